@@ -1,0 +1,21 @@
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(fmt 8 REQUIRED)
+find_package(Threads REQUIRED)
+
+set(BLA_VENDOR OpenBLAS)
+find_package(BLAS REQUIRED)
+find_path(AFX_CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
+find_path(AFX_LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES openblas REQUIRED)
+find_library(AFX_LAPACKE_LIBRARY lapacke REQUIRED)
+
+# Only the headers are used. The libraries are loaded when a program first needs them.
+if(AFX_CUDA)
+  find_package(CUDAToolkit 12.1 QUIET)
+endif()
+if(AFX_CUDA AND CUDAToolkit_FOUND)
+  set(AFX_HAS_CUDA ON)
+  message(STATUS "afx: CUDA back end for toolkit ${CUDAToolkit_VERSION}")
+else()
+  set(AFX_HAS_CUDA OFF)
+  message(STATUS "afx: CPU only")
+endif()

@@ -1,0 +1,17 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/afx)
+install(TARGETS afx EXPORT afxTargets)
+install(DIRECTORY include/afx TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(EXPORT afxTargets NAMESPACE afx:: DESTINATION ${package_dir})
+
+write_basic_package_version_file(afxConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/afxConfig.cmake ${PROJECT_BINARY_DIR}/afxConfigVersion.cmake
+        DESTINATION ${package_dir})
+
+# Relative to the file itself, so that an installation can be moved.
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/afx.pc.in afx.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/afx.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

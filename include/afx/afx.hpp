@@ -1,0 +1,19 @@
+#pragma once
+
+#include <afx/core/device.hpp>
+#include <afx/core/error.hpp>
+#include <afx/core/options.hpp>
+#include <afx/core/stats.hpp>
+#include <afx/expr/array.hpp>
+#include <afx/expr/slice.hpp>
+#include <afx/io/csv.hpp>
+#include <afx/io/print.hpp>
+#include <afx/linalg/factor.hpp>
+#include <afx/linalg/product.hpp>
+#include <afx/ops/make.hpp>
+#include <afx/ops/math.hpp>
+#include <afx/ops/operators.hpp>
+#include <afx/ops/random.hpp>
+#include <afx/ops/reduce.hpp>
+#include <afx/ops/run.hpp>
+#include <afx/ops/view.hpp>

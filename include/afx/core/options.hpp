@@ -1,0 +1,49 @@
+#pragma once
+
+#include <afx/core/device.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace afx {
+
+struct Options;
+
+namespace detail {
+const Options& options();
+} // namespace detail
+
+/// The settings. A field that is left out keeps the value now in force on this thread, which starts
+/// as that of the environment variable, so `Options{}` reads them all.
+struct Options {
+  /// Where new arrays are made. Empty: as set_default_device() says, or else AFX_DEVICE.
+  std::optional<Device> device = detail::options().device;
+  /// AFX_FUSION: off gives one kernel per operation and no rewrites.
+  bool fusion = detail::options().fusion;
+  /// AFX_REASSOCIATE: off keeps scalars and additions out of matrix products.
+  bool reassociate = detail::options().reassociate;
+  /// AFX_CACHE_DIR: the folder of compiled kernels. Empty: none are kept on disk.
+  std::string cache_dir = detail::options().cache_dir;
+  /// AFX_MEMORY_LIMIT: the bytes that afx may hold on each device. 0: no limit.
+  std::int64_t memory_limit = detail::options().memory_limit;
+  /// AFX_CXX: the compiler of CPU kernels. Empty: the first of c++, g++ and clang++ on the PATH.
+  std::string cxx = detail::options().cxx;
+  /// AFX_DEBUG: logs 1 launches, 2 plans with their rewrites and cuts, 3 source, 4 the kernel IR.
+  int debug = detail::options().debug;
+};
+
+/// Applies options to the statements that this thread writes while the guard lives.
+class ScopedOptions {
+public:
+  [[nodiscard]] explicit ScopedOptions(Options options);
+  ~ScopedOptions();
+  ScopedOptions(const ScopedOptions&) = delete;
+  ScopedOptions& operator=(const ScopedOptions&) = delete;
+
+private:
+  Options options_;
+  const Options* outer_;
+};
+
+} // namespace afx

@@ -1,0 +1,120 @@
+#pragma once
+
+// The untyped boundary between the templates and the compiled library.
+
+#include <afx/core/device.hpp>
+#include <afx/core/dtype.hpp>
+#include <afx/core/shape.hpp>
+#include <afx/expr/op_table.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+namespace afx::detail {
+
+struct Node;
+
+void retain(Node* node) noexcept;
+void release(Node* node) noexcept;
+
+/// A counted reference to a node of the graph: an immutable array, computed or not.
+class Value {
+public:
+  Value() = default;
+  /// Takes over one reference.
+  explicit Value(Node* node) noexcept : node_(node) {}
+  Value(const Value& other) noexcept : node_(other.node_) {
+    if (node_ != nullptr) retain(node_);
+  }
+  Value(Value&& other) noexcept : node_(other.detach()) {}
+  Value& operator=(Value other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~Value() {
+    if (node_ != nullptr) release(node_);
+  }
+
+  Node* get() const noexcept { return node_; }
+  Node* operator->() const noexcept { return node_; }
+  Node& operator*() const noexcept { return *node_; }
+  Node* detach() noexcept { return std::exchange(node_, nullptr); }
+
+private:
+  Node* node_ = nullptr;
+};
+
+/// The options that a statement keeps from the line it was written on.
+struct Mode {
+  bool fusion = true;
+  bool reassociate = true;
+
+  friend bool operator==(Mode, Mode) = default;
+};
+
+/// An elementwise statement that is not yet a node: static code, and leaves in the order it uses
+/// them.
+struct Statement {
+  std::span<const Instruction> code;
+  std::span<Value> inputs;
+  std::span<Number> numbers;
+  Mode mode;
+};
+
+/// A variable. It holds a value, or a statement that becomes one on first use, or nothing, which
+/// reads as an empty array.
+class Handle {
+public:
+  Handle(DType type, int rank) noexcept : type_(type), rank_(rank) {}
+  ~Handle() { const Value dropped(node_.load(std::memory_order_relaxed)); }
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+
+  /// The value. Threads may call this together.
+  Value share() const;
+  /// The value, leaving the handle empty.
+  Value take();
+  /// Holds `value`, which must have the handle's type and rank.
+  void reset(Value value = {}) noexcept;
+  /// As reset(), but checks the rank, and starts the work if a loop has piled up too much of it.
+  void assign(Value value);
+  /// Takes over what `other` holds. A statement's leaves move to `storage`.
+  void move_from(Handle& other, Statement* storage = nullptr) noexcept;
+
+  DType type() const noexcept { return type_; }
+  void defer(Statement* statement) noexcept { statement_ = statement; }
+  Statement* deferred() const noexcept { return statement_; }
+
+private:
+  mutable std::atomic<Node*> node_ = nullptr;
+  mutable Statement* statement_ = nullptr;
+  DType type_;
+  int rank_;
+};
+
+/// An argument of an elementwise operation.
+struct Operand {
+  const Handle* named = nullptr;
+  Handle* temporary = nullptr;
+  /// The result's code includes that of the temporary.
+  bool inlined = false;
+  Number number = {};
+};
+
+/// Checks shapes and devices, and fills `statement`, which `result` then holds.
+void combine(Handle& result, Statement& statement, std::span<const Operand> operands);
+
+Shape shape_of(const Value& x);
+std::int64_t extent_of(const Value& x, int axis);
+Device device_of(const Value& x);
+/// `x`, after a check that it has this rank, unless that is any_rank.
+Value with_rank(Value x, int rank);
+/// `result`, after a check that `x += e` or the like has kept the shape of x.
+Value with_shape(Value result, const Shape& shape);
+Value moved_to(Value x, Device device);
+/// Evaluates `x` and copies it out in row-major order. It must have `count` elements.
+void read(const char* operation, const Value& x, void* destination, std::int64_t count);
+
+} // namespace afx::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+// Counter-based random numbers. An array reserves its counters on the line that makes it, so its
+// values do not depend on when, where or how often it is computed.
+
+#include <afx/expr/array.hpp>
+
+#include <cstdint>
+
+namespace afx {
+
+class Rng;
+
+namespace detail {
+
+/// An optional Rng argument. Without one, the global stream is used.
+struct Stream {
+  Stream() = default;
+  Stream(Rng& source) : rng(&source) {}
+  Stream(Rng&& source) : rng(&source) {}
+
+  Rng* rng = nullptr;
+};
+
+/// One random uint64 per element.
+Value random_words(const Shape& shape, Stream stream);
+Value uniform(DType type, const Shape& shape, Stream stream);
+Value normal(DType type, const Shape& shape, Stream stream);
+
+template <class T>
+concept Inexact = Element<T> && is_inexact(dtype_of<T>);
+
+} // namespace detail
+
+/// A stream of random numbers (Philox4x32-10). A copy repeats the stream.
+class Rng {
+public:
+  explicit Rng(std::uint64_t seed = 0) : key_(seed) {}
+
+  /// A new, independent stream. Each call gives another.
+  Rng split();
+
+private:
+  friend detail::Value detail::random_words(const Shape& shape, detail::Stream stream);
+
+  std::uint64_t key_;
+  std::uint64_t counter_ = 0;
+};
+
+/// Restarts the global stream, which starts as `Rng(0)`.
+void seed(std::uint64_t seed);
+
+/// Uniform on [0, 1); both parts of a complex number are.
+template <detail::Inexact T> Array<T> randu(const Shape& shape, detail::Stream rng = {}) {
+  return detail::Access::make<T, detail::Kind::array>(
+      detail::uniform(detail::dtype_of<T>, shape, rng));
+}
+
+/// Standard normal; the parts of a complex number have variance 1/2.
+template <detail::Inexact T> Array<T> randn(const Shape& shape, detail::Stream rng = {}) {
+  return detail::Access::make<T, detail::Kind::array>(
+      detail::normal(detail::dtype_of<T>, shape, rng));
+}
+
+} // namespace afx

@@ -1,0 +1,96 @@
+add_library(afx SHARED
+  support/file.cpp
+  support/index_map.cpp
+  support/layout.cpp
+  support/number.cpp
+  support/shared_library.cpp
+  support/text.cpp
+  ir/kernel.cpp
+  runtime/context.cpp
+  runtime/counters.cpp
+  runtime/disk_cache.cpp
+  runtime/executor.cpp
+  runtime/loader.cpp
+  runtime/lock.cpp
+  runtime/options.cpp
+  runtime/plan.cpp
+  runtime/pool.cpp
+  backends/cpu/backend.cpp
+  backends/cpu/block_ops.cpp
+  backends/cpu/host_compiler.cpp
+  backends/cpu/interpreter.cpp
+  backends/cpu/lapack.cpp
+  backends/cpu/thread_pool.cpp
+  jit/codegen/body.cpp
+  jit/codegen/names.cpp
+  jit/codegen/source.cpp
+  jit/fuse/cuts.cpp
+  jit/fuse/group.cpp
+  jit/fuse/nest.cpp
+  jit/fuse/stages.cpp
+  jit/plan/buffers.cpp
+  jit/plan/kernel_step.cpp
+  jit/plan/schedule.cpp
+  jit/plan/schedule_cpu.cpp
+  jit/plan/schedule_gpu.cpp
+  jit/plan/steps.cpp
+  jit/planner.cpp
+  jit/program.cpp
+  jit/rewrite/blas_form.cpp
+  jit/rewrite/fold_products.cpp
+  jit/trace.cpp
+  graph/backlog.cpp
+  graph/build.cpp
+  graph/capture.cpp
+  graph/checks.cpp
+  graph/evaluate.cpp
+  graph/handle.cpp
+  graph/node.cpp
+  graph/overwrite.cpp
+  graph/transfer.cpp
+  graph/traversal.cpp
+  ops/compose.cpp
+  ops/factor.cpp
+  ops/make.cpp
+  ops/product.cpp
+  ops/random.cpp
+  ops/reduce.cpp
+  ops/timing.cpp
+  ops/view.cpp
+  io/csv.cpp
+  io/number_format.cpp
+  io/print.cpp)
+add_library(afx::afx ALIAS afx)
+
+set_target_properties(afx PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
+target_compile_features(afx PUBLIC cxx_std_20)
+# The interpreter must round as kernels do.
+target_compile_options(afx PRIVATE -ffp-contract=off -fno-semantic-interposition)
+target_include_directories(afx
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(afx SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR} ${AFX_LAPACKE_INCLUDE_DIR})
+target_link_libraries(afx
+  PUBLIC Boost::headers
+  PRIVATE fmt::fmt ${AFX_LAPACKE_LIBRARY} BLAS::BLAS Threads::Threads ${CMAKE_DL_LIBS})
+
+set(prelude prelude/types.hpp prelude/cast.hpp prelude/libm.hpp prelude/ops.hpp prelude/complex.hpp
+            prelude/reducers.hpp prelude/space.hpp)
+afx_embed(afx afx::cpu ${prelude} backends/cpu/kernel/lanes.hpp backends/cpu/kernel/schedule.hpp)
+
+if(AFX_HAS_CUDA)
+  target_sources(afx PRIVATE
+    backends/cuda/backend.cpp
+    backends/cuda/cublas.cpp
+    backends/cuda/cusolver.cpp
+    backends/cuda/driver.cpp
+    backends/cuda/nvrtc.cpp
+    backends/cuda/toolkit.cpp)
+  target_include_directories(afx SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  set_source_files_properties(backends/cuda/toolkit.cpp PROPERTIES
+    COMPILE_DEFINITIONS AFX_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  afx_embed(afx afx::cuda ${prelude} backends/cuda/kernel/lanes.cuh backends/cuda/kernel/team.cuh
+            backends/cuda/kernel/schedule.cuh)
+else()
+  target_sources(afx PRIVATE backends/cuda/absent.cpp)
+endif()

@@ -1,0 +1,29 @@
+#pragma once
+
+// The prelude's functions over blocks of elements whose type is known only at run time.
+
+#include "ir/kernel.hpp"
+
+#include <memory>
+
+namespace afx::cpu {
+
+using BlockFunction = void (*)(int count, void* result, const void* const* operands);
+
+/// `from` is the type of the last operand.
+BlockFunction block_function(Op op, DType from, DType to);
+
+/// The running totals of a reduction.
+class Accumulator {
+public:
+  virtual ~Accumulator() = default;
+  /// Starts `totals` empty totals: one, or one for each lane.
+  virtual void reset(int totals) = 0;
+  virtual void take(int count, const void* values, const void* positions) = 0;
+  /// Gives each lane its total.
+  virtual void finish(int count, void* results) const = 0;
+};
+
+std::unique_ptr<Accumulator> make_accumulator(ir::Reducer reducer, DType type);
+
+} // namespace afx::cpu

@@ -1,0 +1,200 @@
+#include "backends/cpu/host_compiler.hpp"
+
+#include "backends/cpu/thread_pool.hpp"
+#include "runtime/disk_cache.hpp"
+#include "support/file.hpp"
+#include "support/shared_library.hpp"
+#include "support/text.hpp"
+
+#include <fmt/format.h>
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <sstream>
+
+namespace afx::cpu {
+
+/// The text of the prelude and of kernel/, embedded by the build.
+extern const char* const prelude_text;
+
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Architecture {
+  std::string name;
+  std::vector<std::string> flags;
+};
+
+/// A level of the psABI rather than -march=native, so that a cache is right on any machine that
+/// shares it.
+Architecture host_architecture() {
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("bmi2"))
+    return {"x86-64", {}};
+  const bool avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512vl");
+  Architecture architecture{avx512 ? "x86-64-v4" : "x86-64-v3", {}};
+  architecture.flags.push_back("-march=" + architecture.name);
+#if __GLIBC_PREREQ(2, 35)
+  architecture.flags.insert(architecture.flags.end(), {"-DAFX_LIBMVEC", "-lmvec"});
+#endif
+  return architecture;
+#else
+  return {"generic", {}};
+#endif
+}
+
+/// Runs a program without a shell, and returns whether it succeeded. `files` become its descriptors
+/// 0, 1, 2 and 3.
+bool run(std::vector<std::string> command, const std::array<const File*, 4>& files) {
+  std::vector<char*> argv;
+  argv.reserve(command.size() + 1);
+  for (std::string& word : command) argv.push_back(word.data());
+  argv.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int spare = count_of(files); // Through unused numbers, since a file may itself be among 0 to 3.
+  for (const File* file : files) spare = std::max(spare, file->descriptor() + 1);
+  for (int i = 0; i < count_of(files); ++i)
+    posix_spawn_file_actions_adddup2(&actions, files[i]->descriptor(), spare + i);
+  for (int i = 0; i < count_of(files); ++i)
+    posix_spawn_file_actions_adddup2(&actions, spare + i, i);
+  pid_t child = 0;
+  errno = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (errno != 0) fail<DeviceError>("{} could not be started: {}", command[0], last_error());
+
+  int status = 0; // It stays 0 in a program that reaps its own children; the output then decides.
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status == 0;
+}
+
+class HostCompiler : public runtime::Compiler {
+public:
+  HostCompiler(const fs::path& program, const struct stat& status) {
+    const Architecture architecture = host_architecture();
+    architecture_ = architecture.name;
+    // Nothing here may change a result: no fast-math, and no contraction into FMA.
+    command_ = {program,
+                "-std=c++17",
+                "-O3",
+                "-ffp-contract=off",
+                "-fno-math-errno",
+                "-fno-trapping-math",
+                "-fno-exceptions",
+                "-fno-stack-protector",
+                "-w",
+                "-pipe",
+                "-fPIC",
+                "-shared",
+                "-nostdlib",
+                "-s",
+                "-x",
+                "c++",
+                "-",
+                "-o",
+                "/proc/self/fd/3"};
+    command_.insert(command_.end(), architecture.flags.begin(), architecture.flags.end());
+    command_.insert(command_.end(), {"-lm", "-lc"});
+    // The file stands for the version, which a warm start could not afford to ask for.
+    fingerprint_ = runtime::digest(fmt::format("{} {} {} {}", fmt::join(command_, " "),
+                                               status.st_size, status.st_mtime, prelude_text));
+  }
+
+  std::string architecture() const override { return architecture_; }
+  std::string fingerprint() const override { return fingerprint_; }
+
+  std::string compile(const std::string& source) const override {
+    const File input = File::in_memory();
+    const File log = File::in_memory();
+    const File output = File::in_memory();
+    if (!log || !output || !input.write_all(prelude_text + source) ||
+        lseek(input.descriptor(), 0, SEEK_SET) != 0)
+      fail<DeviceError>("a kernel's source could not be written: {}", last_error());
+    const bool succeeded = run(command_, {&input, &log, &log, &output});
+    std::string code = output.read_all().value_or("");
+    if (!succeeded || !code.starts_with("\177ELF"))
+      fail<DeviceError>("{} could not compile a kernel\n{}", command_[0],
+                        log.read_all().value_or(""));
+    return code;
+  }
+
+private:
+  std::string architecture_;
+  std::vector<std::string> command_;
+  std::string fingerprint_;
+};
+
+std::unique_ptr<runtime::Compiler> compiler_at(const fs::path& program) {
+  struct stat status{};
+  if (stat(program.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      access(program.c_str(), X_OK) != 0)
+    return nullptr;
+  return std::make_unique<HostCompiler>(fs::absolute(program), status);
+}
+
+class HostModule : public runtime::Module {
+public:
+  explicit HostModule(const std::string& path)
+      : library_({path}), entry_(library_.symbol<Entry>("afx_kernel")) {}
+
+  void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const override {
+    const auto units = static_cast<int64_t>(words[ir::ArgumentLayout::outer_units]);
+    const auto run_task = [&](int64_t task, int64_t split) {
+      entry_(words.data(), task * launch.block_x, std::min((task + 1) * launch.block_x, units),
+             split);
+    };
+    if (launch.grid_x * launch.splits == 1) return run_task(0, 0);
+    // The tasks of one split are neighbours, since they read the same cache lines.
+    parallel_for(launch.grid_x * launch.splits,
+                 [&](int64_t i) { run_task(i % launch.grid_x, i / launch.grid_x); });
+    if (launch.splits > 1)
+      parallel_for(launch.grid_x, [&](int64_t task) { run_task(task, merge_splits); });
+  }
+
+private:
+  using Entry = void (*)(const void* words, int64_t first, int64_t last, int64_t split);
+  static constexpr int64_t merge_splits = -1;
+
+  SharedLibrary library_;
+  Entry entry_;
+};
+
+} // namespace
+
+std::unique_ptr<runtime::Compiler> find_compiler(const std::string& command) {
+  if (command.find('/') != std::string::npos) return compiler_at(command);
+  const char* path = std::getenv("PATH");
+  for (const std::string& name :
+       command.empty() ? std::vector<std::string>{"c++", "g++", "clang++"} : std::vector{command}) {
+    std::istringstream folders(path == nullptr ? "" : path);
+    for (std::string folder; std::getline(folders, folder, ':');)
+      if (auto compiler = folder.empty() ? nullptr : compiler_at(fs::path(folder) / name))
+        return compiler;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<runtime::Module> load_module(const std::string& code) {
+  // Loading from memory needs no writable folder, and cannot be hurt by a change to the cache.
+  const File file = File::in_memory();
+  if (!file.write_all(code)) fail<DeviceError>("a kernel could not be loaded: {}", last_error());
+  // dlopen knows a library by its path, and descriptors are reused, so spell each path differently.
+  // A debugger opens that path too, and would take /proc/self for its own process.
+  static std::uint64_t loaded = 0;
+  std::error_code ignored;
+  std::string path = fs::canonical("/proc/self", ignored) / "fd/";
+  for (std::uint64_t bits = ++loaded; bits != 0; bits /= 2) path += bits % 2 == 0 ? "./" : ".//";
+  return std::make_shared<HostModule>(path + std::to_string(file.descriptor()));
+}
+
+} // namespace afx::cpu

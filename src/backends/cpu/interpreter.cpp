@@ -1,0 +1,234 @@
+#include "backends/cpu/interpreter.hpp"
+
+#include "backends/cpu/block_ops.hpp"
+#include "backends/cpu/thread_pool.hpp"
+#include "support/number.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace afx::cpu {
+namespace {
+
+using Form = ir::Value::Form;
+using Words = std::span<const std::uint64_t>;
+
+constexpr int block_size = 256;
+constexpr int64_t points_per_task = 32 * kibibyte;
+
+struct Program {
+  explicit Program(ir::Kernel source)
+      : kernel(std::move(source)), analysis(kernel), layout(kernel) {
+    for (const ir::Value& value : kernel.values)
+      functions.push_back(
+          value.form == Form::apply
+              ? block_function(value.op, kernel.values[value.arguments.back()].type, value.type)
+              : nullptr);
+  }
+
+  int64_t points_in(int scope, Words words) const {
+    int64_t points = 1;
+    for (int axis = 0; axis < count_of(kernel.axes); ++axis)
+      if (kernel.axes[axis].scope == scope) points *= extent(axis, words);
+    return points;
+  }
+
+  static int64_t extent(int axis, Words words) {
+    return static_cast<int64_t>(words[ir::ArgumentLayout::first_extent + axis]);
+  }
+
+  ir::Kernel kernel;
+  ir::Analysis analysis;
+  ir::ArgumentLayout layout;
+  std::vector<BlockFunction> functions;
+};
+
+/// One thread's state. Lanes run over the points of one scope, and every value is a block of lanes,
+/// computed on demand and kept until a scope that it depends on moves.
+class Machine {
+public:
+  Machine(const Program& program, Words words)
+      : program_(program), kernel_(program.kernel), words_(words), indices_(kernel_.axes.size()),
+        blocks_(kernel_.values.size()), known_(kernel_.values.size()),
+        totals_(kernel_.values.size()) {
+    for (int v = 0; v < count_of(kernel_.values); ++v) {
+      const ir::Value& value = kernel_.values[v];
+      if (value.form == Form::reduce)
+        totals_[v] = make_accumulator(value.reducer, kernel_.values[value.arguments[0]].type);
+    }
+  }
+
+  /// Runs outer points [first, last).
+  void run(int64_t first, int64_t last) {
+    if (program_.analysis.main_reductions.empty()) {
+      for (; first < last; first += block_size) {
+        spread_over(ir::outer_scope, first, last);
+        store(0);
+      }
+    }
+    for (; first < last; ++first) reduce_row(first);
+  }
+
+private:
+  using Block = std::array<prelude::Complex<double>, block_size>;
+  using Offsets = std::array<int64_t, block_size>;
+
+  void reduce_row(int64_t row) {
+    const ir::Analysis& analysis = program_.analysis;
+    const int64_t length = program_.points_in(ir::inner_scope, words_);
+    for (const int v : analysis.main_reductions) totals_[v]->reset(1);
+    for (int pass = 0; pass < analysis.passes; ++pass) {
+      for (int64_t first = 0; first < length; first += block_size) {
+        spread_over(ir::inner_scope, first, length);
+        move(ir::outer_scope, row, 0);
+        for (const int v : analysis.main_reductions)
+          if (analysis.ready_after[v] == pass + 1) accumulate(v);
+        store(pass);
+      }
+    }
+    spread_over(ir::inner_scope, 0, 1);
+    store(analysis.passes);
+  }
+
+  void spread_over(int scope, int64_t first, int64_t last) {
+    lanes_ = static_cast<int>(std::min<int64_t>(last - first, block_size));
+    std::fill(known_.begin(), known_.end(), false);
+    move(scope, first, 1);
+  }
+
+  /// Puts lane l at point `first + l * step` of a scope, where step is 0 or 1.
+  void move(int scope, int64_t first, int64_t step) {
+    Offsets carry{};
+    std::fill_n(carry.begin(), lanes_, step);
+    for (int axis = count_of(kernel_.axes) - 1; axis >= 0; --axis) {
+      if (kernel_.axes[axis].scope != scope) continue;
+      const int64_t extent = Program::extent(axis, words_);
+      Offsets& index = indices_[axis];
+      index[0] = first % extent;
+      first /= extent;
+      for (int l = 1; l < lanes_; ++l) {
+        const int64_t next = index[l - 1] + carry[l];
+        carry[l] = next == extent ? 1 : 0;
+        index[l] = next == extent ? 0 : next;
+      }
+    }
+    for (int v = 0; v < count_of(known_); ++v)
+      if (contains(program_.analysis.value_scopes[v], scope)) known_[v] = false;
+  }
+
+  Offsets offsets_of(int operand) const {
+    Offsets offsets{};
+    int word = program_.layout.operands[operand];
+    for (int axis = 0; axis < count_of(kernel_.axes); ++axis) {
+      const ir::Stride kind = kernel_.operands[operand].strides[axis];
+      if (kind == ir::Stride::zero) continue;
+      const int64_t stride = kind == ir::Stride::one ? 1 : static_cast<int64_t>(words_[++word]);
+      for (int l = 0; l < lanes_; ++l) offsets[l] += stride * indices_[axis][l];
+    }
+    return offsets;
+  }
+
+  /// Calls `visit(element in memory, element in the block)` for each lane.
+  template <class Visit> void for_each_element(int operand, Block& block, Visit visit) const {
+    const Offsets offsets = offsets_of(operand);
+    visit_type(kernel_.operands[operand].type, [&]<class T>(T /*type*/) {
+      T* const base = std::bit_cast<T*>(words_[program_.layout.operands[operand]]);
+      for (int l = 0; l < lanes_; ++l)
+        visit(base[offsets[l]], reinterpret_cast<T*>(block.data())[l]);
+    });
+  }
+
+  void load(int operand, Block& block) const {
+    if (kernel_.operands[operand].role == ir::Operand::Role::input)
+      return for_each_element(operand, block,
+                              [](const auto& memory, auto& lane) { lane = memory; });
+    const Offsets offsets = offsets_of(operand);
+    const auto base = static_cast<int64_t>(words_[program_.layout.operands[operand]]);
+    for (int l = 0; l < lanes_; ++l)
+      reinterpret_cast<prelude::i64*>(block.data())[l] = base + offsets[l];
+  }
+
+  void store(int pass) {
+    // All values come first, since an output may overwrite an input.
+    for (const bool write : {false, true}) {
+      for (int s = 0; s < count_of(kernel_.stores); ++s) {
+        if (program_.analysis.store_pass[s] != pass) continue;
+        Block& block = block_of(kernel_.stores[s].value);
+        if (write)
+          for_each_element(kernel_.stores[s].operand, block,
+                           [](auto& memory, const auto& lane) { memory = lane; });
+      }
+    }
+  }
+
+  void accumulate(int v) {
+    const std::vector<int>& arguments = kernel_.values[v].arguments;
+    totals_[v]->take(lanes_, block_of(arguments.front()).data(), block_of(arguments.back()).data());
+  }
+
+  Block& block_of(int v) {
+    Block& block = blocks_[v];
+    if (known_[v]) return block;
+    const ir::Value& value = kernel_.values[v];
+    if (value.form == Form::operand) {
+      load(value.source, block);
+    } else if (value.form == Form::number) {
+      visit_type(value.type, [&]<class T>(T number) {
+        std::memcpy(&number, &words_[program_.layout.numbers[value.source]], sizeof number);
+        std::fill_n(reinterpret_cast<T*>(block.data()), lanes_, number);
+      });
+    } else if (value.form == Form::apply) {
+      std::array<const void*, 3> operands{};
+      for (int i = 0; i < count_of(value.arguments); ++i)
+        operands[i] = block_of(value.arguments[i]).data();
+      program_.functions[v](lanes_, block.data(), operands.data());
+    } else {
+      if (value.source != ir::inner_scope) run_serial_loop(v);
+      totals_[v]->finish(lanes_, block.data());
+    }
+    known_[v] = true;
+    return block;
+  }
+
+  void run_serial_loop(int v) {
+    const int scope = kernel_.values[v].source;
+    totals_[v]->reset(lanes_);
+    for (int64_t point = 0; point < program_.points_in(scope, words_); ++point) {
+      move(scope, point, 0);
+      accumulate(v);
+    }
+  }
+
+  const Program& program_;
+  const ir::Kernel& kernel_;
+  Words words_;
+  int lanes_ = 0;
+  std::vector<Offsets> indices_;
+  std::vector<Block> blocks_;
+  std::vector<bool> known_;
+  std::vector<std::unique_ptr<Accumulator>> totals_;
+};
+
+class Interpreter : public runtime::Module {
+public:
+  explicit Interpreter(const ir::Kernel& kernel) : program_(kernel) {}
+
+  void launch(const ir::Launch& /*launch*/, std::span<std::uint64_t> words) const override {
+    const int64_t points = program_.points_in(ir::outer_scope, words);
+    const int64_t share = ceil_div(points_per_task, program_.points_in(ir::inner_scope, words));
+    parallel_for(ceil_div(points, share), [&](int64_t task) {
+      Machine(program_, words).run(task * share, std::min((task + 1) * share, points));
+    });
+  }
+
+private:
+  Program program_;
+};
+
+} // namespace
+
+std::shared_ptr<runtime::Module> make_interpreter(const ir::Kernel& kernel) {
+  return std::make_shared<Interpreter>(kernel);
+}
+
+} // namespace afx::cpu

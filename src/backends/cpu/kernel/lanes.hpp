@@ -1,0 +1,126 @@
+#pragma once
+
+// Lanes on the CPU: a run of elements, which the compiler covers with vector instructions. Operands
+// are read and written in place, and the last run of a row is short.
+
+#include "prelude/reducers.hpp"
+#include "prelude/space.hpp"
+
+// An output may share an input's memory, but only element for element.
+#ifdef __clang__
+#define AFX_LANES(n) _Pragma("clang loop vectorize(assume_safety)") for (int l = 0; l < (n); ++l)
+#else
+#define AFX_LANES(n) _Pragma("GCC ivdep") for (int l = 0; l < (n); ++l)
+#endif
+#define AFX_UNROLL_NESTED _Pragma("GCC unroll 4")
+
+namespace afx::prelude {
+
+template <int W, class P> AFX_INLINE int lane_count(const P& at) { return W == 1 ? 1 : at.count; }
+
+template <class T, int W> struct Contiguous {
+  T* first;
+
+  AFX_INLINE void load(const T* address) { first = const_cast<T*>(address); }
+  AFX_INLINE void aim(T* address) { first = address; }
+  AFX_INLINE T& operator[](int l) const { return first[l]; }
+  AFX_INLINE void store() const {}
+};
+
+template <class T, int W> struct Strided {
+  T* first;
+  i64 stride;
+
+  AFX_INLINE void load(const T* address, i64 step) { aim(const_cast<T*>(address), step); }
+  AFX_INLINE void aim(T* address, i64 step) {
+    first = address;
+    stride = step;
+  }
+  AFX_INLINE T& operator[](int l) const { return first[l * stride]; }
+  AFX_INLINE void store() const {}
+};
+
+/// Combines the first n lanes: 32 short chains, then a tree.
+template <class How, class T, int W> AFX_INLINE T fold(const Pack<T, W>& x, int n) {
+  constexpr int chains = 32;
+  T part[chains];
+  for (T& value : part) value = How::template identity<T>();
+  int done = 0;
+  for (; done + chains <= n; done += chains)
+    AFX_LANES(chains) part[l] = How::combine(part[l], x[done + l]);
+  AFX_LANES(n - done) part[l] = How::combine(part[l], x[done + l]);
+  AFX_UNROLL
+  for (int level = 1; level <= 5; ++level)
+    AFX_LANES(chains >> level) part[l] = How::combine(part[l], part[l + (chains >> level)]);
+  return part[0];
+}
+
+template <class Total, class T, int W>
+AFX_INLINE void take_lanes(Total& total, int n, const Pack<T, W>& x) {
+  total.take(fold<typename Total::Combiner>(x, n));
+}
+
+template <class T, class How, int W>
+AFX_INLINE void take_lanes(Position<T, How>& total, int n, const Pack<T, W>& x,
+                           const Pack<i64, W>& at) {
+  if (!total.loses_to(fold<How>(x, n), at[0])) return;
+  for (int l = 0; l < n; ++l) total.take(x[l], at[l]);
+}
+
+template <class T, int W>
+AFX_INLINE void take_lanes(Deviation<T>& total, int n, const Pack<T, W>& x) {
+  Deviation<T> run{static_cast<double>(n), x[0], 0, 0};
+  Pack<double, W> offsets;
+  AFX_LANES(n) offsets[l] = x[l] - run.origin;
+  run.sum = fold<Adding>(offsets, n);
+  const double centre = run.centred ? run.sum / n : 0;
+  AFX_LANES(n) offsets[l] = square(offsets[l] - centre);
+  run.squares = fold<Adding>(offsets, n);
+  total.merge(run);
+}
+
+#ifdef AFX_LIBMVEC
+
+template <class V> AFX_INLINE V vector_pow(V x, V y) {
+  const auto is_square = y == 2;
+  bool all_squares = true;
+  for (unsigned l = 0; l < sizeof y / sizeof y[0]; ++l) all_squares &= is_square[l] != 0;
+  if (all_squares) return x * x;
+  return is_square ? x * x : libm::pow(x, y);
+}
+
+AFX_INLINE libm::Floats pow(libm::Floats x, libm::Floats y) { return vector_pow(x, y); }
+AFX_INLINE libm::Doubles pow(libm::Doubles x, libm::Doubles y) { return vector_pow(x, y); }
+
+/// Applies a libmvec routine to the first n lanes. The last vector is padded with a harmless value.
+template <class Routine, class T, int W, class... Packs>
+AFX_INLINE void by_vector(Routine routine, int n, Pack<T, W>& result, Packs&... operands) {
+  using Vector = decltype(libm::spread(T{}));
+  constexpr int width = sizeof(Vector) / sizeof(T);
+  static_assert(W % width == 0);
+  const auto vector_at = [](const Pack<T, W>& pack, int first) {
+    Vector vector;
+    __builtin_memcpy(&vector, &pack[first], sizeof vector);
+    return vector;
+  };
+  for (int l = n; l % width != 0; ++l) ((operands[l] = 0.5), ...);
+  for (int first = 0; first < n; first += width) {
+    const Vector vector = routine(vector_at(operands, first)...);
+    __builtin_memcpy(&result[first], &vector, sizeof vector);
+  }
+}
+
+#define AFX_BY_VECTOR(name, ...) by_vector([](auto... x) { return name(x...); }, __VA_ARGS__)
+
+#else
+
+template <class Routine, class Result, class... Packs>
+AFX_INLINE void by_lane(Routine routine, int n, Result& result, const Packs&... operands) {
+  for (int l = 0; l < n; ++l) result[l] = routine(operands[l]...);
+}
+
+#define AFX_BY_VECTOR(name, ...) by_lane([](auto... x) { return name(x...); }, __VA_ARGS__)
+
+#endif
+
+} // namespace afx::prelude

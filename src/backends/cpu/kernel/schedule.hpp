@@ -1,0 +1,72 @@
+#pragma once
+
+// The loops around a generated kernel K on the CPU. The order of a reduction follows from the
+// geometry alone, so the result does not depend on the number of threads.
+
+#include "backends/cpu/kernel/lanes.hpp"
+
+namespace afx::prelude {
+
+/// Passed as the split, asks for the splits to be merged.
+constexpr i64 merge_splits = -1;
+
+template <class K> struct Schedule {
+  static constexpr int outer_lanes = K::lanes_are_inner ? 1 : K::lanes;
+  static constexpr int inner_lanes = K::lanes_are_inner ? K::lanes : 1;
+  static constexpr int outer_rows = K::lanes_are_inner ? 1 : K::tile_rows;
+  static constexpr int inner_rows = K::lanes_are_inner ? K::tile_rows : 1;
+  using Outer = TiledWalk<0, K::outer_rank, outer_lanes, 1, outer_rows>;
+  using Inner = TiledWalk<K::outer_rank, K::inner_rank, inner_lanes, 1, inner_rows>;
+  using Args = typename K::Args;
+  using At = typename K::At;
+  using Totals = typename K::template Totals<outer_lanes>;
+  using Held = typename K::template Held<outer_lanes>;
+
+  static AFX_INLINE void sweep(const Args& a, At at, const Held& held, Totals& totals, i64 split) {
+    const i64 share = (a.space.inner_units + a.space.splits - 1) / a.space.splits;
+    const i64 end = minimum((split + 1) * share, a.space.inner_units);
+    for_each_pass<K::passes>([&](auto pass) {
+      for (i64 unit = split * share; unit < end; ++unit) {
+        if (!Inner::locate(a.space, unit, at)) continue;
+        typename K::template Inputs<K::lanes> in;
+        in.load(a, at);
+        K::run(pass, a, at, in, held, totals);
+      }
+    });
+  }
+
+  static AFX_INLINE void run(const Args& a, i64 unit, i64 split) {
+    At at{};
+    if (!Outer::locate(a.space, unit, at)) return;
+    Held held;
+    held.load(a, at);
+    Totals totals;
+    static_assert(K::inner_rank == 0 ||
+                  sizeof totals <= max_reducer_bytes * K::reductions * outer_lanes);
+    Totals* const partials = static_cast<Totals*>(a.space.scratch);
+
+    if (split == merge_splits) {
+      for (i64 s = 0; s < a.space.splits; ++s)
+        totals.pair(Pass<0>{}, partials[unit * a.space.splits + s], [&](auto& mine, auto& other) {
+          for (int l = 0; l < lane_count<outer_lanes>(at); ++l) mine[l].merge(other[l]);
+        });
+    } else {
+      sweep(a, at, held, totals, split);
+      if (K::inner_rank > 0 && a.space.splits > 1) {
+        partials[unit * a.space.splits + split] = totals;
+        return;
+      }
+    }
+    K::finish(a, at, held, totals);
+  }
+};
+
+} // namespace afx::prelude
+
+/// The entry point: runs outer units [first, last) of one split.
+#define AFX_KERNEL(K)                                                                              \
+  extern "C" [[gnu::flatten]] void afx_kernel(const void* words, i64 first, i64 last, i64 split) { \
+    K::Args args;                                                                                  \
+    __builtin_memcpy(&args, words, sizeof args);                                                   \
+    for (i64 unit = first; unit < last; ++unit) Schedule<K>::run(args, unit, split);               \
+  }

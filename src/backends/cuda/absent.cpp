@@ -1,0 +1,14 @@
+// Stands in for the CUDA back end in a build without the toolkit.
+
+#include "runtime/backend.hpp"
+
+namespace afx::runtime {
+
+int cuda_device_count() { throw DeviceError("this build of afx has no CUDA support"); }
+
+std::unique_ptr<Backend> open_cuda(int /*index*/) {
+  cuda_device_count();
+  return nullptr;
+}
+
+} // namespace afx::runtime

@@ -1,0 +1,176 @@
+#include "backends/cuda/cublas.hpp"
+#include "backends/cuda/cusolver.hpp"
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/nvrtc.hpp"
+#include "support/text.hpp"
+
+#include <array>
+#include <bit>
+#include <optional>
+
+namespace afx::cuda {
+namespace {
+
+CUdeviceptr device_address(const void* pointer) { return std::bit_cast<CUdeviceptr>(pointer); }
+
+class CudaModule : public runtime::Module {
+public:
+  CudaModule(const Queue& queue, const std::string& code, void* tickets)
+      : queue_(queue), tickets_(tickets) {
+    const Queue::Entered entered(queue_);
+    check(driver().cuModuleLoadData(&module_, code.c_str()), "load a kernel");
+    check(driver().cuModuleGetFunction(&function_, module_, "afx_kernel"), "find a kernel");
+  }
+
+  ~CudaModule() override {
+    try {
+      queue_.wait();
+      const Queue::Entered entered(queue_);
+      driver().cuModuleUnload(module_);
+    } catch (const Error&) { // The context is gone, and the module with it.
+    }
+  }
+
+  CudaModule(const CudaModule&) = delete;
+  CudaModule& operator=(const CudaModule&) = delete;
+
+  void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const override {
+    words[ir::ArgumentLayout::tickets] = device_address(tickets_);
+    void* arguments = words.data();
+    const Queue::Entered entered(queue_);
+    check(driver().cuLaunchKernel(function_, launch.grid_x, launch.splits, 1, launch.block_x,
+                                  launch.block_y, 1, 0, queue_.stream(), &arguments, nullptr),
+          "launch a kernel");
+  }
+
+private:
+  const Queue& queue_;
+  void* tickets_;
+  CUmodule module_ = nullptr;
+  CUfunction function_ = nullptr;
+};
+
+class CudaLibrary : public runtime::Library {
+public:
+  explicit CudaLibrary(const Queue& queue) : queue_(queue), blas_(queue) {}
+
+  void gemm(const ir::Gemm& call, const Number& alpha, const void* a, const void* b,
+            const Number& beta, void* c) override {
+    blas_.gemm(call, alpha, a, b, beta, c);
+  }
+
+  void solve(const ir::Solver& call, std::span<void* const> arrays,
+             runtime::Workspace& workspace) override {
+    if (!solver_) solver_.emplace(queue_);
+    solver_->solve(call, arrays, workspace);
+  }
+
+private:
+  const Queue& queue_;
+  Cublas blas_;
+  std::optional<Cusolver> solver_;
+};
+
+class CudaBackend : public runtime::Backend {
+public:
+  explicit CudaBackend(int index)
+      : queue_(index), compiler_(make_compiler(
+                           10 * queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                           queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
+        multiprocessors_(queue_.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)) {
+    const Queue::Entered entered(queue_);
+    // A stream-ordered pool of afx's own: allocating and freeing never wait for the GPU.
+    CUmemPoolProps properties{};
+    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, queue_.device()};
+    check(driver().cuMemPoolCreate(&memory_, &properties), "create a memory pool");
+    tickets_ = CudaBackend::allocate(ir::max_split_blocks * sizeof(std::uint32_t));
+    check(driver().cuMemsetD32Async(device_address(tickets_), 0, ir::max_split_blocks,
+                                    queue_.stream()),
+          "clear memory");
+  }
+
+  runtime::Target target() const override { return {true, multiprocessors_}; }
+
+  std::string description() override {
+    std::array<char, 256> name{};
+    std::size_t bytes = 0;
+    check(driver().cuDeviceGetName(name.data(), name.size(), queue_.device()), "name the device");
+    check(driver().cuDeviceTotalMem(&bytes, queue_.device()), "size the device");
+    return fmt::format("{}, {}, {}", name.data(), compiler_->architecture(),
+                       bytes_text(static_cast<int64_t>(bytes)));
+  }
+
+  std::byte* allocate(int64_t bytes) override {
+    const Queue::Entered entered(queue_);
+    CUdeviceptr block = 0;
+    const CUresult status =
+        driver().cuMemAllocFromPoolAsync(&block, bytes, memory_, queue_.stream());
+    if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+      queue_.wait(); // Completes the queued frees, for the caller's next try.
+      return nullptr;
+    }
+    check(status, "allocate");
+    return std::bit_cast<std::byte*>(block);
+  }
+
+  void free(std::byte* block) override {
+    const Queue::Entered entered(queue_);
+    check(driver().cuMemFreeAsync(device_address(block), queue_.stream()), "free memory");
+  }
+
+  void upload(void* to, const void* from, int64_t bytes) override {
+    const Queue::Entered entered(queue_);
+    check(driver().cuMemcpyHtoDAsync(device_address(to), from, bytes, queue_.stream()),
+          "copy to the device");
+    // Ordinary memory has been staged by now. Pinned memory is read only when the copy runs.
+    CUpointer_attribute query = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned known_type = 0;
+    void* answer = &known_type;
+    check(driver().cuPointerGetAttributes(1, &query, &answer, device_address(from)),
+          "examine a pointer");
+    if (known_type != 0) queue_.wait();
+  }
+
+  void download(void* to, const void* from, int64_t bytes) override {
+    const Queue::Entered entered(queue_);
+    check(driver().cuMemcpyDtoHAsync(to, device_address(from), bytes, queue_.stream()),
+          "copy to the host");
+    queue_.wait();
+  }
+
+  void copy(void* to, const void* from, int64_t bytes) override {
+    const Queue::Entered entered(queue_);
+    check(driver().cuMemcpyDtoDAsync(device_address(to), device_address(from), bytes,
+                                     queue_.stream()),
+          "copy");
+  }
+
+  void synchronize() override { queue_.wait(); }
+
+  const runtime::Compiler* compiler() override { return compiler_.get(); }
+
+  std::shared_ptr<runtime::Module> load(const std::string& code) override {
+    return std::make_shared<CudaModule>(queue_, code, tickets_);
+  }
+
+  runtime::Library& library() override {
+    if (!library_) library_.emplace(queue_);
+    return *library_;
+  }
+
+private:
+  Queue queue_;
+  std::unique_ptr<runtime::Compiler> compiler_;
+  int multiprocessors_;
+  CUmemoryPool memory_ = nullptr; ///< Like the back end, it lasts as long as the process.
+  void* tickets_ = nullptr;
+  std::optional<CudaLibrary> library_;
+};
+
+} // namespace
+} // namespace afx::cuda
+
+std::unique_ptr<afx::runtime::Backend> afx::runtime::open_cuda(int index) {
+  return std::make_unique<cuda::CudaBackend>(index);
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "backends/cuda/driver.hpp"
+#include "ir/routines.hpp"
+
+#include <cublas_v2.h>
+
+namespace afx::cuda {
+
+/// Owns a cuBLAS handle on a queue.
+class Cublas {
+public:
+  explicit Cublas(const Queue& queue);
+  ~Cublas();
+  Cublas(const Cublas&) = delete;
+  Cublas& operator=(const Cublas&) = delete;
+
+  void gemm(const ir::Gemm& call, const Number& alpha, const void* a, const void* b,
+            const Number& beta, void* c) const;
+
+private:
+  const Queue& queue_;
+  cublasHandle_t handle_ = nullptr;
+};
+
+/// The vendor's name for float, double or a complex type.
+template <class T>
+using VendorType = decltype(ir::form_for<T>(0.0F, 0.0, cuComplex{}, cuDoubleComplex{}));
+
+} // namespace afx::cuda

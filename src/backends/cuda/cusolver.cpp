@@ -1,0 +1,143 @@
+#include "backends/cuda/cusolver.hpp"
+
+#include "backends/cuda/cublas.hpp"
+#include "runtime/lock.hpp"
+#include "support/text.hpp"
+
+#include <bit>
+
+#define AFX_IMPORT_FORMS(real, complex)                                                            \
+  AFX_IMPORT(cusolverDnS##real);                                                                   \
+  AFX_IMPORT(cusolverDnD##real);                                                                   \
+  AFX_IMPORT(cusolverDnC##complex);                                                                \
+  AFX_IMPORT(cusolverDnZ##complex)
+
+#define AFX_FORM(real, complex)                                                                    \
+  ir::form_for<T>(api().cusolverDnS##real, api().cusolverDnD##real, api().cusolverDnC##complex,    \
+                  api().cusolverDnZ##complex)
+
+namespace afx::cuda {
+namespace {
+
+struct Api {
+  SharedLibrary library{toolkit_library("cusolver", CUSOLVER_VER_MAJOR)};
+
+  AFX_IMPORT(cusolverDnCreate);
+  AFX_IMPORT(cusolverDnDestroy);
+  AFX_IMPORT(cusolverDnSetStream);
+  AFX_IMPORT_FORMS(getrf_bufferSize, getrf_bufferSize);
+  AFX_IMPORT_FORMS(getrf, getrf);
+  AFX_IMPORT_FORMS(getrs, getrs);
+  AFX_IMPORT_FORMS(laswp, laswp);
+  AFX_IMPORT_FORMS(orgqr_bufferSize, ungqr_bufferSize);
+  AFX_IMPORT_FORMS(orgqr, ungqr);
+  AFX_IMPORT(cusolverDnXpotrf_bufferSize);
+  AFX_IMPORT(cusolverDnXpotrf);
+  AFX_IMPORT(cusolverDnXgeqrf_bufferSize);
+  AFX_IMPORT(cusolverDnXgeqrf);
+  AFX_IMPORT(cusolverDnXgesvd_bufferSize);
+  AFX_IMPORT(cusolverDnXgesvd);
+  AFX_IMPORT(cusolverDnXsyevd_bufferSize);
+  AFX_IMPORT(cusolverDnXsyevd);
+};
+
+const Api& api() { return runtime::immortal<Api>(); }
+
+void check(cusolverStatus_t status) {
+  if (status == CUSOLVER_STATUS_ALLOC_FAILED)
+    throw OutOfMemory("there is no room on the GPU for cuSOLVER");
+  if (status != CUSOLVER_STATUS_SUCCESS)
+    fail<DeviceError>("cuSOLVER failed with status {}", static_cast<int>(status));
+}
+
+/// One call, on arrays of T.
+template <class T> struct Call {
+  using V = VendorType<T>;
+  static constexpr cudaDataType type =
+      ir::form_for<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
+  static constexpr cudaDataType real =
+      ir::form_for<T>(CUDA_R_32F, CUDA_R_64F, CUDA_R_32F, CUDA_R_64F);
+
+  const Queue& queue;
+  cusolverDnHandle_t handle;
+  std::span<void* const> arrays;
+  runtime::Workspace& workspace;
+
+  V* array(int i) const { return static_cast<V*>(arrays[i]); }
+  int* integers(int i) const { return static_cast<int*>(arrays[i]); }
+  int* info() const { return static_cast<int*>(arrays.back()); }
+  V* scratch(int elements) const {
+    return static_cast<V*>(workspace.reserve(int64_t{sizeof(V)} * elements));
+  }
+
+  /// The X interface: a size query and the routine, which share their leading arguments.
+  template <class Query, class Routine, class... Arguments>
+  void generic(Query query, Routine routine, Arguments... arguments) const {
+    std::size_t device_bytes = 0;
+    std::size_t host_bytes = 0;
+    check(query(handle, nullptr, arguments..., type, &device_bytes, &host_bytes));
+    std::vector<std::byte> host(host_bytes);
+    check(routine(handle, nullptr, arguments..., type,
+                  workspace.reserve(static_cast<int64_t>(device_bytes)), device_bytes, host.data(),
+                  host_bytes, info()));
+    if (host_bytes > 0) queue.wait();
+  }
+
+  void run(const ir::Solver& call) const {
+    const int m = call.m;
+    const int n = call.n;
+    V* const a = array(0);
+    int size = 0;
+    switch (call.routine) {
+    case ir::Routine::getrf:
+      check(AFX_FORM(getrf_bufferSize, getrf_bufferSize)(handle, m, n, a, m, &size));
+      return check(AFX_FORM(getrf, getrf)(handle, m, n, a, m, scratch(size), integers(1), info()));
+    case ir::Routine::getrs:
+      return check(AFX_FORM(getrs, getrs)(handle, CUBLAS_OP_N, m, n, array(1), m, integers(2), a, m,
+                                          info()));
+    case ir::Routine::laswp:
+      return check(AFX_FORM(laswp, laswp)(handle, n, a, m, 1, call.k, integers(1), 1));
+    case ir::Routine::orgqr:
+      check(AFX_FORM(orgqr_bufferSize, ungqr_bufferSize)(handle, m, n, n, a, m, array(1), &size));
+      return check(
+          AFX_FORM(orgqr, ungqr)(handle, m, n, n, a, m, array(1), scratch(size), size, info()));
+    case ir::Routine::potrf:
+      return generic(api().cusolverDnXpotrf_bufferSize, api().cusolverDnXpotrf,
+                     CUBLAS_FILL_MODE_LOWER, m, type, a, m);
+    case ir::Routine::geqrf:
+      return generic(api().cusolverDnXgeqrf_bufferSize, api().cusolverDnXgeqrf, m, n, type, a, m,
+                     type, array(1));
+    case ir::Routine::gesvd:
+      return generic(api().cusolverDnXgesvd_bufferSize, api().cusolverDnXgesvd, 'S', 'S', m, n,
+                     type, a, m, real, arrays[1], type, array(2), m, type, array(3), n);
+    case ir::Routine::syevd:
+      return generic(api().cusolverDnXsyevd_bufferSize, api().cusolverDnXsyevd,
+                     CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, m, type, a, m, real,
+                     arrays[1]);
+    }
+  }
+};
+
+} // namespace
+
+Cusolver::Cusolver(const Queue& queue) : queue_(queue) {
+  const Queue::Entered entered(queue_);
+  check(api().cusolverDnCreate(&handle_));
+  check(api().cusolverDnSetStream(handle_, queue_.stream()));
+}
+
+Cusolver::~Cusolver() { api().cusolverDnDestroy(handle_); }
+
+void Cusolver::solve(const ir::Solver& call, std::span<void* const> arrays,
+                     runtime::Workspace& workspace) const {
+  const Queue::Entered entered(queue_);
+  // Not every routine writes `info` when it succeeds.
+  cuda::check(
+      driver().cuMemsetD32Async(std::bit_cast<CUdeviceptr>(arrays.back()), 0, 1, queue_.stream()),
+      "clear memory");
+  ir::visit_blas_type(call.type, [&]<class T>(T /*type*/) {
+    Call<T>{queue_, handle_, arrays, workspace}.run(call);
+  });
+}
+
+} // namespace afx::cuda

@@ -1,0 +1,99 @@
+#include "backends/cuda/driver.hpp"
+
+#include "runtime/backend.hpp"
+#include "runtime/lock.hpp"
+#include "support/text.hpp"
+
+#include <pthread.h>
+
+namespace afx::cuda {
+namespace {
+
+bool is_forked = false;
+
+const char* meaning(const Driver& api, CUresult status) {
+  const char* message = "unknown error";
+  api.cuGetErrorString(status, &message);
+  return message == nullptr ? "unknown error" : message;
+}
+
+struct Attempt {
+  const Driver* api = nullptr;
+  std::string failure;
+
+  Attempt() {
+    try {
+      api = &runtime::immortal<Driver>();
+    } catch (const DeviceError& error) {
+      failure = fmt::format("the NVIDIA driver could not be loaded ({})", error.what());
+      return;
+    }
+    pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+    int version = 0;
+    if (const CUresult status = api->cuInit(0); status != CUDA_SUCCESS)
+      failure = fmt::format("the NVIDIA driver did not start ({})", meaning(*api, status));
+    else if (api->cuDriverGetVersion(&version) != CUDA_SUCCESS ||
+             version / 1000 < CUDA_VERSION / 1000)
+      failure = fmt::format("the NVIDIA driver is for CUDA {}, and afx was built for CUDA {}",
+                            version / 1000, CUDA_VERSION / 1000);
+  }
+};
+
+} // namespace
+
+const Driver& driver() {
+  const Attempt& attempt = runtime::immortal<Attempt>();
+  if (!attempt.failure.empty()) throw DeviceError(attempt.failure);
+  if (is_forked) throw DeviceError("CUDA cannot be used in a process forked after it started");
+  return *attempt.api;
+}
+
+void check(CUresult status, const char* action) {
+  if (status == CUDA_SUCCESS) return;
+  const std::string message =
+      fmt::format("CUDA could not {}: {}", action, meaning(driver(), status));
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(message);
+  throw DeviceError(message);
+}
+
+Queue::Queue(int index) {
+  const int count = runtime::cuda_device_count();
+  if (index < 0 || index >= count)
+    fail<DeviceError>("there is no cuda:{}: this machine has {} GPU(s)", index, count);
+  check(driver().cuDeviceGet(&device_, index), "find the device");
+  if (const CUresult status = driver().cuDevicePrimaryCtxRetain(&context_, device_);
+      status != CUDA_SUCCESS)
+    fail<DeviceError>("cuda:{} could not be opened: {}", index, meaning(driver(), status));
+  const Entered entered(*this);
+  check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+}
+
+Queue::~Queue() {
+  runtime::immortal<Driver>().cuStreamDestroy(stream_);
+  runtime::immortal<Driver>().cuDevicePrimaryCtxRelease(device_);
+}
+
+Queue::Entered::Entered(const Queue& queue) {
+  check(driver().cuCtxPushCurrent(queue.context_), "enter the device's context");
+}
+
+Queue::Entered::~Entered() { runtime::immortal<Driver>().cuCtxPopCurrent(nullptr); }
+
+int Queue::attribute(CUdevice_attribute which) const {
+  int value = 0;
+  check(driver().cuDeviceGetAttribute(&value, which, device_), "describe the device");
+  return value;
+}
+
+void Queue::wait() const {
+  const Entered entered(*this);
+  check(driver().cuStreamSynchronize(stream_), "finish the queued work");
+}
+
+} // namespace afx::cuda
+
+int afx::runtime::cuda_device_count() {
+  int count = 0;
+  cuda::check(cuda::driver().cuDeviceGetCount(&count), "count the devices");
+  return count;
+}

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "backends/cuda/toolkit.hpp"
+
+#include <cuda.h>
+
+namespace afx::cuda {
+
+struct Driver {
+  SharedLibrary library{{"libcuda.so.1"}};
+
+  AFX_IMPORT(cuInit);
+  AFX_IMPORT(cuDriverGetVersion);
+  AFX_IMPORT(cuGetErrorString);
+  AFX_IMPORT(cuDeviceGet);
+  AFX_IMPORT(cuDeviceGetAttribute);
+  AFX_IMPORT(cuDeviceGetCount);
+  AFX_IMPORT(cuDeviceGetName);
+  AFX_IMPORT(cuDeviceTotalMem);
+  AFX_IMPORT(cuDevicePrimaryCtxRetain);
+  AFX_IMPORT(cuDevicePrimaryCtxRelease);
+  AFX_IMPORT(cuCtxPushCurrent);
+  AFX_IMPORT(cuCtxPopCurrent);
+  AFX_IMPORT(cuStreamCreate);
+  AFX_IMPORT(cuStreamDestroy);
+  AFX_IMPORT(cuStreamSynchronize);
+  AFX_IMPORT(cuMemPoolCreate);
+  AFX_IMPORT(cuMemAllocFromPoolAsync);
+  AFX_IMPORT(cuMemFreeAsync);
+  AFX_IMPORT(cuMemsetD32Async);
+  AFX_IMPORT(cuMemcpyHtoDAsync);
+  AFX_IMPORT(cuMemcpyDtoHAsync);
+  AFX_IMPORT(cuMemcpyDtoDAsync);
+  AFX_IMPORT(cuPointerGetAttributes);
+  AFX_IMPORT(cuModuleLoadData);
+  AFX_IMPORT(cuModuleGetFunction);
+  AFX_IMPORT(cuModuleUnload);
+  AFX_IMPORT(cuLaunchKernel);
+};
+
+/// Loaded and initialised. Throws a DeviceError that says why not.
+const Driver& driver();
+
+void check(CUresult status, const char* action);
+
+/// A device's primary context, with the one stream that all of afx's work on it goes through.
+class Queue {
+public:
+  explicit Queue(int index);
+  ~Queue();
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+
+  /// Makes the context current, and leaves the thread as it found it.
+  class Entered {
+  public:
+    explicit Entered(const Queue& queue);
+    ~Entered();
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+  };
+
+  CUdevice device() const { return device_; }
+  CUstream stream() const { return stream_; }
+  int attribute(CUdevice_attribute which) const;
+  void wait() const;
+
+private:
+  CUdevice device_ = 0;
+  CUcontext context_ = nullptr;
+  CUstream stream_ = nullptr;
+};
+
+} // namespace afx::cuda

@@ -1,0 +1,77 @@
+#pragma once
+
+// Lanes on the GPU: up to 16 bytes of neighbouring elements, which one thread keeps in registers.
+
+#include "prelude/reducers.hpp"
+#include "prelude/space.hpp"
+
+#define AFX_LANES(n) AFX_UNROLL for (int l = 0; l < W; ++l)
+#define AFX_UNROLL_NESTED AFX_UNROLL
+
+namespace afx::prelude {
+
+template <int W, class P> AFX_INLINE int lane_count(const P& /*at*/) { return W; }
+
+/// Moves W aligned elements as one access.
+template <class T, int W> struct Contiguous : Pack<T, W> {
+  T* target;
+
+  static AFX_INLINE auto word() {
+    if constexpr (sizeof(T) * W == 16) return uint4{};
+    else if constexpr (sizeof(T) * W == 8) return uint2{};
+    else if constexpr (sizeof(T) * W == 4) return u32{};
+    else if constexpr (sizeof(T) * W == 2) return u16{};
+    else return u8{};
+  }
+  using Word = decltype(word());
+
+  AFX_INLINE void load(const T* address) {
+    static_cast<Pack<T, W>&>(*this) = bit_cast<Pack<T, W>>(*reinterpret_cast<const Word*>(address));
+  }
+  AFX_INLINE void aim(T* address) { target = address; }
+  AFX_INLINE void store() const {
+    *reinterpret_cast<Word*>(target) = bit_cast<Word>(static_cast<const Pack<T, W>&>(*this));
+  }
+};
+
+template <class T, int W> struct Strided : Pack<T, W> {
+  T* target;
+  i64 stride;
+
+  template <class Index> AFX_INLINE void load(const T* address, Index step) {
+    AFX_LANES(W) {
+      Contiguous<T, 1> element;
+      element.load(address + l * step);
+      this->lane[l] = element[0];
+    }
+  }
+  AFX_INLINE void aim(T* address, i64 step) {
+    target = address;
+    stride = step;
+  }
+  AFX_INLINE void store() const { AFX_LANES(W) target[l * stride] = this->lane[l]; }
+};
+
+template <class How, int First, int Count, class T, int W> AFX_INLINE T fold(const Pack<T, W>& x) {
+  if constexpr (Count == 1) return x[First];
+  else
+    return How::combine(fold<How, First, Count / 2>(x), fold<How, First + Count / 2, Count / 2>(x));
+}
+
+template <class Total, class T, int W>
+AFX_INLINE void take_lanes(Total& total, int /*n*/, const Pack<T, W>& x) {
+  total.take(fold<typename Total::Combiner, 0, W>(x));
+}
+
+template <class T, class How, int W>
+AFX_INLINE void take_lanes(Position<T, How>& total, int /*n*/, const Pack<T, W>& x,
+                           const Pack<i64, W>& at) {
+  AFX_LANES(W) total.take(x[l], at[l]);
+}
+
+template <class T, int W>
+AFX_INLINE void take_lanes(Deviation<T>& total, int /*n*/, const Pack<T, W>& x) {
+  AFX_LANES(W) total.take(x[l]);
+}
+
+} // namespace afx::prelude

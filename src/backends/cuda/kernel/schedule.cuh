@@ -1,0 +1,188 @@
+#pragma once
+
+// The loops around a generated kernel K on the GPU. A thread loads K::slots units before it uses
+// any, to keep enough bytes in flight.
+
+#include "backends/cuda/kernel/team.cuh"
+
+namespace afx::prelude {
+
+/// Visits axes [First, First + Rank) in row-major order. The lanes divide the last extent, unless
+/// it is the only one.
+template <int First, int Rank, int Lanes> struct FlatWalk {
+  template <class S, class Index, int N>
+  static AFX_INLINE bool locate(const S& space, Index unit, Point<Index, N>& at) {
+    Index rest = unit * Lanes;
+    AFX_UNROLL
+    for (int axis = First + Rank - 1; axis > First; --axis) {
+      const auto extent = static_cast<Index>(space.extent[axis]);
+      const Index quotient =
+          sizeof(Index) == 4
+              ? static_cast<Index>(__umul64hi(static_cast<u32>(rest), space.reciprocal[axis]))
+              : rest / extent;
+      at.i[axis] = rest - quotient * extent;
+      rest = quotient;
+    }
+    if constexpr (Rank > 0) at.i[First] = rest;
+    return true;
+  }
+};
+
+template <bool Condition, class Yes, class No> struct Choice {
+  using Type = Yes;
+};
+template <class Yes, class No> struct Choice<false, Yes, No> {
+  using Type = No;
+};
+
+template <class K> struct Schedule {
+  using Index = typename K::Index;
+  using Args = typename K::Args;
+  using At = typename K::At;
+
+  template <int First, int Rank, bool HasLanes>
+  using Walk = typename Choice<
+      HasLanes && (K::tile_rows > 1),
+      TiledWalk<First, Rank, K::lanes, K::tile_across, K::tile_rows, K::tile_strips>,
+      FlatWalk<First, Rank, HasLanes ? K::lanes : 1>>::Type;
+  using Outer = Walk<0, K::outer_rank, !K::lanes_are_inner>;
+  using Inner = Walk<K::outer_rank, K::inner_rank, K::lanes_are_inner>;
+  using Team = typename Choice<K::lanes_are_inner, RowTeam, ColumnTeam>::Type;
+
+  static constexpr int outer_lanes = K::lanes_are_inner ? 1 : K::lanes;
+  using Totals = typename K::template Totals<outer_lanes>;
+  using Held = typename K::template Held<outer_lanes>;
+
+  /// K::slots units, a fixed step apart, with their operands.
+  template <class Axes> struct Batch {
+    At at[K::slots];
+    typename K::template Inputs<K::lanes> in[K::slots];
+    bool live[K::slots];
+
+    AFX_INLINE void load(const Args& a, const At& origin, Index first, Index step, Index end) {
+      AFX_UNROLL
+      for (int s = 0; s < K::slots; ++s) {
+        at[s] = origin;
+        live[s] = Axes::locate(a.space, first + s * step, at[s]) && first + s * step < end;
+        if (live[s]) in[s].load(a, at[s]);
+      }
+    }
+
+    template <class P>
+    AFX_INLINE void run(P pass, const Args& a, const Held& held, Totals& totals) const {
+      AFX_UNROLL
+      for (int s = 0; s < K::slots; ++s)
+        if (live[s]) K::run(pass, a, at[s], in[s], held, totals);
+    }
+  };
+
+  /// In a space of one axis, the elements after the last whole unit.
+  template <class P>
+  static AFX_INLINE void run_tail(P pass, const Args& a, int thread, int threads, const Held& held,
+                                  Totals& totals) {
+    if constexpr (K::lanes > 1 && K::outer_rank + K::inner_rank == 1) {
+      const auto extent = static_cast<Index>(a.space.extent[0]);
+      At at;
+#pragma unroll 1
+      for (at.i[0] = extent - extent % K::lanes + thread; at.i[0] < extent; at.i[0] += threads) {
+        typename K::template Inputs<1> in;
+        in.load(a, at);
+        K::run(pass, a, at, in, held, totals);
+      }
+    }
+  }
+
+  static AFX_INLINE void map(const Args& a) {
+    Held held;
+    Totals totals;
+    Batch<Outer> batch;
+    const Index first = static_cast<Index>(blockIdx.x) * (K::threads * K::slots) + threadIdx.x;
+    batch.load(a, At{}, first, K::threads, static_cast<Index>(a.space.outer_units));
+    batch.run(Pass<0>{}, a, held, totals);
+    if (blockIdx.x == 0) run_tail(Pass<0>{}, a, threadIdx.x, K::threads, held, totals);
+  }
+
+  template <class P> static AFX_INLINE void merge_team(P pass, Totals& totals) {
+    totals.pair(pass, totals, [](auto& mine, auto& /*same*/) {
+      AFX_UNROLL
+      for (int l = 0; l < outer_lanes; ++l) Team::template merge<K::threads>(mine[l]);
+    });
+  }
+
+  /// Publishes this split's totals. The last block to arrive merges them all, in the order of the
+  /// splits and not of arrival, and returns true.
+  static AFX_INLINE bool merge_splits(const Args& a, Index unit, bool live, Totals& totals) {
+    struct alignas(8) Partial {
+      Totals totals;
+    };
+    static_assert(sizeof(Partial) <= max_reducer_bytes * K::reductions * outer_lanes);
+    Partial* const partials = static_cast<Partial*>(a.space.scratch) + unit;
+    if (live && Team::member() == 0) partials[blockIdx.y * a.space.outer_units].totals = totals;
+    __threadfence();
+    __syncthreads();
+    const bool is_leader = threadIdx.x == 0 && threadIdx.y == 0;
+    // The counter wraps to zero with the last ticket, ready for the next launch.
+    if (!__syncthreads_or(is_leader &&
+                          atomicInc(a.space.tickets + blockIdx.x, gridDim.y - 1) == gridDim.y - 1))
+      return false;
+    __threadfence();
+
+    totals = {};
+    for (int split = Team::member(); live && split < gridDim.y; split += Team::size()) {
+      const auto* words = reinterpret_cast<const u32*>(partials + split * a.space.outer_units);
+      Totals other = by_word(totals, [&](u32, int w) { return __ldcg(words + w); });
+      totals.pair(Pass<0>{}, other, [](auto& mine, auto& theirs) {
+        AFX_UNROLL
+        for (int l = 0; l < outer_lanes; ++l) mine[l].merge(theirs[l]);
+      });
+    }
+    merge_team(Pass<0>{}, totals);
+    return true;
+  }
+
+  static AFX_INLINE void reduce(const Args& a) {
+    const Index unit = static_cast<Index>(blockIdx.x) * Team::per_block() + Team::index();
+    At at{};
+    const bool live = Outer::locate(a.space, unit, at) && unit < a.space.outer_units;
+    Held held;
+    if (live) held.load(a, at);
+    Totals totals;
+
+    const Index end = live ? static_cast<Index>(a.space.inner_units) : 0;
+    const Index first = blockIdx.y * (Team::size() * K::slots) + Team::member();
+    const Index stride = gridDim.y * (Team::size() * K::slots);
+    // With several passes the first batch stays in registers, and most rows have no other.
+    constexpr bool resident = K::passes > 1;
+    Batch<Inner> kept;
+    if constexpr (resident) kept.load(a, at, first, Team::size(), end);
+
+    for_each_pass<K::passes>([&](auto pass) {
+      if constexpr (resident) kept.run(pass, a, held, totals);
+#pragma unroll 1
+      for (Index next = resident ? first + stride : first; next < end; next += stride) {
+        Batch<Inner> batch;
+        batch.load(a, at, next, Team::size(), end);
+        batch.run(pass, a, held, totals);
+      }
+      if (live && blockIdx.y == 0) run_tail(pass, a, Team::member(), Team::size(), held, totals);
+      merge_team(pass, totals);
+    });
+
+    if constexpr (K::passes == 1)
+      if (gridDim.y > 1 && !merge_splits(a, unit, live, totals)) return;
+    if (live && Team::member() == 0) K::finish(a, at, held, totals);
+  }
+
+  static AFX_INLINE void run(const Args& a) {
+    if constexpr (K::inner_rank == 0) map(a);
+    else reduce(a);
+  }
+};
+
+} // namespace afx::prelude
+
+#define AFX_KERNEL(K)                                                                              \
+  extern "C" __global__ void __launch_bounds__(K::threads)                                         \
+      afx_kernel(const __grid_constant__ K::Args args) {                                           \
+    Schedule<K>::run(args);                                                                        \
+  }

@@ -1,0 +1,130 @@
+#include "backends/cuda/nvrtc.hpp"
+
+#include "backends/cuda/toolkit.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/lock.hpp"
+#include "support/text.hpp"
+
+#include <fmt/format.h>
+
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include <algorithm>
+
+namespace afx::cuda {
+
+/// The text of the prelude and of kernel/, embedded by the build.
+extern const char* const prelude_text;
+
+namespace {
+
+struct Nvrtc {
+  SharedLibrary library{toolkit_library("nvrtc", CUDA_VERSION / 1000)};
+
+  AFX_IMPORT(nvrtcVersion);
+  AFX_IMPORT(nvrtcGetErrorString);
+  AFX_IMPORT(nvrtcGetNumSupportedArchs);
+  AFX_IMPORT(nvrtcGetSupportedArchs);
+  AFX_IMPORT(nvrtcCreateProgram);
+  AFX_IMPORT(nvrtcDestroyProgram);
+  AFX_IMPORT(nvrtcCompileProgram);
+  AFX_IMPORT(nvrtcGetProgramLogSize);
+  AFX_IMPORT(nvrtcGetProgramLog);
+  AFX_IMPORT(nvrtcGetCUBINSize);
+  AFX_IMPORT(nvrtcGetCUBIN);
+  AFX_IMPORT(nvrtcGetPTXSize);
+  AFX_IMPORT(nvrtcGetPTX);
+};
+
+const Nvrtc& nvrtc() { return runtime::immortal<Nvrtc>(); }
+
+void check(nvrtcResult status) {
+  if (status != NVRTC_SUCCESS)
+    fail<DeviceError>("NVRTC failed: {}", nvrtc().nvrtcGetErrorString(status));
+}
+
+class Program {
+public:
+  explicit Program(const std::string& source) {
+    check(nvrtc().nvrtcCreateProgram(&program_, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
+  }
+  ~Program() { nvrtc().nvrtcDestroyProgram(&program_); }
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  nvrtcProgram get() const { return program_; }
+
+  template <class Size, class Get> std::string fetch(Size size_of, Get get) const {
+    std::size_t size = 0;
+    check(size_of(program_, &size));
+    std::string bytes(size, '\0');
+    check(get(program_, bytes.data()));
+    return bytes;
+  }
+
+private:
+  nvrtcProgram program_ = nullptr;
+};
+
+/// The newest architecture that NVRTC knows and that is not newer than `capability`.
+int nearest_known(int capability) {
+  int count = 0;
+  check(nvrtc().nvrtcGetNumSupportedArchs(&count));
+  std::vector<int> known(count);
+  check(nvrtc().nvrtcGetSupportedArchs(known.data()));
+  std::erase_if(known, [&](int candidate) { return candidate > capability; });
+  if (known.empty())
+    fail<DeviceError>("sm_{} is too old for CUDA {}", capability, CUDA_VERSION / 1000);
+  return *std::max_element(known.begin(), known.end());
+}
+
+class NvrtcCompiler : public runtime::Compiler {
+public:
+  explicit NvrtcCompiler(int capability) {
+    const int known = nearest_known(capability);
+    emits_ptx_ = known != capability;
+    architecture_ = fmt::format("{}_{}", emits_ptx_ ? "compute" : "sm", known);
+    int major = 0;
+    int minor = 0;
+    check(nvrtc().nvrtcVersion(&major, &minor));
+    // Contraction into FMA would make a result depend on what it is fused with.
+    options_ = {"--gpu-architecture=" + architecture_, "--std=c++17", "--fmad=false",
+                "--device-as-default-execution-space"};
+    // NVRTC's own cache would start the driver, and it would raise the process's stack limit.
+    if (major >= 13) options_.insert(options_.end(), {"--no-cache", "--modify-stack-limit=false"});
+    fingerprint_ = runtime::digest(
+        fmt::format("{}.{} {} {}", major, minor, fmt::join(options_, " "), prelude_text));
+  }
+
+  std::string architecture() const override { return architecture_; }
+  std::string fingerprint() const override { return fingerprint_; }
+
+  std::string compile(const std::string& source) const override {
+    std::vector<const char*> options;
+    options.reserve(options_.size());
+    for (const std::string& option : options_) options.push_back(option.c_str());
+
+    const Nvrtc& api = nvrtc();
+    const Program program(prelude_text + source);
+    if (api.nvrtcCompileProgram(program.get(), count_of(options), options.data()) != NVRTC_SUCCESS)
+      fail<DeviceError>("NVRTC could not compile a kernel\n{}",
+                        program.fetch(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog));
+    return emits_ptx_ ? program.fetch(api.nvrtcGetPTXSize, api.nvrtcGetPTX)
+                      : program.fetch(api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN);
+  }
+
+private:
+  bool emits_ptx_;
+  std::string architecture_;
+  std::vector<std::string> options_;
+  std::string fingerprint_;
+};
+
+} // namespace
+
+std::unique_ptr<runtime::Compiler> make_compiler(int capability) {
+  return std::make_unique<NvrtcCompiler>(capability);
+}
+
+} // namespace afx::cuda

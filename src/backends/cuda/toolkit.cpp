@@ -1,0 +1,18 @@
+#include "backends/cuda/toolkit.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+namespace afx::cuda {
+
+std::vector<std::string> toolkit_library(const std::string& name, int version) {
+  const std::string file = fmt::format("lib{}.so.{}", name, version);
+  std::vector<std::string> candidates{file};
+  if (const char* home = std::getenv("CUDA_HOME"))
+    candidates.push_back(fmt::format("{}/lib64/{}", home, file));
+  candidates.push_back(AFX_CUDA_LIBRARY_DIR "/" + file);
+  return candidates;
+}
+
+} // namespace afx::cuda

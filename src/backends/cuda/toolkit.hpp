@@ -1,0 +1,21 @@
+#pragma once
+
+// The vendor's libraries are loaded on first use: linking them would cost every program 0.13 s and
+// 290 MB, and stop it from starting where there is no CUDA.
+
+#include "support/shared_library.hpp"
+
+#include <string>
+#include <vector>
+
+#define AFX_QUOTE(name) #name
+/// Declares a member that points to a function of `library`. The headers' macros pick its version.
+#define AFX_IMPORT(name) decltype(&::name) name = library.symbol<decltype(&::name)>(AFX_QUOTE(name))
+
+namespace afx::cuda {
+
+/// Where to look for `lib<name>.so.<version>`: the loader's path, CUDA_HOME, then the toolkit that
+/// afx was built with.
+std::vector<std::string> toolkit_library(const std::string& name, int version);
+
+} // namespace afx::cuda

@@ -1,0 +1,21 @@
+#pragma once
+
+// Keeps laziness invisible: pending work must not pile up without bound, nor keep arrays alive that
+// the program has dropped. Cuts follow the structure of the graph, so a loop with a fixed body is
+// cut at the same place each time, and needs only a few distinct kernels.
+
+#include "graph/node.hpp"
+
+namespace afx::graph {
+
+/// For a value that has just been assigned to a variable, which is where a loop carries its state.
+void limit_backlog_of_variable(const Value& x);
+
+/// For an operand. The limits are looser: this catches recursion and the like.
+void limit_backlog_of_operand(const Value& x);
+
+/// For a new reduction or slice. A program may collect many, each small but holding on to large
+/// arrays; the oldest are evaluated once they hold too much.
+void watch(const Value& x);
+
+} // namespace afx::graph

@@ -1,0 +1,72 @@
+#pragma once
+
+// The primitives from which every public operation is composed. Apart from apply(), they trust
+// their arguments: the public operation has checked them, and named itself in any error.
+
+#include "graph/node.hpp"
+
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+namespace afx::graph {
+
+/// An array or a plain number.
+struct Argument {
+  Argument(Value array) : value(std::move(array)) {}
+  Argument(const Number& plain) : number(plain) {}
+  template <Element T> Argument(T plain) : number(plain) {}
+
+  bool is_plain() const { return value.get() == nullptr; }
+  DType type() const { return is_plain() ? number.type : value->type; }
+
+  Value value;
+  Number number;
+};
+
+/// The shape and the device of an elementwise result, gathered operand by operand.
+class Footprint {
+public:
+  /// Throws if this operand does not fit with the earlier ones.
+  void add(std::string_view operation, const Shape& shape, Device device);
+
+  const Shape& shape() const { return shape_; }
+  Device device() const { return *device_; }
+
+private:
+  Shape shape_;
+  std::optional<Device> device_;
+};
+
+void require_same_device(std::string_view operation, Device a, Device b);
+
+/// A plain number as `instruction` takes it at `position`, beside an operand of type `other`.
+Number as_operand(const Number& number, Instruction instruction, int position, DType other);
+
+Value apply(Instruction instruction, std::span<const Argument> arguments);
+/// With NumPy's promotion and broadcasting.
+Value apply(Op op, std::initializer_list<Argument> arguments);
+
+/// `x` itself if it has the type.
+Value cast(Value x, DType type);
+/// A new node, which will be row-major once stored; `x` is broadcast to `shape`.
+Value copy(Value x, const Shape& shape);
+Value copy(Value x);
+Value constant(const Number& number, const Shape& shape, Device device);
+Value iota(const Shape& shape, Device device);
+
+Value view(Value x, const IndexMap& map, const Shape& shape);
+Value reshape(Value x, const Shape& shape);
+
+/// `axes` are all longer than 1. `shape` may keep or drop axes of extent 1 at will.
+Value reduce(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape);
+/// Of two matrices of one BLAS type. `shape` may drop axes of extent 1.
+Value product(Value a, Value b, const Shape& shape);
+/// The results of a routine: its first array, then `others`, then `info`.
+std::vector<Value> solver(const ir::Solver& call, Inputs inputs,
+                          std::vector<jit::ArrayType> others);
+
+/// Marks the result of a public operation. With fusion off, that is where its kernel ends.
+Value sealed(Value x);
+
+} // namespace afx::graph

@@ -1,0 +1,119 @@
+#include "graph/capture.hpp"
+
+#include "graph/traversal.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace afx::graph {
+namespace {
+
+struct Standing {
+  jit::Marks marks;
+  bool is_read_whole = false;
+  int64_t largest_source = 0;
+};
+
+bool is_slice(const Node& node) {
+  return node.is<View>() && node.size() * 2 < node.inputs[0]->size();
+}
+
+/// Reductions, products and factors are computed once. Elementwise work is stored when a second
+/// evaluation needs it, unless that would undo a broadcast.
+bool must_keep(const Node& node, const Standing& standing, bool flush) {
+  if (!node.is_pending() || node.is<Solver>()) return false;
+  if (node.is<Reduce>() || node.is<Product>() || node.is<Result>()) return true;
+  if (node.is<View>() && !(is_slice(node) && node.inputs[0]->is<Elementwise>())) return false;
+  const bool is_constant = node.inputs.empty();
+  const bool expands = standing.largest_source > 0 && node.size() > 4 * standing.largest_source;
+  return node.unfused ||
+         ((node.was_inlined || flush) && standing.is_read_whole && !expands && !is_constant);
+}
+
+std::vector<Standing> assess(const Traversal& traversal, const Request& request) {
+  const std::vector<Node*>& nodes = traversal.nodes();
+  std::vector<Standing> standings(nodes.size());
+  for (const Node* node : nodes) {
+    int64_t& largest = standings[node->entry].largest_source;
+    if (!node->is<Elementwise>() && !node->is<View>()) largest = node->size();
+    else
+      for (const Value& input : node->inputs)
+        largest = std::max(largest, standings[input->entry].largest_source);
+  }
+  for (const Node* root : request.roots) standings[root->entry] = {{.wanted = true}, true};
+
+  for (auto it = nodes.rbegin(); it != nodes.rend(); ++it) {
+    const Node& node = **it;
+    Standing& standing = standings[node.entry];
+    jit::Marks& marks = standing.marks;
+    marks.visible = marks.visible || traversal.is_named(node);
+    marks.wanted = marks.wanted || (marks.visible && must_keep(node, standing, request.flush));
+    marks.unfused = node.unfused;
+    marks.reassociate = node.reassociate;
+    for (const Value& input : node.inputs) {
+      Standing& below = standings[input->entry];
+      below.marks.visible = below.marks.visible || (marks.visible && !marks.wanted);
+      below.is_read_whole = below.is_read_whole || !(node.is<View>() || node.is<Elementwise>()) ||
+                            (standing.is_read_whole && !is_slice(node));
+    }
+  }
+  return standings;
+}
+
+jit::Memory memory_of(Node& node, bool visible, Node* destination) {
+  const Stored& memory = node.stored();
+  const auto address = std::bit_cast<std::uintptr_t>(node.address());
+  // Only a GPU's kernels depend on alignment.
+  return {.alignment = node.device.is_cpu() ? 16 : 1 << std::countr_zero(address | 16U),
+          .disposable = !visible && memory.buffer.use_count() == 1 &&
+                        node.bytes() == memory.buffer->block.bytes() &&
+                        node.layout().is_row_major(),
+          .is_the_destination = destination != nullptr &&
+                                memory.buffer == destination->stored().buffer &&
+                                node.layout() == destination->layout()};
+}
+
+} // namespace
+
+Capture::Capture(const Request& request) {
+  std::vector<Node*> starts = request.roots;
+  if (request.destination != nullptr) starts.push_back(request.destination);
+  const Traversal traversal(starts);
+  const std::vector<Standing> standings = assess(traversal, request);
+  nodes = traversal.nodes();
+
+  boost::container::small_vector<int, 16> inputs;
+  for (Node* node : nodes) {
+    const jit::Marks marks = standings[node->entry].marks;
+    inputs.clear();
+    for (const Value& input : node->inputs) inputs.push_back(input->entry);
+    trace.begin(node->type, node->shape, node->is_pending() ? marks : jit::Marks{},
+                {inputs.data(), inputs.size()});
+    addresses.push_back(node->is_pending() ? nullptr : node->address());
+    if (node->is_pending() && marks.visible && !marks.wanted &&
+        standings[node->entry].is_read_whole)
+      inlined.push_back(node);
+
+    std::visit(Overloaded{[&](const Stored& memory) {
+                            trace.stored(memory.strides,
+                                         memory_of(*node, marks.visible, request.destination));
+                          },
+                          [&](const Elementwise& statement) {
+                            trace.statement({statement.code.data(), statement.code.size()},
+                                            {statement.numbers.data(), statement.numbers.size()});
+                            numbers.insert(numbers.end(), statement.numbers.begin(),
+                                           statement.numbers.end());
+                          },
+                          [&](const Iota&) { trace.iota(); },
+                          [&](const View& view) { trace.view(view.map, view.flat); },
+                          [&](const Reduce& reduce) { trace.reduce(reduce.reducer, reduce.axes); },
+                          [&](const Product&) { trace.product(); },
+                          [&](const Solver& solver) { trace.solver(solver.call, solver.types); },
+                          [&](const Result& result) { trace.result(result.position); }},
+               node->form);
+  }
+  if (request.destination != nullptr)
+    trace.overwrite(request.roots[0]->entry, request.destination->entry);
+}
+
+} // namespace afx::graph

@@ -1,0 +1,63 @@
+#include "graph/checks.hpp"
+
+#include "graph/evaluate.hpp"
+#include "graph/transfer.hpp"
+#include "runtime/lock.hpp"
+#include "support/number.hpp"
+
+#include <afx/ops/run.hpp>
+
+#include <algorithm>
+
+namespace afx::graph {
+
+using CheckList = std::vector<std::shared_ptr<Check>>;
+
+Checks merged(const Checks& a, const Checks& b) {
+  if (a == nullptr || a == b) return b;
+  if (b == nullptr) return a;
+  CheckList all;
+  for (const Checks& list : {a, b})
+    for (const auto& check : *list) {
+      const bool has_passed = check->status.get() == nullptr && check->code == 0;
+      if (!has_passed && std::find(all.begin(), all.end(), check) == all.end())
+        all.push_back(check);
+    }
+  return all.empty() ? nullptr : std::make_shared<const CheckList>(std::move(all));
+}
+
+void add_check(std::span<const Value> values, Value status, std::function<void(int64_t)> raise) {
+  const runtime::Lock lock;
+  status->checks = nullptr;
+  const auto list = std::make_shared<const CheckList>(
+      1, std::make_shared<Check>(Check{std::move(status), std::move(raise)}));
+  for (const Value& value : values) value->checks = merged(value->checks, list);
+}
+
+void settle_checks(const Value& x) {
+  const runtime::Lock lock;
+  const Checks checks = x->checks;
+  if (checks == nullptr) return;
+  evaluate(x);
+  for (const auto& check : *checks) {
+    if (const Value status = check->status; status.get() != nullptr) {
+      Number word = cast_number(0, status->type);
+      download(status, word.bits.data());
+      check->code = number_as<int64_t>(word);
+      check->status = {};
+    }
+    if (check->code != 0) {
+      x->checks = std::make_shared<const CheckList>(1, check);
+      return;
+    }
+  }
+  x->checks = nullptr;
+}
+
+} // namespace afx::graph
+
+void afx::detail::verify(const Value& x) {
+  const runtime::Lock lock;
+  graph::settle_checks(x);
+  if (x->checks != nullptr) x->checks->front()->raise(x->checks->front()->code);
+}

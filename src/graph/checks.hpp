@@ -1,0 +1,29 @@
+#pragma once
+
+// Failures that only the device knows of. A fallible result carries a status word, itself a node,
+// and everything computed from the result inherits it. Nothing waits for the word until a read.
+
+#include "graph/node.hpp"
+
+#include <exception>
+#include <functional>
+
+namespace afx::graph {
+
+struct Check {
+  /// One integer, which is zero on success. It is dropped once it has been read.
+  Value status;
+  /// Throws the error that a status stands for.
+  std::function<void(int64_t)> raise;
+  int64_t code = 0;
+};
+
+Checks merged(const Checks& a, const Checks& b);
+
+/// Makes nodes that nothing else refers to yet depend on `status`.
+void add_check(std::span<const Value> values, Value status, std::function<void(int64_t)> raise);
+
+/// Reads the status words of a value. Only its first failure, if any, remains.
+void settle_checks(const Value& x);
+
+} // namespace afx::graph

@@ -1,0 +1,131 @@
+#include "graph/evaluate.hpp"
+
+#include "graph/build.hpp"
+#include "graph/checks.hpp"
+#include "graph/traversal.hpp"
+#include "jit/planner.hpp"
+#include "runtime/executor.hpp"
+#include "runtime/loader.hpp"
+#include "runtime/lock.hpp"
+#include "support/text.hpp"
+
+#include <afx/core/options.hpp>
+#include <afx/ops/run.hpp>
+
+#include <algorithm>
+
+namespace afx::graph {
+namespace {
+
+using runtime::Lock;
+
+/// The node to compute so that `node` is stored. A view costs nothing once its source is stored, so
+/// the source is computed, unless the view is a small part of something not worth storing.
+Node* work_for(Node& node) {
+  settle(node);
+  if (!node.is<View>()) return node.is_pending() ? &node : nullptr;
+  Node& source = *node.inputs[0];
+  const bool is_recomputable = source.is<Elementwise>() || source.is<Iota>();
+  return is_recomputable && node.size() < source.size() ? &node : &source;
+}
+
+/// The pending work behind some values and their checks, a request for each device.
+std::vector<Request> requests_for(std::span<const Value> values) {
+  std::vector<Request> requests;
+  const auto add = [&](const Value& value) {
+    Node* root = value.get() == nullptr ? nullptr : work_for(*value);
+    if (root == nullptr) return;
+    const auto same_device =
+        std::find_if(requests.begin(), requests.end(),
+                     [&](const Request& other) { return other.roots[0]->device == root->device; });
+    (same_device != requests.end() ? *same_device : requests.emplace_back()).roots.push_back(root);
+  };
+  for (const Value& value : values) {
+    add(value);
+    if (value->checks != nullptr)
+      for (const auto& check : *value->checks) add(check->status);
+  }
+  return requests;
+}
+
+void run_all(std::span<const Value> values, bool flush) {
+  for (auto requests = requests_for(values); !requests.empty(); requests = requests_for(values)) {
+    requests[0].flush = flush;
+    try_run(requests[0]);
+  }
+}
+
+void commit(const Capture& capture, const runtime::Plan& plan, std::vector<runtime::Block> blocks) {
+  for (Node* node : capture.inlined) node->was_inlined = true;
+  // Storing a node frees its inputs, so every result first secures its node and its buffer.
+  boost::container::small_vector<std::pair<Value, std::shared_ptr<Buffer>>, 4> results;
+  for (const auto& [entry, buffer] : plan.results)
+    results.emplace_back(share(*capture.nodes[entry]),
+                         buffer < plan.given
+                             ? capture.nodes[buffer]->stored().buffer
+                             : std::make_shared<Buffer>(std::move(blocks[buffer - plan.given])));
+  for (auto& [node, buffer] : results)
+    node->store({std::move(buffer), Layout::row_major(node->shape).strides});
+}
+
+} // namespace
+
+bool try_run(const Request& request) {
+  const Device device = request.roots[0]->device;
+  runtime::Context& context = runtime::context(device);
+  Capture capture(request);
+  const auto plan = jit::plan_for(capture.trace, capture.numbers, *context.backend);
+  if (!plan->is_loaded && detail::options().debug >= 2) log_line(describe(*plan, device));
+  if (!load_kernels(*plan, *context.backend)) return false;
+  commit(capture, *plan, execute(*plan, context, std::move(capture.addresses), capture.numbers));
+  return true;
+}
+
+void evaluate(std::span<const Value> values, bool flush) {
+  const Lock lock;
+  run_all(values, flush);
+  compact_buffers();
+}
+
+void relocate(const Value& x) {
+  const Value fresh = copy(x);
+  fresh->checks = nullptr;
+  run_all({&fresh, 1}, false);
+  x->store(fresh->stored());
+}
+
+void compact_buffers() {
+  constexpr int most_views = 1024;
+  while (!underused_buffers().empty()) {
+    Buffer& buffer = underused_buffers().front();
+    buffer.hook.unlink();
+    if (!buffer.is_underused() || buffer.view_count > most_views) continue;
+    std::vector<Value> views;
+    for (Node& view : buffer.views) views.push_back(share(view));
+    try {
+      for (const Value& view : views) relocate(view);
+    } catch (const OutOfMemory&) {
+      return; // The views are still good where they are.
+    }
+  }
+}
+
+} // namespace afx::graph
+
+namespace afx {
+
+void detail::evaluate(std::span<const Value> values) { graph::evaluate(values); }
+
+std::string detail::explanation(std::span<const Value> values) {
+  const runtime::Lock lock;
+  std::string text;
+  for (const graph::Request& request : graph::requests_for(values)) {
+    const Device device = request.roots[0]->device;
+    const graph::Capture capture(request);
+    text += describe(
+        *jit::plan_for(capture.trace, capture.numbers, *runtime::context(device).backend), device);
+  }
+  return text.empty() ? "nothing to compute\n" : text;
+}
+
+} // namespace afx

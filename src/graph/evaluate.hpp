@@ -1,0 +1,23 @@
+#pragma once
+
+#include "graph/capture.hpp"
+
+#include <span>
+
+namespace afx::graph {
+
+/// Starts the work that makes these values stored. See Request::flush.
+void evaluate(std::span<const Value> values, bool flush = false);
+inline void evaluate(const Value& value) { evaluate({&value, 1}); }
+
+/// Plans and starts one request. Returns false, having run nothing, if it had to let other threads
+/// in to compile: the caller must then look at the graph afresh.
+bool try_run(const Request& request);
+
+/// Moves a stored value to a buffer of its own.
+void relocate(const Value& x);
+
+/// Frees underused buffers by relocating their views.
+void compact_buffers();
+
+} // namespace afx::graph

@@ -1,0 +1,163 @@
+// Variables, and the statements that expression templates build in them.
+
+#include "graph/backlog.hpp"
+#include "graph/build.hpp"
+#include "runtime/lock.hpp"
+#include "support/number.hpp"
+#include "support/text.hpp"
+
+#include <afx/expr/kind.hpp>
+
+#include <algorithm>
+
+namespace afx::detail {
+namespace {
+
+using runtime::Lock;
+
+graph::Footprint footprint_of(const Statement& statement) {
+  graph::Footprint footprint;
+  for (const Value& input : statement.inputs) footprint.add("", input->shape, input->device);
+  return footprint;
+}
+
+Value record(Statement& statement) {
+  const graph::Footprint footprint = footprint_of(statement);
+  Value node =
+      graph::make_node(statement.code.back().result_type(), footprint.shape(), footprint.device(),
+                       graph::Elementwise{{statement.code.begin(), statement.code.end()},
+                                          {statement.numbers.begin(), statement.numbers.end()}},
+                       {std::make_move_iterator(statement.inputs.begin()),
+                        std::make_move_iterator(statement.inputs.end())});
+  node->unfused = !statement.mode.fusion;
+  node->reassociate = statement.mode.reassociate;
+  return node;
+}
+
+Value empty(DType type, int rank) {
+  const Shape shape = rank == 0 ? Shape() : rank == 2 ? Shape(0, 0) : Shape(0);
+  return graph::constant(cast_number(0, type), shape, default_device());
+}
+
+const Handle* handle_of(const Operand& operand) {
+  return operand.named != nullptr ? operand.named : operand.temporary;
+}
+
+} // namespace
+
+Value Handle::share() const {
+  if (Node* node = node_.load(std::memory_order_acquire)) return graph::share(*node);
+  const Lock lock;
+  if (statement_ != nullptr)
+    node_.store(record(*std::exchange(statement_, nullptr)).detach(), std::memory_order_release);
+  Node* node = node_.load(std::memory_order_relaxed);
+  return node != nullptr ? graph::share(*node) : empty(type_, rank_);
+}
+
+Value Handle::take() {
+  Value value = share();
+  reset();
+  return value;
+}
+
+void Handle::reset(Value value) noexcept {
+  if (statement_ != nullptr)
+    for (Value& input : std::exchange(statement_, nullptr)->inputs) input = {};
+  const Value old(node_.exchange(value.detach(), std::memory_order_relaxed));
+}
+
+void Handle::assign(Value value) {
+  reset(with_rank(std::move(value), rank_));
+  graph::limit_backlog_of_variable(share());
+}
+
+void Handle::move_from(Handle& other, Statement* storage) noexcept {
+  if (other.statement_ != nullptr && storage != nullptr) {
+    const Statement& source = *std::exchange(other.statement_, nullptr);
+    std::move(source.inputs.begin(), source.inputs.end(), storage->inputs.begin());
+    std::copy(source.numbers.begin(), source.numbers.end(), storage->numbers.begin());
+    storage->mode = source.mode;
+    statement_ = storage;
+  } else if (other.statement_ != nullptr) {
+    reset(other.take());
+  } else {
+    reset(Value(other.node_.exchange(nullptr, std::memory_order_relaxed)));
+  }
+}
+
+void combine(Handle& result, Statement& statement, std::span<const Operand> operands) {
+  const Instruction instruction = statement.code.back();
+  statement.mode = graph::current_mode();
+  // The static code describes an operand only if that is still the statement it started as.
+  const bool follows_code =
+      std::all_of(operands.begin(), operands.end(), [&](const Operand& operand) {
+        const Statement* inner = operand.inlined ? operand.temporary->deferred() : &statement;
+        return inner != nullptr && inner->mode == statement.mode;
+      });
+
+  // Everything that can throw comes first, so that an error takes nothing from the operands.
+  graph::Footprint footprint;
+  boost::container::small_vector<graph::Argument, 3> arguments;
+  for (const Operand& operand : operands) {
+    const int position = count_of(arguments);
+    if (handle_of(operand) == nullptr) {
+      const Handle* other = handle_of(operands[operands.size() - 1 - position]);
+      arguments.emplace_back(
+          graph::as_operand(operand.number, instruction, position,
+                            other != nullptr ? other->type() : instruction.type));
+    } else if (operand.inlined && follows_code) {
+      const graph::Footprint inner = footprint_of(*operand.temporary->deferred());
+      footprint.add(info(instruction.op).name, inner.shape(), inner.device());
+      arguments.emplace_back(Value());
+    } else {
+      const Value& value = arguments.emplace_back(handle_of(operand)->share()).value;
+      footprint.add(info(instruction.op).name, value->shape, value->device);
+      graph::limit_backlog_of_operand(value);
+    }
+  }
+
+  if (follows_code) {
+    auto input = statement.inputs.begin();
+    auto number = statement.numbers.begin();
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      if (const Statement* inner =
+              operands[i].inlined ? operands[i].temporary->deferred() : nullptr) {
+        input = std::move(inner->inputs.begin(), inner->inputs.end(), input);
+        number = std::copy(inner->numbers.begin(), inner->numbers.end(), number);
+      } else if (arguments[i].is_plain()) {
+        *number++ = arguments[i].number;
+      } else {
+        *input++ = std::move(arguments[i].value);
+      }
+    }
+    result.defer(&statement);
+  } else {
+    result.reset(graph::sealed(graph::apply(instruction, {arguments.data(), arguments.size()})));
+  }
+  for (const Operand& operand : operands)
+    if (operand.temporary != nullptr) operand.temporary->reset();
+}
+
+Shape shape_of(const Value& x) { return x->shape; }
+std::int64_t extent_of(const Value& x, int axis) {
+  return x->shape[checked_axis("shape", axis, x->shape)];
+}
+Device device_of(const Value& x) { return x->device; }
+
+Value with_rank(Value x, int rank) {
+  constexpr std::array kinds{"Scalar", "Vector", "Matrix"};
+  if (rank != any_rank && x->shape.ndim() != rank)
+    fail<ShapeError>("a {} has rank {}, and cannot hold shape {}", kinds[rank], rank,
+                     text(x->shape));
+  return x;
+}
+
+Value with_shape(Value result, const Shape& shape) {
+  if (result->shape != shape)
+    fail<ShapeError>(
+        "compound assignment: a result of shape {} does not fit a variable of shape {}",
+        text(result->shape), text(shape));
+  return result;
+}
+
+} // namespace afx::detail

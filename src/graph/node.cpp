@@ -1,0 +1,119 @@
+#include "graph/node.hpp"
+
+#include "graph/checks.hpp"
+#include "runtime/lock.hpp"
+
+#include <afx/core/options.hpp>
+
+#include <algorithm>
+
+namespace afx {
+
+using runtime::Lock;
+
+void detail::retain(Node* node) noexcept {
+  node->references.fetch_add(1, std::memory_order_relaxed);
+}
+
+void detail::release(Node* node) noexcept {
+  // The last reference goes under the lock, since a buffer's list of views can hand out new ones.
+  for (int count = node->references.load(); count > 1;)
+    if (node->references.compare_exchange_weak(count, count - 1)) return;
+  const Lock lock;
+  if (--node->references > 0) return;
+
+  // Inputs join a list rather than die inside their consumer, so a long chain needs no stack.
+  static Node* dead = nullptr;
+  static bool is_reaping = false;
+  node->next_dead = std::exchange(dead, node);
+  if (std::exchange(is_reaping, true)) return;
+  while (dead != nullptr) delete std::exchange(dead, dead->next_dead);
+  is_reaping = false;
+}
+
+detail::Node::~Node() { detach(); }
+
+void detail::Node::detach() {
+  hook.unlink();
+  if (const auto* result = as<graph::Result>())
+    inputs[0]->as<graph::Solver>()->pending_results[result->position] = nullptr;
+  if (is_pending() || stored().buffer == nullptr) return;
+
+  graph::Buffer& buffer = *stored().buffer;
+  --buffer.view_count;
+  buffer.viewed_bytes -= std::min(bytes(), buffer.block.bytes());
+  if (buffer.view_count > 0 && buffer.is_underused() && !buffer.hook.is_linked())
+    graph::underused_buffers().push_back(buffer);
+}
+
+void detail::Node::store(graph::Stored memory) {
+  detach();
+  depth = 0;
+  retained = 0;
+  if (graph::Buffer* buffer = memory.buffer.get()) {
+    buffer->views.push_back(*this);
+    ++buffer->view_count;
+    buffer->viewed_bytes += std::min(bytes(), buffer->block.bytes());
+    retained = buffer->block.bytes();
+  }
+  form = std::move(memory);
+  inputs.clear();
+}
+
+std::byte* detail::Node::address() {
+  return stored().buffer->block.data() + stored().offset * size_of(type);
+}
+
+namespace graph {
+
+List<Buffer, &Buffer::hook>& underused_buffers() {
+  return runtime::immortal<List<Buffer, &Buffer::hook>>();
+}
+
+Value share(Node& node) {
+  detail::retain(&node);
+  return Value(&node);
+}
+
+detail::Mode current_mode() {
+  const Options& options = detail::options();
+  return {options.fusion, options.fusion && options.reassociate};
+}
+
+void estimate_backlog(Node& node) {
+  constexpr int64_t plenty = int64_t{1} << 60;
+  node.depth = 1;
+  node.retained = 0;
+  for (const Value& input : node.inputs) {
+    node.depth = std::max(node.depth, input->depth + 1);
+    node.retained = std::min(node.retained + input->retained, plenty);
+  }
+}
+
+Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, const Layout& layout,
+                  Checks checks) {
+  const Lock lock;
+  Value node(new Node(type, layout.shape, device));
+  node->checks = std::move(checks);
+  if (node->size() == 0) node->store({nullptr, Layout::row_major(layout.shape).strides});
+  else node->store({std::move(buffer), layout.strides, layout.offset});
+  return node;
+}
+
+Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs inputs) {
+  const Lock lock;
+  Value node(new Node(type, shape, device));
+  for (const Value& input : inputs) node->checks = merged(node->checks, input->checks);
+  if (shape.elements() == 0) {
+    node->store({nullptr, Layout::row_major(shape).strides});
+  } else {
+    node->form = std::move(form);
+    node->inputs = std::move(inputs);
+    node->reassociate = current_mode().reassociate;
+    estimate_backlog(*node);
+  }
+  return node;
+}
+
+} // namespace graph
+} // namespace afx

@@ -1,0 +1,162 @@
+#pragma once
+
+// The run-time graph. A node's type, shape, device and value never change. How the value is held
+// does, under the Lock: it starts as a recipe over other nodes, and ends as a piece of a buffer.
+
+#include "jit/trace.hpp"
+#include "runtime/pool.hpp"
+
+#include <afx/expr/handle.hpp>
+
+#include <boost/container/small_vector.hpp>
+#include <boost/intrusive/list.hpp>
+
+#include <atomic>
+#include <memory>
+#include <variant>
+#include <vector>
+
+namespace afx::graph {
+
+using detail::Node;
+using detail::Value;
+
+using Inputs = boost::container::small_vector<Value, 4>;
+using Hook =
+    boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+template <class T, Hook T::* Member>
+using List = boost::intrusive::list<T, boost::intrusive::member_hook<T, Hook, Member>,
+                                    boost::intrusive::constant_time_size<false>>;
+
+struct Buffer;
+struct Check;
+/// What can make a value invalid; null if nothing can.
+using Checks = std::shared_ptr<const std::vector<std::shared_ptr<Check>>>;
+
+struct Stored {
+  std::shared_ptr<Buffer> buffer; ///< Null if there are no elements.
+  Shape strides;
+  int64_t offset = 0;
+};
+
+/// A whole elementwise statement, broadcast to the node's shape.
+struct Elementwise {
+  boost::container::small_vector<Instruction, 16> code;
+  boost::container::small_vector<Number, 3> numbers;
+};
+
+/// Each element is its own row-major position.
+struct Iota {};
+
+struct View {
+  IndexMap map;
+  bool flat; ///< See jit::Term::flat.
+};
+
+struct Reduce {
+  ir::Reducer reducer;
+  AxisSet axes;
+};
+
+/// Of two matrices.
+struct Product {};
+
+/// Has no value itself. Its results are nodes that hold it as their input.
+struct Solver {
+  ir::Solver call;
+  std::vector<jit::ArrayType> types;
+  std::vector<Node*> pending_results;
+};
+
+struct Result {
+  int position;
+};
+
+using Form = std::variant<Stored, Elementwise, Iota, View, Reduce, Product, Solver, Result>;
+
+} // namespace afx::graph
+
+struct afx::detail::Node {
+  Node(DType element, const Shape& extents, Device place)
+      : type(element), shape(extents), device(place) {}
+  ~Node();
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  template <class F> F* as() { return std::get_if<F>(&form); }
+  template <class F> bool is() const { return std::holds_alternative<F>(form); }
+  bool is_pending() const { return !is<graph::Stored>(); }
+  int64_t size() const { return shape.elements(); }
+  int64_t bytes() const { return size() * size_of(type); }
+
+  // For a stored node.
+  graph::Stored& stored() { return std::get<graph::Stored>(form); }
+  Layout layout() { return {shape, stored().strides, stored().offset}; }
+  std::byte* address();
+
+  /// Replaces the recipe, or the earlier memory, and lets go of the inputs.
+  void store(graph::Stored memory);
+
+  std::atomic<int> references = 1;
+  const DType type;
+  const Shape shape;
+  const Device device;
+
+  graph::Form form;
+  graph::Inputs inputs;
+  graph::Checks checks;
+  bool unfused = false;
+  bool reassociate = false;
+  /// An earlier evaluation computed it without storing it.
+  bool was_inlined = false;
+
+  /// Upper bounds on the work piled up behind it: its longest chain of pending nodes, and the bytes
+  /// that they keep alive.
+  int depth = 0;
+  int64_t retained = 0;
+
+  int entry = -1;   ///< Its position in the traversal under way.
+  graph::Hook hook; ///< In its buffer's views if stored; else perhaps in the backlog's watch list.
+  Node* next_dead = nullptr;
+
+private:
+  void detach();
+};
+
+namespace afx::graph {
+
+struct Buffer {
+  explicit Buffer(runtime::Block memory) : block(std::move(memory)) {}
+
+  /// Large, and with only a small part still in use.
+  bool is_underused() const {
+    return block.bytes() >= mebibyte && viewed_bytes * 8 <= block.bytes();
+  }
+
+  runtime::Block block;
+  List<Node, &Node::hook> views;
+  int view_count = 0;
+  int64_t viewed_bytes = 0;
+  Hook hook;
+};
+
+/// The buffers that were underused when they last lost a view.
+List<Buffer, &Buffer::hook>& underused_buffers();
+
+/// A new reference to a node.
+Value share(Node& node);
+
+Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, const Layout& layout,
+                  Checks checks = {});
+
+/// A pending node, which inherits the checks and the backlog of its inputs, and this thread's
+/// options. If it has no elements it is stored at once.
+Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs inputs = {});
+
+/// Sets the depth and the retained bytes of a pending node from those of its inputs.
+void estimate_backlog(Node& node);
+
+detail::Mode current_mode();
+
+} // namespace afx::graph

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "graph/node.hpp"
+
+namespace afx::graph {
+
+/// A stored array with a copy of row-major host data.
+Value upload(DType type, const Shape& shape, Device device, const void* data);
+
+/// Evaluates `x` and copies it to the host in row-major order, without looking at its checks.
+void download(const Value& x, void* destination);
+
+} // namespace afx::graph

@@ -1,0 +1,120 @@
+#include "ir/kernel.hpp"
+
+#include "prelude/space.hpp"
+#include "support/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace afx::ir {
+
+static_assert(sizeof(prelude::Geometry) == sizeof(std::uint64_t) * ArgumentLayout::first_extent);
+
+const char* name_of(Reducer reducer) {
+  constexpr std::array names{"sum", "prod", "min", "max", "argmin", "argmax", "deviation"};
+  return names[static_cast<std::size_t>(reducer)];
+}
+
+DType result_type(Reducer reducer, DType input) {
+  if (reducer == Reducer::argmin || reducer == Reducer::argmax) return DType::int64;
+  return reducer == Reducer::deviation ? DType::float64 : input;
+}
+
+int Kernel::rank_of(int scope) const {
+  return static_cast<int>(std::count_if(axes.begin(), axes.end(),
+                                        [&](const Axis& axis) { return axis.scope == scope; }));
+}
+
+int Kernel::lane_axis() const {
+  return rank_of(outer_scope) + (schedule.lanes_are_inner ? rank_of(inner_scope) : 0) - 1;
+}
+
+std::string Kernel::name() const {
+  constexpr std::size_t most_words = 8;
+  std::vector<std::string_view> words;
+  for (const Value& value : values) {
+    if (value.form < Value::Form::apply) continue;
+    const std::string_view word =
+        value.form == Value::Form::apply ? info(value.op).name : name_of(value.reducer);
+    if (std::find(words.begin(), words.end(), word) == words.end()) words.push_back(word);
+  }
+  if (words.empty()) return operands.size() == 1 ? "fill" : "copy";
+  if (words.size() > most_words) words.erase(words.begin(), words.end() - most_words);
+  return fmt::to_string(fmt::join(words, "_"));
+}
+
+std::string Kernel::listing() const {
+  std::string out = "scopes of the axes:";
+  for (const Axis& axis : axes) out += fmt::format(" {}", axis.scope);
+  for (int i = 0; i < count_of(operands); ++i) {
+    constexpr std::array roles{"input", "output", "index"};
+    out += fmt::format("\n{} x{}, strides", roles[static_cast<std::size_t>(operands[i].role)], i);
+    for (const Stride stride : operands[i].strides) out += {' ', "01*"[static_cast<int>(stride)]};
+  }
+  for (int i = 0; i < count_of(values); ++i) {
+    const Value& value = values[i];
+    const std::string arguments = fmt::to_string(fmt::join(value.arguments, ", v"));
+    out += fmt::format("\nv{}: {} = ", i, text(value.type));
+    switch (value.form) {
+    case Value::Form::operand: out += fmt::format("x{}", value.source); break;
+    case Value::Form::number: out += fmt::format("number{}", value.source); break;
+    case Value::Form::apply: out += fmt::format("{}(v{})", info(value.op).name, arguments); break;
+    case Value::Form::reduce:
+      out += fmt::format("{}(v{}) over scope {}", name_of(value.reducer), arguments, value.source);
+    }
+  }
+  for (const Store& store : stores) out += fmt::format("\nx{} = v{}", store.operand, store.value);
+  return out;
+}
+
+Analysis::Analysis(const Kernel& kernel) {
+  for (const Operand& operand : kernel.operands) {
+    AxisSet& scopes = operand_scopes.emplace_back(0);
+    for (int axis = 0; axis < count_of(kernel.axes); ++axis)
+      if (operand.strides[axis] != Stride::zero) scopes |= 1U << kernel.axes[axis].scope;
+  }
+
+  for (const Value& value : kernel.values) {
+    AxisSet scopes = value.form == Value::Form::operand ? operand_scopes[value.source] : 0;
+    int ready = 0;
+    for (const int argument : value.arguments) {
+      scopes |= value_scopes[argument];
+      ready = std::max(ready, ready_after[argument]);
+    }
+    if (value.form == Value::Form::reduce) {
+      scopes &= ~(1U << value.source);
+      if (value.source == inner_scope) {
+        main_reductions.push_back(count_of(value_scopes));
+        passes = std::max(passes, ++ready);
+      }
+    }
+    value_scopes.push_back(scopes);
+    ready_after.push_back(ready);
+  }
+
+  const auto is_per_element = [&](const Store& store) {
+    return main_reductions.empty() || contains(operand_scopes[store.operand], inner_scope);
+  };
+  for (const Store& store : kernel.stores)
+    if (is_per_element(store)) passes = std::max(passes, ready_after[store.value] + 1);
+  // Storing in the last pass lets an output take over the buffer of an input.
+  for (const Store& store : kernel.stores)
+    store_pass.push_back(is_per_element(store) ? passes - 1 : passes);
+}
+
+ArgumentLayout::ArgumentLayout(const Kernel& kernel)
+    : words(first_extent + 2 * count_of(kernel.axes)) {
+  for (const Operand& operand : kernel.operands) {
+    operands.push_back(words);
+    words += 1 + static_cast<int>(
+                     std::count(operand.strides.begin(), operand.strides.end(), Stride::any));
+  }
+  for (const DType type : kernel.numbers) {
+    numbers.push_back(words);
+    words += static_cast<int>(ceil_div(size_of(type), 8));
+  }
+}
+
+} // namespace afx::ir

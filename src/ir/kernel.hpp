@@ -1,0 +1,135 @@
+#pragma once
+
+// The kernel IR: straight-line values over an iteration space. It holds structure only. Extents,
+// strides, addresses and numbers are arguments, so one kernel serves every size.
+
+#include "support/vocabulary.hpp"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace afx::ir {
+
+enum class Reducer : std::uint8_t { sum, prod, min, max, argmin, argmax, deviation };
+
+const char* name_of(Reducer reducer);
+DType result_type(Reducer reducer, DType input);
+
+/// Other operations, and reductions, see the half types as float.
+constexpr bool takes_half(Op op) {
+  return op == Op::cast || op == Op::where || op == Op::nextafter;
+}
+
+// Every axis belongs to a scope. The outer one indexes results and is parallel. The inner one is
+// what the kernel's main reductions run over, in parallel too. Each later scope is the serial loop
+// of one nested reduction.
+constexpr int outer_scope = 0;
+constexpr int inner_scope = 1;
+constexpr int first_serial_scope = 2;
+
+struct Axis {
+  int scope;
+  /// The extent, for a short serial loop that is unrolled; else 0.
+  int fixed_extent = 0;
+};
+
+enum class Stride : std::uint8_t { zero, one, any };
+
+/// An affine function of the loop indices: an address, or the value of an index.
+struct Operand {
+  enum class Role : std::uint8_t { input, output, index };
+
+  Role role;
+  DType type;
+  std::vector<Stride> strides = {};
+  /// Each run of lanes is contiguous and, on a GPU, aligned to its size.
+  bool packed = false;
+};
+
+struct Value {
+  enum class Form : std::uint8_t { operand, number, apply, reduce };
+
+  Form form;
+  DType type;
+  /// Which operand or number; for a reduction, which scope.
+  int source = 0;
+  Op op = Op::cast;
+  Reducer reducer = Reducer::sum;
+  /// Earlier values. An argmin or argmax takes the value and its position.
+  std::vector<int> arguments = {};
+
+  friend auto operator<=>(const Value&, const Value&) = default;
+};
+
+struct Store {
+  int operand;
+  int value;
+};
+
+/// How the space is cut up. Lanes run along the last axis of the outer or of the inner scope.
+struct Schedule {
+  bool lanes_are_inner = false;
+  int lanes = 1;
+  int slots = 1;
+  int threads = 1;
+  int tile_across = 1;
+  int tile_rows = 1;
+  int tile_strips = 1;
+  bool wide_indices = true;
+};
+
+struct Kernel {
+  std::vector<Axis> axes; ///< In the order of their scopes.
+  std::vector<Operand> operands;
+  std::vector<DType> numbers;
+  std::vector<Value> values;
+  std::vector<Store> stores;
+  Schedule schedule;
+
+  int rank_of(int scope) const;
+  int lane_axis() const;
+  /// Made of the operations: `negative_exp_add_divide`.
+  std::string name() const;
+  std::string listing() const;
+};
+
+/// What follows from the values of a kernel.
+struct Analysis {
+  explicit Analysis(const Kernel& kernel);
+
+  /// For each operand and each value, the scopes that it changes with, a bit each.
+  std::vector<AxisSet> operand_scopes;
+  std::vector<AxisSet> value_scopes;
+  /// For each value, how many passes over the inner scope must be complete before it is known.
+  std::vector<int> ready_after;
+  /// For each store, its pass; `passes` if it follows them all.
+  std::vector<int> store_pass;
+  std::vector<int> main_reductions;
+  int passes = 1;
+};
+
+/// Where each argument lies among a kernel's 8-byte words: the prelude's Space, then each operand's
+/// base and its strides that are `any`, then the numbers.
+struct ArgumentLayout {
+  explicit ArgumentLayout(const Kernel& kernel);
+
+  enum Word { scratch, tickets, outer_units, inner_units, splits, first_extent };
+
+  std::vector<int> operands;
+  std::vector<int> numbers;
+  int words;
+};
+
+/// A GPU kernel with splits has at most this many blocks along x: one ticket each.
+constexpr int max_split_blocks = 4096;
+
+/// A grid of blocks. On the CPU a block is a task of `block_x` outer units.
+struct Launch {
+  int64_t grid_x = 1;
+  int64_t splits = 1;
+  int64_t block_x = 1;
+  int64_t block_y = 1;
+};
+
+} // namespace afx::ir

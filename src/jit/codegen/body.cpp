@@ -1,0 +1,237 @@
+#include "jit/codegen/body.hpp"
+
+#include "prelude/libm.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace afx::jit {
+namespace {
+
+using Form = ir::Value::Form;
+using fmt::format;
+
+bool has_vector_routine(Op op) {
+#define AFX_LISTED(name) op == Op::name ||
+  return AFX_VECTOR_ROUTINES(AFX_LISTED,
+                             AFX_LISTED) false; // NOLINT(readability-simplify-boolean-expr)
+#undef AFX_LISTED
+}
+
+/// A value that is the same in all lanes is computed once. The others are computed in loops over
+/// the lanes, as few loops as possible; one that a later loop needs is kept in a Pack.
+class PassWriter {
+public:
+  PassWriter(Writer& out, const Names& names, bool vector_math, std::vector<bool>& is_packed)
+      : out_(out), names_(names), kernel_(names.kernel()), analysis_(names.analysis()),
+        vector_math_(vector_math), is_packed_(is_packed), made_in_(kernel_.values.size(), unmade) {
+    for (const ir::Value& value : kernel_.values) {
+      const bool is_total = value.form == Form::reduce && value.source == ir::inner_scope;
+      const bool inherited = std::any_of(value.arguments.begin(), value.arguments.end(),
+                                         [&](int v) { return varies_[v]; });
+      if (value.form == Form::operand) varies_.push_back(names.varies(value.source));
+      else varies_.push_back(is_total ? !kernel_.schedule.lanes_are_inner : inherited);
+    }
+  }
+
+  void write(int pass) {
+    std::vector<int> reductions;
+    std::vector<ir::Store> stores;
+    for (const int v : analysis_.main_reductions)
+      if (analysis_.ready_after[v] == pass + 1) reductions.push_back(v);
+    for (int s = 0; s < count_of(kernel_.stores); ++s)
+      if (analysis_.store_pass[s] == pass) stores.push_back(kernel_.stores[s]);
+
+    // All values come first, since an output may overwrite an input.
+    for (const int v : reductions) make_arguments(v);
+    for (const ir::Store& store : stores) make(store.value);
+    for (const int v : reductions) accumulate(v);
+    for (const ir::Store& store : stores) write_store(store);
+    close_loop();
+  }
+
+private:
+  static constexpr int unmade = -1;
+
+  std::string type_of(int v) const { return std::string(Names::type(kernel_.values[v].type)); }
+
+  void close_loop() {
+    out_.lines(std::exchange(before_, {}));
+    if (!inside_.empty()) {
+      out_.line("AFX_LANES(n) {");
+      out_.lines(std::exchange(inside_, {}));
+      out_.line("}");
+    }
+    out_.lines(std::exchange(after_, {}));
+    ++loop_;
+  }
+
+  /// A value, as the open loop sees it.
+  std::string use(int v) {
+    if (varies_[v] && made_in_[v] != loop_) is_packed_[v] = true;
+    return format(fmt::runtime(varies_[v] && is_packed_[v] ? "v{}[l]" : "v{}"), v);
+  }
+
+  std::string use_arguments(int v) {
+    std::vector<std::string> arguments;
+    for (const int argument : kernel_.values[v].arguments) arguments.push_back(use(argument));
+    return fmt::to_string(fmt::join(arguments, ", "));
+  }
+
+  /// The arguments of a value as Packs, which the open loop fills.
+  std::string pack_arguments(int v) {
+    std::vector<std::string> packs;
+    for (const int argument : kernel_.values[v].arguments) {
+      if (varies_[argument]) {
+        is_packed_[argument] = true;
+        packs.push_back(format("v{}", argument));
+        continue;
+      }
+      packs.push_back(format("spread{}_{}", v, packs.size()));
+      before_.push_back(format("Pack<{}, W> {};", type_of(argument), packs.back()));
+      inside_.push_back(format("{}[l] = v{};", packs.back(), argument));
+    }
+    return fmt::to_string(fmt::join(packs, ", "));
+  }
+
+  void define(int v, const std::string& expression) {
+    if (varies_[v] && is_packed_[v]) {
+      before_.push_back(format("Pack<{}, W> v{};", type_of(v), v));
+      inside_.push_back(format("v{}[l] = {};", v, expression));
+    } else {
+      (varies_[v] ? inside_ : before_)
+          .push_back(format("const {} v{} = {};", type_of(v), v, expression));
+    }
+    made_in_[v] = loop_;
+  }
+
+  void make_arguments(int v) {
+    for (const int argument : kernel_.values[v].arguments) make(argument);
+  }
+
+  void make(int v) {
+    if (made_in_[v] != unmade) return;
+    const ir::Value& value = kernel_.values[v];
+    if (value.form == Form::number) define(v, format("a.number{}", value.source));
+    else if (value.form == Form::operand) define(v, read(value.source));
+    else if (value.form == Form::apply) make_apply(v);
+    else if (value.source == ir::inner_scope)
+      define(v, format("totals.v{}[{}].result()", v, varies_[v] ? "l" : "0"));
+    else make_nested(v);
+  }
+
+  std::string read(int operand) {
+    const std::string name = names_.operand(operand);
+    const bool varies = names_.varies(operand);
+    if (kernel_.operands[operand].role == ir::Operand::Role::index)
+      return names_.address(operand) + (varies ? " + l * " + names_.lane_stride(operand) : "");
+
+    const char* lane = varies ? "[l]" : "";
+    switch (names_.timing(operand)) {
+    case Names::Timing::ahead: return format("in.{}{}", name, lane);
+    case Names::Timing::held:
+      return format("held.{}[{}]{}", name, names_.index(names_.held_axis(operand)), lane);
+    default:
+      if (!varies) return format("*({})", names_.address(operand));
+      before_.push_back(format("{} {};", names_.lanes_type(operand), name));
+      before_.push_back(format("{}.load({});", name, names_.lanes_arguments(operand)));
+      return name + lane;
+    }
+  }
+
+  void make_apply(int v) {
+    const ir::Value& value = kernel_.values[v];
+    make_arguments(v);
+    const char* name = info(value.op).name;
+    if (value.op == Op::cast)
+      return define(v, format("cast<{}>({})", type_of(v), use_arguments(v)));
+    if (!vector_math_ || !varies_[v] || !has_vector_routine(value.op) ||
+        category(value.type) != detail::Category::real)
+      return define(v, format("{}({})", name, use_arguments(v)));
+
+    after_.push_back(format("Pack<{}, W> v{};", type_of(v), v));
+    after_.push_back(format("AFX_BY_VECTOR({}, n, v{}, {});", name, v, pack_arguments(v)));
+    made_in_[v] = loop_;
+    close_loop();
+  }
+
+  /// Makes, before a nested loop opens, whatever part of `v` does not change in it.
+  void hoist(int v, std::vector<bool>& seen) {
+    if (seen[v]) return;
+    seen[v] = true;
+    if ((analysis_.value_scopes[v] & ~open_scopes_) == 0) return make(v);
+    for (const int argument : kernel_.values[v].arguments) hoist(argument, seen);
+  }
+
+  void make_nested(int v) {
+    const int scope = kernel_.values[v].source;
+    std::vector<bool> seen(kernel_.values.size());
+    for (const int argument : kernel_.values[v].arguments) hoist(argument, seen);
+    const std::string total = format(fmt::runtime(varies_[v] ? "total{}[l]" : "total{}"), v);
+    before_.push_back(format(fmt::runtime(varies_[v] ? "Pack<{}, W> total{};" : "{} total{};"),
+                             names_.reducer(v), v));
+    close_loop();
+
+    const std::vector<int> made_outside = made_in_;
+    open_scopes_ |= 1U << scope;
+    for (int axis = 0; axis < count_of(kernel_.axes); ++axis) {
+      if (kernel_.axes[axis].scope != scope) continue;
+      if (kernel_.axes[axis].fixed_extent != 0) out_.line("AFX_UNROLL_NESTED");
+      out_.line(format("for (Index {0} = 0; {0} < {1}; ++{0}) {{", names_.index(axis),
+                       names_.extent(axis)));
+    }
+    make_arguments(v);
+    std::string step = format("{}.take({});", total, use_arguments(v));
+    (varies_[v] ? inside_ : before_).push_back(std::move(step));
+    close_loop();
+    for (int axis = 0; axis < kernel_.rank_of(scope); ++axis) out_.line("}");
+    open_scopes_ &= ~(1U << scope);
+    made_in_ = made_outside;
+    define(v, total + ".result()");
+  }
+
+  void accumulate(int v) {
+    if (kernel_.schedule.lanes_are_inner)
+      after_.push_back(format("take_lanes(totals.v{}[0], n, {});", v, pack_arguments(v)));
+    else inside_.push_back(format("totals.v{}[l].take({});", v, use_arguments(v)));
+  }
+
+  void write_store(const ir::Store& store) {
+    if (!names_.varies(store.operand))
+      return after_.push_back(
+          format("*({}) = {};", names_.address(store.operand), use(store.value)));
+    const std::string name = names_.operand(store.operand);
+    before_.push_back(format("{} {};", names_.lanes_type(store.operand), name));
+    before_.push_back(format("{}.aim({});", name, names_.lanes_arguments(store.operand)));
+    inside_.push_back(format("{}[l] = {};", name, use(store.value)));
+    after_.push_back(name + ".store();");
+  }
+
+  Writer& out_;
+  const Names& names_;
+  const ir::Kernel& kernel_;
+  const ir::Analysis& analysis_;
+  bool vector_math_;
+  std::vector<bool>& is_packed_;
+  std::vector<bool> varies_;
+  std::vector<int> made_in_;
+  AxisSet open_scopes_ = 1U << ir::outer_scope | 1U << ir::inner_scope;
+
+  int loop_ = 0;
+  std::vector<std::string> before_;
+  std::vector<std::string> inside_;
+  std::vector<std::string> after_;
+};
+
+} // namespace
+
+void write_pass(Writer& out, const Names& names, int pass, bool vector_math) {
+  // A rehearsal finds the values that outlive their loop.
+  std::vector<bool> is_packed(names.kernel().values.size());
+  Writer rehearsal;
+  PassWriter(rehearsal, names, vector_math, is_packed).write(pass);
+  PassWriter(out, names, vector_math, is_packed).write(pass);
+}
+
+} // namespace afx::jit

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "jit/codegen/names.hpp"
+
+namespace afx::jit {
+
+/// Writes the statements of one pass: its values, its reductions and its stores. The pass after the
+/// last is what follows the reductions of a row.
+///
+/// With `vector_math`, the routines that libmvec has are called on whole runs of lanes.
+void write_pass(Writer& out, const Names& names, int pass, bool vector_math);
+
+} // namespace afx::jit

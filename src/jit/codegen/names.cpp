@@ -1,0 +1,121 @@
+#include "jit/codegen/names.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace afx::jit {
+
+void Writer::line(std::string_view text) {
+  if (text.starts_with('}')) --depth_;
+  if (!text.empty()) text_.append(2 * static_cast<std::size_t>(depth_), ' ').append(text);
+  text_ += '\n';
+  if (text.ends_with('{')) ++depth_;
+}
+
+void Writer::lines(const std::vector<std::string>& texts) {
+  for (const std::string& text : texts) line(text);
+}
+
+std::string_view Names::type(DType type) {
+  constexpr std::array<std::string_view, detail::dtype_count> names{"bool",
+                                                                    "i8",
+                                                                    "i16",
+                                                                    "i32",
+                                                                    "i64",
+                                                                    "u8",
+                                                                    "u16",
+                                                                    "u32",
+                                                                    "u64",
+                                                                    "Half",
+                                                                    "BFloat",
+                                                                    "float",
+                                                                    "double",
+                                                                    "Complex<float>",
+                                                                    "Complex<double>"};
+  return names[static_cast<std::size_t>(type)];
+}
+
+std::string Names::operand(int operand) const {
+  constexpr std::array prefixes{"in", "out", "index"};
+  return fmt::format("{}{}", prefixes[static_cast<std::size_t>(kernel_.operands[operand].role)],
+                     operand);
+}
+
+std::string Names::stride(int operand, int axis) const {
+  if (kernel_.operands[operand].strides[axis] == ir::Stride::one) return "1";
+  return fmt::format("a.{}_stride{}", this->operand(operand), axis);
+}
+
+std::string Names::address(int operand) const {
+  std::string offset;
+  for (int axis = 0; axis < count_of(kernel_.axes); ++axis) {
+    const ir::Stride kind = kernel_.operands[operand].strides[axis];
+    if (kind == ir::Stride::zero) continue;
+    offset += (offset.empty() ? "" : " + ") + index(axis);
+    if (kind == ir::Stride::any) offset += " * " + stride(operand, axis);
+  }
+  const std::string base = "a." + this->operand(operand);
+  return offset.empty() ? base : fmt::format("{} + ({})", base, offset);
+}
+
+std::string Names::index(int axis) const {
+  return kernel_.axes[axis].scope >= ir::first_serial_scope ? fmt::format("k{}", axis)
+                                                            : fmt::format("at.i[{}]", axis);
+}
+
+std::string Names::extent(int axis) const {
+  const int fixed = kernel_.axes[axis].fixed_extent;
+  return fixed != 0 ? std::to_string(fixed) : fmt::format("a.space.extent[{}]", axis);
+}
+
+std::string Names::reducer(int value) const {
+  constexpr std::array names{"Sum", "Prod", "Min", "Max", "ArgMin", "ArgMax", "Deviation"};
+  const ir::Value& reduction = kernel_.values[value];
+  bool is_short = false;
+  for (const ir::Axis& axis : kernel_.axes)
+    is_short = is_short || (axis.scope == reduction.source && axis.fixed_extent != 0);
+  return fmt::format("{}{}<{}>", is_short && reduction.reducer == ir::Reducer::sum ? "Short" : "",
+                     names[static_cast<std::size_t>(reduction.reducer)],
+                     type(kernel_.values[reduction.arguments[0]].type));
+}
+
+bool Names::varies(int operand) const {
+  return kernel_.operands[operand].strides[kernel_.lane_axis()] != ir::Stride::zero;
+}
+
+std::string Names::lanes_type(int operand) const {
+  const ir::Operand& x = kernel_.operands[operand];
+  if (!varies(operand)) return std::string(type(x.type));
+  return fmt::format("{}<{}, W>", x.packed ? "Contiguous" : "Strided", type(x.type));
+}
+
+std::string Names::lane_stride(int operand) const { return stride(operand, kernel_.lane_axis()); }
+
+std::string Names::lanes_arguments(int operand) const {
+  return kernel_.operands[operand].packed ? address(operand)
+                                          : address(operand) + ", " + lane_stride(operand);
+}
+
+int Names::held_axis(int operand) const {
+  int found = -1;
+  for (int axis = 0; axis < count_of(kernel_.axes); ++axis) {
+    if (kernel_.operands[operand].strides[axis] == ir::Stride::zero ||
+        kernel_.axes[axis].scope == ir::outer_scope)
+      continue;
+    if (found >= 0 || kernel_.axes[axis].fixed_extent == 0) return -1;
+    found = axis;
+  }
+  return found;
+}
+
+Names::Timing Names::timing(int operand) const {
+  const AxisSet scopes = analysis_.operand_scopes[operand];
+  if (scopes >> ir::first_serial_scope != 0)
+    return contains(scopes, ir::outer_scope) && held_axis(operand) >= 0 ? Timing::held
+                                                                        : Timing::on_use;
+  const int sweeping = analysis_.main_reductions.empty() ? ir::outer_scope : ir::inner_scope;
+  return contains(scopes, sweeping) ? Timing::ahead : Timing::on_use;
+}
+
+} // namespace afx::jit

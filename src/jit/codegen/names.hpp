@@ -1,0 +1,69 @@
+#pragma once
+
+// How the parts of a kernel are spelt in generated source.
+
+#include "ir/kernel.hpp"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace afx::jit {
+
+/// Indented source text.
+class Writer {
+public:
+  /// A line that ends in `{` opens a block, and one that starts with `}` closes it.
+  void line(std::string_view text);
+  void lines(const std::vector<std::string>& texts);
+  std::string take() && { return std::move(text_); }
+
+private:
+  std::string text_;
+  int depth_ = 0;
+};
+
+class Names {
+public:
+  explicit Names(const ir::Kernel& kernel) : kernel_(kernel), analysis_(kernel) {}
+
+  const ir::Kernel& kernel() const { return kernel_; }
+  const ir::Analysis& analysis() const { return analysis_; }
+
+  static std::string_view type(DType type);
+  /// `in0`, `out1`, `index2`.
+  std::string operand(int operand) const;
+  /// The operand's base plus its offset at the current point.
+  std::string address(int operand) const;
+  /// The loop variable of an axis, and its bound.
+  std::string index(int axis) const;
+  std::string extent(int axis) const;
+  /// The prelude's type for a reduction's running state.
+  std::string reducer(int value) const;
+
+  /// Whether the lanes see different elements of an operand.
+  bool varies(int operand) const;
+  /// The type that holds W lanes of it.
+  std::string lanes_type(int operand) const;
+  /// The arguments that point such an object at the current point.
+  std::string lanes_arguments(int operand) const;
+  std::string lane_stride(int operand) const;
+
+  /// When an input is read.
+  enum class Timing : std::uint8_t {
+    ahead, ///< Into Inputs, before the arithmetic of a batch.
+    held,  ///< Into Held, once per row, for every step of an unrolled nested loop.
+    on_use
+  };
+  Timing timing(int operand) const;
+  /// The only axis of a held operand's nested loop.
+  int held_axis(int operand) const;
+
+private:
+  std::string stride(int operand, int axis) const;
+
+  const ir::Kernel& kernel_;
+  ir::Analysis analysis_;
+};
+
+} // namespace afx::jit

@@ -1,0 +1,142 @@
+#include "jit/codegen/source.hpp"
+
+#include "jit/codegen/body.hpp"
+#include "jit/codegen/names.hpp"
+
+#include <fmt/core.h>
+
+namespace afx::jit {
+namespace {
+
+using fmt::format;
+using Role = ir::Operand::Role;
+
+std::vector<int> inputs_read(const Names& names, Names::Timing timing) {
+  std::vector<int> inputs;
+  for (int i = 0; i < count_of(names.kernel().operands); ++i)
+    if (names.kernel().operands[i].role == Role::input && names.timing(i) == timing)
+      inputs.push_back(i);
+  return inputs;
+}
+
+void write_constants(Writer& out, const Names& names) {
+  const ir::Kernel& kernel = names.kernel();
+  const ir::Schedule& s = kernel.schedule;
+  out.line(
+      format("static constexpr int outer_rank = {}, inner_rank = {}, reductions = {}, passes = {};",
+             kernel.rank_of(ir::outer_scope), kernel.rank_of(ir::inner_scope),
+             names.analysis().main_reductions.size(), names.analysis().passes));
+  out.line(format("static constexpr int lanes = {}, slots = {}, threads = {};", s.lanes, s.slots,
+                  s.threads));
+  out.line(format("static constexpr int tile_across = {}, tile_rows = {}, tile_strips = {};",
+                  s.tile_across, s.tile_rows, s.tile_strips));
+  out.line(format("static constexpr bool lanes_are_inner = {};", s.lanes_are_inner));
+  out.line(format("using Index = {};", s.wide_indices ? "i64" : "i32"));
+  out.line("using At = Point<Index, outer_rank + inner_rank>;");
+}
+
+void write_arguments(Writer& out, const Names& names) {
+  const ir::Kernel& kernel = names.kernel();
+  out.line("struct Args {");
+  out.line(format("Space<{}> space;", kernel.axes.size()));
+  for (int i = 0; i < count_of(kernel.operands); ++i) {
+    const ir::Operand& operand = kernel.operands[i];
+    out.line(format("{}{}{} {};", operand.role == Role::input ? "const " : "",
+                    Names::type(operand.type), operand.role == Role::index ? "" : "*",
+                    names.operand(i)));
+    for (int axis = 0; axis < count_of(kernel.axes); ++axis)
+      if (operand.strides[axis] == ir::Stride::any)
+        out.line(format("alignas(8) Index {}_stride{};", names.operand(i), axis));
+  }
+  for (int i = 0; i < count_of(kernel.numbers); ++i)
+    out.line(format("alignas(8) {} number{};", Names::type(kernel.numbers[i]), i));
+  out.line("};");
+  out.line(format("static_assert(sizeof(Args) == 8 * {});", ir::ArgumentLayout(kernel).words));
+}
+
+void write_inputs(Writer& out, const Names& names) {
+  const std::vector<int> inputs = inputs_read(names, Names::Timing::ahead);
+  out.line("template <int W> struct Inputs {");
+  for (const int i : inputs) out.line(format("{} {};", names.lanes_type(i), names.operand(i)));
+  out.line("AFX_INLINE void load(const Args& a, const At& at) {");
+  for (const int i : inputs)
+    out.line(names.varies(i) ? format("{}.load({});", names.operand(i), names.lanes_arguments(i))
+                             : format("{} = *({});", names.operand(i), names.address(i)));
+  out.lines({"}", "};"});
+}
+
+void write_held(Writer& out, const Names& names) {
+  const std::vector<int> inputs = inputs_read(names, Names::Timing::held);
+  out.line("template <int W> struct Held {");
+  for (const int i : inputs) {
+    const std::string_view type = Names::type(names.kernel().operands[i].type);
+    out.line(format("{} {}[{}];", names.varies(i) ? format("Pack<{}, W>", type) : type,
+                    names.operand(i), names.extent(names.held_axis(i))));
+  }
+  out.line("AFX_INLINE void load(const Args& a, const At& at) {");
+  for (const int i : inputs) {
+    const std::string index = names.index(names.held_axis(i));
+    const std::string element = format("{}[{}]", names.operand(i), index);
+    out.lines({"AFX_UNROLL_NESTED", format("for (Index {0} = 0; {0} < {1}; ++{0}) {{", index,
+                                           names.extent(names.held_axis(i)))});
+    out.line(names.varies(i) ? format("AFX_LANES(lane_count<W>(at)) {}[l] = ({})[l * {}];", element,
+                                      names.address(i), names.lane_stride(i))
+                             : format("{} = *({});", element, names.address(i)));
+    out.line("}");
+  }
+  out.lines({"}", "};"});
+}
+
+void write_totals(Writer& out, const Names& names) {
+  const ir::Analysis& analysis = names.analysis();
+  out.line("template <int W> struct Totals {");
+  for (const int v : analysis.main_reductions)
+    out.line(format("Pack<{}, W> v{};", names.reducer(v), v));
+  for (int pass = 0; pass < analysis.passes; ++pass) {
+    out.line(
+        format("template <class F> AFX_INLINE void pair(Pass<{}>, Totals& other, F f) {{", pass));
+    for (const int v : analysis.main_reductions)
+      if (analysis.ready_after[v] == pass + 1) out.line(format("f(v{0}, other.v{0});", v));
+    out.line("}");
+  }
+  out.line("};");
+}
+
+void write_passes(Writer& out, const Names& names, bool vector_math) {
+  const int passes = names.analysis().passes;
+  for (int pass = 0; pass <= passes; ++pass) {
+    out.line("");
+    if (pass < passes)
+      out.lines({"template <int W, int R>",
+                 format("static AFX_INLINE void run(Pass<{}>, const Args& a, const At& at, const "
+                        "Inputs<W>& in,",
+                        pass),
+                 "                           const Held<R>& held, Totals<R>& totals) {"});
+    else
+      out.lines({"template <int W>",
+                 "static AFX_INLINE void finish(const Args& a, const At& at, const Held<W>& held,",
+                 "                              const Totals<W>& totals) {"});
+    out.line("const int n = lane_count<W>(at);");
+    write_pass(out, names, pass, vector_math);
+    out.line("}");
+  }
+}
+
+} // namespace
+
+std::string generate_source(const ir::Kernel& kernel, const runtime::Target& target) {
+  const Names names(kernel);
+  const std::string name = kernel.name() + "_kernel";
+  Writer out;
+  out.lines({"namespace afx::prelude {", format("struct {} {{", name)});
+  write_constants(out, names);
+  for (const auto part : {write_arguments, write_inputs, write_held, write_totals}) {
+    out.line("");
+    part(out, names);
+  }
+  write_passes(out, names, !target.is_gpu);
+  out.lines({"};", "", format("AFX_KERNEL({})", name), "}"});
+  return std::move(out).take();
+}
+
+} // namespace afx::jit

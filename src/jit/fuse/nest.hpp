@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ir/kernel.hpp"
+
+#include <vector>
+
+namespace afx::jit {
+
+/// A kernel with its sizes still in it: the IR's values over concrete loops and strides.
+struct Nest {
+  struct Loop {
+    int64_t extent;
+    int scope;
+  };
+
+  struct Access {
+    ir::Operand::Role role;
+    DType type;
+    int term;
+    int alignment; ///< Of the term's memory, in bytes.
+    int64_t offset;
+    std::vector<int64_t> strides; ///< One for each loop.
+
+    friend bool operator==(const Access&, const Access&) = default;
+  };
+
+  std::vector<Loop> loops;
+  std::vector<Access> accesses;
+  std::vector<int> numbers; ///< Positions among the evaluation's numbers.
+  std::vector<ir::Value> values;
+  std::vector<ir::Store> stores;
+
+  int64_t points_in(int scope) const;
+  /// How many points an access tells apart.
+  int64_t reach(const Access& access) const;
+  /// The array with the greatest reach, an output before an input; null if there is no array.
+  const Access* dominant() const;
+  /// The outer or inner loop along which an access moves least, if it moves at all; else -1.
+  int fastest_loop(const Access& access) const;
+};
+
+} // namespace afx::jit

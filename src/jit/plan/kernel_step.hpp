@@ -1,0 +1,18 @@
+#pragma once
+
+#include "jit/fuse/nest.hpp"
+#include "runtime/plan.hpp"
+
+namespace afx::jit {
+
+struct ScheduledKernel {
+  /// Its addresses name terms.
+  runtime::KernelStep step;
+  int64_t scratch_bytes;
+  std::string summary;
+};
+
+/// Schedules a nest, and splits it into a kernel, which has no sizes, and that kernel's arguments.
+ScheduledKernel schedule_kernel(Nest nest, const runtime::Target& target);
+
+} // namespace afx::jit

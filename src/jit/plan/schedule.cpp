@@ -1,0 +1,106 @@
+#include "jit/plan/schedule.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <tuple>
+
+namespace afx::jit {
+namespace {
+
+void erase_loop(Nest& nest, int loop) {
+  nest.loops.erase(nest.loops.begin() + loop);
+  for (Nest::Access& access : nest.accesses) access.strides.erase(access.strides.begin() + loop);
+}
+
+bool spans(const Nest& nest, const Nest::Access& access, int scope) {
+  for (int loop = 0; loop < count_of(nest.loops); ++loop)
+    if (nest.loops[loop].scope == scope && access.strides[loop] == 0) return false;
+  return true;
+}
+
+void sort_loops(Nest& nest) {
+  const auto key = [&](int loop) {
+    const Nest::Access* leader = nest.dominant();
+    const int scope = nest.loops[loop].scope;
+    const bool is_led =
+        scope < ir::first_serial_scope && leader != nullptr && spans(nest, *leader, scope);
+    return std::pair(scope, is_led ? -std::abs(leader->strides[loop]) : 0);
+  };
+  for (int loop = 1; loop < count_of(nest.loops); ++loop) {
+    int place = loop;
+    while (place > 0 && key(place - 1) > key(loop)) --place;
+    move_loop(nest, loop, place);
+  }
+}
+
+} // namespace
+
+void simplify_loops(Nest& nest) {
+  if (nest.loops.empty()) { // A single element runs as the kernel for contiguous arrays.
+    nest.loops.push_back({1, ir::outer_scope});
+    for (Nest::Access& access : nest.accesses) access.strides.push_back(1);
+  }
+  sort_loops(nest);
+  for (int loop = count_of(nest.loops) - 1; loop > 0; --loop) {
+    const auto continues = [&](const Nest::Access& access) {
+      return access.strides[loop - 1] == access.strides[loop] * nest.loops[loop].extent;
+    };
+    if (nest.loops[loop - 1].scope != nest.loops[loop].scope ||
+        !std::all_of(nest.accesses.begin(), nest.accesses.end(), continues))
+      continue;
+    nest.loops[loop].extent *= nest.loops[loop - 1].extent;
+    erase_loop(nest, loop - 1);
+  }
+}
+
+int last_loop(const Nest& nest, int scope) {
+  int loop = count_of(nest.loops) - 1;
+  while (loop >= 0 && nest.loops[loop].scope != scope) --loop;
+  return loop;
+}
+
+void move_loop(Nest& nest, int from, int to) {
+  const auto move = [&](auto& items) {
+    const auto item = items[from];
+    items.erase(items.begin() + from);
+    items.insert(items.begin() + to, item);
+  };
+  move(nest.loops);
+  for (Nest::Access& access : nest.accesses) move(access.strides);
+}
+
+bool runs_along_inner(const Nest& nest, bool otherwise) {
+  const Nest::Access* leader = nest.dominant();
+  if (leader == nullptr ||
+      nest.reach(*leader) < nest.points_in(ir::outer_scope) * nest.points_in(ir::inner_scope))
+    return otherwise;
+  const int fastest = nest.fastest_loop(*leader);
+  return fastest >= 0 ? nest.loops[fastest].scope == ir::inner_scope : otherwise;
+}
+
+bool gather_transposed_loop(Nest& nest, int scope) {
+  const int lanes = last_loop(nest, scope);
+  for (const Nest::Access& access : nest.accesses) {
+    const int fastest = nest.fastest_loop(access);
+    if (access.role == ir::Operand::Role::index || access.strides[lanes] == 0 || fastest == lanes ||
+        nest.loops[fastest].scope != scope)
+      continue;
+    move_loop(nest, fastest, lanes - 1);
+    return true;
+  }
+  return false;
+}
+
+int64_t units_in(const Nest& nest, int scope, int width, int rows) {
+  const int last = last_loop(nest, scope);
+  int64_t units = 1;
+  for (int loop = 0; loop <= last; ++loop) {
+    const int64_t extent = nest.loops[loop].scope == scope ? nest.loops[loop].extent : 1;
+    units *= loop == last       ? ceil_div(extent, width)
+             : loop == last - 1 ? ceil_div(extent, rows) * rows
+                                : extent;
+  }
+  return units;
+}
+
+} // namespace afx::jit

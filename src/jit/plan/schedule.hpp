@@ -1,0 +1,40 @@
+#pragma once
+
+#include "jit/fuse/nest.hpp"
+#include "runtime/backend.hpp"
+
+namespace afx::jit {
+
+/// How a nest is spread over a device. It follows from the shapes and layouts alone, which is what
+/// makes reductions reproducible.
+struct Mapping {
+  ir::Schedule schedule;
+  ir::Launch launch;
+  int64_t outer_units = 1;
+  int64_t inner_units = 1;
+};
+
+/// Orders the loops by scope and then as memory lies, and merges those that run as one.
+void simplify_loops(Nest& nest);
+
+/// These may reorder the loops again.
+Mapping map_to_cpu(Nest& nest, int passes);
+Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target);
+
+/// Whether each run of lanes along `loop` is contiguous and aligned to its size, as a GPU wants.
+bool is_packed(const Nest::Access& access, int loop, int lanes);
+
+// What the two have in common.
+
+/// The last loop of a scope; -1 if it has none.
+int last_loop(const Nest& nest, int scope);
+void move_loop(Nest& nest, int from, int to);
+/// Whether the largest array runs along the inner scope; `otherwise` if no array spans both scopes.
+bool runs_along_inner(const Nest& nest, bool otherwise);
+/// If a large input runs across the lanes, puts its fastest loop next to them and returns true.
+bool gather_transposed_loop(Nest& nest, int scope);
+/// The units of a scope, with its last loop cut into runs of `width` and the one before into
+/// `rows`.
+int64_t units_in(const Nest& nest, int scope, int width = 1, int rows = 1);
+
+} // namespace afx::jit

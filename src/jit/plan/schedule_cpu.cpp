@@ -1,0 +1,67 @@
+#include "jit/plan/schedule.hpp"
+
+#include <algorithm>
+
+namespace afx::jit {
+namespace {
+
+constexpr int lanes = 256;
+constexpr int tile_rows = 16;
+/// Below this, a loop is too short to vectorise.
+constexpr int64_t short_loop = 16;
+constexpr int64_t points_per_task = 16 * kibibyte;
+
+/// Moves a long loop to the lanes in place of a short one, and returns whether it did.
+bool avoid_short_lanes(Nest& nest, int scope) {
+  const int last = last_loop(nest, scope);
+  if (nest.loops[last].extent >= short_loop) return false;
+  for (int loop = last - 1; loop >= 0 && nest.loops[loop].scope == scope; --loop) {
+    if (nest.loops[loop].extent < 16 * short_loop) continue;
+    move_loop(nest, loop, last);
+    return true;
+  }
+  return false;
+}
+
+bool choose_inner_lanes(const Nest& nest) {
+  const int64_t rows = nest.points_in(ir::outer_scope);
+  const int64_t length = nest.points_in(ir::inner_scope);
+  if (last_loop(nest, ir::inner_scope) < 0) return false;
+  if (last_loop(nest, ir::outer_scope) < 0) return true;
+  if (std::min(rows, length) < short_loop && std::max(rows, length) >= 16 * short_loop)
+    return length > rows;
+  return runs_along_inner(nest, rows < 4 * short_loop);
+}
+
+} // namespace
+
+Mapping map_to_cpu(Nest& nest, int passes) {
+  Mapping mapping;
+  ir::Schedule& schedule = mapping.schedule;
+  schedule.lanes_are_inner = choose_inner_lanes(nest);
+  schedule.lanes = lanes;
+  const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
+  if (avoid_short_lanes(nest, scope) || gather_transposed_loop(nest, scope))
+    schedule.tile_rows = tile_rows;
+
+  mapping.outer_units = units_in(nest, ir::outer_scope);
+  mapping.inner_units = units_in(nest, ir::inner_scope);
+  (schedule.lanes_are_inner ? mapping.inner_units : mapping.outer_units) =
+      units_in(nest, scope, lanes, schedule.tile_rows);
+
+  int64_t points = 1;
+  for (const Nest::Loop& loop : nest.loops) points *= loop.extent;
+  const int64_t tasks = ceil_div(points, points_per_task);
+  ir::Launch& launch = mapping.launch;
+  if (passes == 1 && mapping.outer_units < 64) {
+    // A column's partial result is a whole run of lanes, so there are fewer of them.
+    const int64_t most = (schedule.lanes_are_inner ? 8192 : 256) / mapping.outer_units;
+    launch.splits =
+        std::clamp<int64_t>(tasks / mapping.outer_units, 1, std::min(most, mapping.inner_units));
+  }
+  launch.block_x = ceil_div(mapping.outer_units, tasks);
+  launch.grid_x = ceil_div(mapping.outer_units, launch.block_x);
+  return mapping;
+}
+
+} // namespace afx::jit

@@ -1,0 +1,111 @@
+#pragma once
+
+// The planner's view of one evaluation: a term for each operation, in dependency order. It holds no
+// address and no number's value, so a plan made from it suits every evaluation with the same trace.
+
+#include "ir/kernel.hpp"
+#include "ir/routines.hpp"
+#include "runtime/plan.hpp"
+#include "support/index_map.hpp"
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace afx::jit {
+
+constexpr int none = -1;
+
+/// What the graph says about a node.
+struct Marks {
+  bool wanted = false;  ///< It must be in memory afterwards.
+  bool visible = false; ///< Something outside the evaluation can still reach it.
+  bool unfused = false; ///< Each of its operations is a kernel of its own.
+  bool reassociate = false;
+};
+
+/// What the planner may know about an array that is already in memory.
+struct Memory {
+  int alignment = 16;              ///< Of its first element, in bytes, up to 16.
+  bool disposable = false;         ///< Nothing outside needs it, and it fills its buffer row-major.
+  bool is_the_destination = false; ///< It is the very region that the evaluation writes.
+};
+
+struct Term {
+  enum class Form : std::uint8_t {
+    stored,
+    number,
+    iota,
+    apply,
+    view,
+    reduce,
+    product,
+    solver,
+    result
+  };
+
+  Form form;
+  DType type;
+  Shape shape = {};
+  std::vector<int> operands = {};
+  Marks marks = {};
+  int entry = none;       ///< The node of the trace that has this value.
+  int destination = none; ///< The stored term that this value is written over.
+
+  Shape strides = {}; ///< stored
+  Memory memory = {}; ///< stored
+  int number = 0;     ///< number
+  Op op = Op::cast;   ///< apply
+  IndexMap map = {};  ///< view
+  bool flat =
+      false; ///< view: the map runs over the source's row-major order as if it were one axis.
+  ir::Reducer reducer = {};
+  AxisSet axes = 0;     ///< reduce
+  ir::Solver call = {}; ///< solver; its results follow it
+  int result_count = 0; ///< solver
+  /// product, once folded. Its addresses name terms, and its operands are A, B and perhaps C.
+  std::optional<runtime::GemmStep> gemm = {};
+  std::vector<std::string_view> rules = {};
+
+  int uses = 0;
+  /// Why consumers do not compute this term themselves; empty if they do.
+  std::string_view cut = {};
+
+  int64_t size() const { return shape.elements(); }
+  int64_t bytes() const { return size() * size_of(type); }
+  bool is_live() const { return uses > 0 || marks.wanted; }
+  /// It costs nothing but a read: memory, a number or an index.
+  bool is_leaf() const { return form <= Form::iota; }
+  /// A generated kernel can compute it.
+  bool is_fusible() const { return form != Form::stored && form <= Form::reduce; }
+  /// Of its memory, relative to its first element.
+  Layout layout() const {
+    return form == Form::stored ? Layout{shape, strides} : Layout::row_major(shape);
+  }
+};
+
+class Program {
+public:
+  int add(Term term);
+  /// Keeps the use counts right, also for the terms that this leaves unused.
+  void set_operands(int term, std::vector<int> operands);
+
+  Term& operator[](int term) { return terms_[term]; }
+  const Term& operator[](int term) const { return terms_[term]; }
+  int size() const { return count_of(terms_); }
+
+  /// The indices at which an apply or view term reads `operand`, when it is itself read at `at`.
+  IndexMap operand_map(int term, int operand, const IndexMap& at) const;
+  /// Likewise for a reduction. Its reduced axes follow new loops, from `first_loop` on.
+  IndexMap reduced_map(int term, const IndexMap& at, int first_loop) const;
+  /// The extents of those loops.
+  Shape reduced_extents(int term) const;
+
+private:
+  std::vector<Term> terms_;
+};
+
+/// The axes of `shape` that are longer than 1 follow the loops in order, but for `skipped` ones.
+IndexMap placed(const Shape& shape, AxisSet skipped = 0);
+
+} // namespace afx::jit

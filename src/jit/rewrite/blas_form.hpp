@@ -1,0 +1,21 @@
+#pragma once
+
+// Which strided matrices BLAS can use where they lie.
+
+#include "ir/routines.hpp"
+#include "support/layout.hpp"
+
+#include <optional>
+
+namespace afx::jit {
+
+Layout transposed(Layout matrix);
+
+/// The flag and leading dimension under which column-major BLAS reads this matrix. There is no flag
+/// that conjugates without transposing.
+std::optional<ir::MatrixOperand> as_blas_operand(const Layout& matrix, bool conjugated);
+
+/// Turns a call into gemv if it can be one. Returns whether A and B change places.
+bool prefer_matvec(ir::Gemm& call);
+
+} // namespace afx::jit

@@ -1,0 +1,249 @@
+#include "jit/rewrite/fold_products.hpp"
+
+#include "jit/rewrite/blas_form.hpp"
+
+#include <algorithm>
+
+namespace afx::jit {
+namespace {
+
+using Form = Term::Form;
+using runtime::Coefficient;
+
+/// `scale * term[at]`, with the term conjugated or not.
+struct Scaled {
+  int term;
+  IndexMap at;
+  Coefficient scale = {};
+  bool conjugated = false;
+};
+
+/// A matrix as BLAS reads it.
+struct Operand {
+  Scaled value;
+  Layout layout;
+  ir::MatrixOperand form;
+};
+
+bool is_one(const Coefficient& c) { return c.factors.empty() && !c.negated; }
+
+Coefficient operator*(Coefficient a, const Coefficient& b) {
+  a.factors.insert(a.factors.end(), b.factors.begin(), b.factors.end());
+  a.negated = a.negated != b.negated;
+  return a;
+}
+
+class Folder {
+public:
+  Folder(Program& program, int root) : program_(program), root_(root) {}
+
+  void run() {
+    const Scaled whole{root_, IndexMap::identity(root().shape)};
+    if (root().form == Form::product) {
+      fold(whole, std::nullopt);
+      return;
+    }
+    const Scaled core = innermost(whole);
+    const Term& term = program_[core.term];
+    if (term.form == Form::product) fold(core, std::nullopt);
+    else if (is_sum(term) && term.marks.reassociate && !core.conjugated) fold_sum(core);
+  }
+
+private:
+  Term& root() { return program_[root_]; }
+
+  static bool is_sum(const Term& term) {
+    return term.form == Form::apply && (term.op == Op::add || term.op == Op::subtract);
+  }
+
+  bool is_private(int term) const {
+    return program_[term].uses == 1 && !program_[term].marks.wanted &&
+           !program_[term].marks.unfused;
+  }
+
+  /// One step inwards through something that BLAS does for free.
+  std::optional<Scaled> peel(Scaled x) const {
+    const Term& term = program_[x.term];
+    if (term.form == Form::view) {
+      if (term.flat) return std::nullopt;
+      return Scaled{term.operands[0], term.map.after(x.at), std::move(x.scale), x.conjugated};
+    }
+    if (term.form != Form::apply || term.marks.unfused) return std::nullopt;
+
+    const auto is_number = [&](int i) { return program_[term.operands[i]].form == Form::number; };
+    const bool scales = term.marks.reassociate && may_scale_;
+    int inner = 0;
+    if (term.op == Op::conj) {
+      x.conjugated = !x.conjugated && is_complex(term.type);
+    } else if (scales && term.op == Op::negative) {
+      x.scale.negated = !x.scale.negated;
+    } else if (scales && ((term.op == Op::multiply && (is_number(0) || is_number(1))) ||
+                          (term.op == Op::divide && is_number(1)))) {
+      inner = is_number(1) ? 0 : 1;
+      x.scale.factors.push_back(
+          {program_[term.operands[1 - inner]].number, term.op == Op::divide, x.conjugated});
+    } else if (term.op != Op::cast) {
+      return std::nullopt;
+    }
+    x.term = term.operands[inner];
+    if (program_[x.term].type != term.type || program_[x.term].shape != term.shape)
+      return std::nullopt;
+    return x;
+  }
+
+  /// Peels for as long as nothing else needs what is underneath.
+  Scaled innermost(Scaled x) const {
+    for (auto next = peel(x); next && is_private(next->term); next = peel(x)) x = std::move(*next);
+    return x;
+  }
+
+  void fold_sum(const Scaled& sum) {
+    const Term& term = program_[sum.term];
+    if (term.shape != root().shape || sum.at != IndexMap::identity(term.shape)) return;
+    std::array sides{sum, sum};
+    for (const int side : {0, 1}) sides[side].term = term.operands[side];
+    if (term.op == Op::subtract) sides[1].scale.negated = !sum.scale.negated;
+    if (program_[sides[0].term].shape != program_[sides[1].term].shape) return;
+
+    for (const int side : {1, 0}) {
+      if (!is_private(sides[side].term)) continue;
+      const Scaled product = innermost(sides[side]);
+      if (program_[product.term].form != Form::product || !program_[product.term].marks.reassociate)
+        continue;
+      if (const auto c = addend(sides[1 - side]); c && fold(product, c)) return;
+    }
+  }
+
+  /// C and beta, if accumulating is no worse than a kernel after the product.
+  std::optional<Scaled> addend(Scaled x) {
+    bool is_free = is_private(x.term);
+    for (auto next = peel(x);
+         next && next->at == x.at && !next->conjugated && !program_[x.term].marks.wanted &&
+         program_[next->term].shape == root().shape;
+         next = peel(x)) {
+      x = std::move(*next);
+      is_free = is_free && is_private(x.term);
+    }
+    const Term& term = program_[x.term];
+    if (root().destination != none)
+      return term.memory.is_the_destination ? std::optional(x) : std::nullopt;
+    is_free = is_free && (term.memory.disposable || term.form == Form::product);
+    const bool is_stored_anyway = root().marks.wanted || !root().cut.empty();
+    return term.layout().is_row_major() && (is_free || is_stored_anyway) ? std::optional(x)
+                                                                         : std::nullopt;
+  }
+
+  /// The innermost form of a factor that BLAS can read.
+  std::optional<Operand> operand(int term, bool conjugated, bool transpose) const {
+    const Shape shape = program_[term].shape;
+    std::optional<Operand> best;
+    for (std::optional x = Scaled{term, IndexMap::identity(shape), {}, conjugated}; x;
+         x = peel(*x)) {
+      const Term& source = program_[x->term];
+      const bool in_memory = !source.is_fusible() || source.marks.wanted;
+      const Layout layout = x->at.applied_to(source.layout(), shape);
+      const auto form = as_blas_operand(transpose ? transposed(layout) : layout, x->conjugated);
+      if (form && (in_memory || source.size() <= shape.elements())) best = {*x, layout, *form};
+      if (in_memory && best && best->value.term == x->term) break;
+    }
+    return best;
+  }
+
+  /// Where each element of the m by n product must go for the root to hold `product`.
+  std::optional<Layout> output_layout(const Scaled& product, const Shape& shape) {
+    const Layout target =
+        program_[root().destination == none ? root_ : root().destination].layout();
+    const Layout seen = product.at.applied_to(program_[product.term].layout(), root().shape);
+    if (root().size() != shape.elements() || seen.offset != 0) return std::nullopt;
+    if (seen.is_row_major()) return target.reshaped(shape);
+    if (seen == transposed(Layout::row_major(shape))) return transposed(target);
+    return std::nullopt;
+  }
+
+  bool fold(const Scaled& product, const std::optional<Scaled>& c) {
+    const Term& term = program_[product.term];
+    if (term.gemm || (!is_one(product.scale) && !term.marks.reassociate)) return false;
+    std::array factors{term.operands[0], term.operands[1]};
+    const Shape left = program_[factors[0]].shape;
+    auto output = output_layout(product, {left[0], program_[factors[1]].shape[1]});
+    if (!output) return false;
+
+    // BLAS writes columns, so a row-major result is computed as (A B)^T = B^T A^T.
+    const auto in_rows = as_blas_operand(transposed(*output), false);
+    const bool transpose = in_rows && in_rows->op == ir::Transpose::none;
+    if (transpose) {
+      output = transposed(*output);
+      std::swap(factors[0], factors[1]);
+    }
+    const auto written = as_blas_operand(*output, false);
+    may_scale_ = term.marks.reassociate;
+    auto a = operand(factors[0], product.conjugated, transpose);
+    auto b = operand(factors[1], product.conjugated, transpose);
+    may_scale_ = true;
+    if (!written || written->op != ir::Transpose::none || !a || !b) return false;
+
+    ir::Gemm call{term.type,
+                  static_cast<int>(output->shape[0]),
+                  static_cast<int>(output->shape[1]),
+                  static_cast<int>(left[1]),
+                  a->form,
+                  b->form,
+                  written->leading};
+    if (prefer_matvec(call)) std::swap(a, b);
+    replace_root(call, *a, *b, product.scale, c);
+    return true;
+  }
+
+  void replace_root(const ir::Gemm& call, const Operand& a, const Operand& b,
+                    const Coefficient& scale, const std::optional<Scaled>& c) {
+    const auto address = [&](const Operand& x) {
+      return runtime::Address{x.value.term, x.layout.offset * size_of(call.type)};
+    };
+    Term& term = root();
+    term.form = Form::product;
+    term.gemm = {call,
+                 address(a),
+                 address(b),
+                 {root_},
+                 scale * a.value.scale * b.value.scale,
+                 c ? c->scale : Coefficient{},
+                 c.has_value()};
+
+    if (!a.layout.is_row_major() || !b.layout.is_row_major()) term.rules.emplace_back("fold-view");
+    if (!is_one(term.gemm->alpha)) term.rules.emplace_back("fold-alpha");
+    if (c) term.rules.emplace_back("fold-beta");
+    if (term.destination != none) term.rules.emplace_back("fold-store");
+
+    std::vector operands{a.value.term, b.value.term};
+    if (c) operands.push_back(c->term);
+    for (const int operand : operands)
+      if (program_[operand].is_fusible()) program_[operand].cut = "a matrix product reads it";
+    program_.set_operands(root_, std::move(operands));
+  }
+
+  Program& program_;
+  int root_;
+  bool may_scale_ = true;
+};
+
+} // namespace
+
+void fold_products(Program& program) {
+  // Consumers come first, so that each product takes in as much as it can.
+  std::vector<bool> near_product(program.size());
+  for (int id = 0; id < program.size(); ++id) {
+    const std::vector<int>& operands = program[id].operands;
+    near_product[id] = program[id].form == Form::product ||
+                       std::any_of(operands.begin(), operands.end(), [&](int operand) {
+                         return near_product[operand] && program[operand].uses == 1;
+                       });
+  }
+  for (int id = program.size() - 1; id >= 0; --id) {
+    const Term& term = program[id];
+    if (near_product[id] && term.is_live() && ir::is_blas_type(term.type) &&
+        (term.form == Form::product || term.form == Form::apply))
+      Folder(program, id).run();
+  }
+}
+
+} // namespace afx::jit

@@ -1,0 +1,209 @@
+#include "jit/trace.hpp"
+
+#include "support/layout.hpp"
+
+#include <cstring>
+
+namespace afx::jit {
+namespace {
+
+using Form = Term::Form;
+
+enum class Record : std::uint8_t { entry, overwrite };
+
+/// Padding would make equal traces differ.
+template <class T>
+concept Packed = std::has_unique_object_representations_v<T> && !requires(T list) { list.begin(); };
+
+template <Packed T> void append(std::string& bytes, const T& field) {
+  bytes.append(reinterpret_cast<const char*>(&field), sizeof field);
+}
+
+template <Packed T> void append(std::string& bytes, std::span<const T> fields) {
+  append(bytes, count_of(fields));
+  bytes.append(reinterpret_cast<const char*>(fields.data()), fields.size_bytes());
+}
+
+void append(std::string& bytes, const Shape& shape) {
+  append(bytes, std::span(shape.begin(), shape.end()));
+}
+
+/// Reads a trace back, and expands each statement into its operations.
+class Reader {
+public:
+  Reader(std::string_view bytes, bool reassociate) : bytes_(bytes), reassociate_(reassociate) {}
+
+  Program read() && {
+    while (!bytes_.empty()) {
+      if (get<Record>() == Record::entry) {
+        read_entry();
+      } else {
+        const int source = term_of_[get<int>()];
+        program_[source].destination = term_of_[get<int>()];
+      }
+    }
+    return std::move(program_);
+  }
+
+private:
+  template <Packed T> T get() {
+    T field;
+    std::memcpy(&field, bytes_.data(), sizeof field);
+    bytes_.remove_prefix(sizeof field);
+    return field;
+  }
+
+  template <Packed T> std::vector<T> get_list() {
+    std::vector<T> fields(get<int>());
+    for (T& field : fields) field = get<T>();
+    return fields;
+  }
+
+  void read_entry() {
+    Term term{Form::stored, get<DType>(), get_list<int64_t>()};
+    Marks marks = get<Marks>();
+    marks.reassociate = marks.reassociate && reassociate_;
+    for (const int input : get_list<int>()) term.operands.push_back(term_of_[input]);
+    term.form = get<Form>();
+
+    const Shape shape = term.shape;
+    const int id = read_payload(std::move(term), marks);
+    program_[id].shape = shape;
+    program_[id].marks = marks;
+    program_[id].entry = count_of(term_of_);
+    term_of_.push_back(id);
+  }
+
+  int read_payload(Term term, Marks marks) {
+    switch (term.form) {
+    case Form::apply: return read_statement(term.operands, marks);
+    case Form::solver: return read_solver(std::move(term));
+    case Form::result: return term.operands[0] + 1 + get<int>();
+    case Form::stored:
+      term.strides = get_list<int64_t>();
+      term.memory = {get<int>(), get<bool>(), get<bool>()};
+      break;
+    case Form::view:
+      for (const auto& link : get_list<IndexMap::Link>())
+        term.map.add(link.axis, link.loop, link.step);
+      term.flat = get<bool>();
+      break;
+    case Form::reduce:
+      term.reducer = get<ir::Reducer>();
+      term.axes = get<AxisSet>();
+      break;
+    case Form::product: // A copy of each operand, for when BLAS cannot read it where it lies.
+      for (int& operand : term.operands) operand = apply(Op::cast, term.type, {operand});
+      break;
+    default: break;
+    }
+    return program_.add(std::move(term));
+  }
+
+  int read_solver(Term term) {
+    term.call = {get<ir::Routine>(), term.type, get<int>(), get<int>(), get<int>()};
+    const int count = term.result_count = get<int>();
+    const int solver = program_.add(std::move(term));
+    for (int i = 0; i < count; ++i)
+      program_.add({Form::result, get<DType>(), get_list<int64_t>(), {solver}});
+    return solver;
+  }
+
+  int read_statement(const std::vector<int>& inputs, Marks marks) {
+    std::vector<int> stack;
+    auto input = inputs.begin();
+    for (const Instruction instruction : get_list<Instruction>()) {
+      if (instruction.op == Op::input) {
+        stack.push_back(*input++);
+      } else if (instruction.op == Op::number) {
+        stack.push_back(
+            program_.add({.form = Form::number, .type = get<DType>(), .number = numbers_++}));
+      } else {
+        const auto first = stack.end() - info(instruction.op).arity;
+        const int result = expand(instruction, {first, stack.end()});
+        program_[result].marks = {.unfused = marks.unfused, .reassociate = marks.reassociate};
+        stack.erase(first, stack.end());
+        stack.push_back(result);
+      }
+    }
+    return stack.back();
+  }
+
+  /// Adds an operation, and the conversions that promotion implies.
+  int expand(Instruction instruction, std::vector<int> operands) {
+    if (instruction.op == Op::cast) return apply(Op::cast, instruction.type, std::move(operands));
+    if (info(instruction.op).rule == detail::Rule::test && instruction.type == DType::float64 &&
+        !is_inexact(program_[operands.front()].type) && !is_inexact(program_[operands.back()].type))
+      return compare_mixed_signs(instruction.op, operands[0], operands[1]);
+    for (int i = 0; i < count_of(operands); ++i)
+      operands[i] = as(instruction.operand_type(i), operands[i]);
+    return apply(instruction.op, instruction.result_type(), std::move(operands));
+  }
+
+  /// No type holds both int64 and uint64. Doubles order them unless they round alike, and then
+  /// neither is negative.
+  int compare_mixed_signs(Op op, int a, int b) {
+    const std::vector rounded{as(DType::float64, a), as(DType::float64, b)};
+    return apply(Op::where, DType::boolean,
+                 {apply(Op::equal, DType::boolean, rounded),
+                  apply(op, DType::boolean, {as(DType::uint64, a), as(DType::uint64, b)}),
+                  apply(op, DType::boolean, rounded)});
+  }
+
+  int as(DType type, int term) {
+    return program_[term].type == type ? term : apply(Op::cast, type, {term});
+  }
+
+  int apply(Op op, DType type, std::vector<int> operands) {
+    Shape shape;
+    for (const int operand : operands) shape = *broadcast(shape, program_[operand].shape);
+    return program_.add({.form = Form::apply,
+                         .type = type,
+                         .shape = shape,
+                         .operands = std::move(operands),
+                         .op = op});
+  }
+
+  std::string_view bytes_;
+  bool reassociate_;
+  Program program_;
+  std::vector<int> term_of_;
+  int numbers_ = 0;
+};
+
+} // namespace
+
+template <class... Fields> void Trace::put(const Fields&... fields) {
+  (append(bytes_, fields), ...);
+}
+
+void Trace::begin(DType type, const Shape& shape, Marks marks, std::span<const int> inputs) {
+  if (entries_++ == 0) bytes_.reserve(512);
+  put(Record::entry, type, shape, marks, inputs);
+}
+
+void Trace::stored(const Shape& strides, Memory memory) {
+  put(Form::stored, strides, memory.alignment, memory.disposable, memory.is_the_destination);
+}
+
+void Trace::statement(std::span<const Instruction> code, std::span<const Number> numbers) {
+  put(Form::apply, code);
+  for (const Number& number : numbers) put(number.type);
+}
+
+void Trace::iota() { put(Form::iota); }
+void Trace::view(const IndexMap& map, bool flat) { put(Form::view, std::span(map.links()), flat); }
+void Trace::reduce(ir::Reducer reducer, AxisSet axes) { put(Form::reduce, reducer, axes); }
+void Trace::product() { put(Form::product); }
+
+void Trace::solver(const ir::Solver& call, std::span<const ArrayType> results) {
+  put(Form::solver, call.routine, call.m, call.n, call.k, count_of(results));
+  for (const ArrayType& result : results) put(result.type, result.shape);
+}
+
+void Trace::result(int position) { put(Form::result, position); }
+void Trace::overwrite(int source, int destination) { put(Record::overwrite, source, destination); }
+
+Program Trace::program(bool reassociate) const { return Reader(bytes_, reassociate).read(); }
+
+} // namespace afx::jit

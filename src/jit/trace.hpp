@@ -1,0 +1,48 @@
+#pragma once
+
+#include "jit/program.hpp"
+
+#include <span>
+#include <string>
+#include <utility>
+
+namespace afx::jit {
+
+struct ArrayType {
+  DType type;
+  Shape shape;
+};
+
+/// The nodes of one evaluation, flattened to bytes. The bytes are both the planner's only input and
+/// the key of the plan cache, so the key cannot miss anything that a plan depends on.
+///
+/// Each entry is begin(), then one of the calls after it. Inputs name earlier entries.
+class Trace {
+public:
+  void begin(DType type, const Shape& shape, Marks marks, std::span<const int> inputs);
+  void stored(const Shape& strides, Memory memory);
+  /// The numbers of all statements are counted through, in order.
+  void statement(std::span<const Instruction> code, std::span<const Number> numbers);
+  void iota();
+  void view(const IndexMap& map, bool flat);
+  void reduce(ir::Reducer reducer, AxisSet axes);
+  void product();
+  void solver(const ir::Solver& call, std::span<const ArrayType> results);
+  void result(int position);
+  /// The entry `source` is to be written over the stored entry `destination`.
+  void overwrite(int source, int destination);
+
+  const std::string& bytes() const { return bytes_; }
+  int entries() const { return entries_; }
+
+  /// Without `reassociate`, no statement's leave to do so counts.
+  Program program(bool reassociate) const;
+
+private:
+  template <class... Fields> void put(const Fields&... fields);
+
+  std::string bytes_;
+  int entries_ = 0;
+};
+
+} // namespace afx::jit

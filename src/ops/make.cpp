@@ -1,0 +1,95 @@
+#include "graph/transfer.hpp"
+#include "ops/compose.hpp"
+#include "support/number.hpp"
+
+#include <afx/ops/make.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace afx::detail {
+
+using graph::apply;
+
+Value filled(DType type, const Shape& shape, const Number& number, Device device) {
+  require_valid("full", shape);
+  return graph::sealed(graph::constant(convert(number, type), shape, device));
+}
+
+void fill(Handle& variable, const Number& number) {
+  const Value old = variable.share();
+  variable.reset(filled(old->type, old->shape, number, old->device));
+}
+
+Value identity(DType type, std::int64_t rows, std::int64_t columns, Device device) {
+  require_valid("eye", {rows, columns});
+  return graph::sealed(
+      graph::cast(apply(Op::equal, {ops::diagonal_distance(rows, columns, device), 0}), type));
+}
+
+Value progression(DType type, const Number& start, const Number& stop, const Number& step) {
+  const bool is_exact = !is_inexact(start.type) && !is_inexact(stop.type) && !is_inexact(step.type);
+  const auto widened = [&](const Number& number) -> long double { // It holds any int64.
+    return is_exact ? static_cast<long double>(number_as<int64_t>(convert(number, DType::int64)))
+                    : number_as<double>(number);
+  };
+  const long double steps = (widened(stop) - widened(start)) / widened(step);
+  if (!std::isfinite(steps))
+    fail<ValueError>("arange: {} to {} in steps of {} has no length", widened(start), widened(stop),
+                     widened(step));
+  const long double count = std::ceil(is_exact ? steps : static_cast<double>(steps));
+  const Shape shape(static_cast<int64_t>(std::clamp(count, 0.0L, 0x1p62L)));
+  require_valid("arange", shape);
+
+  const Value index =
+      graph::cast(graph::iota(shape, default_device()), is_exact ? DType::int64 : DType::float64);
+  return graph::sealed(
+      graph::cast(apply(Op::add, {apply(Op::multiply, {index, step}), start}), type));
+}
+
+Value evenly_spaced(DType type, double start, double stop, std::int64_t count, bool endpoint) {
+  if (count < 0) fail<ValueError>("linspace: the count {} is negative", count);
+  require_valid("linspace", count);
+  const int64_t intervals = std::max<int64_t>(endpoint ? count - 1 : count, 1);
+  const Value index = graph::iota(count, default_device());
+  const Value between =
+      apply(Op::add,
+            {apply(Op::multiply, {index, (stop - start) / static_cast<double>(intervals)}), start});
+  Value values = apply(Op::where, {apply(Op::equal, {index, intervals}), stop, between});
+  if (category(type) == Category::integer) values = apply(Op::floor, {values});
+  return graph::sealed(graph::cast(std::move(values), type));
+}
+
+Value uploaded(DType type, const void* data, std::int64_t count, const Shape& shape, Order order,
+               Device device) {
+  require_valid("from_host", shape);
+  if (shape.elements() != count)
+    fail<ShapeError>("from_host: {} elements do not fill shape {}", count, text(shape));
+  if (order == Order::row_major) return graph::upload(type, shape, device, data);
+  Shape reversed;
+  Shape axes;
+  for (int axis = shape.ndim() - 1; axis >= 0; --axis) {
+    reversed.push_back(shape[axis]);
+    axes.push_back(axis);
+  }
+  return permuted(graph::upload(type, reversed, device, data), axes);
+}
+
+Shape stacked_shape(std::size_t count, const Shape& first, const Shape& item) {
+  if (item != first)
+    fail<ShapeError>("a braced list is ragged: it has items of shapes {} and {}", text(first),
+                     text(item));
+  Shape shape(count);
+  for (const int64_t extent : item) shape.push_back(extent);
+  return shape;
+}
+
+Value from_numbers(DType type, const Shape& shape, std::span<const Number> values) {
+  const auto size = static_cast<std::size_t>(size_of(type));
+  std::vector<std::byte> bytes(values.size() * size);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    std::memcpy(&bytes[i * size], convert(values[i], type).bits.data(), size);
+  return graph::upload(type, shape, default_device(), bytes.data());
+}
+
+} // namespace afx::detail

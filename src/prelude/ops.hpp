@@ -1,0 +1,207 @@
+#pragma once
+
+// One scalar function for each row of the operation table, on bool, integers and reals. The half
+// types are computed as float, and complex.hpp has the complex overloads.
+
+#include "prelude/cast.hpp"
+#include "prelude/libm.hpp"
+
+namespace afx::prelude {
+
+template <class T> AFX_INLINE T where(bool condition, T x, T y) { return condition ? x : y; }
+
+template <class T> AFX_INLINE T add(T x, T y) {
+  if constexpr (is_integer<T>) return static_cast<T>(wrapping(x) + wrapping(y));
+  else if constexpr (is_bool<T>) return x | y;
+  else return x + y;
+}
+
+template <class T> AFX_INLINE T subtract(T x, T y) {
+  if constexpr (is_integer<T>) return static_cast<T>(wrapping(x) - wrapping(y));
+  else return x - y;
+}
+
+template <class T> AFX_INLINE T multiply(T x, T y) {
+  if constexpr (is_integer<T>) return static_cast<T>(wrapping(x) * wrapping(y));
+  else if constexpr (is_bool<T>) return x & y;
+  else return x * y;
+}
+
+template <class T> AFX_INLINE T negative(T x) {
+  if constexpr (is_integer<T>) return subtract(T{0}, x);
+  else return -x;
+}
+
+template <class T> AFX_INLINE bool signbit(T x) {
+  if constexpr (same<T, float>) return bit_cast<i32>(x) < 0;
+  else if constexpr (same<T, double>) return bit_cast<i64>(x) < 0;
+  else if constexpr (is_signed<T>) return x < 0;
+  else return false;
+}
+
+template <class T> AFX_INLINE T divide(T x, T y) {
+  if constexpr (is_integer<T>) {
+    if (y == 0) return 0;
+    if (is_signed<T> && y == static_cast<T>(-1)) return negative(x); // lowest / -1 would trap.
+  }
+  return static_cast<T>(x / y);
+}
+
+template <class T> AFX_INLINE T fmod(T x, T y) {
+  if constexpr (is_real<T>) return libm::fmod(x, y);
+  else return y == 0 || (is_signed<T> && y == static_cast<T>(-1)) ? T{0} : static_cast<T>(x % y);
+}
+
+/// Whether truncating division, which left `rest`, went the other way from flooring.
+template <class T> AFX_INLINE bool truncated_up(T rest, T divisor) {
+  return rest != 0 && signbit(rest) != signbit(divisor);
+}
+
+template <class T> AFX_INLINE T mod(T x, T y) {
+  const T rest = fmod(x, y);
+  if constexpr (is_real<T>)
+    if (rest == 0) return libm::copysign(rest, y);
+  return truncated_up(rest, y) ? add(rest, y) : rest;
+}
+
+template <class T> AFX_INLINE T floor_divide(T x, T y) {
+  const T rest = fmod(x, y);
+  const T borrow = truncated_up(rest, y) ? 1 : 0;
+  if constexpr (is_real<T>) {
+    if (y == 0) return x / y;
+    const T quotient = libm::rint((x - rest) / y) - borrow;
+    return quotient == 0 ? libm::copysign(quotient, x / y) : quotient;
+  } else {
+    return subtract(divide(x, y), borrow);
+  }
+}
+
+template <class T> AFX_INLINE T pow(T x, T y) {
+  if constexpr (is_real<T>) {
+    return y == 2 ? x * x : libm::pow(x, y);
+  } else {
+    if (signbit(y)) x = divide(T{1}, x);
+    T result = 1;
+    for (auto bits = wrapping(signbit(y) ? negative(y) : y); bits != 0; bits >>= 1) {
+      if ((bits & 1) != 0) result = multiply(result, x);
+      x = multiply(x, x);
+    }
+    return result;
+  }
+}
+
+template <class T> AFX_INLINE T fma(T x, T y, T z) {
+  if constexpr (is_real<T>) return libm::fma(x, y, z);
+  else return add(multiply(x, y), z);
+}
+
+template <class T> AFX_INLINE T abs(T x) {
+  if constexpr (is_real<T>) return libm::fabs(x);
+  else if constexpr (is_signed<T>) return x < 0 ? negative(x) : x;
+  else return x;
+}
+
+template <class T> AFX_INLINE bool isnan(T x) { return x != x; }
+template <class T> AFX_INLINE bool isinf(T x) { return is_real<T> && abs(x) == highest<T>(); }
+template <class T> AFX_INLINE bool isfinite(T x) { return !is_real<T> || abs(x) < highest<T>(); }
+
+template <class T> AFX_INLINE T sign(T x) {
+  if (x == 0 || isnan(x)) return abs(x);
+  return signbit(x) ? negative(T{1}) : T{1};
+}
+
+template <class T> AFX_INLINE T square(T x) { return multiply(x, x); }
+template <class T> AFX_INLINE T conj(T x) { return x; }
+template <class T> AFX_INLINE T real(T x) { return x; }
+template <class T> AFX_INLINE T imag(T /*x*/) { return 0; }
+template <class T> AFX_INLINE T minimum(T x, T y) { return (x < y) | isnan(x) ? x : y; }
+template <class T> AFX_INLINE T maximum(T x, T y) { return (x > y) | isnan(x) ? x : y; }
+
+template <class T> AFX_INLINE bool equal(T x, T y) { return x == y; }
+template <class T> AFX_INLINE bool not_equal(T x, T y) { return x != y; }
+template <class T> AFX_INLINE bool less(T x, T y) { return x < y; }
+template <class T> AFX_INLINE bool less_equal(T x, T y) { return x <= y; }
+template <class T> AFX_INLINE bool greater(T x, T y) { return x > y; }
+template <class T> AFX_INLINE bool greater_equal(T x, T y) { return x >= y; }
+
+template <class T> AFX_INLINE T bitwise_and(T x, T y) { return static_cast<T>(x & y); }
+template <class T> AFX_INLINE T bitwise_or(T x, T y) { return static_cast<T>(x | y); }
+template <class T> AFX_INLINE T bitwise_xor(T x, T y) { return static_cast<T>(x ^ y); }
+template <class T> AFX_INLINE T bitwise_invert(T x) { return bitwise_xor(x, static_cast<T>(-1)); }
+
+AFX_INLINE bool logical_and(bool x, bool y) { return bitwise_and(x, y); }
+AFX_INLINE bool logical_or(bool x, bool y) { return bitwise_or(x, y); }
+AFX_INLINE bool logical_xor(bool x, bool y) { return x != y; }
+AFX_INLINE bool logical_not(bool x) { return !x; }
+
+// A count that is negative, or past the width, shifts every bit out.
+template <class T> AFX_INLINE T bitwise_left_shift(T x, T count) {
+  return wrapping(count) < 8 * sizeof(T) ? static_cast<T>(wrapping(x) << count) : T{0};
+}
+
+template <class T> AFX_INLINE T bitwise_right_shift(T x, T count) {
+  if (wrapping(count) < 8 * sizeof(T)) return static_cast<T>(x >> count);
+  return signbit(x) ? static_cast<T>(-1) : T{0};
+}
+
+#define AFX_ROUNDING(name, routine)                                                                \
+  template <class T> AFX_INLINE T name(T x) {                                                      \
+    if constexpr (is_real<T>) return libm::routine(x);                                             \
+    else return x;                                                                                 \
+  }
+#define AFX_FROM_LIBM_1(name)                                                                      \
+  template <class T> AFX_INLINE T name(T x) { return libm::name(x); }
+#define AFX_FROM_LIBM_2(name)                                                                      \
+  template <class T> AFX_INLINE T name(T x, T y) { return libm::name(x, y); }
+#define AFX_WRITTEN_OUT(name)
+
+// clang-format off
+AFX_ROUNDING(floor, floor) AFX_ROUNDING(ceil, ceil) AFX_ROUNDING(trunc, trunc)
+AFX_ROUNDING(round, rint)
+AFX_VECTOR_ROUTINES(AFX_FROM_LIBM_1, AFX_WRITTEN_OUT)
+AFX_FROM_LIBM_1(sqrt) AFX_FROM_LIBM_1(lgamma)
+AFX_FROM_LIBM_2(atan2) AFX_FROM_LIBM_2(hypot) AFX_FROM_LIBM_2(copysign)
+
+template <class T> AFX_INLINE T nextafter(T x, T towards) {
+  // clang-format on
+  if constexpr (is_half<T>) {
+    const float from = widen(x);
+    const float to = widen(towards);
+    if (isnan(from)) return x;
+    if (isnan(to) || from == to) return towards;
+    if (from == 0) return {static_cast<u16>((towards.bits & 0x8000U) | 1U)};
+    return {static_cast<u16>((from < to) == (from > 0) ? x.bits + 1 : x.bits - 1)};
+  } else {
+    return libm::nextafter(x, towards);
+  }
+}
+
+template <class T> AFX_INLINE T logaddexp(T x, T y) {
+  const T gap = x == y ? T{0} : abs(x - y); // Equal infinities have no gap.
+  return maximum(x, y) + log1p(exp(-gap));
+}
+
+/// Ten rounds of Philox4x32 (Salmon et al., 2011). The counter's upper half is zero, and the result
+/// is the first two words.
+AFX_INLINE u64 philox(u64 key, u64 counter) {
+  auto key0 = static_cast<u32>(key);
+  auto key1 = static_cast<u32>(key >> 32);
+  auto x0 = static_cast<u32>(counter);
+  auto x1 = static_cast<u32>(counter >> 32);
+  u32 x2 = 0;
+  u32 x3 = 0;
+  AFX_UNROLL
+  for (int round = 0; round < 10; ++round) {
+    const u64 first = u64{0xD2511F53U} * x0;
+    const u64 second = u64{0xCD9E8D57U} * x2;
+    x0 = static_cast<u32>(second >> 32) ^ x1 ^ key0;
+    x1 = static_cast<u32>(second);
+    x2 = static_cast<u32>(first >> 32) ^ x3 ^ key1;
+    x3 = static_cast<u32>(first);
+    key0 += 0x9E3779B9U;
+    key1 += 0xBB67AE85U;
+  }
+  return u64{x1} << 32 | x0;
+}
+
+} // namespace afx::prelude

@@ -1,0 +1,96 @@
+#pragma once
+
+// What a back end provides. It allocates, copies, compiles, launches and calls libraries. Every
+// decision is made above it. Work runs in the order it is issued, and only a download or
+// synchronize() waits for it.
+
+#include "ir/kernel.hpp"
+#include "ir/routines.hpp"
+
+#include <afx/core/device.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace afx::runtime {
+
+/// What the planner needs to know about a device.
+struct Target {
+  bool is_gpu = false;
+  int multiprocessors = 1;
+};
+
+/// A kernel that is ready to run.
+class Module {
+public:
+  virtual ~Module() = default;
+  virtual void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const = 0;
+};
+
+/// Turns generated source into machine code. Threads may call it together, without the Lock.
+class Compiler {
+public:
+  virtual ~Compiler() = default;
+  /// Names the cache folder.
+  virtual std::string architecture() const = 0;
+  /// Everything besides the source that the code depends on: version, options and prelude.
+  virtual std::string fingerprint() const = 0;
+  /// Throws DeviceError with the compiler's log.
+  virtual std::string compile(const std::string& source) const = 0;
+};
+
+/// Memory for a library call, valid until the work issued so far is done with it.
+class Workspace {
+public:
+  virtual ~Workspace() = default;
+  virtual void* reserve(int64_t bytes) = 0;
+};
+
+class Library {
+public:
+  virtual ~Library() = default;
+  virtual void gemm(const ir::Gemm& call, const Number& alpha, const void* a, const void* b,
+                    const Number& beta, void* c) = 0;
+  /// `arrays` are as ir::Routine lists them.
+  virtual void solve(const ir::Solver& call, std::span<void* const> arrays,
+                     Workspace& workspace) = 0;
+};
+
+class Backend {
+public:
+  virtual ~Backend() = default;
+
+  virtual Target target() const = 0;
+  virtual std::string description() = 0;
+
+  /// Aligned to 64 bytes at least. Null if there is no room.
+  virtual std::byte* allocate(int64_t bytes) = 0;
+  virtual void free(std::byte* block) = 0;
+
+  /// These three may be called without the Lock. The host's memory is free once they return.
+  virtual void upload(void* to, const void* from, int64_t bytes) = 0;
+  virtual void download(void* to, const void* from, int64_t bytes) = 0;
+  virtual void synchronize() = 0;
+  virtual void copy(void* to, const void* from, int64_t bytes) = 0;
+
+  /// The compiler under this thread's options; null if there is none. It lives for ever.
+  virtual const Compiler* compiler() = 0;
+  virtual std::shared_ptr<Module> load(const std::string& code) = 0;
+  /// Runs a kernel without compiling it; null if the back end cannot.
+  virtual std::shared_ptr<Module> interpret(const ir::Kernel& /*kernel*/) { return nullptr; }
+
+  /// Loaded on first use.
+  virtual Library& library() = 0;
+};
+
+// Defined by the back ends. The CUDA ones throw a DeviceError that says why there is no such
+// device.
+std::unique_ptr<Backend> open_cpu();
+std::unique_ptr<Backend> open_cuda(int index);
+int cuda_device_count();
+
+} // namespace afx::runtime

@@ -1,0 +1,115 @@
+#include "runtime/executor.hpp"
+
+#include "runtime/counters.hpp"
+#include "support/number.hpp"
+#include "support/text.hpp"
+
+#include <afx/core/options.hpp>
+
+#include <boost/container/small_vector.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace afx::runtime {
+namespace {
+
+using Complex = std::complex<double>;
+
+Number value_of(const Coefficient& coefficient, DType type, std::span<const Number> numbers) {
+  Complex value = coefficient.negated ? -1 : 1;
+  for (const auto& [number, divides, conjugated] : coefficient.factors) {
+    auto factor = number_as<Complex>(numbers[number]);
+    if (conjugated) factor = std::conj(factor);
+    value = divides ? value / factor : value * factor;
+  }
+  return cast_number(value, type);
+}
+
+bool is_safe(const Coefficient& coefficient, DType type, std::span<const Number> numbers) {
+  if (coefficient.factors.empty()) return true;
+  const double size = std::abs(number_as<Complex>(value_of(coefficient, type, numbers)));
+  return real_type(type) == DType::float32 ? std::isnormal(static_cast<float>(size))
+                                           : std::isnormal(size);
+}
+
+class PooledWorkspace : public Workspace {
+public:
+  explicit PooledWorkspace(Pool& pool) : pool_(pool) {}
+  void* reserve(int64_t bytes) override {
+    return blocks_.emplace_back(pool_.allocate(bytes)).data();
+  }
+
+private:
+  Pool& pool_;
+  std::vector<Block> blocks_;
+};
+
+struct Runner {
+  Context& context;
+  std::span<std::byte* const> addresses;
+  std::span<const Number> numbers;
+
+  std::byte* at(Address address) const { return addresses[address.buffer] + address.byte; }
+
+  void operator()(const KernelStep& step) const {
+    boost::container::small_vector<std::uint64_t, 128> words(step.words.begin(), step.words.end());
+    for (const auto& [word, address] : step.pointers)
+      words[word] = reinterpret_cast<std::uintptr_t>(at(address));
+    for (const auto& [word, number] : step.numbers)
+      std::memcpy(&words[word], numbers[number].bits.data(), size_of(numbers[number].type));
+    step.module->launch(step.launch, {words.data(), words.size()});
+    ++counters().kernel_launches;
+  }
+
+  void operator()(const GemmStep& step) const {
+    const DType type = step.call.type;
+    const Number beta =
+        step.accumulates ? value_of(step.beta, type, numbers) : cast_number(0, type);
+    context.backend->library().gemm(step.call, value_of(step.alpha, type, numbers), at(step.a),
+                                    at(step.b), beta, at(step.c));
+    ++counters().library_calls;
+  }
+
+  void operator()(const SolverStep& step) const {
+    std::vector<void*> arrays;
+    for (const Address address : step.arrays) arrays.push_back(at(address));
+    PooledWorkspace workspace(context.pool);
+    context.backend->library().solve(step.call, arrays, workspace);
+    ++counters().library_calls;
+  }
+
+  void operator()(const CopyStep& step) const {
+    context.backend->copy(at(step.to), at(step.from), step.bytes);
+    ++counters().copies;
+  }
+};
+
+} // namespace
+
+bool has_safe_coefficients(const Plan& plan, std::span<const Number> numbers) {
+  return std::all_of(plan.steps.begin(), plan.steps.end(), [&](const Step& step) {
+    const auto* gemm = std::get_if<GemmStep>(&step.work);
+    return gemm == nullptr || (is_safe(gemm->alpha, gemm->call.type, numbers) &&
+                               is_safe(gemm->beta, gemm->call.type, numbers));
+  });
+}
+
+std::vector<Block> execute(const Plan& plan, Context& context, std::vector<std::byte*> addresses,
+                           std::span<const Number> numbers) {
+  std::vector<Block> blocks;
+  blocks.reserve(plan.buffer_bytes.size());
+  for (const int64_t bytes : plan.buffer_bytes)
+    addresses.push_back(blocks.emplace_back(context.pool.allocate(bytes)).data());
+  for (const Step& step : plan.steps) // Loading a library allocates too.
+    if (std::holds_alternative<GemmStep>(step.work)) context.backend->library();
+
+  const bool log = detail::options().debug >= 1;
+  for (const Step& step : plan.steps) {
+    if (log) log_line(step.summary);
+    std::visit(Runner{context, addresses, numbers}, step.work);
+  }
+  return blocks;
+}
+
+} // namespace afx::runtime

@@ -1,0 +1,113 @@
+#include "runtime/loader.hpp"
+
+#include "runtime/counters.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/lock.hpp"
+#include "support/lru_cache.hpp"
+#include "support/text.hpp"
+
+#include <afx/core/options.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <map>
+#include <thread>
+
+namespace afx::runtime {
+namespace {
+
+struct MemoryCache : LruCache<std::shared_ptr<Module>> {
+  MemoryCache() : LruCache(2048, 32 * mebibyte) {}
+};
+
+/// A kernel that is not in memory, and the steps that wait for it.
+struct Job {
+  std::vector<KernelStep*> steps;
+  std::string code;
+  bool from_disk = false;
+  std::string failure;
+};
+
+void build(Job& job, const Compiler& compiler, const DiskCache& disk) {
+  const std::string& source = job.steps.front()->source;
+  const std::string key = digest(compiler.fingerprint() + source);
+  if (auto code = disk.find(key)) {
+    job.code = std::move(*code);
+    job.from_disk = true;
+    return;
+  }
+  try {
+    job.code = compiler.compile(source);
+    disk.store(key, job.code);
+  } catch (const DeviceError& error) {
+    job.failure = error.what();
+  }
+}
+
+void build_in_parallel(const std::vector<Job*>& jobs, const Compiler& compiler) {
+  const Unlock unlock;
+  const DiskCache disk(detail::options().cache_dir, compiler.architecture());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < jobs.size(); i = next++) build(*jobs[i], compiler, disk);
+  };
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 <
+         std::min<std::size_t>(jobs.size(), std::thread::hardware_concurrency()))
+    helpers.push_back(std::async(std::launch::async, work));
+  work();
+  for (auto& helper : helpers) helper.get();
+}
+
+std::shared_ptr<Module> module_of(const Job& job, Backend& backend) {
+  if (!job.code.empty()) {
+    ++(job.from_disk ? counters().disk_cache_hits : counters().compilations);
+    return backend.load(job.code);
+  }
+  auto interpreted = backend.interpret(job.steps.front()->kernel);
+  if (interpreted == nullptr) throw DeviceError(job.failure);
+  static bool warned = false;
+  if (!job.failure.empty() && !std::exchange(warned, true))
+    log_line(fmt::format("using the interpreter, which is slower, because {}", job.failure));
+  return interpreted;
+}
+
+void log_kernel(const KernelStep& step) {
+  if (detail::options().debug >= 4) log_line(step.kernel.listing());
+  if (detail::options().debug >= 3) log_line(step.source);
+}
+
+} // namespace
+
+bool load_kernels(Plan& plan, Backend& backend) {
+  if (plan.is_loaded) return true;
+  auto& memory = immortal<MemoryCache>();
+  const Compiler* compiler = backend.compiler();
+
+  std::map<std::string, Job> jobs;
+  for (Step& step : plan.steps) {
+    auto* kernel = std::get_if<KernelStep>(&step.work);
+    if (kernel == nullptr) continue;
+    const std::string key = fmt::format("{} {}\n{}", static_cast<const void*>(&backend),
+                                        static_cast<const void*>(compiler), kernel->source);
+    if (const auto* module = memory.find(key)) kernel->module = *module;
+    else jobs[key].steps.push_back(kernel);
+  }
+
+  std::vector<Job*> queue;
+  for (auto& [key, job] : jobs) {
+    log_kernel(*job.steps.front());
+    if (compiler != nullptr) queue.push_back(&job);
+  }
+  if (!queue.empty()) build_in_parallel(queue, *compiler);
+
+  for (auto& [key, job] : jobs) {
+    const auto& module = memory.insert(key, module_of(job, backend));
+    for (KernelStep* step : job.steps) step->module = module;
+  }
+  plan.is_loaded = true;
+  return queue.empty();
+}
+
+} // namespace afx::runtime

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/plan.hpp"
+
+namespace afx::runtime {
+
+/// Gives each kernel of the plan its module: from memory, from disk or by compiling. Returns false
+/// if that released the Lock, so that what the caller learnt of the graph may be stale.
+bool load_kernels(Plan& plan, Backend& backend);
+
+} // namespace afx::runtime

@@ -1,0 +1,34 @@
+#pragma once
+
+// The one lock around the graph, the caches, the pools and the order of each device's stream.
+
+namespace afx::runtime {
+
+/// Holds the lock. A thread may nest these.
+class Lock {
+public:
+  Lock();
+  ~Lock();
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+};
+
+/// Lets other threads in during a compilation or a wait, however deeply the lock is held.
+class Unlock {
+public:
+  Unlock();
+  ~Unlock();
+  Unlock(const Unlock&) = delete;
+  Unlock& operator=(const Unlock&) = delete;
+
+private:
+  int depth_;
+};
+
+/// State that is never destroyed, so that global arrays and running threads outlive main safely.
+template <class T> T& immortal() {
+  static T* const instance = new T();
+  return *instance;
+}
+
+} // namespace afx::runtime

@@ -1,0 +1,106 @@
+#include "runtime/options.hpp"
+
+#include "runtime/lock.hpp"
+#include "support/text.hpp"
+#include "support/vocabulary.hpp"
+
+#include <charconv>
+#include <cstdlib>
+#include <utility>
+
+namespace afx {
+namespace {
+
+thread_local const Options* scoped = nullptr;
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+/// Reads a number from the front of `text`, and removes it.
+template <class T> std::optional<T> take_number(std::string_view& text) {
+  T number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || !(number >= 0)) return std::nullopt;
+  text.remove_prefix(end - text.begin());
+  return number;
+}
+
+std::optional<Device> parse_device(std::string_view text) {
+  if (text == "cpu") return Device::cpu();
+  if (text == "cuda") return Device::cuda();
+  if (!text.starts_with("cuda:")) return std::nullopt;
+  text.remove_prefix(5);
+  const auto index = take_number<int>(text);
+  return index && text.empty() ? std::optional(Device::cuda(*index)) : std::nullopt;
+}
+
+std::optional<bool> parse_switch(std::string_view text) {
+  return text == "0" || text == "1" ? std::optional(text == "1") : std::nullopt;
+}
+
+std::optional<int> parse_level(std::string_view text) {
+  const auto level = take_number<int>(text);
+  return text.empty() ? level : std::nullopt;
+}
+
+std::optional<int64_t> parse_bytes(std::string_view text) {
+  auto amount = take_number<double>(text);
+  if (!amount) return std::nullopt;
+  if (!text.empty()) {
+    const std::size_t unit = std::string_view("KkMmGgTt").find(text[0]);
+    text.remove_prefix(1);
+    if (unit == std::string_view::npos || !(text.empty() || text == "B" || text == "iB"))
+      return std::nullopt;
+    *amount *= static_cast<double>(kibibyte << (unit / 2 * 10));
+  }
+  return *amount < 0x1p63 ? std::optional(static_cast<int64_t>(*amount)) : std::nullopt;
+}
+
+template <class T>
+std::optional<T> setting(const char* name, std::optional<T> (*parse)(std::string_view),
+                         const char* expected) {
+  const std::string_view text = variable(name);
+  if (text.empty()) return std::nullopt;
+  if (const auto value = parse(text)) return value;
+  fail<ValueError>("{}={} is not understood: expected {}", name, text, expected);
+}
+
+std::string default_cache_dir() {
+  if (!variable("AFX_CACHE_DIR").empty()) return std::string(variable("AFX_CACHE_DIR"));
+  if (variable("XDG_CACHE_HOME").starts_with('/'))
+    return fmt::format("{}/afx", variable("XDG_CACHE_HOME"));
+  return variable("HOME").empty() ? "" : fmt::format("{}/.cache/afx", variable("HOME"));
+}
+
+struct Environment {
+  std::optional<Device> device = setting("AFX_DEVICE", parse_device, "cpu, cuda or cuda:N");
+  Options options{
+      .device = std::nullopt,
+      .fusion = setting("AFX_FUSION", parse_switch, "0 or 1").value_or(true),
+      .reassociate = setting("AFX_REASSOCIATE", parse_switch, "0 or 1").value_or(true),
+      .cache_dir = default_cache_dir(),
+      .memory_limit =
+          setting("AFX_MEMORY_LIMIT", parse_bytes, "a size such as 512M or 8G").value_or(0),
+      .cxx = std::string(variable("AFX_CXX")),
+      .debug = setting("AFX_DEBUG", parse_level, "a level from 0 to 4").value_or(0)};
+};
+
+} // namespace
+
+std::optional<Device> runtime::environment_device() { return immortal<Environment>().device; }
+
+const Options& detail::options() {
+  return scoped != nullptr ? *scoped : runtime::immortal<Environment>().options;
+}
+
+ScopedOptions::ScopedOptions(Options options) : options_(std::move(options)), outer_(scoped) {
+  if (options_.memory_limit < 0)
+    fail<ValueError>("Options::memory_limit is negative: {}", options_.memory_limit);
+  scoped = &options_;
+}
+
+ScopedOptions::~ScopedOptions() { scoped = outer_; }
+
+} // namespace afx

@@ -1,0 +1,100 @@
+#pragma once
+
+// A finished plan: what to run, with no reference to any particular array or number.
+
+#include "ir/kernel.hpp"
+#include "ir/routines.hpp"
+#include "runtime/backend.hpp"
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace afx::runtime {
+
+/// A place in one of the plan's buffers. The first `Plan::given` buffers are supplied by the
+/// caller.
+struct Address {
+  int buffer = 0;
+  int64_t byte = 0;
+};
+
+/// A product of the plan's numbers: alpha or beta.
+struct Coefficient {
+  struct Factor {
+    int number;
+    bool divides;
+    bool conjugated;
+  };
+
+  std::vector<Factor> factors;
+  bool negated = false;
+};
+
+struct KernelStep {
+  struct Pointer {
+    int word;
+    Address address;
+  };
+  struct Argument {
+    int word;
+    int number;
+  };
+
+  ir::Kernel kernel;
+  ir::Launch launch;
+  /// The arguments, but for the pointers and numbers.
+  std::vector<std::uint64_t> words;
+  std::vector<Pointer> pointers;
+  std::vector<Argument> numbers;
+  std::string source;
+  std::shared_ptr<Module> module;
+};
+
+struct GemmStep {
+  ir::Gemm call;
+  Address a;
+  Address b;
+  Address c;
+  Coefficient alpha;
+  Coefficient beta;
+  bool accumulates = false; ///< If not, C is never read.
+};
+
+struct SolverStep {
+  ir::Solver call;
+  std::vector<Address> arrays;
+};
+
+struct CopyStep {
+  Address to;
+  Address from;
+  int64_t bytes;
+};
+
+struct Step {
+  std::variant<KernelStep, GemmStep, SolverStep, CopyStep> work;
+  std::string summary;
+  /// The rewrites that made the step, and why its results are stored.
+  std::vector<std::string> notes = {};
+};
+
+struct Plan {
+  /// The node at `entry` of the trace ends up in `buffer`.
+  struct Result {
+    int entry;
+    int buffer;
+  };
+
+  int given = 0;
+  std::vector<int64_t> buffer_bytes; ///< Of the buffers after the given ones.
+  std::vector<Step> steps;
+  std::vector<Result> results;
+  bool is_loaded = false;
+};
+
+/// The text of explain().
+std::string describe(const Plan& plan, Device device);
+
+} // namespace afx::runtime

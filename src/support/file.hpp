@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace afx {
+
+/// Owns a file descriptor. Failures leave their cause in errno.
+class File {
+public:
+  explicit File(int descriptor) : descriptor_(descriptor) {}
+  ~File();
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+
+  /// A file that lives in memory, and so needs no writable folder.
+  static File in_memory();
+
+  explicit operator bool() const { return descriptor_ >= 0; }
+  int descriptor() const { return descriptor_; }
+
+  /// Everything from the start of the file; of a pipe, everything that is left.
+  std::optional<std::string> read_all() const;
+  bool write_all(std::string_view bytes) const;
+
+private:
+  int descriptor_;
+};
+
+/// The text of errno.
+std::string last_error();
+
+} // namespace afx

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "support/vocabulary.hpp"
+
+#include <optional>
+#include <string_view>
+
+namespace afx {
+
+/// Where each element of an array lies, counted in elements.
+struct Layout {
+  Shape shape;
+  Shape strides;
+  int64_t offset = 0;
+
+  static Layout row_major(const Shape& shape);
+
+  bool is_row_major() const;
+  /// Whether several indices name one element, as in a broadcast.
+  bool repeats() const;
+  /// False only if the two certainly share no element.
+  bool may_overlap(const Layout& other) const;
+  /// The same elements in the same order under `new_shape`, if strides can say that.
+  std::optional<Layout> reshaped(const Shape& new_shape) const;
+
+  friend bool operator==(const Layout&, const Layout&) = default;
+};
+
+/// NumPy's rule. Empty if the shapes do not broadcast.
+std::optional<Shape> broadcast(const Shape& a, const Shape& b);
+/// Without the axes of extent 1.
+Shape squeezed(const Shape& shape);
+/// `axis` counted from the front. Throws IndexError if `shape` has no such axis.
+int checked_axis(std::string_view operation, int64_t axis, const Shape& shape);
+/// Throws ShapeError for a negative extent, or too many elements.
+void require_valid(std::string_view operation, const Shape& shape);
+
+} // namespace afx
