@@ -1,0 +1,64 @@
+find_package(Catch2 REQUIRED)
+
+add_executable(afx-tests
+  support/main.cpp
+  support/testing.cpp
+  language/elementwise.cpp
+  language/io.cpp
+  language/kinds.cpp
+  language/random.cpp
+  language/reductions.cpp
+  language/views.cpp
+  linalg/factorizations.cpp
+  linalg/products.cpp
+  engine/fusion.cpp
+  engine/processes.cpp
+  engine/promises.cpp
+  engine/random_programs.cpp
+  internal/support.cpp)
+target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+# The work is in the library, and references must round as kernels do.
+target_compile_options(afx-tests PRIVATE -O0 -ffp-contract=off)
+target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Threads::Threads)
+
+add_executable(afx-test-probe engine/probe.cpp)
+target_link_libraries(afx-test-probe PRIVATE afx::afx)
+add_dependencies(afx-tests afx-test-probe)
+
+set(cache AFX_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels)
+
+function(afx_suite name filter)
+  add_test(NAME ${name} COMMAND afx-tests ${filter})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${cache};${ARGN}" SKIP_RETURN_CODE 77)
+endfunction()
+
+# One suite on every back end.
+foreach(part language linalg engine programs)
+  set(filter [${part}])
+  if(part STREQUAL engine)
+    set(filter [engine],[large],[fork],[impossible])
+  endif()
+  afx_suite(cpu.${part} ${filter} AFX_DEVICE=cpu)
+  afx_suite(interpreter.${part} ${filter} AFX_DEVICE=cpu AFX_CXX=no-such-compiler)
+  afx_suite(cuda.${part} ${filter} AFX_DEVICE=cuda)
+endforeach()
+afx_suite(cpu.processes [processes] AFX_DEVICE=cpu)
+afx_suite(cuda.processes [processes] AFX_DEVICE=cuda)
+afx_suite(internal [internal] AFX_DEVICE=cpu)
+
+if(AFX_HAS_CUDA)
+  target_sources(afx-tests PRIVATE internal/cuda_source.cpp)
+  afx_suite(nvrtc [nvrtc] AFX_DEVICE=cpu)
+endif()
+
+add_library(afx-refusals OBJECT language/refusals.cpp)
+target_link_libraries(afx-refusals PRIVATE afx::afx)
+add_test(NAME refusals COMMAND ${CMAKE_COMMAND}
+  -DCXX=${CMAKE_CXX_COMPILER} -DLIMIT=$<$<STREQUAL:${CMAKE_CXX_COMPILER_ID},Clang>:-ferror-limit=0>
+  "-DINCLUDES=$<TARGET_PROPERTY:afx-refusals,INCLUDE_DIRECTORIES>"
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/language/refusals.cmake)
+
+add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh
+  ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
+set_tests_properties(package PROPERTIES ENVIRONMENT ${cache})

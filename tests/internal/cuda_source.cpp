@@ -1,0 +1,68 @@
+// Plans for a GPU, and compiles the kernels for several architectures. None of it needs a GPU.
+
+#include "backends/cuda/nvrtc.hpp"
+#include "graph/capture.hpp"
+#include "jit/planner.hpp"
+#include "runtime/lock.hpp"
+#include "support/testing.hpp"
+
+namespace afx::test {
+namespace {
+
+template <ArrayLike X> std::vector<runtime::KernelStep> gpu_kernels(const X& x) {
+  const runtime::Lock lock;
+  const detail::Value value = detail::value_of(x);
+  const graph::Capture capture({.roots = {value.get()}});
+  std::vector<runtime::KernelStep> kernels;
+  for (const runtime::Step& step :
+       jit::make_plan(capture.trace, {.is_gpu = true, .multiprocessors = 132}).steps)
+    if (const auto* kernel = std::get_if<runtime::KernelStep>(&step.work))
+      kernels.push_back(*kernel);
+  return kernels;
+}
+
+/// A capability newer than any, for which the compiler gives PTX.
+constexpr int future = 999;
+
+TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]") {
+  const Array<float> x = sample<float>({256, 512});
+  const Array<c128> z = sample<c128>({64});
+  const Array<float> points = sample<float>({40000, 8});
+  std::vector<runtime::KernelStep> kernels;
+  const auto add = [&](const auto& expression) {
+    for (const runtime::KernelStep& kernel : gpu_kernels(expression)) kernels.push_back(kernel);
+  };
+  add(1 / (1 + exp(-x)));
+  add(x(slice(1, {}), slice(1, {})) + randn<float>({511}));
+  add(x + reshape(x, {512, 256}).t());
+  add(cast<bf16>(cast<float16>(x) * 2) > 0);
+  add(pow(cast<std::int8_t>(x), 3) / 2 << 1);
+  add(sum(asinh(z) / z));
+  add(argmax(x, 0));
+  add(exp(x) / sum(exp(x), 1, keepdims));
+  add(argmin(sum(square(points(slice(), newaxis) - points(slice(0, 9))), 2), 1));
+  add(max(arange<double>(int64_t{1} << 33)));
+
+  for (const int capability : {75, 90, 120, future}) {
+    const auto compiler = cuda::make_compiler(capability);
+    for (const runtime::KernelStep& kernel : kernels) {
+      INFO(compiler->architecture() << '\n' << kernel.source);
+      const std::string code = compiler->compile(kernel.source);
+      CHECK(code.starts_with("\177ELF") == (capability != future));
+    }
+  }
+}
+
+TEST_CASE("accesses are 16 bytes wide, and indices 64 bits only where needed", "[nvrtc]") {
+  const Array<float> x = sample<float>({1001});
+  const runtime::KernelStep kernel = gpu_kernels(x * 2 + x).at(0);
+  const std::string ptx = cuda::make_compiler(future)->compile(kernel.source);
+  CHECK(lacks(ptx, {"ld.global.v4", "st.global.v4"}) == "");
+  CHECK(ptx.find("fma") == std::string::npos);
+  CHECK(ptx.find(".local") == std::string::npos);
+  CHECK_FALSE(kernel.kernel.schedule.wide_indices);
+  CHECK(gpu_kernels(ones<float>(int64_t{1} << 31) * 2).at(0).kernel.schedule.wide_indices);
+}
+
+} // namespace
+} // namespace afx::test

@@ -1,0 +1,35 @@
+// Statements that must not compile. refusals.cmake compiles them all at once, and expects the
+// errors to be exactly the messages in the comments.
+
+#include <afx/afx.hpp>
+
+using namespace afx;
+
+void misuse(Matrix<float>& m, Vector<float>& v, Array<float>& x, Array<int>& n,
+            Vector<std::complex<float>>& z) {
+#ifdef AFX_MISUSE
+  m* x;                 // error: write .array() or .matrix()
+  (m + x) * m;          // error: write .array() or .matrix()
+  (m > 0) * m;          // error: write .array() or .matrix()
+  v* v;                 // error: write dot(v, w)
+  v* m;                 // error: write v.t() * A
+  v + v.t();            // error: transpose one with .t()
+  m / m;                // error: write solve(B, A)
+  max(x, 0);            // error: write maximum(x, y) or max(x, axis(0))
+  min(x, x);            // error: write minimum(x, y) or min(x, axis(0))
+  dot(z, z);            // error: write vdot
+  max(z);               // error: write abs(x)
+  x & x;                // error: not defined on this element type
+  Matrix<float>(3, 4);  // error: write zeros<T>(shape)
+  x = 5;                // error: write x.fill(5)
+  float s = sum(x);     // error: write x.item()
+  m.t() = m;            // error: this assigns to a temporary
+  x + x = x;            // error: this assigns to a temporary
+  reshape(x, {4}) += 1; // error: this assigns to a temporary
+  x = n;                // error: write cast<T>(x)
+  n += 0.5;             // error: write cast<T>(x)
+  n(0) = 0.5;           // error: would lose its fraction
+#else
+  eval(m * v, x * x, n + 1, vdot(z, z));
+#endif
+}
