@@ -1,0 +1,28 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(nlohmann_json REQUIRED)
+
+add_executable(afx-bench main.cpp harness.cpp floors.cpp fused.cpp awkward.cpp products.cpp eigen.cpp)
+target_include_directories(afx-bench SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR})
+target_link_libraries(afx-bench PRIVATE afx::afx Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json BLAS::BLAS)
+
+# The CPU peer gets the best flags there are. GCC 12 warns about its own AVX-512 headers under Eigen.
+set(AFX_BENCH_ARCH native CACHE STRING "-march for the Eigen side of afx-bench")
+set_source_files_properties(eigen.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-march=${AFX_BENCH_ARCH};$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>"
+  COMPILE_DEFINITIONS EIGEN_USE_BLAS)
+
+# The floors call CUDA directly, so that nothing of afx is in them. They are a module of their own, so
+# that afx-bench starts without CUDA.
+if(AFX_HAS_CUDA AND TARGET CUDA::cublas)
+  add_library(afx-bench-cuda MODULE floors_cuda.cpp)
+  target_link_libraries(afx-bench-cuda PRIVATE CUDA::cudart CUDA::cublas)
+  target_compile_features(afx-bench-cuda PRIVATE cxx_std_20)
+  add_dependencies(afx-bench afx-bench-cuda)
+  target_compile_definitions(afx-bench PRIVATE AFX_BENCH_CUDA_MODULE="$<TARGET_FILE_NAME:afx-bench-cuda>")
+  target_link_libraries(afx-bench PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
+if(AFX_BUILD_TESTS)
+  add_test(NAME bench COMMAND afx-bench --check)
+  set_tests_properties(bench PROPERTIES ENVIRONMENT AFX_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/kernels)
+endif()

@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+"""Run afx-bench and then its peers, and print afx's time over the best peer's as a table."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from peers import PEERS
+from workloads import WORKLOADS
+
+HERE = Path(__file__).resolve().parent
+
+Row = dict[str, Any]
+
+
+def run_afx(program: Path, names: list[str]) -> dict[str, Any]:
+    with tempfile.NamedTemporaryFile("r", suffix=".json") as output:
+        command = [str(program.resolve()), "--json", output.name, *names]
+        if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
+            sys.exit("afx-bench failed")
+        report: dict[str, Any] = json.load(output)
+    return report
+
+
+def run_peer(peer: str, names: list[str]) -> dict[str, float]:
+    """Give each peer a process, and so the whole GPU. One that fails says why and is left out."""
+    print(f"timing {peer}", file=sys.stderr)
+    command = [sys.executable, str(HERE / "peers.py"), peer, *names]
+    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    return json.loads(result.stdout.splitlines()[-1]) if result.returncode == 0 else {}
+
+
+def add_peers(report: dict[str, Any]) -> None:
+    rows: list[Row] = report["workloads"]
+    names = [row["id"] for row in rows if row["id"] in WORKLOADS and report["device"] == "cuda"]
+    times = {peer: run_peer(peer, names) for peer in PEERS if names}
+    for row in rows:
+        row["peers_us"] = {peer: us[row["id"]] for peer, us in times.items() if row["id"] in us}
+        if "eigen_us" in row:
+            row["peers_us"]["Eigen"] = row.pop("eigen_us")
+
+
+def table(rows: list[Row]) -> str:
+    peers = list(dict.fromkeys(peer for row in rows for peer in row["peers_us"]))
+    lines = [
+        ["workload", "size", "afx", "unfused", "floor", *peers, "afx / floor", "afx / best peer"]
+    ]
+    lines.append(["---", "---"] + ["---:"] * (len(lines[0]) - 2))
+    for row in rows:
+        others = row["peers_us"]
+        times = [row["fused_us"], row["unfused_us"], row["floor_us"], *map(others.get, peers)]
+        bases = [row["floor_us"], min(others.values(), default=None)]
+        lines.append(
+            [row["id"], row["size"]]
+            + [f"{us:.0f}" if us else "" for us in times]
+            + [f"{row['fused_us'] / base:.2f}" if base else "" for base in bases]
+        )
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", help="as for afx-bench; default: all")
+    parser.add_argument("--bench", type=Path, default=HERE.parent / "build/default/bin/afx-bench")
+    parser.add_argument("--json", type=Path, help="also write every time to this file")
+    arguments = parser.parse_args()
+    if not arguments.bench.is_file():
+        parser.error(f"{arguments.bench} is not there: build afx first, or give --bench")
+
+    report = run_afx(arguments.bench, arguments.workloads)
+    add_peers(report)
+    print(f"{report['description']}; microseconds per call\n\n{table(report['workloads'])}")
+    if arguments.json:
+        arguments.json.write_text(json.dumps(report, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+#include "floors.hpp"
+
+#include <afx/afx.hpp>
+
+#include <cblas.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <memory>
+#include <thread>
+
+namespace bench {
+namespace {
+
+Bare host_copy(std::int64_t bytes) {
+  return {[bytes, memory = std::make_shared<std::vector<char>>(2 * bytes, 'x')] {
+            const std::int64_t share = bytes / std::max(std::thread::hardware_concurrency(), 1U);
+            std::vector<std::jthread> threads;
+            for (std::int64_t at = 0; at + share <= bytes; at += share)
+              threads.emplace_back([&, at] {
+                std::memcpy(memory->data() + bytes + at, memory->data() + at, share);
+              });
+          },
+          [] {}};
+}
+
+Bare host_gemm(const BareGemm& call) {
+  return {[call, c = std::make_shared<std::vector<double>>(call.n * call.n)] {
+            const auto n = static_cast<int>(call.n);
+            cblas_dgemm(CblasRowMajor, call.transpose_a ? CblasTrans : CblasNoTrans,
+                        call.transpose_b ? CblasTrans : CblasNoTrans, n, n, n, 1, call.a, n, call.b,
+                        n, 0, c->data(), n);
+          },
+          [] {}};
+}
+
+Machine machine() {
+  if (afx::default_device().is_cpu()) return {host_copy, host_gemm};
+#ifdef AFX_BENCH_CUDA_MODULE
+  if (void* module = dlopen(AFX_BENCH_CUDA_MODULE, RTLD_NOW))
+    return *reinterpret_cast<Machine* (*)(int)>(dlsym(module, "afx_bench_cuda"))(
+        afx::default_device().index());
+  throw std::runtime_error(dlerror());
+#else
+  throw std::runtime_error("afx-bench was built without cuBLAS, so it has no floors for a GPU");
+#endif
+}
+
+/// As afx::timeit does it, but waiting for work that afx knows nothing of.
+double seconds_for(const Bare& bare) {
+  const auto time_batch = [&](int calls) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < calls; ++i) bare.start();
+    bare.wait();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
+  };
+  time_batch(2);
+  const int calls = 1 + static_cast<int>(0.01 / time_batch(1));
+  std::array<double, 7> batches{};
+  for (double& seconds : batches) seconds = time_batch(calls);
+  std::sort(batches.begin(), batches.end());
+  return batches[batches.size() / 2];
+}
+
+} // namespace
+
+double memory_floor(std::int64_t bytes) {
+  static const double seconds_per_byte = [] {
+    const std::int64_t size = std::int64_t{afx::default_device().is_cpu() ? 128 : 512} << 20;
+    return seconds_for(machine().copy(size)) / static_cast<double>(2 * size);
+  }();
+  return seconds_per_byte * static_cast<double>(bytes);
+}
+
+double gemm_floor(const BareGemm& call) { return seconds_for(machine().gemm(call)); }
+
+} // namespace bench

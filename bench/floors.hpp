@@ -1,0 +1,14 @@
+#pragma once
+
+#include "machine.hpp"
+
+namespace bench {
+
+/// Seconds to move these bytes at the rate of a large copy on the default device, which counts the
+/// bytes read and the bytes written.
+double memory_floor(std::int64_t bytes);
+
+/// Seconds for the bare library call.
+double gemm_floor(const BareGemm& call);
+
+} // namespace bench

@@ -1,0 +1,51 @@
+#include "harness.hpp"
+
+#include "floors.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace bench {
+
+int64_t Run::side(int64_t full) const {
+  return static_cast<int64_t>(static_cast<double>(full) / std::sqrt(shrink_));
+}
+
+std::string Run::text_of(const afx::Shape& shape) { return fmt::to_string(fmt::join(shape, "x")); }
+
+void Run::compare(int64_t size, const std::function<double(int64_t)>& actual,
+                  const std::function<double(int64_t)>& expected, double tolerance) const {
+  const int64_t samples = std::min<int64_t>(size, size < 1000 ? 8 : 997);
+  for (int64_t sample = 0; sample < samples; ++sample) {
+    const int64_t i = (size - 1) * sample / std::max<int64_t>(samples - 1, 1);
+    const double wanted = expected(i);
+    if (!(std::abs(actual(i) - wanted) <= tolerance * std::max(1.0, std::abs(wanted))))
+      throw std::runtime_error(
+          fmt::format("{}: element {} is {} instead of {}", row_.id, i, actual(i), wanted));
+  }
+}
+
+void Run::measure(const std::function<void()>& work) {
+  afx::reset_stats();
+  work();
+  row_.cost = afx::stats();
+  if (!is_timed_) return;
+  row_.fused = afx::timeit(work);
+  const afx::ScopedOptions guard({.fusion = false});
+  row_.unfused = afx::timeit(work);
+}
+
+void Run::floor(const std::function<double()>& seconds) {
+  if (is_timed_) row_.floor = seconds();
+}
+
+void Run::floor_bytes(int64_t bytes) {
+  floor([&] { return memory_floor(bytes); });
+}
+
+void Run::eigen(const std::function<std::function<void()>()>& prepare) {
+  if (is_timed_ && afx::default_device().is_cpu()) row_.eigen = afx::timeit(prepare());
+}
+
+} // namespace bench

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <afx/afx.hpp>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+using std::int64_t;
+using Floats = afx::Array<float>;
+
+constexpr int64_t mega = 1 << 20;
+
+/// Times are seconds per call.
+struct Row {
+  std::string id;
+  std::string size = {};
+  double fused = 0;
+  double unfused = 0;
+  double floor = 0;
+  std::optional<double> eigen = {};
+  afx::Stats cost = {}; ///< Of one fused call.
+};
+
+/// One workload's run: it makes its data, checks its results, and is timed.
+class Run {
+public:
+  /// `shrink` divides the number of elements.
+  Run(std::string id, int64_t shrink, bool is_timed)
+      : row_{std::move(id)}, shrink_(shrink), is_timed_(is_timed) {}
+
+  int64_t count(int64_t full) const { return full / shrink_; }
+  /// The side of a square matrix.
+  int64_t side(int64_t full) const;
+
+  /// Uniform on [low, high), in memory.
+  template <class T = float>
+  afx::Array<T> random(const afx::Shape& shape, double low = -1, double high = 1) {
+    afx::Array<T> x = low + (high - low) * afx::randu<T>(shape, rng_);
+    eval(x);
+    if (row_.size.empty()) row_.size = text_of(shape);
+    return x;
+  }
+
+  /// Compares a spread of elements with `expected(row-major position)`, and throws if one differs.
+  template <afx::ArrayLike X>
+  void check(const X& result, double tolerance,
+             const std::function<double(int64_t)>& expected) const {
+    const auto values = result.to_vector();
+    compare(
+        std::ssize(values), [&](int64_t i) { return static_cast<double>(values[i]); }, expected,
+        tolerance);
+  }
+
+  /// Times `work`, fused and unfused, after the checks.
+  template <class Work> void time(Work work) {
+    measure([&] { afx::eval(work()); });
+  }
+  void floor(const std::function<double()>& seconds);
+  /// The least bytes that the work must move.
+  void floor_bytes(int64_t bytes);
+  /// On the CPU, times the same work in Eigen.
+  void eigen(const std::function<std::function<void()>()>& prepare);
+
+  const Row& row() const { return row_; }
+
+private:
+  static std::string text_of(const afx::Shape& shape);
+  void compare(int64_t size, const std::function<double(int64_t)>& actual,
+               const std::function<double(int64_t)>& expected, double tolerance) const;
+  void measure(const std::function<void()>& work);
+
+  Row row_;
+  int64_t shrink_;
+  bool is_timed_;
+  afx::Rng rng_;
+};
+
+struct Workload {
+  std::string id;
+  std::function<void(Run&)> run;
+};
+
+std::vector<Workload> fused_workloads();
+std::vector<Workload> awkward_workloads();
+std::vector<Workload> product_workloads();
+
+} // namespace bench

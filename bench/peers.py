@@ -1,0 +1,122 @@
+#!/usr/bin/env python3
+"""Time the workloads of afx-bench in one peer on the GPU, and print microseconds as JSON."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+from workloads import WORKLOADS, Array, Input
+
+BATCHES = 7
+BATCH_SECONDS = 0.01
+
+
+@dataclass(frozen=True)
+class Peer:
+    xp: Any
+    unit_random: Callable[[Input], Array]
+    wait: Callable[[Any], object]
+    compile: Callable[[Callable[..., Any]], Callable[..., Any]] = lambda formula: formula
+
+
+def functions_of(module: Any, erf: Any) -> SimpleNamespace:
+    names = ("exp", "log", "sqrt", "amax")
+    return SimpleNamespace(erf=erf, **{name: getattr(module, name) for name in names})
+
+
+def torch_peer(*, compiled: bool) -> Peer:
+    import torch
+
+    return Peer(
+        torch,
+        lambda spec: torch.rand(spec.shape, dtype=getattr(torch, spec.dtype), device="cuda"),
+        lambda _: torch.cuda.synchronize(),
+        lambda formula: torch.compile(formula, dynamic=False) if compiled else formula,
+    )
+
+
+def jax_peer() -> Peer:
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    import jax
+
+    jax.config.update("jax_platforms", "cuda")
+    jax.config.update("jax_enable_x64", val=True)
+    jax.config.update("jax_default_matmul_precision", "highest")
+    keys = iter(jax.random.split(jax.random.key(0), 1000))
+    return Peer(
+        functions_of(jax.numpy, jax.lax.erf),
+        lambda spec: jax.random.uniform(next(keys), spec.shape, spec.dtype),
+        jax.block_until_ready,
+        jax.jit,
+    )
+
+
+def cupy_peer() -> Peer:
+    import cupy
+    from cupyx.scipy.special import erf
+
+    return Peer(
+        functions_of(cupy, erf),
+        lambda spec: cupy.random.random(spec.shape, dtype=spec.dtype),
+        lambda _: cupy.cuda.Device().synchronize(),
+    )
+
+
+PEERS: dict[str, Callable[[], Peer]] = {
+    "torch": partial(torch_peer, compiled=False),
+    "torch.compile": partial(torch_peer, compiled=True),
+    "jax": jax_peer,
+    "cupy": cupy_peer,
+}
+
+
+def seconds_per_call(call: Callable[[], Any], wait: Callable[[Any], object]) -> float:
+    """Measure as afx::timeit does: the median of batches of back-to-back calls."""
+
+    def batch(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls - 1):
+            call()
+        wait(call())
+        return time.perf_counter() - start
+
+    batch(2)
+    calls = 1
+    while batch(calls) < BATCH_SECONDS:
+        calls *= 2
+    return statistics.median(batch(calls) / calls for _ in range(BATCHES))
+
+
+def measure(peer: Peer, name: str) -> float:
+    workload = WORKLOADS[name]
+    inputs = [
+        spec.low + (spec.high - spec.low) * peer.unit_random(spec) for spec in workload.inputs
+    ]
+    formula = peer.compile(partial(workload.formula, peer.xp))
+    return seconds_per_call(lambda: formula(*inputs), peer.wait) * 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("workloads", nargs="+", choices=WORKLOADS)
+    arguments = parser.parse_args()
+    try:
+        peer = PEERS[arguments.peer]()
+    except ImportError as error:
+        sys.exit(f"{arguments.peer} is left out: {error}")
+    print(json.dumps({name: measure(peer, name) for name in arguments.workloads}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""The workloads of afx-bench, written once for PyTorch, JAX and CuPy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+MEGA = 1 << 20
+
+Array = Any
+
+
+@dataclass(frozen=True)
+class Input:
+    """An array that is uniform on [low, high)."""
+
+    shape: tuple[int, ...]
+    low: float = -1
+    high: float = 1
+    dtype: str = "float32"
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`formula` takes a namespace of functions, and then the inputs."""
+
+    formula: Callable[..., Any]
+    inputs: list[Input]
+
+
+def sigmoid(xp: Any, x: Array) -> Array:
+    return 1 / (1 + xp.exp(-x))
+
+
+def black_scholes(xp: Any, s: Array, k: Array, t: Array) -> tuple[Array, Array]:
+    rate, volatility = 0.02, 0.3
+    spread = volatility * xp.sqrt(t)
+    d1 = (xp.log(s / k) + (rate + volatility * volatility / 2) * t) / spread
+    d2 = d1 - spread
+    n1 = 0.5 + 0.5 * xp.erf(d1 * (1 / math.sqrt(2)))
+    n2 = 0.5 + 0.5 * xp.erf(d2 * (1 / math.sqrt(2)))
+    discounted = k * xp.exp(-rate * t)
+    return s * n1 - discounted * n2, discounted * (1 - n2) - s * (1 - n1)
+
+
+def adam(xp: Any, p: Array, m: Array, v: Array, g: Array) -> tuple[Array, Array, Array]:
+    m = 0.9 * m + 0.1 * g
+    v = 0.999 * v + 0.001 * g * g
+    return p - 0.001 * m / (xp.sqrt(v) + 1e-8), m, v
+
+
+def stencil(_: Any, u: Array) -> Array:
+    return 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
+
+
+def softmax(xp: Any, x: Array) -> Array:
+    e = xp.exp(x - xp.amax(x, 1, keepdims=True))
+    return e / e.sum(1, keepdims=True)
+
+
+def standardize(xp: Any, x: Array) -> Array:
+    centred = x - x.mean(0)
+    return centred / xp.sqrt((centred * centred).mean(0))
+
+
+def nearest(_: Any, points: Array, centres: Array) -> Array:
+    return ((points[:, None] - centres) ** 2).sum(2).argmin(1)
+
+
+LONG = (128 * MEGA,)
+HALF = (64 * MEGA,)
+SQUARE = (8192, 8192)
+FACTORS = [Input(SQUARE, dtype="float64")] * 2
+
+WORKLOADS = {
+    "sigmoid": Workload(sigmoid, [Input(LONG, -6, 6)]),
+    "black_scholes": Workload(
+        black_scholes, [Input(HALF, 5, 30), Input(HALF, 1, 100), Input(HALF, 0.25, 10)]
+    ),
+    "adam": Workload(adam, [Input(HALF), Input(HALF), Input(HALF, 0.1, 1), Input(HALF)]),
+    "add_transposed": Workload(lambda _, a, b: a + b.T, [Input(SQUARE)] * 2),
+    "stencil": Workload(stencil, [Input(SQUARE)]),
+    "mse": Workload(lambda _, a, b: ((a - b) ** 2).mean(), [Input(LONG)] * 2),
+    "softmax": Workload(softmax, [Input((32768, 4096), -4, 4)]),
+    "standardize": Workload(standardize, [Input((MEGA, 128), 0, 3)]),
+    "nearest": Workload(nearest, [Input((MEGA, 16)), Input((64, 16))]),
+    "gemm_nn": Workload(lambda _, a, b: a @ b, FACTORS),
+    "gemm_nt": Workload(lambda _, a, b: a @ b.T, FACTORS),
+    "gemm_tn": Workload(lambda _, a, b: a.T @ b, FACTORS),
+    "gemm_tt": Workload(lambda _, a, b: a.T @ b.T, FACTORS),
+}
