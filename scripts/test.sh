@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds everything and runs the tests.
+# usage: scripts/test.sh [default|cpu|sanitize] [options for ctest]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+preset=default
+if [ $# -gt 0 ] && [[ $1 != -* ]]; then
+  preset=$1
+  shift
+fi
+
+scripts/packages.sh
+cmake --preset "$preset"
+cmake --build --preset "$preset" --parallel "$(nproc)"
+ctest --preset "$preset" --parallel "$(nproc)" "$@"
