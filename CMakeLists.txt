@@ -22,7 +22,9 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
-add_compile_options(-Wall -Wextra $<$<BOOL:${AFX_WERROR}>:-Werror>)
+set(warnings -Wall -Wextra $<$<BOOL:${AFX_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
+                    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra;$<$<BOOL:${AFX_WERROR}>:--Werror=all-warnings>>")
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)

@@ -37,11 +37,15 @@ def functions_of(module: Any, erf: Any) -> SimpleNamespace:
 def torch_peer(*, compiled: bool) -> Peer:
     import torch
 
+    def compile_afresh(formula: Callable[..., Any]) -> Any:
+        torch.compiler.reset()  # Past a limit of recompilations it would silently run eagerly.
+        return torch.compile(formula, dynamic=False)
+
     return Peer(
         torch,
         lambda spec: torch.rand(spec.shape, dtype=getattr(torch, spec.dtype), device="cuda"),
         lambda _: torch.cuda.synchronize(),
-        lambda formula: torch.compile(formula, dynamic=False) if compiled else formula,
+        compile_afresh if compiled else lambda formula: formula,
     )
 
 

@@ -5,6 +5,7 @@ add_library(afx SHARED
   support/number.cpp
   support/shared_library.cpp
   support/text.cpp
+  ir/function.cpp
   ir/kernel.cpp
   runtime/context.cpp
   runtime/counters.cpp
@@ -20,12 +21,14 @@ add_library(afx SHARED
   backends/cpu/host_compiler.cpp
   backends/cpu/interpreter.cpp
   backends/cpu/lapack.cpp
+  backends/cpu/sort.cpp
   backends/cpu/thread_pool.cpp
   jit/codegen/body.cpp
   jit/codegen/names.cpp
   jit/codegen/source.cpp
   jit/fuse/cuts.cpp
   jit/fuse/group.cpp
+  jit/fuse/lowering.cpp
   jit/fuse/nest.cpp
   jit/fuse/stages.cpp
   jit/plan/buffers.cpp
@@ -75,7 +78,7 @@ target_link_libraries(afx
   PRIVATE fmt::fmt ${AFX_LAPACKE_LIBRARY} BLAS::BLAS Threads::Threads ${CMAKE_DL_LIBS})
 
 set(prelude prelude/types.hpp prelude/cast.hpp prelude/libm.hpp prelude/ops.hpp prelude/complex.hpp
-            prelude/reducers.hpp prelude/space.hpp)
+            prelude/reducers.hpp prelude/space.hpp prelude/user.hpp)
 afx_embed(afx afx::cpu ${prelude} backends/cpu/kernel/lanes.hpp backends/cpu/kernel/schedule.hpp)
 
 if(AFX_HAS_CUDA)
@@ -93,4 +96,17 @@ if(AFX_HAS_CUDA)
             backends/cuda/kernel/schedule.cuh)
 else()
   target_sources(afx PRIVATE backends/cuda/absent.cpp)
+endif()
+
+if(AFX_HAS_CUB)
+  add_library(afx-cub OBJECT backends/cuda/sort.cu)
+  target_include_directories(afx-cub PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  set_target_properties(afx-cub PROPERTIES CUDA_STANDARD 17 CUDA_ARCHITECTURES "${AFX_CUB_ARCHITECTURES}"
+                        CUDA_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+  # The static runtime looks for the driver only when it is first used. Nothing else may see it.
+  target_sources(afx PRIVATE $<TARGET_OBJECTS:afx-cub>)
+  target_link_libraries(afx PRIVATE CUDA::cudart_static)
+  target_link_options(afx PRIVATE LINKER:--exclude-libs,libcudart_static.a)
+elseif(AFX_HAS_CUDA)
+  target_sources(afx PRIVATE backends/cuda/sort_absent.cpp)
 endif()

@@ -29,7 +29,8 @@ bool is_same_statement(Node& a, Node& b) {
   if (!a.is<Elementwise>()) return true;
   const auto& first = a.as<Elementwise>()->code;
   const auto& second = b.as<Elementwise>()->code;
-  return std::equal(first.begin(), first.end(), second.begin(), second.end(), same_step);
+  return a.as<Elementwise>()->function == b.as<Elementwise>()->function &&
+         std::equal(first.begin(), first.end(), second.begin(), second.end(), same_step);
 }
 
 /// Also tightens the estimates, which go stale as ancestors are evaluated.

@@ -117,6 +117,19 @@ Value cast(Value x, DType type) {
   return x->type == type ? std::move(x) : converted(std::move(x), type, shape);
 }
 
+Value bit_cast(Value x, DType type) {
+  const Argument argument(std::move(x));
+  return graph::apply({Op::bit_cast, type}, {&argument, 1});
+}
+
+Value call(const ir::Function& function, Inputs operands) {
+  Footprint footprint;
+  for (const Value& operand : operands)
+    footprint.add(function.name, operand->shape, operand->device);
+  return derived(function.result, footprint.shape(), Elementwise{{}, {}, &function},
+                 std::move(operands));
+}
+
 Value copy(Value x, const Shape& shape) {
   const DType type = x->type;
   return converted(std::move(x), type, shape);
@@ -165,6 +178,28 @@ Value reduce(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape) {
   Value result = derived(type, shape, Reduce{reducer, axes}, {std::move(x)});
   watch(result);
   return result;
+}
+
+Value scan(ir::Reducer reducer, Value x, int axis) {
+  const Node& input = *x;
+  return derived(input.type, input.shape, Scan{reducer, axis}, {std::move(x)});
+}
+
+Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices,
+             const Shape& shape) {
+  const DType type = x->type;
+  Inputs inputs{std::move(x)};
+  inputs.insert(inputs.end(), indices.begin(), indices.end());
+  Value result = derived(type, shape, Gather{std::move(map), axes}, std::move(inputs));
+  watch(result);
+  return result;
+}
+
+Value scatter(ir::Scatter how, Value x, Value offsets, Value values) {
+  if (offsets->size() == 0) return x;
+  const Node& base = *x;
+  return derived(base.type, base.shape, Scatter{how},
+                 {std::move(x), std::move(offsets), std::move(values)});
 }
 
 Value product(Value a, Value b, const Shape& shape) {

@@ -49,6 +49,10 @@ Value apply(Op op, std::initializer_list<Argument> arguments);
 
 /// `x` itself if it has the type.
 Value cast(Value x, DType type);
+/// Between types of one size.
+Value bit_cast(Value x, DType type);
+/// The operands have the function's types.
+Value call(const ir::Function& function, Inputs operands);
 /// A new node, which will be row-major once stored; `x` is broadcast to `shape`.
 Value copy(Value x, const Shape& shape);
 Value copy(Value x);
@@ -60,6 +64,15 @@ Value reshape(Value x, const Shape& shape);
 
 /// `axes` are all longer than 1. `shape` may keep or drop axes of extent 1 at will.
 Value reduce(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape);
+/// `axis` is longer than 1.
+Value scan(ir::Reducer reducer, Value x, int axis);
+/// Each of `axes` of x has an int64 index, in range, that broadcasts to `shape`. `map` gives the
+/// rest.
+Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices,
+             const Shape& shape);
+/// x with `values` put at the row-major `offsets`, to which they broadcast. Negative ones are
+/// skipped.
+Value scatter(ir::Scatter how, Value x, Value offsets, Value values);
 /// Of two matrices of one BLAS type. `shape` may drop axes of extent 1.
 Value product(Value a, Value b, const Shape& shape);
 /// The results of a routine: its first array, then `others`, then `info`.

@@ -18,11 +18,13 @@ bool is_slice(const Node& node) {
   return node.is<View>() && node.size() * 2 < node.inputs[0]->size();
 }
 
-/// Reductions, products and factors are computed once. Elementwise work is stored when a second
-/// evaluation needs it, unless that would undo a broadcast.
+/// Reductions, scans, scatters, products and factors are computed once. Elementwise work is stored
+/// when a second evaluation needs it, unless that would undo a broadcast.
 bool must_keep(const Node& node, const Standing& standing, bool flush) {
   if (!node.is_pending() || node.is<Solver>()) return false;
-  if (node.is<Reduce>() || node.is<Product>() || node.is<Result>()) return true;
+  if (node.is<Reduce>() || node.is<Scan>() || node.is<Scatter>() || node.is<Product>() ||
+      node.is<Result>())
+    return true;
   if (node.is<View>() && !(is_slice(node) && node.inputs[0]->is<Elementwise>())) return false;
   const bool is_constant = node.inputs.empty();
   const bool expands = standing.largest_source > 0 && node.size() > 4 * standing.largest_source;
@@ -99,6 +101,8 @@ Capture::Capture(const Request& request) {
                                          memory_of(*node, marks.visible, request.destination));
                           },
                           [&](const Elementwise& statement) {
+                            if (statement.function != nullptr)
+                              return trace.call(statement.function);
                             trace.statement({statement.code.data(), statement.code.size()},
                                             {statement.numbers.data(), statement.numbers.size()});
                             numbers.insert(numbers.end(), statement.numbers.begin(),
@@ -107,6 +111,9 @@ Capture::Capture(const Request& request) {
                           [&](const Iota&) { trace.iota(); },
                           [&](const View& view) { trace.view(view.map, view.flat); },
                           [&](const Reduce& reduce) { trace.reduce(reduce.reducer, reduce.axes); },
+                          [&](const Scan& scan) { trace.scan(scan.reducer, 1U << scan.axis); },
+                          [&](const Gather& gather) { trace.gather(gather.map, gather.axes); },
+                          [&](const Scatter& scatter) { trace.scatter(scatter.how); },
                           [&](const Product&) { trace.product(); },
                           [&](const Solver& solver) { trace.solver(solver.call, solver.types); },
                           [&](const Result& result) { trace.result(result.position); }},

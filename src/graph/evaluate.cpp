@@ -25,8 +25,9 @@ Node* work_for(Node& node) {
   settle(node);
   if (!node.is<View>()) return node.is_pending() ? &node : nullptr;
   Node& source = *node.inputs[0];
-  const bool is_recomputable = source.is<Elementwise>() || source.is<Iota>();
-  return is_recomputable && node.size() < source.size() ? &node : &source;
+  const bool is_recomputable = source.is<Elementwise>() || source.is<Iota>() || source.is<Gather>();
+  const int64_t share = node.as<View>()->flat ? 2 : 1; // A reshape may have to store it anyway.
+  return is_recomputable && share * node.size() < source.size() ? &node : &source;
 }
 
 /// The pending work behind some values and their checks, a request for each device.

@@ -44,6 +44,7 @@ struct Stored {
 struct Elementwise {
   boost::container::small_vector<Instruction, 16> code;
   boost::container::small_vector<Number, 3> numbers;
+  const ir::Function* function = nullptr; ///< If set, it takes the inputs, and there is no code.
 };
 
 /// Each element is its own row-major position.
@@ -57,6 +58,21 @@ struct View {
 struct Reduce {
   ir::Reducer reducer;
   AxisSet axes;
+};
+
+struct Scan {
+  ir::Reducer reducer;
+  int axis;
+};
+
+/// See jit::Term for these two.
+struct Gather {
+  IndexMap map;
+  AxisSet axes;
+};
+
+struct Scatter {
+  ir::Scatter how;
 };
 
 /// Of two matrices.
@@ -73,7 +89,8 @@ struct Result {
   int position;
 };
 
-using Form = std::variant<Stored, Elementwise, Iota, View, Reduce, Product, Solver, Result>;
+using Form = std::variant<Stored, Elementwise, Iota, View, Reduce, Scan, Gather, Scatter, Product,
+                          Solver, Result>;
 
 } // namespace afx::graph
 

@@ -12,13 +12,19 @@ namespace afx {
 
 using runtime::Lock;
 
-graph::Value graph::upload(DType type, const Shape& shape, Device device, const void* data) {
+graph::Value graph::allocate(DType type, const Shape& shape, Device device) {
   const Lock lock;
   compact_buffers();
   runtime::Block block = runtime::context(device).pool.allocate(shape.elements() * size_of(type));
-  if (block.bytes() > 0) runtime::upload(device, block.data(), data, block.bytes());
   return make_stored(type, device, std::make_shared<Buffer>(std::move(block)),
                      Layout::row_major(shape));
+}
+
+graph::Value graph::upload(DType type, const Shape& shape, Device device, const void* data) {
+  const Lock lock;
+  Value x = allocate(type, shape, device);
+  if (x->size() > 0) runtime::upload(device, x->address(), data, x->bytes());
+  return x;
 }
 
 void graph::download(const Value& x, void* destination) {

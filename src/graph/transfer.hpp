@@ -4,6 +4,8 @@
 
 namespace afx::graph {
 
+/// Memory that holds no particular values yet.
+Value allocate(DType type, const Shape& shape, Device device);
 /// A stored array with a copy of row-major host data.
 Value upload(DType type, const Shape& shape, Device device, const void* data);
 

@@ -153,7 +153,7 @@ std::string scalar_text(const Number& number) {
 
   const auto z = number_as<std::complex<double>>(number);
   if (!is_complex(type)) return real_text(z.real(), type, true);
-  const std::string imaginary = real_text(z.imag(), real_type(type), false) + 'j';
+  std::string imaginary = real_text(z.imag(), real_type(type), false) + 'j';
   if (z.real() == 0 && !std::signbit(z.real())) return imaginary;
   return fmt::format("({}{})", real_text(z.real(), real_type(type), false), with_sign(imaginary));
 }

@@ -17,6 +17,22 @@ const char* name_of(Reducer reducer) {
   return names[static_cast<std::size_t>(reducer)];
 }
 
+const char* name_of(Scatter scatter) {
+  constexpr std::array names{"scatter", "scatter_add", "scatter_max"};
+  return names[static_cast<std::size_t>(scatter)];
+}
+
+std::string Value::word() const {
+  switch (form) {
+  case Form::apply: return info(op).name;
+  case Form::call: return function->name;
+  case Form::gather: return "gather";
+  case Form::scan: return fmt::format("cum{}", name_of(reducer));
+  case Form::reduce: return name_of(reducer);
+  default: return {};
+  }
+}
+
 DType result_type(Reducer reducer, DType input) {
   if (reducer == Reducer::argmin || reducer == Reducer::argmax) return DType::int64;
   return reducer == Reducer::deviation ? DType::float64 : input;
@@ -33,13 +49,14 @@ int Kernel::lane_axis() const {
 
 std::string Kernel::name() const {
   constexpr std::size_t most_words = 8;
-  std::vector<std::string_view> words;
+  std::vector<std::string> words;
   for (const Value& value : values) {
-    if (value.form < Value::Form::apply) continue;
-    const std::string_view word =
-        value.form == Value::Form::apply ? info(value.op).name : name_of(value.reducer);
-    if (std::find(words.begin(), words.end(), word) == words.end()) words.push_back(word);
+    std::string word = value.word();
+    if (!word.empty() && std::find(words.begin(), words.end(), word) == words.end())
+      words.push_back(std::move(word));
   }
+  for (const Store& store : stores)
+    if (store.offset >= 0) words.emplace_back(name_of(store.scatter));
   if (words.empty()) return operands.size() == 1 ? "fill" : "copy";
   if (words.size() > most_words) words.erase(words.begin(), words.end() - most_words);
   return fmt::to_string(fmt::join(words, "_"));
@@ -57,15 +74,17 @@ std::string Kernel::listing() const {
     const Value& value = values[i];
     const std::string arguments = fmt::to_string(fmt::join(value.arguments, ", v"));
     out += fmt::format("\nv{}: {} = ", i, text(value.type));
-    switch (value.form) {
-    case Value::Form::operand: out += fmt::format("x{}", value.source); break;
-    case Value::Form::number: out += fmt::format("number{}", value.source); break;
-    case Value::Form::apply: out += fmt::format("{}(v{})", info(value.op).name, arguments); break;
-    case Value::Form::reduce:
-      out += fmt::format("{}(v{}) over scope {}", name_of(value.reducer), arguments, value.source);
-    }
+    if (value.form == Value::Form::operand) out += fmt::format("x{}", value.source);
+    else if (value.form == Value::Form::number) out += fmt::format("number{}", value.source);
+    else if (value.form == Value::Form::gather)
+      out += fmt::format("x{}[v{}]", value.source, arguments);
+    else out += fmt::format("{}(v{})", value.word(), arguments);
+    if (value.form >= Value::Form::scan) out += fmt::format(" over scope {}", value.source);
   }
-  for (const Store& store : stores) out += fmt::format("\nx{} = v{}", store.operand, store.value);
+  for (const Store& store : stores)
+    out += store.offset < 0 ? fmt::format("\nx{} = v{}", store.operand, store.value)
+                            : fmt::format("\n{}(x{}[v{}], v{})", name_of(store.scatter),
+                                          store.operand, store.offset, store.value);
   return out;
 }
 
@@ -77,13 +96,16 @@ Analysis::Analysis(const Kernel& kernel) {
   }
 
   for (const Value& value : kernel.values) {
-    AxisSet scopes = value.form == Value::Form::operand ? operand_scopes[value.source] : 0;
+    AxisSet scopes = value.reads_operand() ? operand_scopes[value.source] : 0;
     int ready = 0;
     for (const int argument : value.arguments) {
       scopes |= value_scopes[argument];
       ready = std::max(ready, ready_after[argument]);
     }
-    if (value.form == Value::Form::reduce) {
+    if (value.form == Value::Form::scan) {
+      scopes |= 1U << inner_scope;
+      main_reductions.push_back(count_of(value_scopes));
+    } else if (value.form == Value::Form::reduce) {
       scopes &= ~(1U << value.source);
       if (value.source == inner_scope) {
         main_reductions.push_back(count_of(value_scopes));

@@ -3,6 +3,7 @@
 // The kernel IR: straight-line values over an iteration space. It holds structure only. Extents,
 // strides, addresses and numbers are arguments, so one kernel serves every size.
 
+#include "ir/function.hpp"
 #include "support/vocabulary.hpp"
 
 #include <cstdint>
@@ -15,6 +16,12 @@ enum class Reducer : std::uint8_t { sum, prod, min, max, argmin, argmax, deviati
 
 const char* name_of(Reducer reducer);
 DType result_type(Reducer reducer, DType input);
+
+/// How a scattered value meets the one in memory. The result never depends on the order: `add` and
+/// `max` are for int64 alone, and values that are assigned to one place must be equal.
+enum class Scatter : std::uint8_t { assign, add, max };
+
+const char* name_of(Scatter scatter);
 
 /// Other operations, and reductions, see the half types as float.
 constexpr bool takes_half(Op op) {
@@ -45,19 +52,28 @@ struct Operand {
   std::vector<Stride> strides = {};
   /// Each run of lanes is contiguous and, on a GPU, aligned to its size.
   bool packed = false;
+  /// Each use adds an offset that the kernel computes: a gather or a scatter.
+  bool indirect = false;
+  /// It runs across the lanes, and a GPU block turns its tile round in shared memory.
+  bool staged = false;
 };
 
 struct Value {
-  enum class Form : std::uint8_t { operand, number, apply, reduce };
+  enum class Form : std::uint8_t { operand, number, apply, call, gather, scan, reduce };
 
   Form form;
   DType type;
-  /// Which operand or number; for a reduction, which scope.
+  /// Which operand or number; for a scan or a reduction, which scope.
   int source = 0;
   Op op = Op::cast;
   Reducer reducer = Reducer::sum;
-  /// Earlier values. An argmin or argmax takes the value and its position.
+  /// Earlier values. A gather takes an offset; an argmin or argmax, the value and its position.
   std::vector<int> arguments = {};
+  const Function* function = nullptr;
+
+  bool reads_operand() const { return form == Form::operand || form == Form::gather; }
+  /// What it does, in a word; empty for a leaf.
+  std::string word() const;
 
   friend auto operator<=>(const Value&, const Value&) = default;
 };
@@ -65,17 +81,25 @@ struct Value {
 struct Store {
   int operand;
   int value;
+  int offset = -1; ///< For an indirect operand. Where the offset is negative nothing is stored.
+  Scatter scatter = Scatter::assign;
 };
 
 /// How the space is cut up. Lanes run along the last axis of the outer or of the inner scope.
 struct Schedule {
   bool lanes_are_inner = false;
   int lanes = 1;
-  int slots = 1;
+  int slots = 1; ///< The runs of lanes that a GPU thread loads before it uses any.
+  int rows = 1;  ///< Likewise, the short rows that a team of threads loads.
   int threads = 1;
+  /// The blocks that a multiprocessor must have room for. Told nothing, the assembler would save
+  /// registers by waiting for each load before it starts the next.
+  int resident_blocks = 1;
   int tile_across = 1;
   int tile_rows = 1;
   int tile_strips = 1;
+  bool tiles_downwards = false;
+  bool stages_tiles = false;
   bool wide_indices = true;
 };
 
@@ -105,7 +129,7 @@ struct Analysis {
   std::vector<int> ready_after;
   /// For each store, its pass; `passes` if it follows them all.
   std::vector<int> store_pass;
-  std::vector<int> main_reductions;
+  std::vector<int> main_reductions; ///< Those over the inner scope, or else a scan.
   int passes = 1;
 };
 

@@ -40,12 +40,13 @@ enum class Routine : std::uint8_t {
   geqrf, ///< A; writes p scales.
   orgqr, ///< The first n reflectors; reads their scales.
   gesvd, ///< A, with m >= n; writes s, U (m by n) and V^H (n by n).
-  syevd  ///< A, of which the lower triangle is used; writes the eigenvalues.
+  syevd, ///< A, of which the lower triangle is used; writes the eigenvalues.
+  sort   ///< Unsigned keys, each column sorted stably; writes the int32 row that each came from.
 };
 
 constexpr const char* name_of(Routine routine) {
-  constexpr std::array names{"getrf", "getrs", "laswp", "potrf",
-                             "geqrf", "orgqr", "gesvd", "syevd"};
+  constexpr std::array names{"getrf", "getrs", "laswp", "potrf", "geqrf",
+                             "orgqr", "gesvd", "syevd", "sort"};
   return names[static_cast<std::size_t>(routine)];
 }
 

@@ -22,11 +22,24 @@ void Program::set_operands(int term, std::vector<int> operands) {
   }
 }
 
+const Shape& Program::domain_of(int term) const {
+  const Term& t = terms_[term];
+  if (t.form == Term::Form::reduce) return terms_[t.operands[0]].shape;
+  return t.form == Term::Form::scatter ? terms_[t.operands[1]].shape : t.shape;
+}
+
 IndexMap Program::operand_map(int term, int operand, const IndexMap& at) const {
-  const Term& user = terms_[term];
-  if (user.form == Term::Form::view) return user.map.after(at);
+  if (terms_[term].form == Term::Form::view) return terms_[term].map.after(at);
   const Shape& shape = terms_[operand].shape;
-  return shape == user.shape ? at : IndexMap::broadcast(shape, user.shape).after(at);
+  return shape == domain_of(term) ? at : IndexMap::broadcast(shape, domain_of(term)).after(at);
+}
+
+IndexMap Program::gathered_map(int term, const IndexMap& at, std::span<const int> loops) const {
+  IndexMap map = terms_[term].map.after(at);
+  auto loop = loops.begin();
+  for (int axis = 0; loop != loops.end(); ++axis)
+    if (contains(terms_[term].axes, axis)) map.add(axis, *loop++, 1);
+  return map;
 }
 
 IndexMap Program::reduced_map(int term, const IndexMap& at, int first_loop) const {

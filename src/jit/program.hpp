@@ -9,6 +9,7 @@
 #include "support/index_map.hpp"
 
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -32,17 +33,16 @@ struct Memory {
 };
 
 struct Term {
+  // clang-format off
   enum class Form : std::uint8_t {
-    stored,
-    number,
-    iota,
-    apply,
-    view,
-    reduce,
-    product,
-    solver,
-    result
+    stored, number, iota,
+    apply, call, view,
+    gather,  ///< Of its first operand, at the indices that the others give.
+    reduce, scan,
+    scatter, ///< Its first operand, changed at the offsets of the second by the values of the third.
+    product, solver, result
   };
+  // clang-format on
 
   Form form;
   DType type;
@@ -52,15 +52,17 @@ struct Term {
   int entry = none;       ///< The node of the trace that has this value.
   int destination = none; ///< The stored term that this value is written over.
 
-  Shape strides = {}; ///< stored
-  Memory memory = {}; ///< stored
-  int number = 0;     ///< number
-  Op op = Op::cast;   ///< apply
-  IndexMap map = {};  ///< view
-  bool flat =
-      false; ///< view: the map runs over the source's row-major order as if it were one axis.
+  Shape strides = {};                     ///< stored
+  Memory memory = {};                     ///< stored
+  int number = 0;                         ///< number
+  Op op = Op::cast;                       ///< apply
+  const ir::Function* function = nullptr; ///< call
+  IndexMap map = {};                      ///< view; gather, for the axes that no index gives
+  /// view: the map runs over the source's row-major order as if it were one axis.
+  bool flat = false;
   ir::Reducer reducer = {};
-  AxisSet axes = 0;     ///< reduce
+  AxisSet axes = 0; ///< reduce, scan; gather, the source's axes that the indices give
+  ir::Scatter scatter = {};
   ir::Solver call = {}; ///< solver; its results follow it
   int result_count = 0; ///< solver
   /// product, once folded. Its addresses name terms, and its operands are A, B and perhaps C.
@@ -77,7 +79,7 @@ struct Term {
   /// It costs nothing but a read: memory, a number or an index.
   bool is_leaf() const { return form <= Form::iota; }
   /// A generated kernel can compute it.
-  bool is_fusible() const { return form != Form::stored && form <= Form::reduce; }
+  bool is_fusible() const { return form != Form::stored && form <= Form::scatter; }
   /// Of its memory, relative to its first element.
   Layout layout() const {
     return form == Form::stored ? Layout{shape, strides} : Layout::row_major(shape);
@@ -94,8 +96,12 @@ public:
   const Term& operator[](int term) const { return terms_[term]; }
   int size() const { return count_of(terms_); }
 
-  /// The indices at which an apply or view term reads `operand`, when it is itself read at `at`.
+  /// The shape that a kernel runs over to compute a term.
+  const Shape& domain_of(int term) const;
+  /// The indices at which a term reads `operand`, when it is itself at `at`.
   IndexMap operand_map(int term, int operand, const IndexMap& at) const;
+  /// Likewise for the source of a gather. Each of its indices counts as one of `loops`.
+  IndexMap gathered_map(int term, const IndexMap& at, std::span<const int> loops) const;
   /// Likewise for a reduction. Its reduced axes follow new loops, from `first_loop` on.
   IndexMap reduced_map(int term, const IndexMap& at, int first_loop) const;
   /// The extents of those loops.

@@ -16,7 +16,7 @@ template <class T>
 concept Packed = std::has_unique_object_representations_v<T> && !requires(T list) { list.begin(); };
 
 template <Packed T> void append(std::string& bytes, const T& field) {
-  bytes.append(reinterpret_cast<const char*>(&field), sizeof field);
+  bytes.append(reinterpret_cast<const char*>(&field), sizeof(T));
 }
 
 template <Packed T> void append(std::string& bytes, std::span<const T> fields) {
@@ -48,8 +48,8 @@ public:
 private:
   template <Packed T> T get() {
     T field;
-    std::memcpy(&field, bytes_.data(), sizeof field);
-    bytes_.remove_prefix(sizeof field);
+    std::memcpy(static_cast<void*>(&field), bytes_.data(), sizeof(T));
+    bytes_.remove_prefix(sizeof(T));
     return field;
   }
 
@@ -57,6 +57,12 @@ private:
     std::vector<T> fields(get<int>());
     for (T& field : fields) field = get<T>();
     return fields;
+  }
+
+  IndexMap get_map() {
+    IndexMap map;
+    for (const auto& link : get_list<IndexMap::Link>()) map.add(link.axis, link.loop, link.step);
+    return map;
   }
 
   void read_entry() {
@@ -83,12 +89,22 @@ private:
       term.strides = get_list<int64_t>();
       term.memory = {get<int>(), get<bool>(), get<bool>()};
       break;
+    case Form::call: term.function = get<const ir::Function*>(); break;
     case Form::view:
-      for (const auto& link : get_list<IndexMap::Link>())
-        term.map.add(link.axis, link.loop, link.step);
+      term.map = get_map();
       term.flat = get<bool>();
       break;
+    case Form::gather:
+      term.map = get_map();
+      term.axes = get<AxisSet>();
+      break;
+    case Form::scatter:
+      term.scatter = get<ir::Scatter>();
+      if (int& base = term.operands[0]; !program_[base].layout().is_row_major())
+        base = apply(Op::cast, term.type, {base});
+      break;
     case Form::reduce:
+    case Form::scan:
       term.reducer = get<ir::Reducer>();
       term.axes = get<AxisSet>();
       break;
@@ -131,7 +147,8 @@ private:
 
   /// Adds an operation, and the conversions that promotion implies.
   int expand(Instruction instruction, std::vector<int> operands) {
-    if (instruction.op == Op::cast) return apply(Op::cast, instruction.type, std::move(operands));
+    if (info(instruction.op).rule == detail::Rule::cast)
+      return apply(instruction.op, instruction.type, std::move(operands));
     if (info(instruction.op).rule == detail::Rule::test && instruction.type == DType::float64 &&
         !is_inexact(program_[operands.front()].type) && !is_inexact(program_[operands.back()].type))
       return compare_mixed_signs(instruction.op, operands[0], operands[1]);
@@ -191,9 +208,15 @@ void Trace::statement(std::span<const Instruction> code, std::span<const Number>
   for (const Number& number : numbers) put(number.type);
 }
 
+void Trace::call(const ir::Function* function) { put(Form::call, function); }
 void Trace::iota() { put(Form::iota); }
 void Trace::view(const IndexMap& map, bool flat) { put(Form::view, std::span(map.links()), flat); }
 void Trace::reduce(ir::Reducer reducer, AxisSet axes) { put(Form::reduce, reducer, axes); }
+void Trace::gather(const IndexMap& map, AxisSet axes) {
+  put(Form::gather, std::span(map.links()), axes);
+}
+void Trace::scan(ir::Reducer reducer, AxisSet axes) { put(Form::scan, reducer, axes); }
+void Trace::scatter(ir::Scatter how) { put(Form::scatter, how); }
 void Trace::product() { put(Form::product); }
 
 void Trace::solver(const ir::Solver& call, std::span<const ArrayType> results) {

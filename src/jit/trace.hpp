@@ -23,9 +23,13 @@ public:
   void stored(const Shape& strides, Memory memory);
   /// The numbers of all statements are counted through, in order.
   void statement(std::span<const Instruction> code, std::span<const Number> numbers);
+  void call(const ir::Function* function);
   void iota();
   void view(const IndexMap& map, bool flat);
+  void gather(const IndexMap& map, AxisSet axes);
   void reduce(ir::Reducer reducer, AxisSet axes);
+  void scan(ir::Reducer reducer, AxisSet axes);
+  void scatter(ir::Scatter how);
   void product();
   void solver(const ir::Solver& call, std::span<const ArrayType> results);
   void result(int position);

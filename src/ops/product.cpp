@@ -51,10 +51,10 @@ Value product(Value a, Value b) {
 
   const DType type = promote(a->type, b->type);
   if (ir::is_blas_type(type) && shape->ndim() > 0 && suits_blas(a) && suits_blas(b)) {
-    const auto operand = [&](Value x) {
+    const auto operand = [&](const Value& x) {
       return x->type == type ? x : graph::sealed(graph::cast(x, type));
     };
-    return graph::sealed(graph::product(operand(std::move(a)), operand(std::move(b)), *shape));
+    return graph::sealed(graph::product(operand(a), operand(b), *shape));
   }
 
   // Everything else is a reduction over (..., m, k, n), which fuses like any other.

@@ -74,7 +74,7 @@ template <class To, class From> AFX_INLINE To cast(From x) {
   } else if constexpr (is_integer<To> && is_real<From>) {
     if (x >= static_cast<From>(highest<To>())) return highest<To>();
     if (x <= static_cast<From>(lowest<To>())) return lowest<To>();
-    return x == x ? static_cast<To>(x) : To{0};
+    return isnan(x) ? To{0} : static_cast<To>(x);
   } else {
     return static_cast<To>(x);
   }

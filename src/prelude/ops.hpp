@@ -101,7 +101,6 @@ template <class T> AFX_INLINE T abs(T x) {
   else return x;
 }
 
-template <class T> AFX_INLINE bool isnan(T x) { return x != x; }
 template <class T> AFX_INLINE bool isinf(T x) { return is_real<T> && abs(x) == highest<T>(); }
 template <class T> AFX_INLINE bool isfinite(T x) { return !is_real<T> || abs(x) < highest<T>(); }
 
@@ -114,8 +113,8 @@ template <class T> AFX_INLINE T square(T x) { return multiply(x, x); }
 template <class T> AFX_INLINE T conj(T x) { return x; }
 template <class T> AFX_INLINE T real(T x) { return x; }
 template <class T> AFX_INLINE T imag(T /*x*/) { return 0; }
-template <class T> AFX_INLINE T minimum(T x, T y) { return (x < y) | isnan(x) ? x : y; }
-template <class T> AFX_INLINE T maximum(T x, T y) { return (x > y) | isnan(x) ? x : y; }
+template <class T> AFX_INLINE T minimum(T x, T y) { return ((x < y) | isnan(x)) ? x : y; }
+template <class T> AFX_INLINE T maximum(T x, T y) { return ((x > y) | isnan(x)) ? x : y; }
 
 template <class T> AFX_INLINE bool equal(T x, T y) { return x == y; }
 template <class T> AFX_INLINE bool not_equal(T x, T y) { return x != y; }
@@ -179,6 +178,15 @@ template <class T> AFX_INLINE T nextafter(T x, T towards) {
 template <class T> AFX_INLINE T logaddexp(T x, T y) {
   const T gap = x == y ? T{0} : abs(x - y); // Equal infinities have no gap.
   return maximum(x, y) + log1p(exp(-gap));
+}
+
+/// The upper half of the 128-bit product.
+AFX_INLINE u64 multiply_high(u64 x, u64 y) {
+#ifdef __CUDACC_RTC__
+  return __umul64hi(x, y);
+#else
+  return static_cast<u64>(static_cast<__uint128_t>(x) * y >> 64);
+#endif
 }
 
 /// Ten rounds of Philox4x32 (Salmon et al., 2011). The counter's upper half is zero, and the result

@@ -16,21 +16,43 @@ struct Geometry {
   i64 splits;
 };
 
+/// Divides numbers below 2^31 with a multiplication (Granlund and Montgomery, 1994).
+struct Divisor {
+  u32 multiplier;
+  u32 shift;
+};
+
 template <int Rank> struct Space : Geometry {
   i64 extent[Rank];
-  u64 reciprocal[Rank]; ///< 2^64 / extent, rounded up: 32-bit division as a multiplication.
+  Divisor divisor[Rank]; ///< For the steps along each axis: its tiles, or else its extent.
+
+  /// Takes the position along `axis`, which has `steps` steps, off a row-major number.
+  template <class Index> AFX_INLINE Index peel(Index& number, int axis, Index steps) const {
+    const Index whole = number;
+    if constexpr (sizeof(Index) == 4) {
+      const auto n = static_cast<u32>(whole);
+      number =
+          (static_cast<u32>(u64{n} * divisor[axis].multiplier >> 32) + n) >> divisor[axis].shift;
+    } else {
+      number /= steps;
+    }
+    return whole - number * steps;
+  }
 };
 
 template <class Index, int Rank> struct Point {
   Index i[Rank];
-  int count; ///< On the CPU, how many lanes are inside the space.
+  int count; ///< How many lanes are inside the space; on a GPU, how many threads of a scanning
+             ///< warp.
 };
 
 template <int P> struct Pass {};
 
 /// Visits axes [First, First + Rank) in tiles over the last two, so that operands which run along
 /// either are read in whole cache lines. A tile is `Strips` strips, each `Rows` by `Across` units.
-template <int First, int Rank, int Lanes, int Across = 1, int Rows = 1, int Strips = 1>
+/// With `Downwards`, neighbouring tiles share their columns rather than their rows.
+template <int First, int Rank, int Lanes, int Across = 1, int Rows = 1, int Strips = 1,
+          bool Downwards = false>
 struct TiledWalk {
   /// False if the unit is padding.
   template <class S, class Index, int N>
@@ -38,18 +60,19 @@ struct TiledWalk {
     if constexpr (Rank > 0) {
       constexpr int last = First + Rank - 1;
       constexpr int width = Lanes * Across * Strips;
-      const Index row = unit / Across % Rows;
-      const Index column = unit % Across + unit / (Across * Rows) % Strips * Across;
-      Index tile = unit / (Across * Rows * Strips);
+      const auto number = wrapping(unit);
+      const Index row = number / Across % Rows;
+      const Index column = number % Across + number / (Across * Rows) % Strips * Across;
+      Index tile = number / (Across * Rows * Strips);
       bool inside = true;
       AFX_UNROLL
-      for (int axis = last; axis >= First; --axis) {
+      for (int k = 0; k < Rank; ++k) {
+        const int axis = Downwards && k < 2 ? last - 1 + k : last - k;
         const int size = axis == last ? width : (axis == last - 1 ? Rows : 1);
         const auto extent = static_cast<Index>(space.extent[axis]);
-        const Index tiles = (extent + size - 1) / size;
+        const Index tiles = (wrapping(extent) + size - 1) / size;
         const Index within = axis == last ? column * Lanes : (axis == last - 1 ? row : 0);
-        at.i[axis] = (axis == First ? tile : tile % tiles) * size + within;
-        tile /= tiles;
+        at.i[axis] = (k == Rank - 1 ? tile : space.peel(tile, axis, tiles)) * size + within;
         if (size > 1) inside = inside && at.i[axis] < extent;
       }
       if constexpr (Lanes > 1) {

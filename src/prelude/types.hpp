@@ -65,6 +65,9 @@ template <class T> AFX_INLINE auto wrapping(T x) {
   else return static_cast<u32>(x);
 }
 
+// NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself
+template <class T> AFX_INLINE bool isnan(T x) { return x != x; }
+
 /// The greatest value of T, which is infinity for floats.
 template <class T> AFX_INLINE T highest() {
   if constexpr (is_real<T>) return bit_cast<float>(0x7f800000U);

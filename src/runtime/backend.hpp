@@ -83,6 +83,10 @@ public:
   /// Runs a kernel without compiling it; null if the back end cannot.
   virtual std::shared_ptr<Module> interpret(const ir::Kernel& /*kernel*/) { return nullptr; }
 
+  /// ir::Routine::sort.
+  virtual void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
+                    Workspace& workspace) = 0;
+
   /// Loaded on first use.
   virtual Library& library() = 0;
 };

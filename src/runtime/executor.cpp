@@ -75,7 +75,9 @@ struct Runner {
     std::vector<void*> arrays;
     for (const Address address : step.arrays) arrays.push_back(at(address));
     PooledWorkspace workspace(context.pool);
-    context.backend->library().solve(step.call, arrays, workspace);
+    if (step.call.routine == ir::Routine::sort)
+      context.backend->sort(step.call, arrays[0], static_cast<std::int32_t*>(arrays[1]), workspace);
+    else context.backend->library().solve(step.call, arrays, workspace);
     ++counters().library_calls;
   }
 

@@ -85,6 +85,8 @@
   ROW(erf,                 1, floating, real,     24)     \
   ROW(erfc,                1, floating, real,     40)     \
   ROW(lgamma,              1, floating, real,     80)     \
+  ROW(bit_cast,            1, cast,     any,      1)      \
+  ROW(multiply_high,       2, same,     word,     4)      \
   ROW(philox,              2, same,     word,     48)
 // clang-format on
 

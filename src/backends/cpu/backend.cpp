@@ -1,6 +1,7 @@
 #include "backends/cpu/host_compiler.hpp"
 #include "backends/cpu/interpreter.hpp"
 #include "backends/cpu/lapack.hpp"
+#include "backends/cpu/sort.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "support/text.hpp"
 
@@ -55,6 +56,10 @@ public:
   }
   std::shared_ptr<runtime::Module> interpret(const ir::Kernel& kernel) override {
     return make_interpreter(kernel);
+  }
+  void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
+            runtime::Workspace& workspace) override {
+    cpu::sort(call, keys, origins, workspace);
   }
   runtime::Library& library() override { return *library_; }
 

@@ -29,7 +29,7 @@ void over_block(int count, void* result, const void* const* operands) {
 template <Op O, class Function> BlockFunction instantiate(DType type) {
   return visit_type(type, []<class T>(T /*type*/) -> BlockFunction {
     constexpr int arity = info(O).arity;
-    if constexpr (O == Op::cast || !is_defined(O, dtype_for<T>()) ||
+    if constexpr (info(O).rule == detail::Rule::cast || !is_defined(O, dtype_for<T>()) ||
                   (is_half<T> && !ir::takes_half(O)))
       return nullptr;
     else if constexpr (O == Op::where) return over_block<Function, bool, T, T>;
@@ -54,6 +54,15 @@ public:
       if constexpr (requires { total.index; })
         total.take(value, static_cast<const i64*>(positions)[l]);
       else total.take(value);
+    }
+  }
+
+  void scan(int count, const void* values, void* results) override {
+    if constexpr (requires { typename Total::Combiner; }) {
+      for (int l = 0; l < count; ++l) {
+        totals_[0].take(static_cast<const T*>(values)[l]);
+        static_cast<T*>(results)[l] = totals_[0].result();
+      }
     }
   }
 
@@ -91,6 +100,13 @@ BlockFunction block_function(Op op, DType from, DType to) {
     return visit_type(from, [&]<class From>(From /*type*/) {
       return visit_type(
           to, []<class To>(To /*type*/) -> BlockFunction { return over_block<Cast<To>, From>; });
+    });
+
+  if (op == Op::bit_cast)
+    return visit_type(to, []<class T>(T /*type*/) -> BlockFunction {
+      return [](int count, void* result, const void* const* operands) {
+        std::memcpy(result, operands[0], count * sizeof(T));
+      };
     });
 
   static constexpr std::array rows{

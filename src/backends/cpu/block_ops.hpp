@@ -8,7 +8,7 @@
 
 namespace afx::cpu {
 
-using BlockFunction = void (*)(int count, void* result, const void* const* operands);
+using ir::BlockFunction;
 
 /// `from` is the type of the last operand.
 BlockFunction block_function(Op op, DType from, DType to);
@@ -20,6 +20,8 @@ public:
   /// Starts `totals` empty totals: one, or one for each lane.
   virtual void reset(int totals) = 0;
   virtual void take(int count, const void* values, const void* positions) = 0;
+  /// Takes values into the one total, and gives what it is after each.
+  virtual void scan(int count, const void* values, void* results) = 0;
   /// Gives each lane its total.
   virtual void finish(int count, void* results) const = 0;
 };

@@ -2,7 +2,10 @@
 
 #include "backends/cpu/block_ops.hpp"
 #include "backends/cpu/thread_pool.hpp"
+#include "prelude/ops.hpp"
 #include "support/number.hpp"
+
+#include <boost/container/small_vector.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -23,7 +26,8 @@ struct Program {
       functions.push_back(
           value.form == Form::apply
               ? block_function(value.op, kernel.values[value.arguments.back()].type, value.type)
-              : nullptr);
+          : value.form == Form::call ? value.function->on_host
+                                     : nullptr);
   }
 
   int64_t points_in(int scope, Words words) const {
@@ -53,7 +57,7 @@ public:
         totals_(kernel_.values.size()) {
     for (int v = 0; v < count_of(kernel_.values); ++v) {
       const ir::Value& value = kernel_.values[v];
-      if (value.form == Form::reduce)
+      if (value.form >= Form::scan)
         totals_[v] = make_accumulator(value.reducer, kernel_.values[value.arguments[0]].type);
     }
   }
@@ -128,20 +132,24 @@ private:
     return offsets;
   }
 
-  /// Calls `visit(element in memory, element in the block)` for each lane.
+  const prelude::i64* integers_of(int v) {
+    return reinterpret_cast<const prelude::i64*>(block_of(v).data());
+  }
+
+  /// Calls `visit(address of the element in memory, element in the block, lane)` for each lane.
   template <class Visit> void for_each_element(int operand, Block& block, Visit visit) const {
     const Offsets offsets = offsets_of(operand);
     visit_type(kernel_.operands[operand].type, [&]<class T>(T /*type*/) {
       T* const base = std::bit_cast<T*>(words_[program_.layout.operands[operand]]);
       for (int l = 0; l < lanes_; ++l)
-        visit(base[offsets[l]], reinterpret_cast<T*>(block.data())[l]);
+        visit(base + offsets[l], reinterpret_cast<T*>(block.data())[l], l);
     });
   }
 
   void load(int operand, Block& block) const {
     if (kernel_.operands[operand].role == ir::Operand::Role::input)
       return for_each_element(operand, block,
-                              [](const auto& memory, auto& lane) { lane = memory; });
+                              [](const auto* memory, auto& lane, int) { lane = *memory; });
     const Offsets offsets = offsets_of(operand);
     const auto base = static_cast<int64_t>(words_[program_.layout.operands[operand]]);
     for (int l = 0; l < lanes_; ++l)
@@ -154,11 +162,24 @@ private:
       for (int s = 0; s < count_of(kernel_.stores); ++s) {
         if (program_.analysis.store_pass[s] != pass) continue;
         Block& block = block_of(kernel_.stores[s].value);
-        if (write)
+        if (write && kernel_.stores[s].offset >= 0) scatter(kernel_.stores[s], block);
+        else if (write)
           for_each_element(kernel_.stores[s].operand, block,
-                           [](auto& memory, const auto& lane) { memory = lane; });
+                           [](auto* memory, const auto& lane, int) { *memory = lane; });
       }
     }
+  }
+
+  void scatter(const ir::Store& store, Block& block) {
+    const prelude::i64* at = integers_of(store.offset);
+    for_each_element(store.operand, block, [&]<class T>(T* memory, T lane, int l) {
+      if (at[l] < 0) return;
+      if constexpr (std::same_as<T, prelude::i64>) {
+        if (store.scatter == ir::Scatter::add) lane = prelude::add(lane, memory[at[l]]);
+        if (store.scatter == ir::Scatter::max) lane = std::max(lane, memory[at[l]]);
+      }
+      memory[at[l]] = lane;
+    });
   }
 
   void accumulate(int v) {
@@ -177,11 +198,16 @@ private:
         std::memcpy(&number, &words_[program_.layout.numbers[value.source]], sizeof number);
         std::fill_n(reinterpret_cast<T*>(block.data()), lanes_, number);
       });
-    } else if (value.form == Form::apply) {
-      std::array<const void*, 3> operands{};
-      for (int i = 0; i < count_of(value.arguments); ++i)
-        operands[i] = block_of(value.arguments[i]).data();
+    } else if (value.form == Form::apply || value.form == Form::call) {
+      boost::container::small_vector<const void*, 3> operands;
+      for (const int argument : value.arguments) operands.push_back(block_of(argument).data());
       program_.functions[v](lanes_, block.data(), operands.data());
+    } else if (value.form == Form::gather) {
+      const prelude::i64* at = integers_of(value.arguments[0]);
+      for_each_element(value.source, block,
+                       [&](const auto* memory, auto& lane, int l) { lane = memory[at[l]]; });
+    } else if (value.form == Form::scan) {
+      totals_[v]->scan(lanes_, block_of(value.arguments[0]).data(), block.data());
     } else {
       if (value.source != ir::inner_scope) run_serial_loop(v);
       totals_[v]->finish(lanes_, block.data());
@@ -215,7 +241,9 @@ public:
 
   void launch(const ir::Launch& /*launch*/, std::span<std::uint64_t> words) const override {
     const int64_t points = program_.points_in(ir::outer_scope, words);
-    const int64_t share = ceil_div(points_per_task, program_.points_in(ir::inner_scope, words));
+    const bool scatters = program_.kernel.stores.front().offset >= 0;
+    const int64_t share =
+        scatters ? points : ceil_div(points_per_task, program_.points_in(ir::inner_scope, words));
     parallel_for(ceil_div(points, share), [&](int64_t task) {
       Machine(program_, words).run(task * share, std::min((task + 1) * share, points));
     });

@@ -2,6 +2,7 @@
 #include "backends/cuda/cusolver.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/nvrtc.hpp"
+#include "backends/cuda/sort.hpp"
 #include "support/text.hpp"
 
 #include <array>
@@ -152,6 +153,15 @@ public:
 
   std::shared_ptr<runtime::Module> load(const std::string& code) override {
     return std::make_shared<CudaModule>(queue_, code, tickets_);
+  }
+
+  void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
+            runtime::Workspace& workspace) override {
+    const Queue::Entered entered(queue_);
+    const char* failure =
+        sort_lines({keys, size_of(call.type), origins, call.m, call.n, queue_.stream(),
+                    [&](int64_t bytes) { return workspace.reserve(bytes); }});
+    if (failure != nullptr) fail<DeviceError>("CUDA could not sort: {}", failure);
   }
 
   runtime::Library& library() override {

@@ -110,6 +110,7 @@ template <class T> struct Call {
     case ir::Routine::gesvd:
       return generic(api().cusolverDnXgesvd_bufferSize, api().cusolverDnXgesvd, 'S', 'S', m, n,
                      type, a, m, real, arrays[1], type, array(2), m, type, array(3), n);
+    case ir::Routine::sort: return; // Not a solver's work; see Backend::sort.
     case ir::Routine::syevd:
       return generic(api().cusolverDnXsyevd_bufferSize, api().cusolverDnXsyevd,
                      CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, m, type, a, m, real,

@@ -10,6 +10,7 @@
 
 #define AFX_QUOTE(name) #name
 /// Declares a member that points to a function of `library`. The headers' macros pick its version.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator
 #define AFX_IMPORT(name) decltype(&::name) name = library.symbol<decltype(&::name)>(AFX_QUOTE(name))
 
 namespace afx::cuda {

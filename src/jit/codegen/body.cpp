@@ -30,7 +30,8 @@ public:
       const bool is_total = value.form == Form::reduce && value.source == ir::inner_scope;
       const bool inherited = std::any_of(value.arguments.begin(), value.arguments.end(),
                                          [&](int v) { return varies_[v]; });
-      if (value.form == Form::operand) varies_.push_back(names.varies(value.source));
+      if (value.reads_operand()) varies_.push_back(inherited || names.varies(value.source));
+      else if (value.form == Form::scan) varies_.push_back(true);
       else varies_.push_back(is_total ? !kernel_.schedule.lanes_are_inner : inherited);
     }
   }
@@ -45,7 +46,10 @@ public:
 
     // All values come first, since an output may overwrite an input.
     for (const int v : reductions) make_arguments(v);
-    for (const ir::Store& store : stores) make(store.value);
+    for (const ir::Store& store : stores) {
+      make(store.value);
+      if (store.offset >= 0) make(store.offset);
+    }
     for (const int v : reductions) accumulate(v);
     for (const ir::Store& store : stores) write_store(store);
     close_loop();
@@ -79,20 +83,27 @@ private:
     return fmt::to_string(fmt::join(arguments, ", "));
   }
 
-  /// The arguments of a value as Packs, which the open loop fills.
-  std::string pack_arguments(int v) {
+  /// Values as Packs, which the open loop fills.
+  std::string as_packs(const std::vector<int>& values) {
     std::vector<std::string> packs;
-    for (const int argument : kernel_.values[v].arguments) {
-      if (varies_[argument]) {
-        is_packed_[argument] = true;
-        packs.push_back(format("v{}", argument));
+    for (const int v : values) {
+      packs.push_back(varies_[v] ? format("v{}", v) : format("spread{}", spreads_++));
+      if (varies_[v]) {
+        is_packed_[v] = true;
         continue;
       }
-      packs.push_back(format("spread{}_{}", v, packs.size()));
-      before_.push_back(format("Pack<{}, W> {};", type_of(argument), packs.back()));
-      inside_.push_back(format("{}[l] = v{};", packs.back(), argument));
+      before_.push_back(format("Pack<{}, W> {};", type_of(v), packs.back()));
+      inside_.push_back(format("{}[l] = v{};", packs.back(), v));
     }
     return fmt::to_string(fmt::join(packs, ", "));
+  }
+
+  /// Defines a value by a routine that takes whole Packs, and so ends the open loop.
+  void define_by_packs(int v, const std::string& opening) {
+    after_.push_back(format("Pack<{}, W> v{};", type_of(v), v));
+    after_.push_back(format("{}, v{}, {});", opening, v, as_packs(kernel_.values[v].arguments)));
+    made_in_[v] = loop_;
+    close_loop();
   }
 
   void define(int v, const std::string& expression) {
@@ -116,6 +127,9 @@ private:
     if (value.form == Form::number) define(v, format("a.number{}", value.source));
     else if (value.form == Form::operand) define(v, read(value.source));
     else if (value.form == Form::apply) make_apply(v);
+    else if (value.form == Form::call) make_call(v);
+    else if (value.form == Form::gather) make_gather(v);
+    else if (value.form == Form::scan) make_scan(v);
     else if (value.source == ir::inner_scope)
       define(v, format("totals.v{}[{}].result()", v, varies_[v] ? "l" : "0"));
     else make_nested(v);
@@ -129,7 +143,8 @@ private:
 
     const char* lane = varies ? "[l]" : "";
     switch (names_.timing(operand)) {
-    case Names::Timing::ahead: return format("in.{}{}", name, lane);
+    case Names::Timing::ahead:
+    case Names::Timing::staged: return format("in.{}{}", name, lane);
     case Names::Timing::held:
       return format("held.{}[{}]{}", name, names_.index(names_.held_axis(operand)), lane);
     default:
@@ -144,16 +159,39 @@ private:
     const ir::Value& value = kernel_.values[v];
     make_arguments(v);
     const char* name = info(value.op).name;
-    if (value.op == Op::cast)
-      return define(v, format("cast<{}>({})", type_of(v), use_arguments(v)));
+    if (info(value.op).rule == detail::Rule::cast)
+      return define(v, format("{}<{}>({})", name, type_of(v), use_arguments(v)));
     if (!vector_math_ || !varies_[v] || !has_vector_routine(value.op) ||
         category(value.type) != detail::Category::real)
       return define(v, format("{}({})", name, use_arguments(v)));
 
-    after_.push_back(format("Pack<{}, W> v{};", type_of(v), v));
-    after_.push_back(format("AFX_BY_VECTOR({}, n, v{}, {});", name, v, pack_arguments(v)));
-    made_in_[v] = loop_;
-    close_loop();
+    define_by_packs(v, format("AFX_BY_VECTOR({}, n", name));
+  }
+
+  void make_call(int v) {
+    make_arguments(v);
+    define(v, format("user::{}({})", names_.function(v), use_arguments(v)));
+  }
+
+  void make_gather(int v) {
+    const int operand = kernel_.values[v].source;
+    const int offset = kernel_.values[v].arguments[0];
+    make(offset);
+    if (names_.varies(operand) && !varies_[offset]) { // Such as a row of a table: a plain run.
+      before_.push_back(format("{} run{};", names_.lanes_type(operand), v));
+      before_.push_back(format("run{}.load({});", v, names_.lanes_arguments(operand, use(offset))));
+      return define(v, format("run{}[l]", v));
+    }
+    const std::string lane = names_.varies(operand) ? " + l * " + names_.lane_stride(operand) : "";
+    define(v, format("({})[{}{}]", names_.address(operand), use(offset), lane));
+  }
+
+  void make_scan(int v) {
+    make_arguments(v);
+    if (kernel_.schedule.lanes_are_inner)
+      return define_by_packs(v, format("scan_lanes(totals.v{}[0], at", v));
+    accumulate(v);
+    define(v, format("totals.v{}[l].result()", v));
   }
 
   /// Makes, before a nested loop opens, whatever part of `v` does not change in it.
@@ -193,11 +231,16 @@ private:
 
   void accumulate(int v) {
     if (kernel_.schedule.lanes_are_inner)
-      after_.push_back(format("take_lanes(totals.v{}[0], n, {});", v, pack_arguments(v)));
+      after_.push_back(
+          format("take_lanes(totals.v{}[0], n, {});", v, as_packs(kernel_.values[v].arguments)));
     else inside_.push_back(format("totals.v{}[l].take({});", v, use_arguments(v)));
   }
 
   void write_store(const ir::Store& store) {
+    if (store.offset >= 0)
+      return after_.push_back(format("{}_lanes(a.{}, n, {});", name_of(store.scatter),
+                                     names_.operand(store.operand),
+                                     as_packs({store.offset, store.value})));
     if (!names_.varies(store.operand))
       return after_.push_back(
           format("*({}) = {};", names_.address(store.operand), use(store.value)));
@@ -219,6 +262,7 @@ private:
   AxisSet open_scopes_ = 1U << ir::outer_scope | 1U << ir::inner_scope;
 
   int loop_ = 0;
+  int spreads_ = 0;
   std::vector<std::string> before_;
   std::vector<std::string> inside_;
   std::vector<std::string> after_;

@@ -80,6 +80,10 @@ std::string Names::reducer(int value) const {
                      type(kernel_.values[reduction.arguments[0]].type));
 }
 
+std::string Names::function(int value) const {
+  return fmt::format("{}_{}", kernel_.values[value].function->name, value);
+}
+
 bool Names::varies(int operand) const {
   return kernel_.operands[operand].strides[kernel_.lane_axis()] != ir::Stride::zero;
 }
@@ -92,9 +96,10 @@ std::string Names::lanes_type(int operand) const {
 
 std::string Names::lane_stride(int operand) const { return stride(operand, kernel_.lane_axis()); }
 
-std::string Names::lanes_arguments(int operand) const {
-  return kernel_.operands[operand].packed ? address(operand)
-                                          : address(operand) + ", " + lane_stride(operand);
+std::string Names::lanes_arguments(int operand, std::string_view offset) const {
+  const std::string first =
+      offset.empty() ? address(operand) : fmt::format("{} + {}", address(operand), offset);
+  return kernel_.operands[operand].packed ? first : first + ", " + lane_stride(operand);
 }
 
 int Names::held_axis(int operand) const {
@@ -110,6 +115,8 @@ int Names::held_axis(int operand) const {
 }
 
 Names::Timing Names::timing(int operand) const {
+  if (kernel_.operands[operand].indirect) return Timing::on_use;
+  if (kernel_.operands[operand].staged) return Timing::staged;
   const AxisSet scopes = analysis_.operand_scopes[operand];
   if (scopes >> ir::first_serial_scope != 0)
     return contains(scopes, ir::outer_scope) && held_axis(operand) >= 0 ? Timing::held

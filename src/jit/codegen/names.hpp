@@ -41,18 +41,22 @@ public:
   /// The prelude's type for a reduction's running state.
   std::string reducer(int value) const;
 
+  /// The wrapper of a user's function.
+  std::string function(int value) const;
+
   /// Whether the lanes see different elements of an operand.
   bool varies(int operand) const;
   /// The type that holds W lanes of it.
   std::string lanes_type(int operand) const;
   /// The arguments that point such an object at the current point.
-  std::string lanes_arguments(int operand) const;
+  std::string lanes_arguments(int operand, std::string_view offset = "") const;
   std::string lane_stride(int operand) const;
 
   /// When an input is read.
   enum class Timing : std::uint8_t {
-    ahead, ///< Into Inputs, before the arithmetic of a batch.
-    held,  ///< Into Held, once per row, for every step of an unrolled nested loop.
+    ahead,  ///< Into Inputs, before the arithmetic of a batch.
+    staged, ///< Into Tiles, and from there into Inputs.
+    held,   ///< Into Held, once per row, for every step of an unrolled nested loop.
     on_use
   };
   Timing timing(int operand) const;

@@ -26,11 +26,15 @@ void write_constants(Writer& out, const Names& names) {
       format("static constexpr int outer_rank = {}, inner_rank = {}, reductions = {}, passes = {};",
              kernel.rank_of(ir::outer_scope), kernel.rank_of(ir::inner_scope),
              names.analysis().main_reductions.size(), names.analysis().passes));
-  out.line(format("static constexpr int lanes = {}, slots = {}, threads = {};", s.lanes, s.slots,
-                  s.threads));
+  out.line(
+      format("static constexpr int lanes = {}, slots = {}, rows = {};", s.lanes, s.slots, s.rows));
+  out.line(format("static constexpr int threads = {}, resident_blocks = {};", s.threads,
+                  s.resident_blocks));
   out.line(format("static constexpr int tile_across = {}, tile_rows = {}, tile_strips = {};",
                   s.tile_across, s.tile_rows, s.tile_strips));
-  out.line(format("static constexpr bool lanes_are_inner = {};", s.lanes_are_inner));
+  out.line(
+      format("static constexpr bool lanes_are_inner = {}, tiles_downwards = {}, stages_tiles = {};",
+             s.lanes_are_inner, s.tiles_downwards, s.stages_tiles));
   out.line(format("using Index = {};", s.wide_indices ? "i64" : "i32"));
   out.line("using At = Point<Index, outer_rank + inner_rank>;");
 }
@@ -54,15 +58,49 @@ void write_arguments(Writer& out, const Names& names) {
   out.line(format("static_assert(sizeof(Args) == 8 * {});", ir::ArgumentLayout(kernel).words));
 }
 
+void write_tiles(Writer& out, const Names& names) {
+  const std::vector<int> inputs = inputs_read(names, Names::Timing::staged);
+  out.line("struct Tiles {");
+  for (const int i : inputs)
+    out.line(format("{} {}[tile_rows][tile_across + 1];",
+                    Names::type(names.kernel().operands[i].type), names.operand(i)));
+  out.line("AFX_INLINE void load(const Args& a, const At& at, int row, int column) {");
+  for (const int i : inputs)
+    out.line(format("{}[row][column] = *({});", names.operand(i), names.address(i)));
+  out.lines({"}", "};", ""});
+}
+
 void write_inputs(Writer& out, const Names& names) {
   const std::vector<int> inputs = inputs_read(names, Names::Timing::ahead);
+  const std::vector<int> staged = inputs_read(names, Names::Timing::staged);
+  const bool has_tiles = names.kernel().schedule.stages_tiles;
+  if (has_tiles) write_tiles(out, names);
   out.line("template <int W> struct Inputs {");
-  for (const int i : inputs) out.line(format("{} {};", names.lanes_type(i), names.operand(i)));
+  for (const std::vector<int>& list : {inputs, staged})
+    for (const int i : list) out.line(format("{} {};", names.lanes_type(i), names.operand(i)));
   out.line("AFX_INLINE void load(const Args& a, const At& at) {");
   for (const int i : inputs)
     out.line(names.varies(i) ? format("{}.load({});", names.operand(i), names.lanes_arguments(i))
                              : format("{} = *({});", names.operand(i), names.address(i)));
-  out.lines({"}", "};"});
+  out.line("}");
+  if (has_tiles) {
+    out.line("AFX_INLINE void load(const Tiles& tiles, int row, int column) {");
+    for (const int i : staged)
+      out.line(format("{0}[0] = tiles.{0}[row][column];", names.operand(i)));
+    out.line("}");
+  }
+  out.line("};");
+}
+
+void write_functions(Writer& out, const Names& names) {
+  for (int v = 0; v < count_of(names.kernel().values); ++v) {
+    const ir::Function* function = names.kernel().values[v].function;
+    if (function == nullptr) continue;
+    out.lines({"namespace user {",
+               format("template <class... Operands> AFX_INLINE {} {}(Operands... operands) {{",
+                      Names::type(function->result), names.function(v)),
+               format("return []{}(operands...);", function->source), "}", "}", ""});
+  }
 }
 
 void write_held(Writer& out, const Names& names) {
@@ -128,7 +166,9 @@ std::string generate_source(const ir::Kernel& kernel, const runtime::Target& tar
   const Names names(kernel);
   const std::string name = kernel.name() + "_kernel";
   Writer out;
-  out.lines({"namespace afx::prelude {", format("struct {} {{", name)});
+  out.line("namespace afx::prelude {");
+  write_functions(out, names);
+  out.line(format("struct {} {{", name));
   write_constants(out, names);
   for (const auto part : {write_arguments, write_inputs, write_held, write_totals}) {
     out.line("");

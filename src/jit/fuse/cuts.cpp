@@ -50,10 +50,21 @@ private:
     Term& term = program_[id];
     if (term.is_fusible() && term.marks.unfused && term.form != Form::view)
       term.cut = "fusion is off";
+    if (term.form == Form::scan) term.cut = "it is a scan";
+    if (term.form == Form::scatter) term.cut = "it is a scatter";
     if (term.is_fusible() && term.marks.wanted) term.cut = "it is a result";
+    const auto store = [&](int operand, std::string_view reason) {
+      if (program_[operand].is_fusible()) program_[operand].cut = reason;
+    };
+    if (term.form == Form::scatter) store(term.operands[0], "a scatter changes it");
     if (term.form == Form::solver)
-      for (const int operand : term.operands)
-        if (program_[operand].is_fusible()) program_[operand].cut = "a factorization reads it";
+      for (const int operand : term.operands) store(operand, "a library routine reads it");
+  }
+
+  static int own_cost(const Term& term) {
+    if (term.form == Form::apply) return info(term.op).cost;
+    if (term.form == Form::call) return term.function->cost();
+    return term.form == Form::gather ? 2 * read_cost : 0;
   }
 
   bool is_source(int id) const { return !program_[id].is_fusible() || !program_[id].cut.empty(); }
@@ -64,8 +75,8 @@ private:
       program_[term.operands[0]].cut = "a reshape needs its elements in order";
 
     Estimate& total = estimates_[id];
-    total.cost = term.form == Form::apply ? info(term.op).cost : 0;
-    total.is_dense = term.form <= Form::apply;
+    total.cost = own_cost(term);
+    total.is_dense = term.form <= Form::call;
     for (const int operand : term.operands) {
       const Term& input = program_[operand];
       const Estimate as_source{read_cost, {operand}, input.size(), input.layout().is_row_major()};
@@ -89,8 +100,10 @@ private:
   void grow(int root) {
     root_ = root;
     operations_ = operands_ = 0;
-    loops_ = squeezed(program_[root].shape).ndim();
-    take(root, {{placed(program_[root].shape)}, program_[root].size()});
+    const Term& term = program_[root];
+    const Shape& shape = term.form == Form::scatter ? program_.domain_of(root) : term.shape;
+    loops_ = squeezed(shape).ndim();
+    take(root, {{placed(shape)}, shape.elements()});
 
     while (!frontier_.empty()) {
       auto next = frontier_.extract(frontier_.begin());
@@ -112,15 +125,21 @@ private:
     ++estimates_[id].kernels;
     operations_ += reduces ? nested_loop_operations : count_of(need.maps);
 
-    for (const int operand : term.operands) {
+    std::vector<int> indices(term.form == Form::gather ? term.operands.size() - 1 : 0);
+    for (int& loop : indices) loop = loops_++;
+
+    for (int i = term.form == Form::scatter ? 1 : 0; i < count_of(term.operands); ++i) {
+      const int operand = term.operands[i];
       if (program_[operand].form == Form::number && !is_source(operand)) continue;
       Need& below = frontier_[operand];
       ++below.uses;
       below.is_exclusive = below.is_exclusive && need.is_exclusive;
       below.points = std::max(below.points, need.points * extents.elements());
       for (const IndexMap& at : need.maps) {
-        IndexMap map =
-            reduces ? program_.reduced_map(id, at, loops_) : program_.operand_map(id, operand, at);
+        IndexMap map = reduces ? program_.reduced_map(id, at, loops_)
+                       : term.form == Form::gather && i == 0
+                           ? program_.gathered_map(id, at, indices)
+                           : program_.operand_map(id, operand, at);
         if (std::find(below.maps.begin(), below.maps.end(), map) != below.maps.end()) continue;
         below.maps.push_back(std::move(map));
         ++operands_;

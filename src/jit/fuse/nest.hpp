@@ -20,6 +20,8 @@ struct Nest {
     int alignment; ///< Of the term's memory, in bytes.
     int64_t offset;
     std::vector<int64_t> strides; ///< One for each loop.
+    /// If the kernel computes a further offset, that is a multiple of this; else 0.
+    int64_t grain = 0;
 
     friend bool operator==(const Access&, const Access&) = default;
   };
@@ -31,6 +33,11 @@ struct Nest {
   std::vector<ir::Store> stores;
 
   int64_t points_in(int scope) const;
+  bool scans() const;
+  /// How far an access moves along each loop. A computed offset is taken to move by its grain.
+  std::vector<int64_t> movement(const Access& access) const;
+  /// Roughly, the instructions for one point.
+  int cost() const;
   /// How many points an access tells apart.
   int64_t reach(const Access& access) const;
   /// The array with the greatest reach, an output before an input; null if there is no array.

@@ -2,9 +2,11 @@
 
 #include "jit/plan/schedule.hpp"
 #include "prelude/reducers.hpp"
+#include "prelude/space.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 namespace afx::jit {
@@ -34,6 +36,8 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule,
       operand.strides.push_back(stride == 0   ? ir::Stride::zero
                                 : stride == 1 ? ir::Stride::one
                                               : ir::Stride::any);
+    operand.indirect = access.grain != 0;
+    operand.staged = schedule.stages_tiles && runs_across(nest, access, lane_axis);
     if (lane_axis >= 0)
       operand.packed = target.is_gpu ? is_packed(access, lane_axis, schedule.lanes)
                                      : access.strides[lane_axis] == 1;
@@ -41,16 +45,28 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule,
   return kernel;
 }
 
+prelude::Divisor divisor_for(std::uint64_t steps) {
+  if (steps >> 31 != 0) return {}; // Such a kernel has wide indices, and divides.
+  const auto shift = static_cast<unsigned>(std::bit_width(steps - 1));
+  return {static_cast<unsigned>((((std::uint64_t{1} << shift) - steps) << 32) / steps + 1), shift};
+}
+
 void bind_arguments(runtime::KernelStep& step, const Nest& nest, const Mapping& mapping) {
+  const ir::Schedule& schedule = mapping.schedule;
   const ir::ArgumentLayout layout(step.kernel);
   std::vector<std::uint64_t>& words = step.words;
   words.resize(layout.words);
   words[Word::outer_units] = mapping.outer_units;
   words[Word::inner_units] = mapping.inner_units;
   words[Word::splits] = mapping.launch.splits;
-  for (std::size_t loop = 0; loop < nest.loops.size(); ++loop) {
+  for (int loop = 0; loop < count_of(nest.loops); ++loop) {
+    const int from_lanes = schedule.tile_rows > 1 ? step.kernel.lane_axis() - loop : -1;
+    const int tile = from_lanes == 0 ? schedule.lanes * schedule.tile_across * schedule.tile_strips
+                     : from_lanes == 1 ? schedule.tile_rows
+                                       : 1;
     words[Word::first_extent + loop] = nest.loops[loop].extent;
-    words[Word::first_extent + nest.loops.size() + loop] = UINT64_MAX / nest.loops[loop].extent + 1;
+    words[Word::first_extent + nest.loops.size() + loop] =
+        std::bit_cast<std::uint64_t>(divisor_for(ceil_div(nest.loops[loop].extent, tile)));
   }
   for (int i = 0; i < count_of(nest.accesses); ++i) {
     const Nest::Access& access = nest.accesses[i];
@@ -69,9 +85,13 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Analysis& analysis
   const ir::Schedule& schedule = kernel.schedule;
   std::string words = kernel.rank_of(ir::outer_scope) == 1 ? "flat" : "strided";
   if (!analysis.main_reductions.empty())
-    words = fmt::format("{} reduction", kernel.rank_of(ir::outer_scope) == 0 ? "full"
-                                        : schedule.lanes_are_inner           ? "row"
-                                                                             : "column");
+    words = fmt::format("{} {}",
+                        kernel.rank_of(ir::outer_scope) == 0 ? "full"
+                        : schedule.lanes_are_inner           ? "row"
+                                                             : "column",
+                        kernel.values[analysis.main_reductions[0]].form == ir::Value::Form::scan
+                            ? "scan"
+                            : "reduction");
   if (schedule.tile_rows > 1) words += " in tiles";
   if (analysis.passes > 1) words += fmt::format(" in {} passes", analysis.passes);
   if (launch.splits > 1) words += fmt::format(" split {} ways", launch.splits);

@@ -13,8 +13,9 @@ void erase_loop(Nest& nest, int loop) {
 }
 
 bool spans(const Nest& nest, const Nest::Access& access, int scope) {
+  const std::vector<int64_t> steps = nest.movement(access);
   for (int loop = 0; loop < count_of(nest.loops); ++loop)
-    if (nest.loops[loop].scope == scope && access.strides[loop] == 0) return false;
+    if (nest.loops[loop].scope == scope && steps[loop] == 0) return false;
   return true;
 }
 
@@ -24,7 +25,7 @@ void sort_loops(Nest& nest) {
     const int scope = nest.loops[loop].scope;
     const bool is_led =
         scope < ir::first_serial_scope && leader != nullptr && spans(nest, *leader, scope);
-    return std::pair(scope, is_led ? -std::abs(leader->strides[loop]) : 0);
+    return std::pair(scope, is_led ? -std::abs(nest.movement(*leader)[loop]) : 0);
   };
   for (int loop = 1; loop < count_of(nest.loops); ++loop) {
     int place = loop;
@@ -78,12 +79,18 @@ bool runs_along_inner(const Nest& nest, bool otherwise) {
   return fastest >= 0 ? nest.loops[fastest].scope == ir::inner_scope : otherwise;
 }
 
+bool stores_every_point(const Nest& nest) {
+  return std::any_of(nest.accesses.begin(), nest.accesses.end(), [&](const Nest::Access& access) {
+    return access.role == ir::Operand::Role::output && spans(nest, access, ir::inner_scope);
+  });
+}
+
 bool gather_transposed_loop(Nest& nest, int scope) {
   const int lanes = last_loop(nest, scope);
   for (const Nest::Access& access : nest.accesses) {
     const int fastest = nest.fastest_loop(access);
-    if (access.role == ir::Operand::Role::index || access.strides[lanes] == 0 || fastest == lanes ||
-        nest.loops[fastest].scope != scope)
+    if (access.role == ir::Operand::Role::index || access.grain != 0 ||
+        access.strides[lanes] == 0 || fastest == lanes || nest.loops[fastest].scope != scope)
       continue;
     move_loop(nest, fastest, lanes - 1);
     return true;

@@ -24,6 +24,9 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target);
 /// Whether each run of lanes along `loop` is contiguous and aligned to its size, as a GPU wants.
 bool is_packed(const Nest::Access& access, int loop, int lanes);
 
+/// Whether an input moves along `loop`, but lies in memory along the loop before it.
+bool runs_across(const Nest& nest, const Nest::Access& access, int loop);
+
 // What the two have in common.
 
 /// The last loop of a scope; -1 if it has none.
@@ -31,6 +34,8 @@ int last_loop(const Nest& nest, int scope);
 void move_loop(Nest& nest, int from, int to);
 /// Whether the largest array runs along the inner scope; `otherwise` if no array spans both scopes.
 bool runs_along_inner(const Nest& nest, bool otherwise);
+/// Whether a reducing kernel also stores a value for each point of its inner scope.
+bool stores_every_point(const Nest& nest);
 /// If a large input runs across the lanes, puts its fastest loop next to them and returns true.
 bool gather_transposed_loop(Nest& nest, int scope);
 /// The units of a scope, with its last loop cut into runs of `width` and the one before into

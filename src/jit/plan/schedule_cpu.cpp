@@ -53,13 +53,15 @@ Mapping map_to_cpu(Nest& nest, int passes) {
   for (const Nest::Loop& loop : nest.loops) points *= loop.extent;
   const int64_t tasks = ceil_div(points, points_per_task);
   ir::Launch& launch = mapping.launch;
-  if (passes == 1 && mapping.outer_units < 64) {
+  if (passes == 1 && mapping.outer_units < 64 && !nest.scans()) {
     // A column's partial result is a whole run of lanes, so there are fewer of them.
     const int64_t most = (schedule.lanes_are_inner ? 8192 : 256) / mapping.outer_units;
     launch.splits =
         std::clamp<int64_t>(tasks / mapping.outer_units, 1, std::min(most, mapping.inner_units));
   }
-  launch.block_x = ceil_div(mapping.outer_units, tasks);
+  // One thread that scatters without atomic instructions is faster than several with them.
+  const bool is_serial = nest.stores.front().scatter != ir::Scatter::assign;
+  launch.block_x = ceil_div(mapping.outer_units, is_serial ? 1 : tasks);
   launch.grid_x = ceil_div(mapping.outer_units, launch.block_x);
   return mapping;
 }

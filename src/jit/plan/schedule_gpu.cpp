@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <map>
 
 namespace afx::jit {
 namespace {
@@ -11,7 +12,9 @@ using Role = ir::Operand::Role;
 
 constexpr int access_bytes = 16;
 constexpr int warp_size = 32;
-constexpr int threads_per_multiprocessor = 2048;
+/// The instructions that unrolling over lanes and slots may come to. Work that dear hides the wait
+/// for memory by itself, and more copies of it would only take long to compile.
+constexpr int unrolling_budget = 768;
 
 int64_t power_of_two_above(int64_t n) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<std::uint64_t>(n)));
@@ -20,21 +23,25 @@ int64_t power_of_two_below(int64_t n) {
   return static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(n)));
 }
 
+bool has_nested_loops(const Nest& nest) {
+  return nest.loops.back().scope >= ir::first_serial_scope;
+}
+
 bool choose_inner_lanes(const Nest& nest) {
   if (last_loop(nest, ir::inner_scope) < 0) return false;
   if (last_loop(nest, ir::outer_scope) < 0) return true;
   // A thread can take a few very short rows whole, and store their results together.
-  if (nest.points_in(ir::inner_scope) <= 4) return false;
+  if (nest.points_in(ir::inner_scope) <= 4 && !stores_every_point(nest)) return false;
   return runs_along_inner(nest, nest.points_in(ir::outer_scope) < 32768);
 }
 
 /// As many as fill one access of the widest array, if most arrays can then use such accesses.
 int choose_lanes(const Nest& nest, int loop) {
+  if (has_nested_loops(nest)) return 1;
   int widest = 1;
   for (const Nest::Access& access : nest.accesses)
-    if (access.role != Role::index && access.strides[loop] != 0)
-      widest = std::max(widest, size_of(access.type));
-  if (nest.loops.back().scope >= ir::first_serial_scope) return 1;
+    if (nest.movement(access)[loop] != 0)
+      widest = std::max(widest, access.role == Role::index ? 4 : size_of(access.type));
 
   const auto suits = [&](int lanes) {
     int balance = 0;
@@ -44,21 +51,48 @@ int choose_lanes(const Nest& nest, int loop) {
       else if (access.role == Role::output) return false;
       else --balance;
     }
-    return balance >= 0 && (nest.loops.size() == 1 || nest.loops[loop].extent % lanes == 0);
+    return balance >= 0 && lanes * nest.cost() <= 2 * unrolling_budget &&
+           ((nest.loops.size() == 1 && !nest.scans()) || nest.loops[loop].extent % lanes == 0);
   };
-  int lanes = access_bytes / widest;
+  int lanes = std::min(access_bytes / widest, 16);
   while (lanes > 1 && !suits(lanes)) lanes /= 2;
   return lanes;
 }
 
-/// Enough for each thread to have `wanted` bytes on their way from memory.
-int choose_slots(const Nest& nest, int loop, int lanes, int wanted, int most) {
-  int bytes = 0;
+/// How many runs of lanes give each thread `wanted` bytes on their way from memory.
+int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most) {
+  if (has_nested_loops(nest)) return 1;
+  std::map<int, int> widths; // Shifted slices of one array share their cache lines.
   for (const Nest::Access& access : nest.accesses)
-    if (access.role == Role::input && access.strides[loop] != 0)
-      bytes += lanes * size_of(access.type);
-  if (nest.loops.back().scope >= ir::first_serial_scope) return 1;
-  return static_cast<int>(power_of_two_below(std::clamp(wanted / std::max(bytes, 4), 1, most)));
+    if (access.role == Role::input && nest.movement(access)[loop] != 0)
+      widths[access.term] = size_of(access.type);
+  int bytes = 0;
+  for (const auto& [term, width] : widths) bytes += lanes * width;
+  const int runs = std::min(wanted / std::max(bytes, 4), unrolling_budget / (lanes * nest.cost()));
+  return static_cast<int>(power_of_two_below(std::clamp(runs, 1, most)));
+}
+
+/// Shapes the tiles, where the lanes run along `loop` and some input along the loop before it.
+///
+/// With whole 16-byte accesses, or few rows, the first-level cache turns a tile round as well as
+/// shared memory would. Other tiles are staged there.
+void form_tiles(const Nest& nest, int loop, bool reduces, ir::Schedule& schedule) {
+  const int64_t rows = nest.loops[loop - 1].extent;
+  int staged_bytes = 0;
+  for (const Nest::Access& access : nest.accesses)
+    if (runs_across(nest, access, loop)) staged_bytes += size_of(access.type);
+
+  schedule.tiles_downwards = rows < 128;
+  schedule.stages_tiles = schedule.lanes < 4 && !reduces && rows > 16 && staged_bytes <= 32;
+  if (schedule.stages_tiles) {
+    schedule.lanes = 1;
+    schedule.tile_across = schedule.tile_rows = staged_bytes <= 8 ? 64 : 32;
+  } else {
+    schedule.tile_across = schedule.lanes >= 4 ? 8 : 16;
+    schedule.tile_rows = static_cast<int>(
+        std::min<int64_t>(power_of_two_above(rows), rows < 128 ? 8 : 256 / schedule.tile_across));
+    schedule.tile_strips = nest.loops[loop].extent < 128 * schedule.lanes ? 1 : 2;
+  }
 }
 
 bool needs_wide_indices(const Nest& nest, const Mapping& mapping) {
@@ -80,34 +114,44 @@ bool needs_wide_indices(const Nest& nest, const Mapping& mapping) {
 void form_teams(const Nest& nest, Mapping& mapping, int passes, const runtime::Target& target) {
   const ir::Schedule& schedule = mapping.schedule;
   ir::Launch& launch = mapping.launch;
-  const int64_t device_threads = int64_t{target.multiprocessors} * threads_per_multiprocessor;
+  const int64_t device_threads = int64_t{target.multiprocessors} * 1024;
   const int64_t batches = ceil_div(mapping.inner_units, schedule.slots);
   const int64_t block = 256;
 
   int64_t team = std::min<int64_t>(power_of_two_above(batches), schedule.threads);
   int64_t per_block = 0;
   if (schedule.lanes_are_inner) {
+    if (mapping.outer_units * warp_size >= device_threads && passes == 1)
+      team = std::min(team, std::clamp<int64_t>(team / 4, warp_size, block));
+    if (nest.scans()) team = mapping.inner_units > 8 ? warp_size : 1;
     launch.block_x = team;
     launch.block_y = per_block = std::max<int64_t>(block / team, 1);
   } else {
+    // A block reads whole rows if they are short, and else long runs of them.
     const int64_t row_units = nest.loops[last_loop(nest, ir::outer_scope)].extent / schedule.lanes;
-    const int64_t across = std::clamp<int64_t>(row_units, 1, warp_size);
+    const int64_t run = passes > 1 ? warp_size : 128 / schedule.lanes;
+    const int64_t across = row_units < 2 * run ? std::max<int64_t>(row_units, 1) : run;
     team = std::min(team, power_of_two_below(schedule.threads / across));
-    if (across == warp_size)
-      team = std::min(team, power_of_two_above(ceil_div(device_threads, mapping.outer_units)));
+    team = std::min(team, power_of_two_above(ceil_div(2 * device_threads, mapping.outer_units)));
+    if (nest.scans()) team = 1;
     launch.block_x = per_block = across * std::max<int64_t>(block / (across * team), 1);
     launch.block_y = team;
   }
-  launch.grid_x = ceil_div(mapping.outer_units, per_block);
-  if (passes == 1 && launch.grid_x <= ir::max_split_blocks)
+  launch.grid_x = ceil_div(mapping.outer_units, per_block * schedule.rows);
+  if (passes == 1 && !nest.scans() && launch.grid_x <= ir::max_split_blocks)
     launch.splits = std::max<int64_t>(
         std::min(device_threads / (launch.grid_x * team * per_block), batches / (2 * team)), 1);
 }
 
 } // namespace
 
+bool runs_across(const Nest& nest, const Nest::Access& access, int loop) {
+  return access.role == Role::input && access.grain == 0 && access.strides[loop] != 0 &&
+         nest.fastest_loop(access) == loop - 1;
+}
+
 bool is_packed(const Nest::Access& access, int loop, int lanes) {
-  if (access.strides[loop] != 1 || access.offset % lanes != 0 ||
+  if (access.strides[loop] != 1 || access.offset % lanes != 0 || access.grain % lanes != 0 ||
       access.alignment < lanes * size_of(access.type))
     return false;
   for (int other = 0; other < count_of(access.strides); ++other)
@@ -123,24 +167,30 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target) {
   const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
   const int loop = last_loop(nest, scope);
   const bool is_tiled = (schedule.lanes_are_inner || !reduces) &&
-                        gather_transposed_loop(nest, scope) &&
-                        std::min(nest.loops[loop].extent, nest.loops[loop - 1].extent) >= warp_size;
+                        gather_transposed_loop(nest, scope) && nest.loops[loop].extent >= 24;
   schedule.lanes = choose_lanes(nest, loop);
+  if (is_tiled) form_tiles(nest, loop, reduces, schedule);
   schedule.threads = reduces ? 512 : 256;
-  schedule.slots = reduces ? choose_slots(nest, loop, schedule.lanes, 64, 8)
-                           : choose_slots(nest, loop, schedule.lanes, 32, 4);
+  schedule.slots = reduces ? runs_in_flight(nest, loop, schedule.lanes, 64, 8)
+                           : runs_in_flight(nest, loop, schedule.lanes, 32, 4);
+  // 64 registers a thread, or twice as many for work that would spill.
+  const bool is_heavy = has_nested_loops(nest) || nest.accesses.size() > 12 ||
+                        schedule.lanes * nest.cost() > unrolling_budget / 2;
+  schedule.resident_blocks = (is_heavy ? 512 : 1024) / schedule.threads;
 
   mapping.outer_units = units_in(nest, ir::outer_scope);
   mapping.inner_units = units_in(nest, ir::inner_scope);
   int64_t& units = schedule.lanes_are_inner ? mapping.inner_units : mapping.outer_units;
   if (is_tiled) {
-    schedule.tile_across = 8;
-    schedule.tile_rows = 32;
-    schedule.tile_strips = schedule.lanes >= 4 ? 2 : 4;
+
     const int across = schedule.tile_across * schedule.tile_strips;
     units = units_in(nest, scope, across * schedule.lanes, schedule.tile_rows) * across;
   } else {
     units /= schedule.lanes;
+  }
+  if (schedule.lanes_are_inner && passes > 1 && units <= 4 * warp_size && schedule.slots > 2) {
+    schedule.slots = units <= 8 ? 1 : units <= 2 * warp_size && schedule.lanes > 1 ? 2 : 4;
+    schedule.rows = units <= 8 ? 4 : schedule.lanes > 1 ? 1 : 2;
   }
   schedule.wide_indices = needs_wide_indices(nest, mapping);
 
@@ -148,8 +198,9 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target) {
     form_teams(nest, mapping, passes, target);
   } else {
     mapping.launch.block_x = schedule.threads;
-    mapping.launch.grid_x =
-        std::max<int64_t>(ceil_div(units, int64_t{schedule.threads} * schedule.slots), 1);
+    const int per_block = schedule.stages_tiles ? schedule.tile_rows * schedule.tile_across
+                                                : schedule.threads * schedule.slots;
+    mapping.launch.grid_x = std::max<int64_t>(ceil_div(units, per_block), 1);
   }
   return mapping;
 }

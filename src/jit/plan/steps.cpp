@@ -55,7 +55,7 @@ private:
     for (const Nest::Access& candidate : nest.accesses) {
       const auto agrees = [&](const Nest::Access& access) {
         return access.term != candidate.term ||
-               (access.strides == written->strides && access.offset == 0);
+               (access.strides == written->strides && access.offset == 0 && access.grain == 0);
       };
       if (candidate.role == Role::input && buffers_.can_replace(candidate.term, output) &&
           std::all_of(nest.accesses.begin(), nest.accesses.end(), agrees))
@@ -67,7 +67,9 @@ private:
   void add_kernel(const Stage& stage) {
     const Nest& nest = stage.group->nest();
     for (const int output : stage.outputs) {
-      if (const int input = input_to_overwrite(nest, output); input != none)
+      if (program_[output].form == Term::Form::scatter)
+        start_from(program_[output].operands[0], output, stage);
+      else if (const int input = input_to_overwrite(nest, output); input != none)
         buffers_.replace(input, output);
       else buffers_.place(output);
     }

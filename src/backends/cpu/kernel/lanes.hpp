@@ -79,6 +79,25 @@ AFX_INLINE void take_lanes(Deviation<T>& total, int n, const Pack<T, W>& x) {
   total.merge(run);
 }
 
+template <class Total, class At, class T, int W>
+AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const Pack<T, W>& x) {
+  for (int l = 0; l < at.count; ++l) {
+    total.take(x[l]);
+    result[l] = total.result();
+  }
+}
+
+#define AFX_SCATTER(name, value)                                                                   \
+  template <class T, int W>                                                                        \
+  AFX_INLINE void name(T* to, int n, const Pack<i64, W>& at, const Pack<T, W>& x) {                \
+    for (int l = 0; l < n; ++l)                                                                    \
+      if (at[l] >= 0) to[at[l]] = value;                                                           \
+  }
+
+AFX_SCATTER(scatter_lanes, x[l])
+AFX_SCATTER(scatter_add_lanes, add(to[at[l]], x[l]))
+AFX_SCATTER(scatter_max_lanes, maximum(to[at[l]], x[l]))
+
 #ifdef AFX_LIBMVEC
 
 template <class V> AFX_INLINE V vector_pow(V x, V y) {

@@ -74,4 +74,15 @@ AFX_INLINE void take_lanes(Deviation<T>& total, int /*n*/, const Pack<T, W>& x) 
   AFX_LANES(W) total.take(x[l]);
 }
 
+#define AFX_SCATTER(name, statement)                                                               \
+  template <class T, int W>                                                                        \
+  AFX_INLINE void name(T* to, int /*n*/, const Pack<i64, W>& at, const Pack<T, W>& x) {            \
+    AFX_LANES(W) if (at[l] >= 0) statement;                                                        \
+  }
+
+AFX_SCATTER(scatter_lanes, to[at[l]] = x[l])
+AFX_SCATTER(scatter_add_lanes,
+            atomicAdd(reinterpret_cast<u64*>(to + at[l]), static_cast<u64>(x[l])))
+AFX_SCATTER(scatter_max_lanes, atomicMax(to + at[l], x[l]))
+
 } // namespace afx::prelude

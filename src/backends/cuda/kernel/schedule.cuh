@@ -14,15 +14,8 @@ template <int First, int Rank, int Lanes> struct FlatWalk {
   static AFX_INLINE bool locate(const S& space, Index unit, Point<Index, N>& at) {
     Index rest = unit * Lanes;
     AFX_UNROLL
-    for (int axis = First + Rank - 1; axis > First; --axis) {
-      const auto extent = static_cast<Index>(space.extent[axis]);
-      const Index quotient =
-          sizeof(Index) == 4
-              ? static_cast<Index>(__umul64hi(static_cast<u32>(rest), space.reciprocal[axis]))
-              : rest / extent;
-      at.i[axis] = rest - quotient * extent;
-      rest = quotient;
-    }
+    for (int axis = First + Rank - 1; axis > First; --axis)
+      at.i[axis] = space.peel(rest, axis, static_cast<Index>(space.extent[axis]));
     if constexpr (Rank > 0) at.i[First] = rest;
     return true;
   }
@@ -41,10 +34,10 @@ template <class K> struct Schedule {
   using At = typename K::At;
 
   template <int First, int Rank, bool HasLanes>
-  using Walk = typename Choice<
-      HasLanes && (K::tile_rows > 1),
-      TiledWalk<First, Rank, K::lanes, K::tile_across, K::tile_rows, K::tile_strips>,
-      FlatWalk<First, Rank, HasLanes ? K::lanes : 1>>::Type;
+  using Walk = typename Choice<HasLanes && (K::tile_rows > 1),
+                               TiledWalk<First, Rank, K::lanes, K::tile_across, K::tile_rows,
+                                         K::tile_strips, K::tiles_downwards>,
+                               FlatWalk<First, Rank, HasLanes ? K::lanes : 1>>::Type;
   using Outer = Walk<0, K::outer_rank, !K::lanes_are_inner>;
   using Inner = Walk<K::outer_rank, K::inner_rank, K::lanes_are_inner>;
   using Team = typename Choice<K::lanes_are_inner, RowTeam, ColumnTeam>::Type;
@@ -64,6 +57,7 @@ template <class K> struct Schedule {
       for (int s = 0; s < K::slots; ++s) {
         at[s] = origin;
         live[s] = Axes::locate(a.space, first + s * step, at[s]) && first + s * step < end;
+        at[s].count = min(end - (first + s * step - Team::member()), Index{warp_size});
         if (live[s]) in[s].load(a, at[s]);
       }
     }
@@ -102,6 +96,49 @@ template <class K> struct Schedule {
     if (blockIdx.x == 0) run_tail(Pass<0>{}, a, threadIdx.x, K::threads, held, totals);
   }
 
+  /// A block has one square tile. Its threads read the staged inputs down the columns, and then
+  /// compute along the rows.
+  static AFX_INLINE void map_staged_tile(const Args& a) {
+    constexpr int side = K::tile_rows;
+    constexpr int step = K::threads / side;
+    constexpr int last = K::outer_rank - 1;
+    __shared__ typename K::Tiles tiles;
+    At corner;
+    Outer::locate(a.space, static_cast<Index>(blockIdx.x) * (side * side), corner);
+    const auto room = [&](int axis) {
+      return static_cast<int>(
+          min(static_cast<Index>(a.space.extent[axis]) - corner.i[axis], Index{side}));
+    };
+    const auto point = [&](int row, int column) {
+      At at = corner;
+      at.i[last - 1] += row;
+      at.i[last] += column;
+      return at;
+    };
+    const int x = threadIdx.x % side;
+    const int y = threadIdx.x / side;
+    AFX_UNROLL
+    for (int k = 0; k < side; k += step)
+      if (x < room(last - 1) && y + k < room(last)) tiles.load(a, point(x, y + k), x, y + k);
+    __syncthreads();
+
+    Held held;
+    Totals totals;
+#pragma unroll 1
+    for (int first = y; x < room(last) && first < room(last - 1); first += step * K::slots) {
+      Batch<Outer> batch;
+      AFX_UNROLL
+      for (int s = 0; s < K::slots; ++s) {
+        batch.at[s] = point(first + s * step, x);
+        batch.live[s] = first + s * step < room(last - 1);
+        if (!batch.live[s]) continue;
+        batch.in[s].load(a, batch.at[s]);
+        batch.in[s].load(tiles, first + s * step, x);
+      }
+      batch.run(Pass<0>{}, a, held, totals);
+    }
+  }
+
   template <class P> static AFX_INLINE void merge_team(P pass, Totals& totals) {
     totals.pair(pass, totals, [](auto& mine, auto& /*same*/) {
       AFX_UNROLL
@@ -128,6 +165,8 @@ template <class K> struct Schedule {
     __threadfence();
 
     totals = {};
+#pragma unroll 4
+
     for (int split = Team::member(); live && split < gridDim.y; split += Team::size()) {
       const auto* words = reinterpret_cast<const u32*>(partials + split * a.space.outer_units);
       Totals other = by_word(totals, [&](u32, int w) { return __ldcg(words + w); });
@@ -173,8 +212,42 @@ template <class K> struct Schedule {
     if (live && Team::member() == 0) K::finish(a, at, held, totals);
   }
 
+  /// For rows that a team reads in one batch. It loads K::rows of them before it reduces any.
+  static AFX_INLINE void reduce_short_rows(const Args& a) {
+    At at[K::rows];
+    bool live[K::rows];
+    Batch<Inner> batch[K::rows];
+    AFX_UNROLL
+    for (int r = 0; r < K::rows; ++r) {
+      const Index unit =
+          (static_cast<Index>(blockIdx.x) * K::rows + r) * Team::per_block() + Team::index();
+      live[r] =
+          Outer::locate(a.space, unit, at[r]) && unit < static_cast<Index>(a.space.outer_units);
+      batch[r].load(a, at[r], Team::member(), Team::size(),
+                    live[r] ? static_cast<Index>(a.space.inner_units) : 0);
+    }
+    Held held;
+    Totals totals[K::rows];
+    for_each_pass<K::passes>([&](auto pass) {
+      AFX_UNROLL
+      for (int r = 0; r < K::rows; ++r) batch[r].run(pass, a, held, totals[r]);
+      RowTeam::merge_in_warp(
+          [&](auto merge) {
+            AFX_UNROLL
+            for (int r = 0; r < K::rows; ++r)
+              totals[r].pair(pass, totals[r], [&](auto& mine, auto& /*same*/) { merge(mine[0]); });
+          },
+          Team::size());
+    });
+    AFX_UNROLL
+    for (int r = 0; r < K::rows; ++r)
+      if (live[r] && Team::member() == 0) K::finish(a, at[r], held, totals[r]);
+  }
+
   static AFX_INLINE void run(const Args& a) {
-    if constexpr (K::inner_rank == 0) map(a);
+    if constexpr (K::stages_tiles) map_staged_tile(a);
+    else if constexpr (K::inner_rank == 0) map(a);
+    else if constexpr (K::rows > 1) reduce_short_rows(a);
     else reduce(a);
   }
 };
@@ -182,7 +255,7 @@ template <class K> struct Schedule {
 } // namespace afx::prelude
 
 #define AFX_KERNEL(K)                                                                              \
-  extern "C" __global__ void __launch_bounds__(K::threads)                                         \
+  extern "C" __global__ void __launch_bounds__(K::threads, K::resident_blocks)                     \
       afx_kernel(const __grid_constant__ K::Args args) {                                           \
     Schedule<K>::run(args);                                                                        \
   }

@@ -28,20 +28,24 @@ struct RowTeam {
   static AFX_INLINE int per_block() { return blockDim.y; }
   static AFX_INLINE int index() { return threadIdx.y; }
 
-  template <class Total> static AFX_INLINE void merge_in_warp(Total& total, int width) {
-    AFX_UNROLL
-    for (int gap = warp_size / 2; gap > 0; gap /= 2) {
-      if (gap >= width) continue;
-      total.merge(
-          by_word(total, [&](u32 word, int) { return __shfl_down_sync(~0U, word, gap, width); }));
-    }
-    total = by_word(total, [&](u32 word, int) { return __shfl_sync(~0U, word, 0, width); });
+  /// Merges across `width` neighbouring threads each total that `for_each` hands to its argument.
+  template <class ForEach> static AFX_INLINE void merge_in_warp(ForEach for_each, int width) {
+    if (width == 1) return;
+#pragma unroll 1
+    for (int gap = width / 2; gap > 0; gap /= 2)
+      for_each([&](auto& total) {
+        total.merge(
+            by_word(total, [&](u32 word, int) { return __shfl_down_sync(~0U, word, gap); }));
+      });
+    for_each([&](auto& total) {
+      total = by_word(total, [&](u32 word, int) { return __shfl_sync(~0U, word, 0, width); });
+    });
   }
 
   /// Gives every member the whole team's total.
   template <int Threads, class Total> static AFX_INLINE void merge(Total& total) {
-    if (size() == 1) return;
-    merge_in_warp(total, min(size(), warp_size));
+    const auto only_total = [&](auto merge) { merge(total); };
+    merge_in_warp(only_total, min(size(), warp_size));
     if (size() <= warp_size) return;
 
     __shared__ u64 memory[Threads / warp_size * max_reducer_bytes / 8];
@@ -51,9 +55,37 @@ struct RowTeam {
     __syncthreads();
     total = partials[member() & (warps - 1)];
     __syncthreads();
-    merge_in_warp(total, warps);
+    merge_in_warp(only_total, warps);
   }
 };
+
+/// The running totals of a row. Its team is one thread, or a warp of which the first `at.count`
+/// members are still inside the row.
+template <class Total, class At, class T, int W>
+AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const Pack<T, W>& x) {
+  const bool is_shared = RowTeam::size() > 1;
+  const u32 members = ~0U >> (warp_size - at.count);
+  if (is_shared) {
+    const auto from_below = [&](const Total& value, int gap) {
+      return by_word(value, [&](u32 word, int) { return __shfl_up_sync(members, word, gap); });
+    };
+    Total through_mine;
+    AFX_LANES(W) through_mine.take(x[l]);
+    AFX_UNROLL
+    for (int gap = 1; gap < warp_size; gap *= 2) {
+      const Total earlier = from_below(through_mine, gap);
+      if (RowTeam::member() >= gap) through_mine.merge(earlier);
+    }
+    const Total before_mine = from_below(through_mine, 1);
+    if (RowTeam::member() > 0) total.merge(before_mine);
+  }
+  AFX_LANES(W) {
+    total.take(x[l]);
+    result[l] = total.result();
+  }
+  if (is_shared)
+    total = by_word(total, [&](u32 word, int) { return __shfl_sync(members, word, at.count - 1); });
+}
 
 /// Members lie along y, and their number is a power of two.
 struct ColumnTeam {

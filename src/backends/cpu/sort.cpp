@@ -1,0 +1,89 @@
+#include "backends/cpu/sort.hpp"
+
+#include "backends/cpu/thread_pool.hpp"
+
+#include <boost/sort/pdqsort/pdqsort.hpp>
+
+#include <algorithm>
+
+namespace afx::cpu {
+namespace {
+
+constexpr int64_t keys_per_task = 16 * kibibyte;
+
+/// Each key is joined with its position into one integer, an Item. Those are all different, so any
+/// sort of them is stable.
+template <class Key, class Item> struct Sorter {
+  Key* keys;
+  std::int32_t* origins;
+  int64_t length;
+  int64_t lines;
+
+  void sort_part(Item* items, int64_t first, int64_t count) const {
+    for (int64_t i = 0; i < count; ++i)
+      items[i] = Item{keys[first + i]} << 32 | Item(first % length + i);
+    boost::sort::pdqsort_branchless(items, items + count);
+  }
+
+  void unpack(const Item* items, int64_t first, int64_t count) const {
+    for (int64_t i = 0; i < count; ++i) {
+      keys[first + i] = static_cast<Key>(items[i] >> 32);
+      origins[first + i] = static_cast<std::int32_t>(items[i]);
+    }
+  }
+
+  /// Each thread sorts a part of the line, and the parts are merged in pairs.
+  void sort_together(int64_t first, Item* items, Item* spare) const {
+    const int64_t share = std::max(ceil_div(length, thread_count()), keys_per_task);
+    const auto bound = [&](int64_t position) { return std::min(position, length); };
+    parallel_for(ceil_div(length, share), [&](int64_t part) {
+      sort_part(items + part * share, first + part * share,
+                bound((part + 1) * share) - part * share);
+    });
+    for (int64_t run = share; run < length; run *= 2) {
+      parallel_for(ceil_div(length, 2 * run), [&](int64_t pair) {
+        const int64_t start = 2 * run * pair;
+        Item* const middle = items + bound(start + run);
+        std::merge(items + start, middle, middle, items + bound(start + 2 * run), spare + start);
+      });
+      std::swap(items, spare);
+    }
+    unpack(items, first, length);
+  }
+
+  void run(runtime::Workspace& workspace) const {
+    const auto reserve = [&](int64_t count) {
+      return static_cast<Item*>(workspace.reserve(count * int64_t{sizeof(Item)}));
+    };
+    if (lines < thread_count() && length > keys_per_task) {
+      Item* const items = reserve(2 * length);
+      for (int64_t line = 0; line < lines; ++line)
+        sort_together(line * length, items, items + length);
+      return;
+    }
+    const int64_t tasks =
+        std::min({lines, ceil_div(lines * length, keys_per_task), int64_t{thread_count()}});
+    Item* const items = reserve(tasks * length);
+    parallel_for(tasks, [&](int64_t task) {
+      for (int64_t line = lines * task / tasks; line < lines * (task + 1) / tasks; ++line) {
+        sort_part(items + task * length, line * length, length);
+        unpack(items + task * length, line * length, length);
+      }
+    });
+  }
+};
+
+} // namespace
+
+void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
+          runtime::Workspace& workspace) {
+  using std::uint32_t, std::uint64_t;
+  if (call.type == DType::uint32)
+    Sorter<uint32_t, uint64_t>{static_cast<uint32_t*>(keys), origins, call.m, call.n}.run(
+        workspace);
+  else
+    Sorter<uint64_t, __uint128_t>{static_cast<uint64_t*>(keys), origins, call.m, call.n}.run(
+        workspace);
+}
+
+} // namespace afx::cpu

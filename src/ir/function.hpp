@@ -1,0 +1,27 @@
+#pragma once
+
+#include "support/vocabulary.hpp"
+
+#include <string>
+#include <vector>
+
+namespace afx::ir {
+
+using BlockFunction = void (*)(int count, void* result, const void* const* operands);
+
+/// A user's elementwise function, for one list of operand types.
+struct Function {
+  std::string name;
+  std::string source; ///< The parameters and the body of a lambda.
+  std::vector<DType> operands;
+  DType result;
+  BlockFunction on_host; ///< The same code as the user's compiler built it, for the interpreter.
+
+  /// Guessed from the source, in the units of the operation table.
+  int cost() const;
+};
+
+/// One lasting object for equal functions, so that its address can stand for it. Needs the Lock.
+const Function* intern(Function function);
+
+} // namespace afx::ir
