@@ -41,6 +41,7 @@ add_library(afx SHARED
   jit/program.cpp
   jit/rewrite/blas_form.cpp
   jit/rewrite/fold_products.cpp
+  jit/rewrite/one_pass_variance.cpp
   jit/trace.cpp
   graph/backlog.cpp
   graph/build.cpp
@@ -53,11 +54,21 @@ add_library(afx SHARED
   graph/transfer.cpp
   graph/traversal.cpp
   ops/compose.cpp
+  ops/count.cpp
+  ops/elementwise.cpp
   ops/factor.cpp
+  ops/gather.cpp
+  ops/index.cpp
+  ops/join.cpp
   ops/make.cpp
   ops/product.cpp
   ops/random.cpp
   ops/reduce.cpp
+  ops/scan.cpp
+  ops/scatter.cpp
+  ops/selection.cpp
+  ops/sort.cpp
+  ops/structure.cpp
   ops/timing.cpp
   ops/view.cpp
   io/csv.cpp

@@ -3,11 +3,16 @@ find_package(Catch2 REQUIRED)
 add_executable(afx-tests
   support/main.cpp
   support/testing.cpp
+  language/arranging.cpp
   language/elementwise.cpp
+  language/functions.cpp
+  language/indexing.cpp
   language/io.cpp
   language/kinds.cpp
+  language/order.cpp
   language/random.cpp
   language/reductions.cpp
+  language/statistics.cpp
   language/views.cpp
   linalg/factorizations.cpp
   linalg/products.cpp

@@ -122,12 +122,12 @@ Value bit_cast(Value x, DType type) {
   return graph::apply({Op::bit_cast, type}, {&argument, 1});
 }
 
-Value call(const ir::Function& function, Inputs operands) {
+Value call(const ir::Function& function, std::span<const Value> operands) {
   Footprint footprint;
   for (const Value& operand : operands)
     footprint.add(function.name, operand->shape, operand->device);
   return derived(function.result, footprint.shape(), Elementwise{{}, {}, &function},
-                 std::move(operands));
+                 {operands.begin(), operands.end()});
 }
 
 Value copy(Value x, const Shape& shape) {

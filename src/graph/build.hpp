@@ -11,18 +11,7 @@
 
 namespace afx::graph {
 
-/// An array or a plain number.
-struct Argument {
-  Argument(Value array) : value(std::move(array)) {}
-  Argument(const Number& plain) : number(plain) {}
-  template <Element T> Argument(T plain) : number(plain) {}
-
-  bool is_plain() const { return value.get() == nullptr; }
-  DType type() const { return is_plain() ? number.type : value->type; }
-
-  Value value;
-  Number number;
-};
+using Argument = detail::Source;
 
 /// The shape and the device of an elementwise result, gathered operand by operand.
 class Footprint {
@@ -52,7 +41,7 @@ Value cast(Value x, DType type);
 /// Between types of one size.
 Value bit_cast(Value x, DType type);
 /// The operands have the function's types.
-Value call(const ir::Function& function, Inputs operands);
+Value call(const ir::Function& function, std::span<const Value> operands);
 /// A new node, which will be row-major once stored; `x` is broadcast to `shape`.
 Value copy(Value x, const Shape& shape);
 Value copy(Value x);

@@ -2,6 +2,7 @@
 
 #include "graph/backlog.hpp"
 #include "graph/build.hpp"
+#include "graph/promise.hpp"
 #include "runtime/lock.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"
@@ -45,11 +46,22 @@ const Handle* handle_of(const Operand& operand) {
 
 } // namespace
 
+Handle::~Handle() {
+  const Value dropped(node_.load(std::memory_order_relaxed));
+  delete promise_;
+}
+
 Value Handle::share() const {
   if (Node* node = node_.load(std::memory_order_acquire)) return graph::share(*node);
   const Lock lock;
   if (statement_ != nullptr)
     node_.store(record(*std::exchange(statement_, nullptr)).detach(), std::memory_order_release);
+  if (promise_ != nullptr && promise_->make) {
+    // Making it waits, which lets another thread make it too. The first to finish wins.
+    Value made = std::function(promise_->make)();
+    if (std::exchange(promise_->make, nullptr))
+      node_.store(made.detach(), std::memory_order_release);
+  }
   Node* node = node_.load(std::memory_order_relaxed);
   return node != nullptr ? graph::share(*node) : empty(type_, rank_);
 }
@@ -63,6 +75,7 @@ Value Handle::take() {
 void Handle::reset(Value value) noexcept {
   if (statement_ != nullptr)
     for (Value& input : std::exchange(statement_, nullptr)->inputs) input = {};
+  delete std::exchange(promise_, nullptr);
   const Value old(node_.exchange(value.detach(), std::memory_order_relaxed));
 }
 
@@ -82,6 +95,7 @@ void Handle::move_from(Handle& other, Statement* storage) noexcept {
     reset(other.take());
   } else {
     reset(Value(other.node_.exchange(nullptr, std::memory_order_relaxed)));
+    promise_ = std::exchange(other.promise_, nullptr);
   }
 }
 
@@ -137,6 +151,8 @@ void combine(Handle& result, Statement& statement, std::span<const Operand> oper
   for (const Operand& operand : operands)
     if (operand.temporary != nullptr) operand.temporary->reset();
 }
+
+DType Source::type() const { return is_plain() ? number.type : value->type; }
 
 Shape shape_of(const Value& x) { return x->shape; }
 std::int64_t extent_of(const Value& x, int axis) {

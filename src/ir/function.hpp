@@ -7,7 +7,7 @@
 
 namespace afx::ir {
 
-using BlockFunction = void (*)(int count, void* result, const void* const* operands);
+using detail::BlockFunction;
 
 /// A user's elementwise function, for one list of operand types.
 struct Function {

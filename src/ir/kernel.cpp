@@ -13,7 +13,7 @@ namespace afx::ir {
 static_assert(sizeof(prelude::Geometry) == sizeof(std::uint64_t) * ArgumentLayout::first_extent);
 
 const char* name_of(Reducer reducer) {
-  constexpr std::array names{"sum", "prod", "min", "max", "argmin", "argmax", "deviation"};
+  constexpr std::array names{"sum", "prod", "min", "max", "argmin", "argmax", "moments"};
   return names[static_cast<std::size_t>(reducer)];
 }
 
@@ -35,7 +35,7 @@ std::string Value::word() const {
 
 DType result_type(Reducer reducer, DType input) {
   if (reducer == Reducer::argmin || reducer == Reducer::argmax) return DType::int64;
-  return reducer == Reducer::deviation ? DType::float64 : input;
+  return reducer == Reducer::moments ? DType::complex128 : input;
 }
 
 int Kernel::rank_of(int scope) const {

@@ -12,7 +12,8 @@
 
 namespace afx::ir {
 
-enum class Reducer : std::uint8_t { sum, prod, min, max, argmin, argmax, deviation };
+/// `moments` gives a pair, as a complex128: the mean, and the sum of squared deviations from it.
+enum class Reducer : std::uint8_t { sum, prod, min, max, argmin, argmax, moments };
 
 const char* name_of(Reducer reducer);
 DType result_type(Reducer reducer, DType input);

@@ -4,6 +4,7 @@
 #include "jit/fuse/stages.hpp"
 #include "jit/plan/steps.hpp"
 #include "jit/rewrite/fold_products.hpp"
+#include "jit/rewrite/one_pass_variance.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/lock.hpp"
@@ -32,6 +33,7 @@ using PlanCaches =
 
 runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, bool reassociate) {
   Program program = trace.program(reassociate);
+  share_pass_of_variance(program);
   fold_products(program);
   choose_cuts(program, target);
   const std::vector<Stage> stages = form_stages(program, target);

@@ -20,17 +20,10 @@ Value with_axis(Value x, int axis) {
   return graph::reshape(std::move(x), extents);
 }
 
-Value diagonal(Value x, int64_t offset) {
-  const int rows = x->shape.ndim() - 2;
-  const int64_t first_row = std::clamp<int64_t>(-std::max(offset, -INT64_MAX), 0, x->shape[rows]);
-  const int64_t first_column = std::clamp<int64_t>(offset, 0, x->shape[rows + 1]);
-  Shape shape(std::span(x->shape.begin(), rows));
-  shape.push_back(std::min(x->shape[rows] - first_row, x->shape[rows + 1] - first_column));
-  IndexMap map = IndexMap::identity(shape);
-  if (shape[rows] != 1) map.add(rows + 1, rows, 1);
-  map.add(rows, IndexMap::constant, first_row);
-  map.add(rows + 1, IndexMap::constant, first_column);
-  return graph::view(std::move(x), map, shape);
+Value with_trailing_axes(Value x, int count) {
+  Shape shape = x->shape;
+  for (; count > 0; --count) shape.push_back(1);
+  return graph::reshape(std::move(x), shape);
 }
 
 Value positions(const Shape& shape, int axis, Device device) {
@@ -54,6 +47,26 @@ Value zeros(DType type, const Shape& shape, Device device) {
   return graph::constant(cast_number(0, type), shape, device);
 }
 
+Value as_array(const Argument& operand, DType type, Device device) {
+  return operand.is_plain() ? graph::constant(convert(operand.number, type), {}, device)
+                            : operand.value;
+}
+
+Value widened(Value x) {
+  return is_half(x->type) ? cast(std::move(x), DType::float32) : std::move(x);
+}
+
+Value fitted(std::string_view operation, Value source, const Shape& shape) {
+  const Shape given = source->shape;
+  const int extra = std::max(given.ndim() - shape.ndim(), 0);
+  const Shape trimmed(std::span(given.begin() + extra, given.end()));
+  if (std::count(given.begin(), given.begin() + extra, 1) != extra ||
+      broadcast(trimmed, shape) != shape)
+    fail<ShapeError>("{}: shape {} does not broadcast to the selection's shape {}", operation,
+                     text(given), text(shape));
+  return graph::reshape(std::move(source), trimmed);
+}
+
 Reduced::Reduced(std::string_view operation, const Shape& input, const detail::Over& over) {
   AxisSet chosen = over.axes ? 0 : ~AxisSet{0};
   for (const int64_t given : over.axes.value_or(Shape())) {
@@ -72,14 +85,15 @@ Reduced::Reduced(std::string_view operation, const Shape& input, const detail::O
 
 Value fold(ir::Reducer reducer, Value x, const Reduced& over) {
   using ir::Reducer;
-  if (is_half(x->type)) x = graph::cast(std::move(x), DType::float32);
+  x = widened(std::move(x));
   if (over.count > 1) return graph::reduce(reducer, std::move(x), over.axes, over.shape);
 
   const DType type = ir::result_type(reducer, x->type);
   if (over.count == 0)
     return graph::constant(cast_number(reducer == Reducer::prod, type), over.shape, x->device);
   x = graph::reshape(std::move(x), over.shape);
-  if (reducer == Reducer::deviation) return graph::cast(apply(Op::subtract, {x, x}), type);
+  if (reducer == Reducer::moments)
+    return apply(Op::join_parts, {cast(x, type), apply(Op::subtract, {x, x})});
   if (reducer == Reducer::argmin || reducer == Reducer::argmax)
     return apply(Op::multiply, {graph::cast(x, type), 0});
   return x;

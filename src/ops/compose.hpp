@@ -2,22 +2,19 @@
 
 // Pieces that several public operations are made of.
 
-#include "graph/build.hpp"
+#include "ops/algebra.hpp"
 #include "support/text.hpp"
 
 #include <afx/ops/axes.hpp>
 
 namespace afx::ops {
 
-using graph::apply;
-using graph::Value;
-
 /// Positions [start, start + count) along one axis.
 Value narrowed(Value x, int axis, int64_t start, int64_t count);
 /// With a new axis of extent 1 at `axis`.
 Value with_axis(Value x, int axis);
-/// Of the last two axes.
-Value diagonal(Value x, int64_t offset = 0);
+/// With new axes of extent 1 at the end, so that it broadcasts along earlier ones.
+Value with_trailing_axes(Value x, int count);
 /// `row - column` at each place of a matrix.
 Value diagonal_distance(int64_t rows, int64_t columns, Device device);
 /// Keeps what is on and below (Op::greater_equal) or on and above (Op::less_equal) a diagonal.
@@ -25,6 +22,19 @@ Value triangle(Value x, Op side, int64_t offset = 0);
 /// The index along one axis, shaped to broadcast against `shape`.
 Value positions(const Shape& shape, int axis, Device device);
 Value zeros(DType type, const Shape& shape, Device device);
+/// The operand itself, or a number as an array of this type and of rank 0.
+Value as_array(const Argument& operand, DType type, Device device);
+/// The half types as float.
+Value widened(Value x);
+/// `source`, less extra leading axes of extent 1. Throws if it does not broadcast to `shape`.
+Value fitted(std::string_view operation, Value source, const Shape& shape);
+
+/// Waits for the only element.
+template <Element T> T item_of(Value x) {
+  T element;
+  detail::read("item", cast(std::move(x), detail::dtype_of<T>), &element, 1);
+  return element;
+}
 
 /// A reduction's axes, checked against a shape.
 struct Reduced {

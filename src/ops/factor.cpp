@@ -187,7 +187,8 @@ Value determinant(Value a) {
   const Factorization f("det", a, Needs::square);
   const auto factors = f.lu(std::move(a));
   const Value unswapped = apply(Op::add, {graph::iota(f.rows(), factors[1]->device), 1});
-  const Value pivots = graph::cast(ops::diagonal(factors[0]), promote(f.type(), DType::float64));
+  const Value pivots = graph::cast(indexed(factors[0], std::array<Index, 1>{Diagonal{0}}),
+                                   promote(f.type(), DType::float64));
   const Value terms = apply(Op::where, {apply(Op::equal, {factors[1], unswapped}), pivots,
                                         apply(Op::negative, {pivots})});
 

@@ -47,11 +47,12 @@ Value progression(DType type, const Number& start, const Number& stop, const Num
       graph::cast(apply(Op::add, {apply(Op::multiply, {index, step}), start}), type));
 }
 
-Value evenly_spaced(DType type, double start, double stop, std::int64_t count, bool endpoint) {
+Value evenly_spaced(DType type, double start, double stop, std::int64_t count, bool endpoint,
+                    Device device) {
   if (count < 0) fail<ValueError>("linspace: the count {} is negative", count);
   require_valid("linspace", count);
   const int64_t intervals = std::max<int64_t>(endpoint ? count - 1 : count, 1);
-  const Value index = graph::iota(count, default_device());
+  const Value index = graph::iota(count, device);
   const Value between =
       apply(Op::add,
             {apply(Op::multiply, {index, (stop - start) / static_cast<double>(intervals)}), start});

@@ -97,7 +97,8 @@ Value inner_product(const char* name, Value a, Value b, bool conjugate, const Ov
 
 Value diagonal_sum(Value a) {
   if (a->shape.ndim() < 2) fail<ShapeError>("trace: shape {} is not a matrix", text(a->shape));
-  return reduced(Reduction::sum, ops::diagonal(std::move(a)), {Shape(-1)});
+  return reduced(Reduction::sum, indexed(std::move(a), std::array<Index, 1>{Diagonal{0}}),
+                 {Shape(-1)});
 }
 
 } // namespace afx::detail

@@ -2,6 +2,8 @@
 
 #include <afx/ops/reduce.hpp>
 
+#include <algorithm>
+
 namespace afx::detail {
 namespace {
 
@@ -10,13 +12,13 @@ using ir::Reducer;
 using ops::fold;
 
 const char* name_of(Reduction reduction) {
-  constexpr std::array names{"sum",    "prod", "mean", "min",           "max", "argmin",
-                             "argmax", "any",  "all",  "count_nonzero", "norm"};
+  constexpr std::array names{"sum", "prod", "mean",          "min",  "max", "argmin", "argmax",
+                             "any", "all",  "count_nonzero", "norm", "var", "stddev"};
   return names[static_cast<std::size_t>(reduction)];
 }
 
 Value squared_magnitude(Value x) {
-  if (is_half(x->type)) x = graph::cast(std::move(x), DType::float32);
+  x = ops::widened(std::move(x));
   if (!is_complex(x->type)) return apply(Op::square, {x});
   return apply(Op::add, {apply(Op::square, {apply(Op::real, {x})}),
                          apply(Op::square, {apply(Op::imag, {x})})});
@@ -27,7 +29,14 @@ Value truth(Reducer reducer, Value x, const ops::Reduced& over) {
   return fold(reducer, graph::cast(std::move(x), DType::boolean), over);
 }
 
-Value compose(Reduction reduction, Value x, const ops::Reduced& over) {
+/// The sum of squared deviations from the mean, in double.
+Value spread(const Value& x, const ops::Reduced& over) {
+  if (!is_complex(x->type))
+    return apply(Op::imag, {fold(Reducer::moments, graph::cast(x, mean_type(x->type)), over)});
+  return apply(Op::add, {spread(apply(Op::real, {x}), over), spread(apply(Op::imag, {x}), over)});
+}
+
+Value compose(Reduction reduction, Value x, const ops::Reduced& over, double ddof) {
   const DType type = x->type;
   switch (reduction) {
   case Reduction::sum: return fold(Reducer::sum, graph::cast(std::move(x), total_type(type)), over);
@@ -45,6 +54,11 @@ Value compose(Reduction reduction, Value x, const ops::Reduced& over) {
   case Reduction::count_nonzero:
     return fold(Reducer::sum, graph::cast(graph::cast(std::move(x), DType::boolean), DType::int64),
                 over);
+  case Reduction::var:
+    return apply(Op::divide,
+                 {spread(x, over), std::max(static_cast<double>(over.count) - ddof, 0.0)});
+  case Reduction::stddev:
+    return apply(Op::sqrt, {compose(Reduction::var, std::move(x), over, ddof)});
   default:
     return apply(
         Op::sqrt,
@@ -60,7 +74,7 @@ Value reduced(Reduction reduction, Value x, const Over& over) {
     fail<ValueError>("{}: there is nothing to choose from in shape {}", name_of(reduction),
                      text(x->shape));
   const DType type = reduced_type(reduction, x->type);
-  Value result = compose(reduction, std::move(x), axes);
+  Value result = compose(reduction, std::move(x), axes, over.ddof);
   return graph::sealed(graph::cast(std::move(result), type));
 }
 

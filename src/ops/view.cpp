@@ -1,122 +1,13 @@
-#include "graph/backlog.hpp"
-#include "graph/overwrite.hpp"
 #include "ops/compose.hpp"
+#include "ops/selection.hpp"
 
 #include <afx/ops/view.hpp>
 
 #include <algorithm>
 
 namespace afx::detail {
-namespace {
 
-struct Selection {
-  IndexMap map;
-  Shape shape;
-
-  /// Adds a result axis that walks along a source axis.
-  void walk(int axis, int64_t start, int64_t step, int64_t count) {
-    if (count > 0) map.add(axis, IndexMap::constant, start);
-    if (count > 1) map.add(axis, shape.ndim(), step);
-    shape.push_back(count);
-  }
-};
-
-void select_range(Selection& selection, int axis, int64_t extent, const slice& range) {
-  if (range.step == 0) throw ValueError("slice: the step cannot be zero");
-  const bool forwards = range.step > 0;
-  const int64_t low = forwards ? 0 : -1;
-  const int64_t high = forwards ? extent : extent - 1;
-  const auto resolve = [&](slice::Bound bound, int64_t absent) {
-    return bound ? std::clamp(*bound < 0 ? *bound + extent : *bound, low, high) : absent;
-  };
-  const int64_t start = resolve(range.start, forwards ? low : high);
-  const int64_t distance = resolve(range.stop, forwards ? high : low) - start;
-  const int64_t step = std::clamp(range.step, -extent - 1, extent + 1);
-  selection.walk(axis, start, step,
-                 forwards == (distance > 0) ? ceil_div(std::abs(distance), std::abs(step)) : 0);
-}
-
-Selection select(const Shape& shape, std::span<const Index> indices) {
-  const auto count = [&](Index::Form form) {
-    return static_cast<int>(std::count_if(indices.begin(), indices.end(),
-                                          [&](const Index& index) { return index.form == form; }));
-  };
-  const int consumed = count(Index::Form::position) + count(Index::Form::range);
-  if (consumed > shape.ndim())
-    fail<IndexError>("index: {} indices are too many for shape {}", consumed, text(shape));
-  if (count(Index::Form::rest) > 1) throw IndexError("index: there can be only one ellipsis");
-
-  Selection selection;
-  int axis = 0;
-  const auto keep_whole = [&](int axes) {
-    for (; axes > 0; --axes, ++axis) selection.walk(axis, 0, 1, shape[axis]);
-  };
-  for (const Index& index : indices) {
-    switch (index.form) {
-    case Index::Form::new_axis: selection.shape.push_back(1); break;
-    case Index::Form::rest: keep_whole(shape.ndim() - consumed); break;
-    case Index::Form::range:
-      select_range(selection, axis, shape[axis], index.range);
-      ++axis;
-      break;
-    case Index::Form::position:
-      if (index.position < -shape[axis] || index.position >= shape[axis])
-        fail<IndexError>("index: {} is out of range for axis {} of shape {}", index.position, axis,
-                         text(shape));
-      selection.map.add(axis, IndexMap::constant,
-                        index.position + (index.position < 0 ? shape[axis] : 0));
-      ++axis;
-    }
-  }
-  keep_whole(shape.ndim() - axis);
-  return selection;
-}
-
-Selection select(const Place& place, const Shape& whole) {
-  if (place.outer == nullptr) return select(whole, place.indices);
-  const Selection outer = select(*place.outer, whole);
-  const Selection inner = select(outer.shape, place.indices);
-  return {outer.map.after(inner.map), inner.shape};
-}
-
-Handle& variable_of(const Place& place) {
-  if (place.variable == nullptr)
-    throw ValueError("assignment: a copy of a slice cannot write to its array; write x(...) = e");
-  return *place.variable;
-}
-
-} // namespace
-
-Value indexed(Value x, std::span<const Index> indices) {
-  const Selection selection = select(x->shape, indices);
-  Value part = graph::view(std::move(x), selection.map, selection.shape);
-  graph::watch(part);
-  return part;
-}
-
-void write(const Place& place, Value source) {
-  Handle& variable = variable_of(place);
-  const Selection region = select(place, shape_of(variable.share()));
-  graph::require_same_device("assignment", device_of(variable.share()), source->device);
-
-  // As in NumPy, the source may have extra leading axes of extent 1.
-  const int extra = std::max(source->shape.ndim() - region.shape.ndim(), 0);
-  const Shape trimmed(std::span(source->shape.begin() + extra, source->shape.end()));
-  const bool is_trimmable = std::all_of(source->shape.begin(), source->shape.begin() + extra,
-                                        [](int64_t n) { return n == 1; });
-  if (!is_trimmable || broadcast(trimmed, region.shape) != region.shape)
-    fail<ShapeError>("assignment: shape {} does not broadcast to the slice's shape {}",
-                     text(source->shape), text(region.shape));
-  if (region.shape.elements() > 0)
-    graph::overwrite(variable, region.map, region.shape,
-                     graph::reshape(std::move(source), trimmed));
-}
-
-void write(const Place& place, const Number& number) {
-  const Handle& variable = variable_of(place);
-  const Device device = device_of(variable.share());
-  write(place, graph::constant(convert(number, variable.type()), {}, device));
-}
+using ops::Selection;
 
 Value permuted(Value x, const Shape& axes) {
   if (axes.ndim() != x->shape.ndim())
@@ -167,6 +58,68 @@ Value broadcasted(Value x, const Shape& shape) {
                      text(shape));
   const IndexMap map = IndexMap::broadcast(x->shape, shape);
   return graph::view(std::move(x), map, shape);
+}
+
+Value mirrored(Value x, const Over& over) {
+  const AxisSet axes = ops::Reduced("flip", x->shape, over).axes;
+  Selection selection;
+  for (int axis = 0; axis < x->shape.ndim(); ++axis) {
+    const int64_t extent = x->shape[axis];
+    if (contains(axes, axis)) selection.walk(axis, extent - 1, -1, extent);
+    else selection.walk(axis, 0, 1, extent);
+  }
+  return graph::view(std::move(x), selection.map, selection.shape);
+}
+
+Value without_unit_axes(Value x, const Over& over) {
+  const ops::Reduced dropped("squeeze", x->shape, over);
+  if (over.axes && dropped.count != 1)
+    fail<ShapeError>("squeeze: axes {} of shape {} are not all of extent 1", text(*over.axes),
+                     text(x->shape));
+  const Shape shape = over.axes ? dropped.shape : squeezed(x->shape);
+  return graph::reshape(std::move(x), shape);
+}
+
+Value with_unit_axis(Value x, Axis axis) {
+  const int rank = x->shape.ndim() + 1;
+  if (axis.index < -rank || axis.index >= rank)
+    fail<IndexError>("axis {} is out of range for a new axis in shape {}", axis.index,
+                     text(x->shape));
+  return ops::with_axis(std::move(x), static_cast<int>(axis.index + rank) % rank);
+}
+
+std::vector<Value> equal_parts(const Value& x, std::int64_t count, Axis axis) {
+  const int along = checked_axis("split", axis.index, x->shape);
+  if (count <= 0 || x->shape[along] % count != 0)
+    fail<ValueError>("split: axis {} of shape {} does not divide into {} equal parts", along,
+                     text(x->shape), count);
+  const int64_t length = x->shape[along] / count;
+  std::vector<Value> parts(count);
+  for (int64_t i = 0; i < count; ++i) parts[i] = ops::narrowed(x, along, i * length, length);
+  return parts;
+}
+
+std::vector<Value> parts_between(const Value& x, std::span<const std::int64_t> cuts, Axis axis) {
+  std::vector<Index> indices(checked_axis("split", axis.index, x->shape) + 1, slice());
+  slice& range = indices.back().range;
+  std::vector<Value> parts;
+  for (std::size_t i = 0; i <= cuts.size(); ++i) {
+    range = slice(range.stop, i < cuts.size() ? cuts[i] : slice::Bound());
+    parts.push_back(indexed(x, indices));
+  }
+  return parts;
+}
+
+void spread_over_grid(std::span<Value> coordinates) {
+  const int rank = count_of(coordinates);
+  graph::Footprint grid;
+  for (int i = 0; i < rank; ++i) {
+    const int axis = rank > 1 && i < 2 ? 1 - i : i;
+    Value& line = coordinates[i];
+    line = ops::with_trailing_axes(graph::reshape(line, line->size()), rank - 1 - axis);
+    grid.add("meshgrid", line->shape, line->device);
+  }
+  for (Value& line : coordinates) line = broadcasted(line, grid.shape());
 }
 
 } // namespace afx::detail

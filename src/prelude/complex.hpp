@@ -151,4 +151,9 @@ AFX_COMPLEX atanh(Complex<T> z) { return scaled(subtract(log1p(z), log1p(negativ
 AFX_COMPLEX asinh(Complex<T> z) { return over_i(asin(times_i(z))); }
 AFX_COMPLEX atan(Complex<T> z) { return over_i(atanh(times_i(z))); }
 
+/// `x + iy` from the real parts of both. A multiplication by i would turn an infinity into NaN.
+template <class T> AFX_INLINE Complex<T> join_parts(Complex<T> x, Complex<T> y) {
+  return {x.re, y.re};
+}
+
 } // namespace afx::prelude

@@ -109,9 +109,9 @@ template <class T, class How> struct Position {
 template <class T> using ArgMin = Position<T, Least>;
 template <class T> using ArgMax = Position<T, Greatest>;
 
-/// The sum of squared deviations from the mean, in one pass. Values are taken relative to the
-/// first, so a large mean cancels nothing.
-template <class T> struct Deviation {
+/// The mean and the sum of squared deviations from it, in one pass. Values are taken relative to
+/// the first, so a large mean cancels nothing.
+template <class T> struct Moments {
   /// With 29 spare bits, floats can afford plain squares. Doubles keep `squares` centred.
   static constexpr bool centred = same<T, double>;
   double count = 0;
@@ -129,7 +129,7 @@ template <class T> struct Deviation {
     count += 1;
   }
 
-  AFX_INLINE void merge(const Deviation& other) {
+  AFX_INLINE void merge(const Moments& other) {
     if (other.count == 0) return;
     if (count == 0) {
       *this = other;
@@ -146,8 +146,8 @@ template <class T> struct Deviation {
     count += other.count;
   }
 
-  AFX_INLINE double result() const {
-    return centred ? squares : maximum(squares - sum * sum / count, 0.0);
+  AFX_INLINE Complex<double> result() const {
+    return {origin + sum / count, centred ? squares : maximum(squares - sum * sum / count, 0.0)};
   }
 };
 

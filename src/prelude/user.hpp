@@ -53,4 +53,11 @@ template <class T> AFX_INLINE auto abs(T x) {
 
 using namespace std;
 
+/// An element, in the type that the user's compiler gave it.
+template <class T> AFX_INLINE auto as_standard(T x) {
+  if constexpr (same<T, i64>) return static_cast<int64_t>(x);
+  else if constexpr (same<T, u64>) return static_cast<uint64_t>(x);
+  else return x;
+}
+
 } // namespace afx::prelude::user

@@ -60,6 +60,46 @@ TEST_CASE("views, makers and random numbers fuse", "[engine]") {
               [&] { return (a(slice(2, {}), slice(1, -1)) + a(slice(1, -1), slice(2, {}))) / 2; });
 }
 
+TEST_CASE("gathers, joins, padding and rolls fuse", "[engine]") {
+  const Array<float> x = sample<float>({40, 64});
+  const Array<int> rows{3, 39, 3, 0};
+  check_fused(1, 0, [&] { return exp((x + 1)(rows)) * 2; });
+  check_fused(1, 0, [&] { return take(x(0), rows) + 1; });
+  check_fused(1, 0, [&] { return concatenate({x * 2, x(slice(), slice(0, 5)) + 1}, 1) - 1; });
+  check_fused(1, 0, [&] {
+    return roll(x, 1, 0) + roll(x, -1, 0) + roll(x, 1, 1) + roll(x, -1, 1) - 4 * x;
+  });
+  check_fused(1, 1e-6, [&] { return sum(pad(x * x, 2, Pad::reflect), 1); });
+  check_fused(1, 1e-6, [&] { return cumsum(exp(x), 1) * 2; });
+  check_fused(1, 0, [&] {
+    const Array<float> wide = pad(x, 1);
+    return wide(slice(2, {}), slice(1, -1)) - wide(slice(1, -1), slice(0, -2));
+  });
+}
+
+TEST_CASE("a variance that is written out shares the pass of its mean", "[engine]") {
+  const Array<float> x = 10000 + sample<float>({4096, 96});
+  eval(x);
+  const auto standardized = [&]() -> Array<float> {
+    const auto centred = x - mean(x, 0);
+    return centred / sqrt(mean(centred * centred, 0));
+  };
+  CHECK(lacks(explain(standardized()), {"one-pass-variance"}) == "");
+  check_fused(2, 1e-6, standardized);
+  check_fused(1, 1e-6, [&] { return sum(square(x - mean(x))); });
+  check_fused(1, 1e-6, [&] { return sum(square(x - mean(x, 0, keepdims)), 0); });
+
+  const auto is_rewritten = [](const auto& e) {
+    return explain(e).find("one-pass") != std::string::npos;
+  };
+  const Array<float> y = sample<float>({600, 600});
+  CHECK_FALSE(is_rewritten(sum(square(y - mean(y, 0, keepdims).t()), 0)));
+  CHECK_FALSE(is_rewritten(sum(square(y - mean(y, 1)), 0)));
+  CHECK_FALSE(is_rewritten(sum(square(y - mean(y + 1, 0)), 0)));
+  const ScopedOptions guard({.reassociate = false});
+  CHECK_FALSE(is_rewritten(standardized()));
+}
+
 TEST_CASE("reductions fuse with producers, consumers and siblings", "[engine]") {
   const Array<double> a = sample({300, 200});
   const Array<double> b = sample({300, 200}, 2);

@@ -122,7 +122,7 @@ private:
 
   template <class T> void act(int chosen, Array<T> x) {
     const Tensor value = pool_[chosen].expected;
-    const int action = value.shape.empty() ? below(8) : below(20);
+    const int action = value.shape.empty() ? below(8) : below(25);
     if (action < 6) combine(chosen, std::move(x), value);
     else if (action == 6)
       with_random_type([&]<class U>(U /*type*/) {
@@ -135,6 +135,10 @@ private:
     else if (action < 13) rearrange(x, value);
     else if (action < 15) take_slice(x, value);
     else if (action < 18) write(chosen, std::move(x));
+    else if (action < 20) pick(x, value);
+    else if (action == 20) join(x, value);
+    else if (action == 21) accumulate(x, value);
+    else if (action == 22) write_rows(chosen, std::move(x));
     else std::visit([&](const auto& y) { eval(x, y); }, pool_.back().array);
   }
 
@@ -202,6 +206,82 @@ private:
                          source[order[axis]] = index[axis];
                        return value[source];
                      })});
+  }
+
+  Index random_positions(int64_t count, int64_t extent) {
+    Index positions(count);
+    for (int64_t& position : positions) position = below(extent);
+    return positions;
+  }
+
+  /// take, roll or pad: each reads one axis at a list of positions.
+  template <class T> void pick(const Array<T>& x, const Tensor& value) {
+    const int along = below(std::ssize(value.shape));
+    const int64_t extent = value.shape[along];
+    const int shift = below(4);
+    Index positions = random_positions(extent, extent);
+    Array<T> result = take(x, from_host(positions), along);
+    if (const int which = below(3); which == 0) {
+      for (int64_t i = 0; i < extent; ++i) positions[(i + shift) % extent] = i;
+      result = roll(x, shift, along);
+    } else if (which == 1 && value.shape.size() == 1) {
+      positions.assign(extent + shift, 0);
+      std::iota(positions.begin() + shift, positions.end(), 0);
+      result = pad(x, {shift, 0}, Pad::edge);
+    }
+    Index shape = value.shape;
+    shape[along] = std::ssize(positions);
+    pool_.push_back({std::move(result), naive::generate(shape, [&](Index index) {
+                       index[along] = positions[index[along]];
+                       return value[index];
+                     })});
+  }
+
+  template <class T> void join(const Array<T>& x, const Tensor& value) {
+    Index shape = value.shape;
+    const auto other = partner<T>(shape, false);
+    const int along = below(std::ssize(shape));
+    const int64_t seam = shape[along];
+    shape[along] *= 2;
+    if (Shape(shape).elements() > 200000) return;
+    pool_.push_back({concatenate({x, broadcast_to(other.first, value.shape)}, along),
+                     naive::generate(shape, [&](Index index) {
+                       if (index[along] < seam) return value[index];
+                       index[along] -= seam;
+                       return other.second[index];
+                     })});
+  }
+
+  template <class T> void accumulate(const Array<T>& x, const Tensor& value) {
+    const int along = below(std::ssize(value.shape));
+    Tensor totals =
+        naive::generate(value.shape, [&](const Index& i) { return converted<int, T>(value[i]); });
+    naive::for_each_index(value.shape, [&](Index index) {
+      long double& total = totals.data[totals.position(index)];
+      if (index[along]-- > 0) total = narrowed<int>(total + totals[index]);
+    });
+    pool_.push_back({cast<int>(cumsum(cast<int>(x), along)).array(), std::move(totals)});
+  }
+
+  template <class T> void write_rows(int chosen, Array<T> extra_handle) {
+    extra_handle = Array<T>();
+    auto& x = std::get<Array<T>>(pool_[chosen].array);
+    Tensor& value = pool_[chosen].expected;
+    Index shape = value.shape;
+    const Index rows = random_positions(shape[0], shape[0]);
+    auto other = partner<T>(shape, false);
+    if (below(2) == 0) {
+      x(x < broadcast_to(other.first, shape)) = 1;
+      value = naive::generate(
+          shape, [&](const Index& i) { return value[i] < other.second[i] ? 1 : value[i]; });
+      return;
+    }
+    x(from_host(rows)) = std::move(other.first);
+    naive::for_each_index(shape, [&](const Index& index) {
+      Index target = index;
+      target[0] = rows[index[0]];
+      value.data[value.position(target)] = other.second[index];
+    });
   }
 
   /// Evenly spaced positions along the first or the last axis.

@@ -21,6 +21,8 @@ template <ArrayLike X> std::vector<runtime::KernelStep> gpu_kernels(const X& x) 
   return kernels;
 }
 
+AFX_FUNCTION(halved, (auto x) { return std::isfinite(x) ? std::fma(x, 0.5, 0) : M_PI; });
+
 /// A capability newer than any, for which the compiler gives PTX.
 constexpr int future = 999;
 
@@ -42,6 +44,12 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
   add(exp(x) / sum(exp(x), 1, keepdims));
   add(argmin(sum(square(points(slice(), newaxis) - points(slice(0, 9))), 2), 1));
   add(max(arange<double>(int64_t{1} << 33)));
+  add(x(slice(1, {})).t() * 2);
+  add(points / sum(points, 1, keepdims));
+  add(var(x, 0));
+  add(cumsum(x, 1) + cumprod(x, 0));
+  add(halved(pad(x, 1)));
+  add(scatter_add(x, Array<int>{1, 1}, 2));
 
   for (const int capability : {75, 90, 120, future}) {
     const auto compiler = cuda::make_compiler(capability);

@@ -57,6 +57,42 @@ TEMPLATE_TEST_CASE("the distributions have their moments", "[language]", float, 
   CHECK_VALUES(mean(square(square(z))), {3}, 0.03);
 }
 
+TEST_CASE("integers, coins and permutations have the same bits on any device", "[language]") {
+  const auto draw = [] {
+    Rng rng(5);
+    const Array<int64_t> small = randint(-3, 4, {999}, rng);
+    const Array<int64_t> large = randint(INT64_MIN, INT64_MAX / 3, {99}, rng);
+    const Array<int64_t> coins = cast<int64_t>(bernoulli(0.3, {99}, rng));
+    return concatenate({small, large, coins, permutation(5000, rng)}).to_vector();
+  };
+  const std::vector<int64_t> here = draw();
+  const ScopedOptions guard({.device = Device::cpu(), .fusion = false});
+  CHECK(here == draw());
+}
+
+TEST_CASE("integers, coins and permutations are uniform", "[language]") {
+  Rng rng(11);
+  CHECK_VALUES(bincount(randint<std::int8_t>(-2, 3, {100000}, rng) + 2) / 20000.0, {1, 1, 1, 1, 1},
+               0.03);
+  // With one word, every third of these numbers would be half as likely again as the others.
+  CHECK_VALUES(bincount(mod(randint(INT64_MIN, int64_t{1} << 62, {90000}, rng), 3)) / 30000.0,
+               {1, 1, 1}, 0.03);
+  CHECK_VALUES(mean(bernoulli(0.2, {100000}, rng)), {0.2}, 0.005);
+  CHECK_VALUES(mean(bernoulli(broadcast_to(Array<float>{0, 0.5, 1}, {40000, 3}), rng), 0),
+               {0, 0.5, 1}, 0.01);
+
+  const Array<int64_t> order = permutation(10000, rng);
+  CHECK_VALUES(sort(order), arange<int>(10000));
+  CHECK_VALUES(mean(order(slice(0, 2500))), {5000}, 0.05);
+  const Array<double> rows = permutation(counting({50, 2}), rng);
+  CHECK_VALUES(rows(slice(), 1) - rows(slice(), 0), ones<int>({50}));
+  CHECK_VALUES(sort(rows, 0), counting({50, 2}));
+
+  CHECK_FAILS(ValueError, randint(3, 3, {1}), "randint");
+  CHECK_FAILS(ValueError, randint<std::uint8_t>(0, 257, {1}), "256", "uint8");
+  CHECK_FAILS(ValueError, bernoulli(nan, {1}), "bernoulli");
+}
+
 TEST_CASE("complex normals have unit variance", "[language]") {
   const Array<c64> z = randn<c64>({100000}, Rng(3));
   CHECK_VALUES(vdot(z, z) / 100000, {1}, 0.02);

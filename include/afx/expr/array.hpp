@@ -34,25 +34,27 @@ template <Element T> using Vector = BasicArray<T, detail::Kind::vector>;
 template <Element T> using Scalar = BasicArray<T, detail::Kind::scalar>;
 
 /// The handle behind the four kinds. It has value semantics, and copies cost O(1).
-template <Element T, detail::Kind K> class BasicArray {
+template <Element T, detail::Kind K> class BasicArray : public detail::AnyKind<T> {
+  using Base = detail::AnyKind<T>;
+  using Base::handle_;
   using Kind = detail::Kind;
   template <Kind To> using As = BasicArray<T, To>;
-  template <class... Is>
-  static constexpr Kind sliced = detail::with_rank_changed(K, detail::rank_change<Is...>);
+  template <class... Is> static constexpr Kind sliced = detail::indexed_kind<Is...>(K);
 
 public:
   using value_type = T;
 
   /// An empty array; a Scalar is zero.
-  BasicArray() = default;
-  BasicArray(const BasicArray& other) { handle_.reset(other.value()); }
-  BasicArray(BasicArray&& other) noexcept { handle_.move_from(other.handle_); }
+  BasicArray() noexcept : Base(rank) {}
+  BasicArray(const BasicArray& other) : BasicArray() { handle_.reset(other.value()); }
+  BasicArray(BasicArray&& other) noexcept : BasicArray() { handle_.move_from(other.handle_); }
   ~BasicArray() = default;
 
   /// From another kind, with the rank checked.
   template <detail::AssignableTo<T, K> X>
     requires(!std::same_as<detail::ArrayOf<X>, BasicArray>)
-  BasicArray(X&& x) { // NOLINT(bugprone-forwarding-reference-overload): constrained above
+  BasicArray(X&& x)
+      : BasicArray() { // NOLINT(bugprone-forwarding-reference-overload): constrained above
     detail::require_same_element<X, T>();
     handle_.reset(detail::with_rank(converted(std::forward<X>(x)), rank));
   }
@@ -60,13 +62,13 @@ public:
   /// `{{1, 2}, {3, 4}}`: every brace is an axis.
   BasicArray(std::initializer_list<detail::Literal<T>> items)
     requires(K != Kind::scalar)
-  {
+      : BasicArray() {
     handle_.reset(detail::with_rank(detail::Literal<T>(items).value(), rank));
   }
 
   template <Element U>
     requires(K == Kind::scalar)
-  BasicArray(U number) {
+  BasicArray(U number) : BasicArray() {
     detail::require_storable<U, T>();
     detail::fill(handle_, number);
   }
@@ -74,7 +76,7 @@ public:
   template <class... Sizes>
     requires(K != Kind::scalar && sizeof...(Sizes) > 0 &&
              ((detail::Plain<Sizes> || std::same_as<Sizes, Shape>) && ...))
-  explicit BasicArray(Sizes... /*sizes*/) {
+  explicit BasicArray(Sizes... /*sizes*/) : BasicArray() {
     static_assert(detail::never<Sizes...>,
                   "afx: arrays have no size constructor; write zeros<T>(shape)");
   }
@@ -115,15 +117,16 @@ public:
   std::int64_t size() const { return shape().elements(); }
   Device device() const { return detail::device_of(value()); }
 
-  /// A slice, which can be assigned to in the same statement.
-  template <detail::BasicIndex... Is> auto operator()(Is... indices) & {
+  /// A slice, or the elements that index arrays and masks select. It can be assigned to in the same
+  /// statement.
+  template <detail::IndexLike... Is> auto operator()(Is... indices) & {
     return detail::Slice<T, sliced<Is...>, sizeof...(Is)>(value(), {.variable = &handle_},
                                                           {indices...});
   }
-  template <detail::BasicIndex... Is> auto operator()(Is... indices) const& {
+  template <detail::IndexLike... Is> auto operator()(Is... indices) const& {
     return BasicArray(*this)(indices...);
   }
-  template <detail::BasicIndex... Is> auto operator()(Is... indices) && {
+  template <detail::IndexLike... Is> auto operator()(Is... indices) && {
     const std::array<detail::Index, sizeof...(Is)> list{indices...};
     return make<sliced<Is...>>(detail::indexed(handle_.take(), list));
   }
@@ -199,8 +202,6 @@ private:
       return detail::value_of(std::forward<X>(x)(newaxis));
     else return detail::value_of(std::forward<X>(x));
   }
-
-  detail::Handle handle_{detail::dtype_of<T>, rank};
 };
 
 } // namespace afx

@@ -15,6 +15,7 @@
 namespace afx::detail {
 
 struct Node;
+struct Promise;
 
 void retain(Node* node) noexcept;
 void release(Node* node) noexcept;
@@ -46,6 +47,19 @@ private:
   Node* node_ = nullptr;
 };
 
+/// An array or a plain number.
+struct Source {
+  Source(Value array) : value(std::move(array)) {}
+  Source(const Number& plain) : number(plain) {}
+  template <Element T> Source(T plain) : number(plain) {}
+
+  bool is_plain() const { return value.get() == nullptr; }
+  DType type() const;
+
+  Value value;
+  Number number;
+};
+
 /// The options that a statement keeps from the line it was written on.
 struct Mode {
   bool fusion = true;
@@ -63,12 +77,12 @@ struct Statement {
   Mode mode;
 };
 
-/// A variable. It holds a value, or a statement that becomes one on first use, or nothing, which
-/// reads as an empty array.
+/// A variable. It holds a value, or a statement or a promise that becomes one on first use, or
+/// nothing, which reads as an empty array.
 class Handle {
 public:
   Handle(DType type, int rank) noexcept : type_(type), rank_(rank) {}
-  ~Handle() { const Value dropped(node_.load(std::memory_order_relaxed)); }
+  ~Handle();
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
@@ -85,11 +99,14 @@ public:
 
   DType type() const noexcept { return type_; }
   void defer(Statement* statement) noexcept { statement_ = statement; }
+  /// Takes over a promise, for a handle that is empty.
+  void defer(Promise* promise) noexcept { promise_ = promise; }
   Statement* deferred() const noexcept { return statement_; }
 
 private:
   mutable std::atomic<Node*> node_ = nullptr;
   mutable Statement* statement_ = nullptr;
+  Promise* promise_ = nullptr;
   DType type_;
   int rank_;
 };

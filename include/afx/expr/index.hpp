@@ -1,7 +1,7 @@
 #pragma once
 
 #include <afx/core/dtype.hpp>
-#include <afx/expr/handle.hpp>
+#include <afx/expr/operand.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -26,6 +26,9 @@ struct slice {
 namespace detail {
 struct NewAxis {};
 struct Ellipsis {};
+struct Diagonal {
+  std::int64_t offset;
+};
 } // namespace detail
 
 /// As an index, inserts an axis of extent 1.
@@ -36,13 +39,28 @@ inline constexpr detail::Ellipsis ellipsis;
 namespace detail {
 
 template <class I>
-concept BasicIndex = Integer<I> || OneOf<I, slice, NewAxis, Ellipsis>;
+concept IndexLike = Integer<I> || ArrayLike<I> || OneOf<I, slice, NewAxis, Ellipsis, Diagonal>;
 
-template <BasicIndex... Is>
-inline constexpr int rank_change = (0 + ... + (int{std::same_as<Is, NewAxis>} - int{Integer<Is>}));
+/// By the rank left. Index arrays give way to the axes they broadcast to, and a mask to one axis.
+template <IndexLike... Is> constexpr Kind indexed_kind(Kind kind) {
+  int change = 0;
+  int shared = 0;
+  [[maybe_unused]] const auto count = [&]<class I>(hana::basic_type<I> /*type*/) {
+    if constexpr (ArrayLike<I>) {
+      constexpr int rank = rank_of(kind_of<I>);
+      if (rank == any_rank) kind = Kind::array;
+      change -= IntegerArray<I> ? 1 : rank;
+      if (const int added = IntegerArray<I> ? rank : 1; added > shared) shared = added;
+    } else {
+      change += int{std::same_as<I, NewAxis>} - int{Integer<I> || std::same_as<I, Diagonal>};
+    }
+  };
+  (count(hana::type_c<Is>), ...);
+  return with_rank_changed(kind, change + shared);
+}
 
 struct Index {
-  enum class Form : std::uint8_t { position, range, new_axis, rest };
+  enum class Form : std::uint8_t { position, range, new_axis, rest, diagonal, array };
 
   template <Integer I> Index(I i) : form(Form::position), position(static_cast<std::int64_t>(i)) {
     // An unsigned `i - 1` that wrapped must not pass for an index from the end.
@@ -51,10 +69,16 @@ struct Index {
   Index(const slice& s) : form(Form::range), range(s) {}
   Index(NewAxis /*tag*/) : form(Form::new_axis) {}
   Index(Ellipsis /*tag*/) : form(Form::rest) {}
+  Index(Diagonal diagonal) : form(Form::diagonal), position(diagonal.offset) {}
+  template <ArrayLike X> Index(const X& x) : form(Form::array), array(detail::value_of(x)) {
+    static_assert(!is_inexact(type_of<X>),
+                  "afx: an index array holds integers or bool; write cast<int>(x)");
+  }
 
   Form form;
   std::int64_t position = 0;
   slice range;
+  Value array; ///< Positions, or a mask.
 };
 
 /// The part of a variable that `x(...)` or `x(...)(...)` names.
@@ -65,6 +89,8 @@ struct Place {
 };
 
 Value indexed(Value x, std::span<const Index> indices);
+/// Likewise, but a selection by a mask is only promised.
+void hold_indexed(Handle& result, Value x, std::span<const Index> indices);
 /// Swaps the last two axes, if there are two.
 Value transposed(Value x, bool conjugate);
 Value permuted(Value x, const Shape& axes);

@@ -35,6 +35,11 @@ constexpr Kind with_rank_changed(Kind kind, int change) {
   }
 }
 
+/// The kind of all the elements in one row.
+constexpr Kind flattened(Kind kind) {
+  return rank_of(kind) == any_rank ? Kind::array : Kind::vector;
+}
+
 constexpr Kind transposed(Kind kind) {
   if (kind == Kind::vector) return Kind::row;
   return kind == Kind::row ? Kind::vector : kind;

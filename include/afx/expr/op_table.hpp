@@ -85,6 +85,7 @@
   ROW(erf,                 1, floating, real,     24)     \
   ROW(erfc,                1, floating, real,     40)     \
   ROW(lgamma,              1, floating, real,     80)     \
+  ROW(join_parts,          2, same,     complex,  1)      \
   ROW(bit_cast,            1, cast,     any,      1)      \
   ROW(multiply_high,       2, same,     word,     4)      \
   ROW(philox,              2, same,     word,     48)
@@ -164,6 +165,9 @@ struct Instruction {
     return info(op).rule == Rule::part ? real_type(type) : type;
   }
 };
+
+/// An operation on the host, over `count` elements of each operand.
+using BlockFunction = void (*)(int count, void* result, const void* const* operands);
 
 struct Argument {
   DType type;

@@ -14,9 +14,9 @@ template <Element T, detail::Kind K> class BasicArray;
 
 namespace detail {
 
-template <class T, Kind K> BasicArray<T, K> as_array(const BasicArray<T, K>& x);
+template <class T, Kind K> BasicArray<T, K> base_array(const BasicArray<T, K>& x);
 
-template <class X> using ArrayOf = decltype(detail::as_array(std::declval<X>()));
+template <class X> using ArrayOf = decltype(detail::base_array(std::declval<X>()));
 
 } // namespace detail
 
@@ -49,6 +49,22 @@ struct Access {
   }
 };
 
+/// What the kinds have in common, so that a braced list can mix them.
+template <Element T> class AnyKind {
+public:
+  AnyKind(const AnyKind& other) : AnyKind(any_rank) { handle_.reset(other.handle_.share()); }
+  AnyKind& operator=(const AnyKind&) = delete;
+  ~AnyKind() = default;
+
+private:
+  friend Access;
+  template <Element, Kind> friend class afx::BasicArray;
+
+  explicit AnyKind(int rank) noexcept : handle_(dtype_of<T>, rank) {}
+
+  Handle handle_;
+};
+
 template <class X> struct Traits {
   using Type = std::remove_cvref_t<X>;
   static constexpr Kind kind = Kind::scalar;
@@ -72,6 +88,19 @@ template <class X> inline constexpr Kind kind_of = Traits<X>::kind;
 template <ArrayLike X> Value value_of(X&& x) {
   if constexpr (Temporary<X>) return Access::handle(x).take();
   else return Access::handle(x).share();
+}
+
+template <Arithmetic X> Source source_of(X&& x) {
+  if constexpr (Plain<X>) return x;
+  else return detail::value_of(std::forward<X>(x));
+}
+
+template <class X>
+concept IntegerArray = ArrayLike<X> && Integer<ElementOf<X>>;
+
+/// With the elements of X and, unless told otherwise, its kind.
+template <class X, Kind K = kind_of<X>> auto like(Value value) {
+  return Access::make<ElementOf<X>, K>(std::move(value));
 }
 
 template <DType D, Kind K> BasicArray<TypeOf<D>, K> wrap(Value value) {

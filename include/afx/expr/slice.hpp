@@ -14,7 +14,7 @@ template <Element T, Kind K, std::size_t N> class Slice : public BasicArray<T, K
 public:
   Slice(Value whole, Place place, const std::array<Index, N>& indices)
       : indices_(indices), place_{place.variable, place.outer, indices_} {
-    Access::handle(*this).reset(detail::indexed(std::move(whole), indices_));
+    detail::hold_indexed(Access::handle(*this), std::move(whole), indices_);
   }
   // A copy names no place, so it cannot outlive one.
   Slice(const Slice& other) : Base(other), indices_(other.indices_) {}
@@ -49,14 +49,14 @@ public:
   using Base::fill;
   template <Element U> void fill(U number) && { std::move(*this) = number; }
 
-  template <BasicIndex... Is> auto operator()(Is... indices) & {
+  template <IndexLike... Is> auto operator()(Is... indices) & {
     return static_cast<Base&>(*this)(indices...);
   }
-  template <BasicIndex... Is> auto operator()(Is... indices) const& {
+  template <IndexLike... Is> auto operator()(Is... indices) const& {
     return static_cast<const Base&>(*this)(indices...);
   }
-  template <BasicIndex... Is> auto operator()(Is... indices) && {
-    return Slice<T, with_rank_changed(K, rank_change<Is...>), sizeof...(Is)>(
+  template <IndexLike... Is> auto operator()(Is... indices) && {
+    return Slice<T, indexed_kind<Is...>(K), sizeof...(Is)>(
         Access::handle(*this).take(), {.variable = place_.variable, .outer = &place_},
         {indices...});
   }

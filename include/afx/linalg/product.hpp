@@ -50,11 +50,20 @@ auto inner(const char* name, bool conjugate, X&& x, Y&& y, const As&... over) {
 /// The matrix product, on any kind. Leading axes are a batch, and broadcast.
 template <ArrayLike X, ArrayLike Y> auto matmul(X&& x, Y&& y) {
   using detail::Kind;
-  constexpr bool outer = detail::kind_of<X> == Kind::vector && detail::kind_of<Y> == Kind::row;
+  constexpr bool is_outer = detail::kind_of<X> == Kind::vector && detail::kind_of<Y> == Kind::row;
   constexpr Kind kind = detail::product_kind(detail::kind_of<X>, detail::kind_of<Y>);
   return detail::wrap<detail::common_type<X, Y>, kind>(
-      (outer ? detail::outer_product : detail::product)(detail::value_of(std::forward<X>(x)),
-                                                        detail::value_of(std::forward<Y>(y))));
+      (is_outer ? detail::outer_product : detail::product)(detail::value_of(std::forward<X>(x)),
+                                                           detail::value_of(std::forward<Y>(y))));
+}
+
+/// Each element of x times each element of y.
+template <ArrayLike X, ArrayLike Y> auto outer(X&& x, Y&& y) {
+  using detail::Kind;
+  constexpr bool has_array = detail::kind_of<X> >= Kind::array || detail::kind_of<Y> >= Kind::array;
+  return detail::wrap<detail::common_type<X, Y>, has_array ? Kind::array : Kind::matrix>(
+      detail::outer_product(detail::value_of(std::forward<X>(x)),
+                            detail::value_of(std::forward<Y>(y))));
 }
 
 /// The sum of x * y: of two vectors, or over the given axes.

@@ -17,7 +17,8 @@ enum class Order : std::uint8_t { row_major, col_major };
 Value filled(DType type, const Shape& shape, const Number& number, Device device);
 Value identity(DType type, std::int64_t rows, std::int64_t columns, Device device);
 Value progression(DType type, const Number& start, const Number& stop, const Number& step);
-Value evenly_spaced(DType type, double start, double stop, std::int64_t count, bool endpoint);
+Value evenly_spaced(DType type, double start, double stop, std::int64_t count, bool endpoint,
+                    Device device);
 Value uploaded(DType type, const void* data, std::int64_t count, const Shape& shape, Order order,
                Device device);
 
@@ -75,7 +76,7 @@ template <Element T, detail::Real Stop> Array<T> arange(Stop stop) {
 template <Element T>
 Array<T> linspace(double start, double stop, std::int64_t count = 50, bool endpoint = true) {
   return detail::Access::make<T, detail::Kind::array>(
-      detail::evenly_spaced(detail::dtype_of<T>, start, stop, count, endpoint));
+      detail::evenly_spaced(detail::dtype_of<T>, start, stop, count, endpoint, default_device()));
 }
 
 /// Copies a range, which is free to change as soon as this returns.

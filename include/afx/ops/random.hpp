@@ -23,9 +23,14 @@ struct Stream {
 };
 
 /// One random uint64 per element.
-Value random_words(const Shape& shape, Stream stream);
+Value random_words(const Shape& shape, Stream stream, Device device);
 Value uniform(DType type, const Shape& shape, Stream stream);
 Value normal(DType type, const Shape& shape, Stream stream);
+Value random_integers(DType type, std::int64_t low, std::int64_t high, const Shape& shape,
+                      Stream stream);
+Value coin_flips(const Source& chance, const Shape& shape, Stream stream);
+Value random_order(std::int64_t count, Stream stream, Device device);
+Value shuffled(Value x, Stream stream);
 
 template <class T>
 concept Inexact = Element<T> && is_inexact(dtype_of<T>);
@@ -41,7 +46,8 @@ public:
   Rng split();
 
 private:
-  friend detail::Value detail::random_words(const Shape& shape, detail::Stream stream);
+  friend detail::Value detail::random_words(const Shape& shape, detail::Stream stream,
+                                            Device device);
 
   std::uint64_t key_;
   std::uint64_t counter_ = 0;
@@ -60,6 +66,37 @@ template <detail::Inexact T> Array<T> randu(const Shape& shape, detail::Stream r
 template <detail::Inexact T> Array<T> randn(const Shape& shape, detail::Stream rng = {}) {
   return detail::Access::make<T, detail::Kind::array>(
       detail::normal(detail::dtype_of<T>, shape, rng));
+}
+
+/// Uniform on low, low + 1, ..., high - 1.
+template <detail::Integer T = std::int64_t>
+Array<T> randint(std::int64_t low, std::int64_t high, const Shape& shape, detail::Stream rng = {}) {
+  return detail::like<Array<T>>(
+      detail::random_integers(detail::dtype_of<T>, low, high, shape, rng));
+}
+
+/// Each element is true with this chance.
+inline Array<bool> bernoulli(double chance, const Shape& shape, detail::Stream rng = {}) {
+  return detail::like<Array<bool>>(detail::coin_flips(chance, shape, rng));
+}
+
+/// With a chance for each element.
+template <ArrayLike X>
+  requires(detail::category(detail::type_of<X>) == detail::Category::real)
+Array<bool> bernoulli(X&& chances, detail::Stream rng = {}) {
+  const Shape shape = chances.shape();
+  return detail::like<Array<bool>>(
+      detail::coin_flips(detail::value_of(std::forward<X>(chances)), shape, rng));
+}
+
+/// 0, 1, ..., count - 1 in a random order.
+inline Array<std::int64_t> permutation(std::int64_t count, detail::Stream rng = {}) {
+  return detail::like<Array<std::int64_t>>(detail::random_order(count, rng, default_device()));
+}
+
+/// x with its first axis in a random order.
+template <ArrayLike X> auto permutation(X&& x, detail::Stream rng = {}) {
+  return detail::like<X>(detail::shuffled(detail::value_of(std::forward<X>(x)), rng));
 }
 
 } // namespace afx

@@ -13,7 +13,7 @@ namespace detail {
 
 // clang-format off
 enum class Reduction : std::uint8_t {
-  sum, prod, mean, min, max, argmin, argmax, any, all, count_nonzero, norm
+  sum, prod, mean, min, max, argmin, argmax, any, all, count_nonzero, norm, var, stddev
 };
 // clang-format on
 
@@ -30,7 +30,9 @@ constexpr DType reduced_type(Reduction reduction, DType type) {
   case Reduction::sum:
   case Reduction::prod: return total_type(type);
   case Reduction::mean: return mean_type(type);
-  case Reduction::norm: return real_type(mean_type(type));
+  case Reduction::norm:
+  case Reduction::var:
+  case Reduction::stddev: return real_type(mean_type(type));
   case Reduction::min:
   case Reduction::max: return type;
   case Reduction::any:
@@ -85,5 +87,18 @@ AFX_REDUCTION(norm)
 #undef AFX_REDUCTION
 #undef AFX_EXTREME
 
+/// In one pass: `var(x, 0, ddof(1))`.
+template <ArrayLike X, class... As>
+    // clang-format on
+  requires detail::SpreadArguments<As...>
+auto var(X&& x, As... over) {
+  return detail::reduction<detail::Reduction::var>(std::forward<X>(x), over...);
+}
+
+template <ArrayLike X, class... As>
+  requires detail::SpreadArguments<As...>
+auto stddev(X&& x, As... over) {
+  return detail::reduction<detail::Reduction::stddev>(std::forward<X>(x), over...);
+}
+
 } // namespace afx
-// clang-format on

@@ -79,7 +79,7 @@ private:
 template <class T> std::unique_ptr<Accumulator> accumulator_for(ir::Reducer reducer) {
   using ir::Reducer;
   if constexpr (is_real<T>)
-    if (reducer == Reducer::deviation) return std::make_unique<Totals<Deviation<T>, T>>();
+    if (reducer == Reducer::moments) return std::make_unique<Totals<Moments<T>, T>>();
   if constexpr (!prelude::is_half<T> && !prelude::is_complex<T>) {
     if (reducer == Reducer::min) return std::make_unique<Totals<Min<T>, T>>();
     if (reducer == Reducer::max) return std::make_unique<Totals<Max<T>, T>>();

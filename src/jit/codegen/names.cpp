@@ -70,7 +70,7 @@ std::string Names::extent(int axis) const {
 }
 
 std::string Names::reducer(int value) const {
-  constexpr std::array names{"Sum", "Prod", "Min", "Max", "ArgMin", "ArgMax", "Deviation"};
+  constexpr std::array names{"Sum", "Prod", "Min", "Max", "ArgMin", "ArgMax", "Moments"};
   const ir::Value& reduction = kernel_.values[value];
   bool is_short = false;
   for (const ir::Axis& axis : kernel_.axes)

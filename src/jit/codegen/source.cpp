@@ -99,7 +99,7 @@ void write_functions(Writer& out, const Names& names) {
     out.lines({"namespace user {",
                format("template <class... Operands> AFX_INLINE {} {}(Operands... operands) {{",
                       Names::type(function->result), names.function(v)),
-               format("return []{}(operands...);", function->source), "}", "}", ""});
+               format("return []{}(as_standard(operands)...);", function->source), "}", "}", ""});
   }
 }
 

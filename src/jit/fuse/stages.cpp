@@ -139,6 +139,8 @@ private:
       if (!stage.group) continue;
       for (const int member : stage.group->members()) {
         const Term& term = program_[member];
+        for (const std::string_view rule : term.rules)
+          stage.notes.push_back(fmt::format("rewrites: {}", rule));
         if (!is_read[member] && !term.marks.wanted) continue;
         stage.group->store(member);
         stage.outputs.push_back(member);

@@ -68,8 +68,8 @@ AFX_INLINE void take_lanes(Position<T, How>& total, int n, const Pack<T, W>& x,
 }
 
 template <class T, int W>
-AFX_INLINE void take_lanes(Deviation<T>& total, int n, const Pack<T, W>& x) {
-  Deviation<T> run{static_cast<double>(n), x[0], 0, 0};
+AFX_INLINE void take_lanes(Moments<T>& total, int n, const Pack<T, W>& x) {
+  Moments<T> run{static_cast<double>(n), x[0], 0, 0};
   Pack<double, W> offsets;
   AFX_LANES(n) offsets[l] = x[l] - run.origin;
   run.sum = fold<Adding>(offsets, n);

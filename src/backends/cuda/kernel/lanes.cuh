@@ -70,7 +70,7 @@ AFX_INLINE void take_lanes(Position<T, How>& total, int /*n*/, const Pack<T, W>&
 }
 
 template <class T, int W>
-AFX_INLINE void take_lanes(Deviation<T>& total, int /*n*/, const Pack<T, W>& x) {
+AFX_INLINE void take_lanes(Moments<T>& total, int /*n*/, const Pack<T, W>& x) {
   AFX_LANES(W) total.take(x[l]);
 }
 

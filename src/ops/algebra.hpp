@@ -1,0 +1,47 @@
+#pragma once
+
+// Operators on graph values, so that a composed operation reads as its formula.
+
+#include "graph/build.hpp"
+
+namespace afx::ops {
+
+using graph::apply;
+using graph::Argument;
+using graph::cast;
+using graph::Value;
+
+#define AFX_BINARY(function, op)                                                                   \
+  template <class A, class B>                                                                      \
+    requires detail::OneOf<Value, A, B>                                                            \
+  Value function(const A& a, const B& b) {                                                         \
+    return apply(Op::op, {a, b});                                                                  \
+  }
+
+// clang-format off
+AFX_BINARY(operator+, add) AFX_BINARY(operator-, subtract)
+AFX_BINARY(operator*, multiply) AFX_BINARY(operator/, divide)
+AFX_BINARY(operator==, equal) AFX_BINARY(operator!=, not_equal)
+AFX_BINARY(operator<, less) AFX_BINARY(operator<=, less_equal)
+AFX_BINARY(operator>, greater) AFX_BINARY(operator>=, greater_equal)
+AFX_BINARY(operator&, bitwise_and) AFX_BINARY(operator|, bitwise_or)
+AFX_BINARY(operator^, bitwise_xor)
+AFX_BINARY(operator<<, bitwise_left_shift) AFX_BINARY(operator>>, bitwise_right_shift)
+AFX_BINARY(minimum, minimum) AFX_BINARY(maximum, maximum)
+
+#undef AFX_BINARY
+
+inline Value operator~(const Value& x) { return apply(Op::bitwise_invert, {x}); }
+// clang-format on
+inline Value abs(const Value& x) { return apply(Op::abs, {x}); }
+inline Value isnan(const Value& x) { return apply(Op::isnan, {x}); }
+
+inline Value where(const Value& condition, const Argument& x, const Argument& y) {
+  return apply(Op::where, {condition, x, y});
+}
+
+inline Value clip(const Value& x, int64_t low, int64_t high) {
+  return minimum(maximum(x, low), high);
+}
+
+} // namespace afx::ops

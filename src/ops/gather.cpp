@@ -1,0 +1,100 @@
+#include "ops/gather.hpp"
+
+#include "graph/checks.hpp"
+
+#include <afx/ops/gather.hpp>
+
+#include <algorithm>
+
+namespace afx {
+
+using namespace ops;
+
+Value ops::as_int64(const Value& x) {
+  return cast(x->type == DType::uint64 ? minimum(x, INT64_MAX) : x, DType::int64);
+}
+
+Value ops::checked_indices(const char* operation, const Value& indices, int axis,
+                           const Shape& shape) {
+  Value given = as_int64(indices);
+  const int64_t extent = shape[axis];
+  if (given->size() == 0) return given;
+  if (extent == 0)
+    fail<IndexError>("{}: axis {} of shape {} has nothing to index", operation, axis, text(shape));
+
+  Value safe = clip(where(given < 0, given + extent, given), 0, extent - 1);
+  const Value offenders = where((given < -extent) | (given >= extent), given, 0);
+  graph::add_check({&safe, 1}, fold_all(ir::Reducer::max, cast(offenders, DType::uint64)),
+                   [=](int64_t index) {
+                     fail<IndexError>("{}: {} is out of range for axis {} of shape {}", operation,
+                                      index, axis, text(shape));
+                   });
+  return safe;
+}
+
+Value ops::gathered(Value x, std::span<const Pick> picks, int at) {
+  AxisSet axes = 0;
+  Shape common;
+  for (const Pick& pick : picks) {
+    graph::require_same_device("index", x->device, pick.array->device);
+    const auto wider = broadcast(common, pick.array->shape);
+    if (!wider)
+      fail<IndexError>("index: arrays of shapes {} and {} do not broadcast", text(common),
+                       text(pick.array->shape));
+    common = *wider;
+    axes |= 1U << pick.axis;
+  }
+
+  Selection rest;
+  int axis = 0;
+  const auto keep_whole = [&](int count) {
+    for (; count > 0; --count, ++axis) {
+      while (contains(axes, axis)) ++axis;
+      rest.walk(axis, 0, 1, x->shape[axis]);
+    }
+  };
+  const int after = x->shape.ndim() - count_of(picks) - at;
+  keep_whole(at);
+  for (const int64_t extent : common) rest.shape.push_back(extent);
+  keep_whole(after);
+  require_valid("index", rest.shape);
+
+  std::vector<Value> indices;
+  for (const Pick& pick : picks) indices.push_back(with_trailing_axes(pick.array, after));
+  return graph::gather(std::move(x), rest.map, axes, indices, rest.shape);
+}
+
+Value ops::gathered(Value x, int axis, Value indices) {
+  const Pick pick{axis, std::move(indices)};
+  return gathered(std::move(x), {&pick, 1}, axis);
+}
+
+Value ops::gathered_by_line(Value x, int axis, const Value& indices) {
+  Shape lines = x->shape;
+  lines[axis] = 1;
+  const auto shape = broadcast(lines, indices->shape);
+  if (!shape || indices->shape.ndim() != lines.ndim())
+    fail<ShapeError>("take_along_axis: indices of shape {} do not match shape {} outside axis {}",
+                     text(indices->shape), text(x->shape), axis);
+  graph::require_same_device("take_along_axis", x->device, indices->device);
+  return graph::gather(std::move(x), IndexMap::identity(lines), 1U << axis, {&indices, 1}, *shape);
+}
+
+Value ops::divided(Op op, const Value& x, int64_t divisor, int64_t limit) {
+  const DType type = std::max(divisor, limit) <= UINT32_MAX ? DType::uint32 : DType::uint64;
+  return cast(apply(op, {cast(x, type), divisor}), DType::int64);
+}
+
+Value detail::taken(Value x, const Value& indices, Axis axis) {
+  const int along = checked_axis("take", axis.index, x->shape);
+  Value safe = checked_indices("take", indices, along, x->shape);
+  return graph::sealed(gathered(std::move(x), along, std::move(safe)));
+}
+
+Value detail::taken_along_axis(Value x, const Value& indices, Axis axis) {
+  const int along = checked_axis("take_along_axis", axis.index, x->shape);
+  const Value safe = checked_indices("take_along_axis", indices, along, x->shape);
+  return graph::sealed(gathered_by_line(std::move(x), along, safe));
+}
+
+} // namespace afx

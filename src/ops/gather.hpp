@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ops/compose.hpp"
+#include "ops/selection.hpp"
+
+namespace afx::ops {
+
+/// Integers of any type as int64. Those too large for it stay too large to be an index.
+Value as_int64(const Value& x);
+
+/// A user's indices into one axis of `shape`, as int64 in range. If one was not, the result carries
+/// an IndexError.
+Value checked_indices(const char* operation, const Value& indices, int axis, const Shape& shape);
+
+/// x at int64 indices that are in range. The axes that they broadcast to start at axis `at`.
+Value gathered(Value x, std::span<const Pick> picks, int at);
+/// Likewise for one axis, in whose place they go.
+Value gathered(Value x, int axis, Value indices);
+/// Each line along `axis` has its own indices.
+Value gathered_by_line(Value x, int axis, const Value& indices);
+
+/// Op::divide or Op::fmod of values in [0, limit), in 32 bits where those will do.
+Value divided(Op op, const Value& x, int64_t divisor, int64_t limit);
+
+} // namespace afx::ops

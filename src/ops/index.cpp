@@ -1,0 +1,139 @@
+// Reading and writing `x(...)`.
+
+#include "graph/backlog.hpp"
+#include "graph/evaluate.hpp"
+#include "graph/overwrite.hpp"
+#include "graph/promise.hpp"
+#include "graph/transfer.hpp"
+#include "ops/gather.hpp"
+
+#include <afx/ops/count.hpp>
+#include <afx/ops/run.hpp>
+
+#include <algorithm>
+
+namespace afx {
+namespace {
+
+using namespace ops;
+using detail::Handle;
+
+/// An int64 index, in range, for each picked axis. A mask is waited for.
+std::vector<Pick> resolved_picks(const Selection& selection, const Shape& whole) {
+  std::vector<Pick> picks;
+  for (const Pick& pick : selection.picks) {
+    int axis = pick.axis;
+    if (!pick.is_mask())
+      picks.push_back({axis, checked_indices("index", pick.array, pick.source_axis, whole)});
+    else
+      for (Value& indices : detail::nonzero_indices(pick.array))
+        picks.push_back({axis++, std::move(indices)});
+  }
+  return picks;
+}
+
+Value selected(Value x, const Selection& selection) {
+  const std::vector<Pick> picks = resolved_picks(selection, x->shape);
+  Value part = graph::view(std::move(x), selection.map, selection.shape);
+  if (!picks.empty()) return graph::sealed(gathered(std::move(part), picks, selection.picks_at));
+  graph::watch(part);
+  return part;
+}
+
+Handle& variable_of(const detail::Place& place) {
+  if (place.variable == nullptr)
+    throw ValueError("assignment: a copy of a slice cannot write to its array; write x(...) = e");
+  return *place.variable;
+}
+
+/// Which of the picked places no later index names again.
+Value last_mentions(std::span<const Pick> picks, const Shape& shape) {
+  constexpr int64_t few = 512;
+  Value places = picks[0].array;
+  int64_t place_count = shape[picks[0].axis];
+  for (const Pick& pick : picks.subspan(1)) {
+    places = places * shape[pick.axis] + pick.array;
+    place_count *= shape[pick.axis];
+  }
+  const Value turns = graph::iota(places->shape, places->device);
+  if (const int64_t count = places->size(); count <= few) {
+    const Value rivals = where(with_trailing_axes(places, 1) == graph::reshape(places, count),
+                               graph::iota(count, places->device), 0);
+    return turns == fold(ir::Reducer::max, rivals, Reduced("", rivals->shape, {Shape(-1)}));
+  }
+  Value latest = graph::allocate(DType::int64, place_count, places->device);
+  latest =
+      graph::scatter(ir::Scatter::assign, latest, places, zeros(DType::int64, {}, places->device));
+  latest = graph::scatter(ir::Scatter::max, latest, places, turns);
+  return turns == gathered(latest, 0, places);
+}
+
+/// One value under one mask needs no list of places, and so no wait.
+void fill_masked(Handle& variable, const Selection& region, const Value& source) {
+  const Pick& mask = region.picks[0];
+  const int after = region.shape.ndim() - mask.axis - mask.array->shape.ndim();
+  Value update = where(with_trailing_axes(mask.array, after), graph::reshape(source, {}),
+                       graph::view(variable.share(), region.map, region.shape));
+  if (region.shape == variable.share()->shape && region.map == IndexMap::identity(region.shape))
+    variable.assign(graph::sealed(std::move(update)));
+  else if (update->size() > 0)
+    graph::overwrite(variable, region.map, region.shape, std::move(update));
+}
+
+void write_picked(Handle& variable, const Selection& region, Value source) {
+  const bool is_one_mask = region.picks.size() == 1 && region.picks[0].is_mask();
+  if (is_one_mask && source->size() == 1) return fill_masked(variable, region, source);
+
+  const Shape whole = variable.share()->shape;
+  const std::vector<Pick> picks = resolved_picks(region, whole);
+  Value offsets =
+      gathered(graph::view(graph::iota(whole, source->device), region.map, region.shape), picks,
+               region.picks_at);
+  source = fitted("assignment", std::move(source), offsets->shape);
+  // A bad index is thrown here, where the variable is still whole.
+  for (const Pick& pick : picks) detail::verify(pick.array);
+  if (offsets->size() == 0) return;
+
+  if (source->size() > 1 && !is_one_mask) {
+    const int after = region.shape.ndim() - count_of(picks) - region.picks_at;
+    offsets = where(with_trailing_axes(last_mentions(picks, region.shape), after), offsets, -1);
+  }
+  // If it read the variable, the scatter would need a copy of that.
+  if (source->retained > 0) graph::evaluate(source);
+  variable.assign(graph::sealed(graph::scatter(ir::Scatter::assign, variable.share(),
+                                               std::move(offsets), std::move(source))));
+}
+
+} // namespace
+
+Value detail::indexed(Value x, std::span<const Index> indices) {
+  const Selection selection = ops::select(x->shape, indices);
+  return selected(std::move(x), selection);
+}
+
+void detail::hold_indexed(Handle& result, Value x, std::span<const Index> indices) {
+  const Selection selection = ops::select(x->shape, indices);
+  for (const Pick& pick : selection.picks)
+    graph::require_same_device("index", x->device, pick.array->device);
+  if (std::none_of(selection.picks.begin(), selection.picks.end(), std::mem_fn(&Pick::is_mask)))
+    result.reset(selected(std::move(x), selection));
+  else result.defer(new Promise{[x = std::move(x), selection] { return selected(x, selection); }});
+}
+
+void detail::write(const Place& place, Value source) {
+  Handle& variable = variable_of(place);
+  const Selection region = ops::select(place, shape_of(variable.share()));
+  graph::require_same_device("assignment", device_of(variable.share()), source->device);
+  if (!region.picks.empty()) return write_picked(variable, region, std::move(source));
+  source = fitted("assignment", std::move(source), region.shape);
+  if (region.shape.elements() > 0)
+    graph::overwrite(variable, region.map, region.shape, std::move(source));
+}
+
+void detail::write(const Place& place, const Number& number) {
+  const Handle& variable = variable_of(place);
+  const Device device = device_of(variable.share());
+  write(place, as_array(number, variable.type(), device));
+}
+
+} // namespace afx

@@ -1,0 +1,214 @@
+// Each of these is a gather at computed indices, so it fuses with what comes before and after it.
+
+#include "graph/evaluate.hpp"
+#include "graph/overwrite.hpp"
+#include "graph/transfer.hpp"
+#include "ops/gather.hpp"
+#include "ops/scan.hpp"
+#include "support/number.hpp"
+
+#include <afx/ops/join.hpp>
+#include <afx/ops/sort.hpp>
+
+#include <algorithm>
+
+namespace afx {
+
+using namespace ops;
+
+namespace {
+
+/// Every element of a fused join visits every piece, so more than this are copied one by one.
+constexpr std::size_t most_fused_pieces = 8;
+
+int64_t checked_sum(const char* operation, int64_t a, int64_t b) {
+  int64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum))
+    fail<ShapeError>("{}: the result has too many elements", operation);
+  require_valid(operation, sum);
+  return sum;
+}
+
+int64_t checked_product(const char* operation, int64_t extent, int64_t count) {
+  if (count < 0) fail<ValueError>("{}: the count {} is negative", operation, count);
+  require_valid(operation, {extent, count});
+  return extent * count;
+}
+
+/// `x` from position `start` on, in an axis of `extent`. Elsewhere its nearest element.
+Value placed_at(Value x, int axis, int64_t start, int64_t extent) {
+  const Value at = clip(graph::iota(extent, x->device) - start, 0, x->shape[axis] - 1);
+  return gathered(std::move(x), axis, at);
+}
+
+Value chosen_among(std::span<const Value> pieces, int axis, const Shape& shape) {
+  const Value at = positions(shape, axis, pieces[0]->device);
+  Value joined;
+  int64_t start = 0;
+  for (const Value& piece : pieces) {
+    const int64_t length = piece->shape[axis];
+    Value part = length == 1 ? piece : placed_at(piece, axis, start, shape[axis]);
+    joined = start == 0 ? std::move(part) : where(at < start, joined, part);
+    start += length;
+  }
+  return graph::sealed(std::move(joined));
+}
+
+Value copied_together(std::span<const Value> pieces, int axis, const Shape& shape) {
+  detail::Handle joined(pieces[0]->type, detail::any_rank);
+  joined.reset(graph::allocate(pieces[0]->type, shape, pieces[0]->device));
+  int64_t start = 0;
+  for (const Value& piece : pieces) {
+    IndexMap region = IndexMap::identity(piece->shape);
+    region.add(axis, IndexMap::constant, start);
+    graph::overwrite(joined, region, piece->shape, piece);
+    start += piece->shape[axis];
+  }
+  return joined.take();
+}
+
+/// `(i - shift) mod period` for each i below `count`.
+Value cycle(int64_t count, int64_t shift, int64_t period, Device device) {
+  const int64_t first = (period - shift % period) % period;
+  const Value at = graph::iota(count, device) + first;
+  if (first + count > 3 * period) return divided(Op::fmod, at, period, first + count);
+  return at - where(at < period, 0, where(at < 2 * period, period, 2 * period));
+}
+
+Value extended(Value x, int axis, int64_t before, int64_t extent, Pad how) {
+  const int64_t length = x->shape[axis];
+  if (how == Pad::edge || length == 1) return placed_at(std::move(x), axis, before, extent);
+  const int64_t period = how == Pad::wrap ? length : 2 * length - (how == Pad::reflect ? 2 : 0);
+  Value at = cycle(extent, before, period, x->device);
+  if (how != Pad::wrap) at = minimum(at, (how == Pad::reflect ? period : period - 1) - at);
+  return gathered(std::move(x), axis, std::move(at));
+}
+
+struct Padding {
+  Padding(const Shape& inner, const detail::Margins& margins) {
+    if (margins.axes.size() != 1 && count_of(margins.axes) != inner.ndim())
+      fail<ShapeError>("pad: {} pairs of widths do not match shape {}", margins.axes.size(),
+                       text(inner));
+    for (int axis = 0; axis < inner.ndim(); ++axis) {
+      const auto [first, last] = margins.axes[axis % margins.axes.size()];
+      if (first < 0 || last < 0)
+        fail<ValueError>("pad: the width {} is negative", std::min(first, last));
+      before.push_back(first);
+      shape.push_back(checked_sum("pad", checked_sum("pad", first, last), inner[axis]));
+    }
+    require_valid("pad", shape);
+  }
+
+  Shape before;
+  Shape shape;
+};
+
+} // namespace
+
+Value detail::concatenated(std::vector<Value> pieces, Axis axis) {
+  if (pieces.empty()) throw ValueError("concatenate: there is nothing to join");
+  const Value first = pieces[0];
+  const int along = checked_axis("concatenate", axis.index, first->shape);
+  Shape shape = first->shape;
+  int64_t extent = 0;
+  for (const Value& piece : pieces) {
+    graph::require_same_device("concatenate", first->device, piece->device);
+    shape[along] = piece->shape[along];
+    if (piece->shape != shape)
+      fail<ShapeError>("concatenate: shapes {} and {} differ outside axis {}", text(first->shape),
+                       text(piece->shape), along);
+    extent = checked_sum("concatenate", extent, shape[along]);
+  }
+  shape[along] = extent;
+  require_valid("concatenate", shape);
+
+  std::erase_if(pieces, [](const Value& piece) { return piece->size() == 0; });
+  if (pieces.empty()) return ops::zeros(first->type, shape, first->device);
+  if (pieces.size() == 1) return pieces[0];
+  return (pieces.size() <= most_fused_pieces ? chosen_among : copied_together)(pieces, along,
+                                                                               shape);
+}
+
+Value detail::stacked(std::vector<Value> pieces, Axis axis) {
+  if (pieces.empty()) throw ValueError("stack: there is nothing to join");
+  const Shape shape = pieces[0]->shape;
+  for (Value& piece : pieces) {
+    if (piece->shape != shape)
+      fail<ShapeError>("stack: shapes {} and {} differ", text(shape), text(piece->shape));
+    piece = with_unit_axis(std::move(piece), axis);
+  }
+  return concatenated(std::move(pieces), axis);
+}
+
+Value detail::tiled(Value x, const Shape& counts) {
+  while (x->shape.ndim() < counts.ndim()) x = with_axis(std::move(x), 0);
+  for (int i = 0; i < counts.ndim(); ++i) {
+    const int axis = x->shape.ndim() - counts.ndim() + i;
+    const int64_t length = x->shape[axis];
+    const int64_t extent = checked_product("tile", length, counts[i]);
+    if (extent != length) x = gathered(x, axis, cycle(extent, 0, length, x->device));
+  }
+  return graph::sealed(std::move(x));
+}
+
+Value detail::repeated(const Value& x, const Source& counts, Axis axis) {
+  const int along = checked_axis("repeat", axis.index, x->shape);
+  const int64_t length = x->shape[along];
+  if (counts.is_plain()) {
+    const auto count = number_as<int64_t>(convert(counts.number, DType::int64));
+    const int64_t extent = checked_product("repeat", length, count);
+    return graph::sealed(
+        gathered(x, along, divided(Op::divide, graph::iota(extent, x->device), count, extent)));
+  }
+
+  graph::require_same_device("repeat", x->device, counts.value->device);
+  const Value each = broadcasted(fitted("repeat", as_int64(counts.value), length), length);
+  if (length == 0) return x;
+  // A total in double cannot wrap.
+  const std::array facts{fold_all(ir::Reducer::min, each),
+                         fold_all(ir::Reducer::sum, ops::cast(each, DType::float64))};
+  graph::evaluate(facts);
+  checked_product("repeat", 1, item_of<int64_t>(facts[0]));
+  const int64_t extent = checked_product("repeat", 1, item_of<int64_t>(facts[1]));
+  const Value ends = running(ir::Reducer::sum, each, 0);
+  return graph::sealed(
+      gathered(x, along, insertion_points(ends, graph::iota(extent, x->device), Side::right)));
+}
+
+Value detail::rolled(const Value& x, std::int64_t shift, std::optional<Axis> axis) {
+  if (!axis) return graph::reshape(rolled(graph::reshape(x, x->size()), shift, 0), x->shape);
+  const int along = checked_axis("roll", axis->index, x->shape);
+  const int64_t length = x->shape[along];
+  return length <= 1 ? x
+                     : graph::sealed(gathered(x, along, cycle(length, shift, length, x->device)));
+}
+
+Value detail::padded(Value x, const Margins& margins, const Number& value) {
+  const Shape inner = x->shape;
+  const Padding padding(inner, margins);
+  const Number filler = convert(value, x->type);
+  if (x->size() == 0) return graph::constant(filler, padding.shape, x->device);
+
+  Value is_inside = graph::constant(true, {}, x->device);
+  for (int axis = 0; axis < inner.ndim(); ++axis) {
+    if (padding.shape[axis] == inner[axis]) continue;
+    const Value at = positions(padding.shape, axis, x->device) - padding.before[axis];
+    is_inside = is_inside & (at >= 0) & (at < inner[axis]);
+    x = placed_at(std::move(x), axis, padding.before[axis], padding.shape[axis]);
+  }
+  return graph::sealed(ops::where(is_inside, x, filler));
+}
+
+Value detail::padded(Value x, const Margins& margins, Pad how) {
+  const Shape inner = x->shape;
+  const Padding padding(inner, margins);
+  for (int axis = 0; axis < inner.ndim(); ++axis) {
+    if (padding.shape[axis] == inner[axis]) continue;
+    if (inner[axis] == 0)
+      fail<ValueError>("pad: axis {} of shape {} has nothing to continue", axis, text(inner));
+    x = extended(std::move(x), axis, padding.before[axis], padding.shape[axis], how);
+  }
+  return graph::sealed(std::move(x));
+}
+
+} // namespace afx

@@ -1,0 +1,113 @@
+// Sums at computed places. Only integers are added atomically, since their order does not matter.
+
+#include "ops/scatter.hpp"
+
+#include "ops/gather.hpp"
+
+#include <afx/ops/gather.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace afx {
+
+using namespace ops;
+
+namespace {
+
+/// Where many values meet at few places, each place has several counters, so that they do not
+/// queue.
+Value combined(ir::Scatter how, int64_t places, const Value& offsets, const Value& values) {
+  const int64_t room = std::min(offsets->size() / 16, 32 * kibibyte) / std::max<int64_t>(places, 1);
+  const auto copies = static_cast<int64_t>(
+      std::bit_floor(static_cast<std::uint64_t>(std::clamp<int64_t>(room, 1, 1024))));
+  const Value spread =
+      copies == 1
+          ? offsets
+          : offsets * copies + (graph::iota(offsets->shape, offsets->device) & (copies - 1));
+  const Value counters =
+      graph::scatter(how, zeros(DType::int64, {places, copies}, offsets->device), spread, values);
+  return fold(how == ir::Scatter::add ? ir::Reducer::sum : ir::Reducer::max, counters,
+              Reduced("", counters->shape, {Shape(1)}));
+}
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr auto infinity_bits = std::bit_cast<int64_t>(infinity);
+
+/// Orders doubles by magnitude. After the finite ones come infinity, its negative, and NaN.
+Value magnitude_key(const Value& x) {
+  return where(isnan(x), infinity_bits + 2,
+               where(x == -infinity, infinity_bits + 1, graph::bit_cast(abs(x), DType::int64)));
+}
+
+Value exponent_of(const Value& key) { return clip(key >> 52, 1, 2045); }
+Value power_with_exponent(const Value& biased) {
+  return graph::bit_cast(biased << 52, DType::float64);
+}
+
+} // namespace
+
+Value ops::integer_totals(int64_t places, const Value& offsets, const Value& values) {
+  return combined(ir::Scatter::add, places, offsets, values);
+}
+
+// Each value is scaled by the greatest at its place, and cut into integer digits, short enough that
+// their sums cannot overflow. There are digits enough that all that is cut off is below one
+// rounding.
+Value ops::real_totals(int64_t places, const Value& offsets, const Value& values, int64_t most,
+                       DType precision) {
+  const auto headroom = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(most)));
+  const int width = 62 - headroom;
+  const int64_t digits = ceil_div((precision == DType::float64 ? 53 : 24) + headroom + 4, width);
+
+  const Value greatest = combined(ir::Scatter::max, places, offsets, magnitude_key(values));
+  const Value key = gathered(greatest, 0, offsets);
+  // Beside an infinity or NaN, all that matters is whether a positive infinity is there.
+  Value rest =
+      where(key < infinity_bits,
+            values * power_with_exponent(2046 - exponent_of(key)) * std::ldexp(1.0, width - 2),
+            values == infinity);
+  Value total;
+  for (int digit = 0; digit < digits; ++digit) {
+    const Value whole = apply(Op::round, {rest});
+    const Value part =
+        cast(integer_totals(places, offsets, cast(whole, DType::int64)), DType::float64) *
+        std::ldexp(1.0, 2 - (digit + 1) * width);
+    total = digit == 0 ? part : total + part;
+    rest = (rest - whole) * std::ldexp(1.0, width);
+  }
+  const Value special = where(greatest == infinity_bits, infinity,
+                              where((greatest == infinity_bits + 1) & (total == 0), -infinity,
+                                    std::numeric_limits<double>::quiet_NaN()));
+  return where(
+      greatest == 0, -0.0,
+      where(greatest < infinity_bits, total * power_with_exponent(exponent_of(greatest)), special));
+}
+
+Value detail::added_at(const Value& x, const Value& indices, const Source& values, Axis axis) {
+  const int along = checked_axis("scatter_add", axis.index, x->shape);
+  const Value offsets = gathered(graph::iota(x->shape, x->device), along,
+                                 checked_indices("scatter_add", indices, along, x->shape));
+  const Value terms = fitted("scatter_add", as_array(values, x->type, x->device), offsets->shape);
+  graph::require_same_device("scatter_add", x->device, terms->device);
+  if (offsets->size() == 0) return x;
+
+  const auto totals_of = [&](const Value& part) {
+    return graph::reshape(is_inexact(part->type)
+                              ? real_totals(x->size(), offsets, cast(part, DType::float64),
+                                            indices->size(), part->type)
+                              : integer_totals(x->size(), offsets, cast(part, DType::int64)),
+                          x->shape);
+  };
+  const Value totals =
+      !is_complex(x->type)
+          ? totals_of(terms)
+          : apply(Op::join_parts, {cast(totals_of(apply(Op::real, {terms})), DType::complex128),
+                                   totals_of(apply(Op::imag, {terms}))});
+  Value sums = cast(x, totals->type) + totals;
+  return graph::sealed(cast(std::move(sums), x->type));
+}
+
+} // namespace afx
