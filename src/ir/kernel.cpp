@@ -48,17 +48,18 @@ int Kernel::lane_axis() const {
 }
 
 std::string Kernel::name() const {
-  constexpr std::size_t most_words = 8;
+  constexpr std::size_t most_words = 6;
   std::vector<std::string> words;
   for (const Value& value : values) {
     std::string word = value.word();
-    if (!word.empty() && std::find(words.begin(), words.end(), word) == words.end())
+    const bool has_room = words.size() < most_words || value.form > Value::Form::apply;
+    if (has_room && !word.empty() && std::find(words.begin(), words.end(), word) == words.end())
       words.push_back(std::move(word));
   }
   for (const Store& store : stores)
     if (store.offset >= 0) words.emplace_back(name_of(store.scatter));
   if (words.empty()) return operands.size() == 1 ? "fill" : "copy";
-  if (words.size() > most_words) words.erase(words.begin(), words.end() - most_words);
+
   return fmt::to_string(fmt::join(words, "_"));
 }
 

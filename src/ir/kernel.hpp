@@ -114,7 +114,7 @@ struct Kernel {
 
   int rank_of(int scope) const;
   int lane_axis() const;
-  /// Made of the operations: `negative_exp_add_divide`.
+  /// Made of the first few operations, and of all that are not elementwise: `subtract_square_sum`.
   std::string name() const;
   std::string listing() const;
 };

@@ -32,6 +32,11 @@ Value ops::checked_indices(const char* operation, const Value& indices, int axis
   return safe;
 }
 
+Value ops::counting(int64_t count, Device device, int64_t limit) {
+  return cast(graph::iota(count, device),
+              std::max(count, limit) < INT32_MAX / 4 ? DType::int32 : DType::int64);
+}
+
 Value ops::gathered(Value x, std::span<const Pick> picks, int at) {
   AxisSet axes = 0;
   Shape common;
@@ -60,7 +65,8 @@ Value ops::gathered(Value x, std::span<const Pick> picks, int at) {
   require_valid("index", rest.shape);
 
   std::vector<Value> indices;
-  for (const Pick& pick : picks) indices.push_back(with_trailing_axes(pick.array, after));
+  for (const Pick& pick : picks)
+    indices.push_back(with_trailing_axes(cast(pick.array, DType::int64), after));
   return graph::gather(std::move(x), rest.map, axes, indices, rest.shape);
 }
 
@@ -82,7 +88,7 @@ Value ops::gathered_by_line(Value x, int axis, const Value& indices) {
 
 Value ops::divided(Op op, const Value& x, int64_t divisor, int64_t limit) {
   const DType type = std::max(divisor, limit) <= UINT32_MAX ? DType::uint32 : DType::uint64;
-  return cast(apply(op, {cast(x, type), divisor}), DType::int64);
+  return cast(apply(op, {cast(x, type), divisor}), x->type);
 }
 
 Value detail::taken(Value x, const Value& indices, Axis axis) {

@@ -12,7 +12,10 @@ Value as_int64(const Value& x);
 /// an IndexError.
 Value checked_indices(const char* operation, const Value& indices, int axis, const Shape& shape);
 
-/// x at int64 indices that are in range. The axes that they broadcast to start at axis `at`.
+/// 0, 1, ..., count - 1, in 32 bits if a few times `count` and `limit` fit in those.
+Value counting(int64_t count, Device device, int64_t limit = 0);
+
+/// x at indices that are in range. The axes that they broadcast to start at axis `at`.
 Value gathered(Value x, std::span<const Pick> picks, int at);
 /// Likewise for one axis, in whose place they go.
 Value gathered(Value x, int axis, Value indices);

@@ -37,18 +37,19 @@ int64_t checked_product(const char* operation, int64_t extent, int64_t count) {
 
 /// `x` from position `start` on, in an axis of `extent`. Elsewhere its nearest element.
 Value placed_at(Value x, int axis, int64_t start, int64_t extent) {
-  const Value at = clip(graph::iota(extent, x->device) - start, 0, x->shape[axis] - 1);
+  const Value at = clip(counting(extent, x->device) - start, 0, x->shape[axis] - 1);
   return gathered(std::move(x), axis, at);
 }
 
 Value chosen_among(std::span<const Value> pieces, int axis, const Shape& shape) {
-  const Value at = positions(shape, axis, pieces[0]->device);
+  const Value at =
+      with_trailing_axes(counting(shape[axis], pieces[0]->device), shape.ndim() - 1 - axis);
   Value joined;
   int64_t start = 0;
   for (const Value& piece : pieces) {
     const int64_t length = piece->shape[axis];
     Value part = length == 1 ? piece : placed_at(piece, axis, start, shape[axis]);
-    joined = start == 0 ? std::move(part) : where(at < start, joined, part);
+    joined = start == 0 ? std::move(part) : where(at < convert(start, at->type), joined, part);
     start += length;
   }
   return graph::sealed(std::move(joined));
@@ -70,9 +71,12 @@ Value copied_together(std::span<const Value> pieces, int axis, const Shape& shap
 /// `(i - shift) mod period` for each i below `count`.
 Value cycle(int64_t count, int64_t shift, int64_t period, Device device) {
   const int64_t first = (period - shift % period) % period;
-  const Value at = graph::iota(count, device) + first;
+  const Value at = counting(count, device, period) + first;
   if (first + count > 3 * period) return divided(Op::fmod, at, period, first + count);
-  return at - where(at < period, 0, where(at < 2 * period, period, 2 * period));
+  const auto reduced = [&](const Value& x) {
+    return where(x < convert(period, x->type), x, x - period);
+  };
+  return reduced(reduced(at));
 }
 
 Value extended(Value x, int axis, int64_t before, int64_t extent, Pad how) {
@@ -192,8 +196,10 @@ Value detail::padded(Value x, const Margins& margins, const Number& value) {
   Value is_inside = graph::constant(true, {}, x->device);
   for (int axis = 0; axis < inner.ndim(); ++axis) {
     if (padding.shape[axis] == inner[axis]) continue;
-    const Value at = positions(padding.shape, axis, x->device) - padding.before[axis];
-    is_inside = is_inside & (at >= 0) & (at < inner[axis]);
+    const Value at =
+        with_trailing_axes(counting(padding.shape[axis], x->device), inner.ndim() - 1 - axis) -
+        padding.before[axis];
+    is_inside = is_inside & (at == clip(at, 0, inner[axis] - 1));
     x = placed_at(std::move(x), axis, padding.before[axis], padding.shape[axis]);
   }
   return graph::sealed(ops::where(is_inside, x, filler));

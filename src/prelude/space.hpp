@@ -7,6 +7,9 @@
 
 namespace afx::prelude {
 
+/// The lanes of a CPU kernel.
+constexpr int run_length = 256;
+
 /// The first words of every kernel's arguments.
 struct Geometry {
   void* scratch; ///< For the partial results of a split reduction.

@@ -61,10 +61,20 @@ private:
       for (const int operand : term.operands) store(operand, "a library routine reads it");
   }
 
-  static int own_cost(const Term& term) {
-    if (term.form == Form::apply) return info(term.op).cost;
+  /// Simple arithmetic on positions costs next to nothing: it is shared between lanes, and a gather
+  /// at such positions reads much as a slice does.
+  int own_cost(const Term& term) const {
+    const auto is_position = [&](int operand) {
+      return !is_source(operand) && estimates_[operand].cost == 0 &&
+             !is_inexact(program_[operand].type);
+    };
+    const auto are_positions = [&](int first) {
+      return std::all_of(term.operands.begin() + first, term.operands.end(), is_position);
+    };
     if (term.form == Form::call) return term.function->cost();
-    return term.form == Form::gather ? 2 * read_cost : 0;
+    if (term.form == Form::gather) return are_positions(1) ? 0 : 2 * read_cost;
+    if (term.form != Form::apply) return 0;
+    return info(term.op).cost <= 2 && are_positions(0) ? 0 : info(term.op).cost;
   }
 
   bool is_source(int id) const { return !program_[id].is_fusible() || !program_[id].cut.empty(); }

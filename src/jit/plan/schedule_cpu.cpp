@@ -1,11 +1,13 @@
 #include "jit/plan/schedule.hpp"
 
+#include "prelude/space.hpp"
+
 #include <algorithm>
 
 namespace afx::jit {
 namespace {
 
-constexpr int lanes = 256;
+constexpr int lanes = prelude::run_length;
 constexpr int tile_rows = 16;
 /// Below this, a loop is too short to vectorise.
 constexpr int64_t short_loop = 16;

@@ -40,6 +40,31 @@ template <class T, int W> struct Strided {
   AFX_INLINE void store() const {}
 };
 
+/// The moments of a run of columns lie field by field, or the loop over them would not vectorise.
+template <class T> struct Pack<Moments<T>, run_length> {
+  double count[run_length] = {};
+  double origin[run_length] = {};
+  double sum[run_length] = {};
+  double squares[run_length] = {};
+
+  struct Lane : Moments<T> {
+    Pack& pack;
+    int l;
+
+    AFX_INLINE ~Lane() {
+      pack.count[l] = this->count;
+      pack.origin[l] = this->origin;
+      pack.sum[l] = this->sum;
+      pack.squares[l] = this->squares;
+    }
+  };
+
+  AFX_INLINE Moments<T> operator[](int l) const {
+    return {count[l], origin[l], sum[l], squares[l]};
+  }
+  AFX_INLINE Lane operator[](int l) { return {static_cast<const Pack&>(*this)[l], *this, l}; }
+};
+
 /// Combines the first n lanes: 32 short chains, then a tree.
 template <class How, class T, int W> AFX_INLINE T fold(const Pack<T, W>& x, int n) {
   constexpr int chains = 32;
