@@ -101,6 +101,8 @@ struct Schedule {
   int tile_strips = 1;
   bool tiles_downwards = false;
   bool stages_tiles = false;
+  /// Extra columns of a staged tile, which let each of its rows start where the output is aligned.
+  int tile_overhang = 0;
   bool wide_indices = true;
 };
 

@@ -21,13 +21,26 @@ struct Multiplying {
   template <class T> static AFX_INLINE T combine(T x, T y) { return multiply(x, y); }
 };
 
+/// Which of two zeros a reduction gives is open, so a GPU may use its own instruction.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define AFX_FLOAT_EXTREME(name)                                                                    \
+  static AFX_INLINE float combine(float x, float y) {                                              \
+    asm(#name ".NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));                                          \
+    return x;                                                                                      \
+  }
+#else
+#define AFX_FLOAT_EXTREME(name)
+#endif
+
 struct Least {
+  AFX_FLOAT_EXTREME(min)
   template <class T> static AFX_INLINE T identity() { return highest<T>(); }
   template <class T> static AFX_INLINE T combine(T x, T y) { return minimum(x, y); }
   template <class T> static AFX_INLINE bool beats(T x, T y) { return x < y; }
 };
 
 struct Greatest {
+  AFX_FLOAT_EXTREME(max)
   template <class T> static AFX_INLINE T identity() { return lowest<T>(); }
   template <class T> static AFX_INLINE T combine(T x, T y) { return maximum(x, y); }
   template <class T> static AFX_INLINE bool beats(T x, T y) { return x > y; }

@@ -19,6 +19,17 @@ std::vector<int> inputs_read(const Names& names, Names::Timing timing) {
   return inputs;
 }
 
+/// The passes, a bit each, that can run on made-up inputs and do no harm.
+unsigned harmless_passes(const Names& names) {
+  for (const ir::Value& value : names.kernel().values)
+    if (value.form == ir::Value::Form::gather || value.form == ir::Value::Form::call ||
+        (value.form == ir::Value::Form::reduce && value.source != ir::inner_scope))
+      return 0;
+  unsigned passes = (1U << names.analysis().passes) - 1;
+  for (const int pass : names.analysis().store_pass) passes &= ~(1U << pass);
+  return passes;
+}
+
 void write_constants(Writer& out, const Names& names) {
   const ir::Kernel& kernel = names.kernel();
   const ir::Schedule& s = kernel.schedule;
@@ -35,6 +46,8 @@ void write_constants(Writer& out, const Names& names) {
   out.line(
       format("static constexpr bool lanes_are_inner = {}, tiles_downwards = {}, stages_tiles = {};",
              s.lanes_are_inner, s.tiles_downwards, s.stages_tiles));
+  out.line(format("static constexpr int tile_overhang = {}, harmless_passes = {:#b};",
+                  s.tile_overhang, harmless_passes(names)));
   out.line(format("using Index = {};", s.wide_indices ? "i64" : "i32"));
   out.line("using At = Point<Index, outer_rank + inner_rank>;");
 }
@@ -62,12 +75,13 @@ void write_tiles(Writer& out, const Names& names) {
   const std::vector<int> inputs = inputs_read(names, Names::Timing::staged);
   out.line("struct Tiles {");
   for (const int i : inputs)
-    out.line(format("{} {}[tile_rows][tile_across + 1];",
+    out.line(format("{} {}[tile_rows][tile_across + tile_overhang + 1];",
                     Names::type(names.kernel().operands[i].type), names.operand(i)));
   out.line("AFX_INLINE void load(const Args& a, const At& at, int row, int column) {");
   for (const int i : inputs)
     out.line(format("{}[row][column] = *({});", names.operand(i), names.address(i)));
-  out.lines({"}", "};", ""});
+  out.lines({"}", "static AFX_INLINE auto* output(const Args& a, const At& at) {",
+             format("return {};", names.address(names.kernel().stores[0].operand)), "}", "};", ""});
 }
 
 void write_inputs(Writer& out, const Names& names) {

@@ -54,7 +54,12 @@ int choose_lanes(const Nest& nest, int loop) {
     return balance >= 0 && lanes * nest.cost() <= 2 * unrolling_budget &&
            ((nest.loops.size() == 1 && !nest.scans()) || nest.loops[loop].extent % lanes == 0);
   };
-  int lanes = std::min(access_bytes / widest, 16);
+  int lanes = access_bytes / widest;
+  // Columns keep a total for each lane, and the registers hold only two sets of moments.
+  if (nest.loops[loop].scope == ir::outer_scope &&
+      std::any_of(nest.values.begin(), nest.values.end(),
+                  [](const ir::Value& value) { return value.reducer == ir::Reducer::moments; }))
+    lanes = std::min(lanes, 2);
   while (lanes > 1 && !suits(lanes)) lanes /= 2;
   return lanes;
 }
@@ -74,8 +79,8 @@ int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most) 
 
 /// Shapes the tiles, where the lanes run along `loop` and some input along the loop before it.
 ///
-/// With whole 16-byte accesses, or few rows, the first-level cache turns a tile round as well as
-/// shared memory would. Other tiles are staged there.
+/// A tile is turned round in shared memory. With few rows, or small elements in whole 16-byte
+/// accesses, the first-level cache does that instead.
 void form_tiles(const Nest& nest, int loop, bool reduces, ir::Schedule& schedule) {
   const int64_t rows = nest.loops[loop - 1].extent;
   int staged_bytes = 0;
@@ -83,10 +88,15 @@ void form_tiles(const Nest& nest, int loop, bool reduces, ir::Schedule& schedule
     if (runs_across(nest, access, loop)) staged_bytes += size_of(access.type);
 
   schedule.tiles_downwards = rows < 128;
-  schedule.stages_tiles = schedule.lanes < 4 && !reduces && rows > 16 && staged_bytes <= 32;
+  schedule.stages_tiles =
+      (schedule.lanes < 4 || staged_bytes >= 4) && !reduces && rows > 16 && staged_bytes <= 32;
   if (schedule.stages_tiles) {
     schedule.lanes = 1;
     schedule.tile_across = schedule.tile_rows = staged_bytes <= 8 ? 64 : 32;
+    const Nest::Access& output = nest.accesses[nest.stores[0].operand];
+    if (nest.loops[loop].extent >= 256 && output.strides[loop] == 1 &&
+        output.strides[loop - 1] * size_of(output.type) % 32 != 0)
+      schedule.tile_overhang = 8;
   } else {
     schedule.tile_across = schedule.lanes >= 4 ? 8 : 16;
     schedule.tile_rows = static_cast<int>(

@@ -68,6 +68,23 @@ template <class K> struct Schedule {
       for (int s = 0; s < K::slots; ++s)
         if (live[s]) K::run(pass, a, at[s], in[s], held, totals);
     }
+
+    /// For a batch that stays for several passes. Dead slots run too where that is harmless, since
+    /// without branches the compiler sees what a later pass can reuse.
+    template <int P>
+    AFX_INLINE void run_resident(Pass<P> pass, const Args& a, const Held& held,
+                                 Totals& totals) const {
+      if constexpr (K::lanes_are_inner && (K::harmless_passes >> P & 1) != 0) {
+        AFX_UNROLL
+        for (int s = 0; s < K::slots; ++s) {
+          Totals tried = totals;
+          K::run(pass, a, at[s], in[s], held, tried);
+          if (live[s]) totals = tried;
+        }
+      } else {
+        run(pass, a, held, totals);
+      }
+    }
   };
 
   /// In a space of one axis, the elements after the last whole unit.
@@ -96,6 +113,13 @@ template <class K> struct Schedule {
     if (blockIdx.x == 0) run_tail(Pass<0>{}, a, threadIdx.x, K::threads, held, totals);
   }
 
+  /// In elements. A store that covers only part of a 32-byte sector makes the GPU fetch the rest.
+  template <class T> static AFX_INLINE int distance_to_alignment(const T* address) {
+    if constexpr (K::tile_overhang == 0) return 0;
+    else
+      return (0U - static_cast<u32>(reinterpret_cast<u64>(address))) / sizeof(T) % K::tile_overhang;
+  }
+
   /// A block has one square tile. Its threads read the staged inputs down the columns, and then
   /// compute along the rows.
   static AFX_INLINE void map_staged_tile(const Args& a) {
@@ -106,8 +130,8 @@ template <class K> struct Schedule {
     At corner;
     Outer::locate(a.space, static_cast<Index>(blockIdx.x) * (side * side), corner);
     const auto room = [&](int axis) {
-      return static_cast<int>(
-          min(static_cast<Index>(a.space.extent[axis]) - corner.i[axis], Index{side}));
+      return static_cast<int>(min(static_cast<Index>(a.space.extent[axis]) - corner.i[axis],
+                                  Index{side + K::tile_overhang}));
     };
     const auto point = [&](int row, int column) {
       At at = corner;
@@ -118,24 +142,33 @@ template <class K> struct Schedule {
     const int x = threadIdx.x % side;
     const int y = threadIdx.x / side;
     AFX_UNROLL
-    for (int k = 0; k < side; k += step)
-      if (x < room(last - 1) && y + k < room(last)) tiles.load(a, point(x, y + k), x, y + k);
+    for (int k = 0; k < side + K::tile_overhang;
+         k += step) // Past the edge it reads again: a branch would make each load wait.
+      tiles.load(a, point(min(x, room(last - 1) - 1), min(y + k, room(last) - 1)), x, y + k);
     __syncthreads();
 
     Held held;
     Totals totals;
+    const int rows = min(room(last - 1), side);
+    // A row that starts late leaves its first few columns to the tile before it, if there is one.
+    const int start = K::tile_overhang > 0 && corner.i[last] == 0 ? x - side : x;
 #pragma unroll 1
-    for (int first = y; x < room(last) && first < room(last - 1); first += step * K::slots) {
-      Batch<Outer> batch;
-      AFX_UNROLL
-      for (int s = 0; s < K::slots; ++s) {
-        batch.at[s] = point(first + s * step, x);
-        batch.live[s] = first + s * step < room(last - 1);
-        if (!batch.live[s]) continue;
-        batch.in[s].load(a, batch.at[s]);
-        batch.in[s].load(tiles, first + s * step, x);
+    for (int across = start; across <= x; across += side) {
+#pragma unroll 1
+      for (int first = y; first < rows; first += step * K::slots) {
+        Batch<Outer> batch;
+        AFX_UNROLL
+        for (int s = 0; s < K::slots; ++s) {
+          const int row = first + s * step;
+          const int column = across + distance_to_alignment(K::Tiles::output(a, point(row, 0)));
+          batch.at[s] = point(row, column);
+          batch.live[s] = row < rows && column >= 0 && column < room(last);
+          if (!batch.live[s]) continue;
+          batch.in[s].load(a, batch.at[s]);
+          batch.in[s].load(tiles, row, column);
+        }
+        batch.run(Pass<0>{}, a, held, totals);
       }
-      batch.run(Pass<0>{}, a, held, totals);
     }
   }
 
@@ -149,12 +182,16 @@ template <class K> struct Schedule {
   /// Publishes this split's totals. The last block to arrive merges them all, in the order of the
   /// splits and not of arrival, and returns true.
   static AFX_INLINE bool merge_splits(const Args& a, Index unit, bool live, Totals& totals) {
-    struct alignas(8) Partial {
-      Totals totals;
+    constexpr int words = (sizeof(Totals) + 3) / 4;
+    static_assert(4 * words <= max_reducer_bytes * K::reductions * outer_lanes);
+    // Word by word, with the threads of a warp side by side.
+    const auto word_of = [&](int split, int w) {
+      const i64 place = K::lanes_are_inner ? (i64{unit} * words + w) * gridDim.y + split
+                                           : (split * words + w) * a.space.outer_units + unit;
+      return static_cast<u32*>(a.space.scratch) + place;
     };
-    static_assert(sizeof(Partial) <= max_reducer_bytes * K::reductions * outer_lanes);
-    Partial* const partials = static_cast<Partial*>(a.space.scratch) + unit;
-    if (live && Team::member() == 0) partials[blockIdx.y * a.space.outer_units].totals = totals;
+    if (live && Team::member() == 0)
+      by_word(totals, [&](u32 word, int w) { return *word_of(blockIdx.y, w) = word; });
     __threadfence();
     __syncthreads();
     const bool is_leader = threadIdx.x == 0 && threadIdx.y == 0;
@@ -165,11 +202,9 @@ template <class K> struct Schedule {
     __threadfence();
 
     totals = {};
-#pragma unroll 4
-
+#pragma unroll(words <= 8 ? 4 : 1)
     for (int split = Team::member(); live && split < gridDim.y; split += Team::size()) {
-      const auto* words = reinterpret_cast<const u32*>(partials + split * a.space.outer_units);
-      Totals other = by_word(totals, [&](u32, int w) { return __ldcg(words + w); });
+      Totals other = by_word(totals, [&](u32, int w) { return __ldcg(word_of(split, w)); });
       totals.pair(Pass<0>{}, other, [](auto& mine, auto& theirs) {
         AFX_UNROLL
         for (int l = 0; l < outer_lanes; ++l) mine[l].merge(theirs[l]);
@@ -179,10 +214,16 @@ template <class K> struct Schedule {
     return true;
   }
 
+  /// Past the last row it returns false, and gives the first.
+  static AFX_INLINE bool locate_row(const Args& a, Index unit, At& at) {
+    const bool exists = unit < static_cast<Index>(a.space.outer_units);
+    return Outer::locate(a.space, exists ? unit : 0, at) && exists;
+  }
+
   static AFX_INLINE void reduce(const Args& a) {
     const Index unit = static_cast<Index>(blockIdx.x) * Team::per_block() + Team::index();
     At at{};
-    const bool live = Outer::locate(a.space, unit, at) && unit < a.space.outer_units;
+    const bool live = locate_row(a, unit, at);
     Held held;
     if (live) held.load(a, at);
     Totals totals;
@@ -192,11 +233,11 @@ template <class K> struct Schedule {
     const Index stride = gridDim.y * (Team::size() * K::slots);
     // With several passes the first batch stays in registers, and most rows have no other.
     constexpr bool resident = K::passes > 1;
-    Batch<Inner> kept;
+    Batch<Inner> kept{};
     if constexpr (resident) kept.load(a, at, first, Team::size(), end);
 
     for_each_pass<K::passes>([&](auto pass) {
-      if constexpr (resident) kept.run(pass, a, held, totals);
+      if constexpr (resident) kept.run_resident(pass, a, held, totals);
 #pragma unroll 1
       for (Index next = resident ? first + stride : first; next < end; next += stride) {
         Batch<Inner> batch;
@@ -216,13 +257,12 @@ template <class K> struct Schedule {
   static AFX_INLINE void reduce_short_rows(const Args& a) {
     At at[K::rows];
     bool live[K::rows];
-    Batch<Inner> batch[K::rows];
+    Batch<Inner> batch[K::rows] = {};
     AFX_UNROLL
     for (int r = 0; r < K::rows; ++r) {
       const Index unit =
           (static_cast<Index>(blockIdx.x) * K::rows + r) * Team::per_block() + Team::index();
-      live[r] =
-          Outer::locate(a.space, unit, at[r]) && unit < static_cast<Index>(a.space.outer_units);
+      live[r] = locate_row(a, unit, at[r]);
       batch[r].load(a, at[r], Team::member(), Team::size(),
                     live[r] ? static_cast<Index>(a.space.inner_units) : 0);
     }
@@ -230,7 +270,7 @@ template <class K> struct Schedule {
     Totals totals[K::rows];
     for_each_pass<K::passes>([&](auto pass) {
       AFX_UNROLL
-      for (int r = 0; r < K::rows; ++r) batch[r].run(pass, a, held, totals[r]);
+      for (int r = 0; r < K::rows; ++r) batch[r].run_resident(pass, a, held, totals[r]);
       RowTeam::merge_in_warp(
           [&](auto merge) {
             AFX_UNROLL
