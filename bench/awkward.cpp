@@ -57,6 +57,22 @@ void normalize_rows(Run& run, Size size) {
   run.floor_bytes(8 * x.size());
 }
 
+void softmax_rows(Run& run, Size size) {
+  const Floats x = run.random(size.in(run), -4, 4);
+  const auto work = [&]() -> Floats {
+    const auto e = exp(x - max(x, axis(1), keepdims));
+    return e / sum(e, 1, keepdims);
+  };
+  const int64_t columns = x.shape(1);
+  run.check(work() * columns, 1e-5, [columns, x = x.to_vector()](int64_t i) {
+    double total = 0;
+    for (int64_t j = 0; j < columns; ++j) total += std::exp(double{x[i - i % columns + j]});
+    return std::exp(double{x[i]}) / total * static_cast<double>(columns);
+  });
+  run.time(work);
+  run.floor_bytes(8 * x.size());
+}
+
 void transpose(Run& run, Size size) {
   const Floats x = run.random(size.in(run));
   const auto work = [&] { return 2 * x.t(); };
@@ -97,6 +113,9 @@ std::vector<Workload> awkward_workloads() {
     if (size.rows > 2)
       workloads.push_back({name + "_normalize", [=](Run& run) { normalize_rows(run, size); }});
   }
+  for (const int64_t columns : {13, 101, 1001, 9973})
+    workloads.push_back({"odd_softmax" + std::to_string(columns),
+                         [=](Run& run) { softmax_rows(run, {130'000'000 / columns, columns}); }});
   return workloads;
 }
 

@@ -86,6 +86,7 @@ struct Workload {
 
 std::vector<Workload> fused_workloads();
 std::vector<Workload> awkward_workloads();
+std::vector<Workload> vocabulary_workloads();
 std::vector<Workload> product_workloads();
 
 } // namespace bench

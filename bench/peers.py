@@ -30,7 +30,7 @@ class Peer:
 
 
 def functions_of(module: Any, erf: Any) -> SimpleNamespace:
-    names = ("exp", "log", "sqrt", "amax")
+    names = ("exp", "log", "sqrt", "amax", "roll", "concatenate", "sort")
     return SimpleNamespace(erf=erf, **{name: getattr(module, name) for name in names})
 
 

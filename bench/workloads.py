@@ -69,6 +69,10 @@ def nearest(_: Any, points: Array, centres: Array) -> Array:
     return ((points[:, None] - centres) ** 2).sum(2).argmin(1)
 
 
+def laplacian(xp: Any, u: Array) -> Array:
+    return xp.roll(u, 1, 0) + xp.roll(u, -1, 0) + xp.roll(u, 1, 1) + xp.roll(u, -1, 1) - 4 * u
+
+
 LONG = (128 * MEGA,)
 HALF = (64 * MEGA,)
 SQUARE = (8192, 8192)
@@ -86,6 +90,13 @@ WORKLOADS = {
     "softmax": Workload(softmax, [Input((32768, 4096), -4, 4)]),
     "standardize": Workload(standardize, [Input((MEGA, 128), 0, 3)]),
     "nearest": Workload(nearest, [Input((MEGA, 16)), Input((64, 16))]),
+    "variance": Workload(lambda _, x: x.var(0), [Input((MEGA, 128), 5, 6)]),
+    "laplacian": Workload(laplacian, [Input(SQUARE)]),
+    "concatenate": Workload(
+        lambda xp, x, y: 2 * xp.concatenate((x, y), 1), [Input((MEGA // 2, 128))] * 2
+    ),
+    "cumsum": Workload(lambda _, x: x.cumsum(0), [Input(LONG, 0, 1)]),
+    "sort": Workload(lambda xp, x: xp.sort(x), [Input((16 * MEGA,))]),
     "gemm_nn": Workload(lambda _, a, b: a @ b, FACTORS),
     "gemm_nt": Workload(lambda _, a, b: a @ b.T, FACTORS),
     "gemm_tn": Workload(lambda _, a, b: a.T @ b, FACTORS),

@@ -154,5 +154,26 @@ TEST_CASE("a small view lets go of a large buffer", "[language]") {
   CHECK(row(1).item() == 7 * 1024 + 1);
 }
 
+TEMPLATE_TEST_CASE("transposes of every build", "[language]", std::uint8_t, float, c128) {
+  for (const Shape& shape :
+       {Shape{2, 301, 70}, Shape{1, 37, 515}, Shape{1, 256, 128}, Shape{3, 321, 17}}) {
+    INFO(shape);
+    std::vector<TestType> host;
+    std::vector<TestType> expected;
+    for (int64_t i = 0; i < shape.elements(); ++i) {
+      const int64_t within = i % (shape[1] * shape[2]);
+      host.push_back(static_cast<TestType>(static_cast<int>(i % 251)));
+      expected.push_back(static_cast<TestType>(
+          static_cast<int>((i - within + within % shape[1] * shape[2] + within / shape[1]) % 251)));
+    }
+    const Array<TestType> x = from_host(host, shape);
+    CHECK_VALUES(x.t(), expected);
+    Array<TestType> wider = zeros<TestType>({shape[0], shape[2], shape[1] + 4});
+    wider(ellipsis, slice(3, -1)) = x.t();
+    CHECK_VALUES(wider(ellipsis, slice(3, -1)), expected);
+    CHECK(count_nonzero(wider).item() == count_nonzero(x).item());
+  }
+}
+
 } // namespace
 } // namespace afx::test

@@ -12,6 +12,7 @@ using Role = ir::Operand::Role;
 
 constexpr int access_bytes = 16;
 constexpr int warp_size = 32;
+constexpr int64_t threads_per_multiprocessor = 1024;
 /// The instructions that unrolling over lanes and slots may come to. Work that dear hides the wait
 /// for memory by itself, and more copies of it would only take long to compile.
 constexpr int unrolling_budget = 768;
@@ -105,6 +106,24 @@ void form_tiles(const Nest& nest, int loop, bool reduces, ir::Schedule& schedule
   }
 }
 
+/// For several passes over rows of so many units, which are best kept in registers.
+void fit_rows(int64_t units, ir::Schedule& schedule) {
+  if (units <= 8) {
+    schedule.slots = 1;
+    schedule.rows = 4;
+  } else if (schedule.lanes == 1 && schedule.slots == 8) {
+    // Single elements leave no instructions to spare for dead slots, or for merging large teams.
+    const int64_t small_team = units <= 32 ? 8 : units <= 128 ? 16 : warp_size;
+    const int64_t team = std::max(small_team, power_of_two_above(ceil_div(units, 16)));
+    const auto needed = static_cast<int>(ceil_div(units, team));
+    if (team <= schedule.threads) schedule.slots = needed <= 8 ? needed : needed + needed % 2;
+    if (team < warp_size) schedule.rows = needed <= 2 ? 4 : 2;
+  } else if (units <= 4 * warp_size) {
+    schedule.slots = units <= 2 * warp_size && schedule.lanes > 1 ? 2 : 4;
+    schedule.rows = schedule.lanes > 1 ? 1 : 2;
+  }
+}
+
 bool needs_wide_indices(const Nest& nest, const Mapping& mapping) {
   constexpr int64_t limit =
       (int64_t{1} << 31) - (int64_t{1} << 26); // Leaves room for a last stride.
@@ -124,7 +143,7 @@ bool needs_wide_indices(const Nest& nest, const Mapping& mapping) {
 void form_teams(const Nest& nest, Mapping& mapping, int passes, const runtime::Target& target) {
   const ir::Schedule& schedule = mapping.schedule;
   ir::Launch& launch = mapping.launch;
-  const int64_t device_threads = int64_t{target.multiprocessors} * 1024;
+  const int64_t device_threads = target.multiprocessors * threads_per_multiprocessor;
   const int64_t batches = ceil_div(mapping.inner_units, schedule.slots);
   const int64_t block = 256;
 
@@ -148,9 +167,11 @@ void form_teams(const Nest& nest, Mapping& mapping, int passes, const runtime::T
     launch.block_y = team;
   }
   launch.grid_x = ceil_div(mapping.outer_units, per_block * schedule.rows);
-  if (passes == 1 && !nest.scans() && launch.grid_x <= ir::max_split_blocks)
-    launch.splits = std::max<int64_t>(
-        std::min(device_threads / (launch.grid_x * team * per_block), batches / (2 * team)), 1);
+  if (passes > 1 || nest.scans() || launch.grid_x > ir::max_split_blocks) return;
+  // As many splits as run at once, since a few more would take twice as long.
+  const int64_t warps = ceil_div(team * per_block, warp_size);
+  const int64_t blocks = target.multiprocessors * (threads_per_multiprocessor / warp_size / warps);
+  launch.splits = std::max<int64_t>(std::min(blocks / launch.grid_x, batches / (2 * team)), 1);
 }
 
 } // namespace
@@ -192,16 +213,12 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target) {
   mapping.inner_units = units_in(nest, ir::inner_scope);
   int64_t& units = schedule.lanes_are_inner ? mapping.inner_units : mapping.outer_units;
   if (is_tiled) {
-
     const int across = schedule.tile_across * schedule.tile_strips;
     units = units_in(nest, scope, across * schedule.lanes, schedule.tile_rows) * across;
   } else {
     units /= schedule.lanes;
   }
-  if (schedule.lanes_are_inner && passes > 1 && units <= 4 * warp_size && schedule.slots > 2) {
-    schedule.slots = units <= 8 ? 1 : units <= 2 * warp_size && schedule.lanes > 1 ? 2 : 4;
-    schedule.rows = units <= 8 ? 4 : schedule.lanes > 1 ? 1 : 2;
-  }
+  if (schedule.lanes_are_inner && passes > 1 && schedule.slots > 2) fit_rows(units, schedule);
   schedule.wide_indices = needs_wide_indices(nest, mapping);
 
   if (reduces) {

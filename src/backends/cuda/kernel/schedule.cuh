@@ -68,21 +68,37 @@ template <class K> struct Schedule {
       for (int s = 0; s < K::slots; ++s)
         if (live[s]) K::run(pass, a, at[s], in[s], held, totals);
     }
+  };
 
-    /// For a batch that stays for several passes. Dead slots run too where that is harmless, since
-    /// without branches the compiler sees what a later pass can reuse.
+  /// A batch of a row that stays in registers for several passes. Where that is harmless, its dead
+  /// slots repeat the row's last unit. Without branches the loads go out together, and the compiler
+  /// sees what a later pass can reuse.
+  struct Resident : Batch<Inner> {
+    static constexpr int unguarded_passes =
+        K::lanes_are_inner && K::tile_rows == 1 ? K::harmless_passes : 0;
+
+    AFX_INLINE void load(const Args& a, const At& row, Index end) {
+      if constexpr (unguarded_passes == 0)
+        return Batch<Inner>::load(a, row, Team::member(), Team::size(), end);
+      AFX_UNROLL
+      for (int s = 0; s < K::slots; ++s) {
+        const Index unit = Team::member() + s * Team::size();
+        this->at[s] = row;
+        this->live[s] = unit < end;
+        Inner::locate(a.space, min(unit, static_cast<Index>(a.space.inner_units) - 1), this->at[s]);
+        this->in[s].load(a, this->at[s]);
+      }
+    }
+
     template <int P>
-    AFX_INLINE void run_resident(Pass<P> pass, const Args& a, const Held& held,
-                                 Totals& totals) const {
-      if constexpr (K::lanes_are_inner && (K::harmless_passes >> P & 1) != 0) {
-        AFX_UNROLL
-        for (int s = 0; s < K::slots; ++s) {
-          Totals tried = totals;
-          K::run(pass, a, at[s], in[s], held, tried);
-          if (live[s]) totals = tried;
-        }
-      } else {
-        run(pass, a, held, totals);
+    AFX_INLINE void run(Pass<P> pass, const Args& a, const Held& held, Totals& totals) const {
+      if constexpr ((unguarded_passes >> P & 1) == 0)
+        return Batch<Inner>::run(pass, a, held, totals);
+      AFX_UNROLL
+      for (int s = 0; s < K::slots; ++s) {
+        Totals tried = totals;
+        K::run(pass, a, this->at[s], this->in[s], held, tried);
+        if (this->live[s]) totals = tried;
       }
     }
   };
@@ -233,11 +249,11 @@ template <class K> struct Schedule {
     const Index stride = gridDim.y * (Team::size() * K::slots);
     // With several passes the first batch stays in registers, and most rows have no other.
     constexpr bool resident = K::passes > 1;
-    Batch<Inner> kept{};
-    if constexpr (resident) kept.load(a, at, first, Team::size(), end);
+    Resident kept;
+    if constexpr (resident) kept.load(a, at, end);
 
     for_each_pass<K::passes>([&](auto pass) {
-      if constexpr (resident) kept.run_resident(pass, a, held, totals);
+      if constexpr (resident) kept.run(pass, a, held, totals);
 #pragma unroll 1
       for (Index next = resident ? first + stride : first; next < end; next += stride) {
         Batch<Inner> batch;
@@ -257,20 +273,19 @@ template <class K> struct Schedule {
   static AFX_INLINE void reduce_short_rows(const Args& a) {
     At at[K::rows];
     bool live[K::rows];
-    Batch<Inner> batch[K::rows] = {};
+    Resident batch[K::rows];
     AFX_UNROLL
     for (int r = 0; r < K::rows; ++r) {
       const Index unit =
           (static_cast<Index>(blockIdx.x) * K::rows + r) * Team::per_block() + Team::index();
       live[r] = locate_row(a, unit, at[r]);
-      batch[r].load(a, at[r], Team::member(), Team::size(),
-                    live[r] ? static_cast<Index>(a.space.inner_units) : 0);
+      batch[r].load(a, at[r], live[r] ? static_cast<Index>(a.space.inner_units) : 0);
     }
     Held held;
     Totals totals[K::rows];
     for_each_pass<K::passes>([&](auto pass) {
       AFX_UNROLL
-      for (int r = 0; r < K::rows; ++r) batch[r].run_resident(pass, a, held, totals[r]);
+      for (int r = 0; r < K::rows; ++r) batch[r].run(pass, a, held, totals[r]);
       RowTeam::merge_in_warp(
           [&](auto merge) {
             AFX_UNROLL
