@@ -46,7 +46,7 @@ public:
     int64_t rows = 0;
     while (!contents.empty()) {
       std::string_view line = take_until(contents, contents.find(newline));
-      if (++line_ <= options_.skip_rows || line.starts_with('#') ||
+      if (++line_ <= options_.skip_rows || is_comment(line) ||
           line.find_first_not_of(filler) == std::string_view::npos)
         continue;
       read_row(line.substr(0, line.find_last_not_of('\r') + 1));
@@ -56,6 +56,17 @@ public:
   }
 
 private:
+  /// A spreadsheet writes a failed formula as #N/A, #DIV/0! or the like, and that row must not
+  /// vanish.
+  bool is_comment(std::string_view line) const {
+    if (!line.starts_with('#')) return false;
+    const std::string_view cell =
+        line.substr(0, line.find_first_of(std::string{options_.delimiter, '\r'}));
+    const bool is_failure = cell == "#N/A" || (cell.find(' ') == std::string_view::npos &&
+                                               (cell.ends_with('!') || cell.ends_with('?')));
+    return !is_failure;
+  }
+
   void read_row(std::string_view line) {
     if (options_.delimiter == ' ') line = trimmed(line);
     int64_t column = 0;
@@ -103,7 +114,7 @@ private:
       return fmt::format("; if '{}' separates the columns, set CsvOptions::delimiter",
                          cell[at] == '\t' ? "\\t" : cell.substr(at, 1));
     }
-    return columns_ == 0 && !cell.empty()
+    return bytes_.empty() && !cell.empty()
                ? fmt::format("; if this is a header, set CsvOptions::skip_rows to {}", line_)
                : "";
   }

@@ -2,6 +2,7 @@
 
 #include "support/layout.hpp"
 
+#include <bit>
 #include <cstring>
 
 namespace afx::jit {
@@ -89,7 +90,9 @@ private:
       term.strides = get_list<int64_t>();
       term.memory = {get<int>(), get<bool>(), get<bool>()};
       break;
-    case Form::call: term.function = get<const ir::Function*>(); break;
+    case Form::call:
+      term.function = std::bit_cast<const ir::Function*>(get<std::uintptr_t>());
+      break;
     case Form::view:
       term.map = get_map();
       term.flat = get<bool>();
@@ -208,7 +211,9 @@ void Trace::statement(std::span<const Instruction> code, std::span<const Number>
   for (const Number& number : numbers) put(number.type);
 }
 
-void Trace::call(const ir::Function* function) { put(Form::call, function); }
+void Trace::call(const ir::Function* function) {
+  put(Form::call, std::bit_cast<std::uintptr_t>(function));
+}
 void Trace::iota() { put(Form::iota); }
 void Trace::view(const IndexMap& map, bool flat) { put(Form::view, std::span(map.links()), flat); }
 void Trace::reduce(ir::Reducer reducer, AxisSet axes) { put(Form::reduce, reducer, axes); }

@@ -106,9 +106,9 @@ template <class T, class How> struct Position {
   i64 index = highest<i64>();
 
   AFX_INLINE bool loses_to(T x, i64 at) const {
-    const bool better = How::beats(x, value) | (isnan(x) & !isnan(value));
-    const bool tied = (x == value) | (isnan(x) & isnan(value));
-    return better | (tied & (at < index));
+    const bool better = bitwise_or(How::beats(x, value), bitwise_and(isnan(x), !isnan(value)));
+    const bool tied = bitwise_or(x == value, bitwise_and(isnan(x), isnan(value)));
+    return bitwise_or(better, bitwise_and(tied, at < index));
   }
   AFX_INLINE void take(T x, i64 at) {
     const bool replace = loses_to(x, at);

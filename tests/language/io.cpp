@@ -75,6 +75,8 @@ TEST_CASE("load_csv names what it cannot read", "[language]") {
   CHECK_FAILS(IoError, load_csv<double>(file("1,2\n3\n")), "line 2", "1 values", "2");
   CHECK_FAILS(IoError, load_csv<double>(file("a,b\n1,2\n")), "line 1", "skip_rows");
   CHECK_FAILS(IoError, load_csv<double>(file("1;2\n")), "delimiter");
+  CHECK_FAILS(IoError, load_csv<double>(file("1,2\n#DIV/0!,4\n")), "line 2, column 1", "#DIV/0!");
+  CHECK_FAILS(IoError, load_csv<double>(file("1\r\n#N/A\r\n")), "line 2, column 1");
   CHECK_FAILS(IoError, load_csv<double>(file(std::string("\xFF\xFE\x31\0", 4))), "UTF-8");
   CHECK_FAILS(IoError, load_csv<int>(file("1.5")), "int32");
   CHECK_FAILS(IoError, load_csv<std::uint8_t>(file("256")), "uint8");

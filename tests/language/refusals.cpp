@@ -29,6 +29,7 @@ void misuse(Matrix<float>& m, Vector<float>& v, Array<float>& x, Array<int>& n,
   x = n;                // error: write cast<T>(x)
   n += 0.5;             // error: write cast<T>(x)
   n(0) = 0.5;           // error: would lose its fraction
+  x(x);                 // error: an index array holds integers or bool
 #else
   eval(m * v, x * x, n + 1, vdot(z, z));
 #endif

@@ -119,14 +119,14 @@ public:
 
   /// A slice, or the elements that index arrays and masks select. It can be assigned to in the same
   /// statement.
-  template <detail::IndexLike... Is> auto operator()(Is... indices) & {
+  template <detail::IndexLike... Is> auto operator()(const Is&... indices) & {
     return detail::Slice<T, sliced<Is...>, sizeof...(Is)>(value(), {.variable = &handle_},
                                                           {indices...});
   }
-  template <detail::IndexLike... Is> auto operator()(Is... indices) const& {
+  template <detail::IndexLike... Is> auto operator()(const Is&... indices) const& {
     return BasicArray(*this)(indices...);
   }
-  template <detail::IndexLike... Is> auto operator()(Is... indices) && {
+  template <detail::IndexLike... Is> auto operator()(const Is&... indices) && {
     const std::array<detail::Index, sizeof...(Is)> list{indices...};
     return make<sliced<Is...>>(detail::indexed(handle_.take(), list));
   }

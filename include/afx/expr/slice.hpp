@@ -49,13 +49,13 @@ public:
   using Base::fill;
   template <Element U> void fill(U number) && { std::move(*this) = number; }
 
-  template <IndexLike... Is> auto operator()(Is... indices) & {
+  template <IndexLike... Is> auto operator()(const Is&... indices) & {
     return static_cast<Base&>(*this)(indices...);
   }
-  template <IndexLike... Is> auto operator()(Is... indices) const& {
+  template <IndexLike... Is> auto operator()(const Is&... indices) const& {
     return static_cast<const Base&>(*this)(indices...);
   }
-  template <IndexLike... Is> auto operator()(Is... indices) && {
+  template <IndexLike... Is> auto operator()(const Is&... indices) && {
     return Slice<T, indexed_kind<Is...>(K), sizeof...(Is)>(
         Access::handle(*this).take(), {.variable = place_.variable, .outer = &place_},
         {indices...});

@@ -48,13 +48,15 @@ public:
   void reset(int totals) override { totals_.assign(totals, Total{}); }
 
   void take(int count, const void* values, const void* positions) override {
+    Total run; // A single total takes the block as a whole, which keeps its rounding errors few.
     for (int l = 0; l < count; ++l) {
-      Total& total = totals_[totals_.size() == 1 ? 0 : l];
+      Total& total = totals_.size() == 1 ? run : totals_[l];
       const T value = static_cast<const T*>(values)[l];
       if constexpr (requires { total.index; })
         total.take(value, static_cast<const i64*>(positions)[l]);
       else total.take(value);
     }
+    if (totals_.size() == 1) totals_[0].merge(run);
   }
 
   void scan(int count, const void* values, void* results) override {
