@@ -14,6 +14,8 @@ constexpr int max_depth = 32;
 constexpr int64_t max_orphaned_bytes = 64 * mebibyte;
 constexpr std::size_t max_checks = 256;
 
+using Watched = List<Node, &Node::hook>;
+
 struct Survey {
   /// Memory that only this pending work keeps alive.
   int64_t orphaned_bytes = 0;
@@ -80,7 +82,7 @@ void watch(const Value& x) {
   if (!x->is_pending() || x->retained < mebibyte || x->bytes() > x->retained / 8 ||
       x->hook.is_linked())
     return;
-  auto& watched = runtime::immortal<List<Node, &Node::hook>>();
+  auto& watched = runtime::immortal<Watched>();
   watched.push_back(*x);
 
   int count = 0;
@@ -93,6 +95,14 @@ void watch(const Value& x) {
   const Value oldest = share(watched.front());
   watched.pop_front();
   if (survey(*oldest).orphaned_bytes >= mebibyte) evaluate(oldest);
+}
+
+void evaluate_small_gathers(const Node& x) {
+  const runtime::Lock lock;
+  std::vector<Value> readers;
+  for (Node& node : runtime::immortal<Watched>())
+    if (node.is<Gather>() && node.inputs[0].get() == &x) readers.push_back(share(node));
+  if (!readers.empty()) evaluate(readers);
 }
 
 } // namespace afx::graph

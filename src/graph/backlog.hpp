@@ -18,4 +18,8 @@ void limit_backlog_of_operand(const Value& x);
 /// arrays; the oldest are evaluated once they hold too much.
 void watch(const Value& x);
 
+/// Before a write to x: evaluates the watched gathers from it, which is cheaper than a copy for
+/// them.
+void evaluate_small_gathers(const Node& x);
+
 } // namespace afx::graph

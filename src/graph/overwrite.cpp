@@ -62,6 +62,7 @@ bool are_cheaper_to_move(const std::vector<Value>& views, const Node& x) {
 void overwrite(detail::Handle& variable, const IndexMap& region, const Shape& shape, Value source) {
   const runtime::Lock lock;
   Value x = variable.share();
+  evaluate_small_gathers(*x);
   const Value update = copy(std::move(source), shape);
 
   // Each round removes an obstacle. Any of them may let other threads in, so the next looks again.

@@ -45,9 +45,19 @@ struct Reduced {
   Shape shape;
 };
 
-/// Reduces in x's own type, but the half types in float. It takes any count, and none for sum and
-/// prod.
+/// Reduces in x's own type, but the half types in float. Of no values, a product is 1 and the
+/// others are 0.
 Value fold(ir::Reducer reducer, Value x, const Reduced& over);
 Value fold_all(ir::Reducer reducer, Value x);
+
+/// A product in any grouping, by `reduce(reducer, values)`. One group may overflow while another
+/// holds a zero, and that must not make NaN out of finite factors.
+template <class Reduce> Value product_by(const Value& x, Reduce reduce) {
+  Value product = reduce(ir::Reducer::prod, x);
+  if (!is_inexact(x->type)) return product;
+  const Value worst =
+      reduce(ir::Reducer::max, where(apply(Op::isfinite, {x}), cast(x == 0, DType::int32), 2));
+  return where(isnan(product) & (worst == 1), 0, product);
+}
 
 } // namespace afx::ops

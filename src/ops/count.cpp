@@ -4,6 +4,7 @@
 #include "ops/gather.hpp"
 #include "ops/scan.hpp"
 #include "ops/scatter.hpp"
+#include "support/number.hpp"
 
 #include <afx/ops/count.hpp>
 #include <afx/ops/make.hpp>
@@ -91,6 +92,11 @@ std::pair<Value, Value> detail::even_histogram(const Value& x, std::int64_t bins
     fail<ValueError>("histogram: [{}, {}] is not a finite range", low, high);
   if (low == high) std::tie(low, high) = std::pair(low - 0.5, high + 0.5);
 
+  const auto rounded = [&](double edge) { return cast_number(edge, mean_type(x->type)).bits; };
+  if (const double width = (high - low) / static_cast<double>(bins);
+      rounded(low) == rounded(low + width) || rounded(high) == rounded(high - width))
+    fail<ValueError>("histogram: {} bins over [{}, {}] are too narrow for {}", bins, low, high,
+                     text(mean_type(x->type)));
   Value edges = evenly_spaced(mean_type(x->type), low, high, bins + 1, true, x->device);
   graph::evaluate(edges);
   // Arithmetic finds the bin to within one, and the edges themselves settle it.

@@ -4,8 +4,9 @@
 #include "graph/evaluate.hpp"
 #include "graph/overwrite.hpp"
 #include "graph/promise.hpp"
-#include "graph/transfer.hpp"
+
 #include "ops/gather.hpp"
+#include "ops/scatter.hpp"
 
 #include <afx/ops/count.hpp>
 #include <afx/ops/run.hpp>
@@ -19,12 +20,13 @@ using namespace ops;
 using detail::Handle;
 
 /// An int64 index, in range, for each picked axis. A mask is waited for.
-std::vector<Pick> resolved_picks(const Selection& selection, const Shape& whole) {
+std::vector<Pick> resolved_picks(const Selection& selection) {
   std::vector<Pick> picks;
   for (const Pick& pick : selection.picks) {
     int axis = pick.axis;
     if (!pick.is_mask())
-      picks.push_back({axis, checked_indices("index", pick.array, pick.source_axis, whole)});
+      picks.push_back(
+          {axis, checked_indices("index", pick.array, pick.source_axis, selection.indexed)});
     else
       for (Value& indices : detail::nonzero_indices(pick.array))
         picks.push_back({axis++, std::move(indices)});
@@ -33,7 +35,7 @@ std::vector<Pick> resolved_picks(const Selection& selection, const Shape& whole)
 }
 
 Value selected(Value x, const Selection& selection) {
-  const std::vector<Pick> picks = resolved_picks(selection, x->shape);
+  const std::vector<Pick> picks = resolved_picks(selection);
   Value part = graph::view(std::move(x), selection.map, selection.shape);
   if (!picks.empty()) return graph::sealed(gathered(std::move(part), picks, selection.picks_at));
   graph::watch(part);
@@ -47,25 +49,14 @@ Handle& variable_of(const detail::Place& place) {
 }
 
 /// Which of the picked places no later index names again.
-Value last_mentions(std::span<const Pick> picks, const Shape& shape) {
-  constexpr int64_t few = 512;
+Value are_final(std::span<const Pick> picks, const Shape& shape) {
   Value places = picks[0].array;
   int64_t place_count = shape[picks[0].axis];
   for (const Pick& pick : picks.subspan(1)) {
     places = places * shape[pick.axis] + pick.array;
     place_count *= shape[pick.axis];
   }
-  const Value turns = graph::iota(places->shape, places->device);
-  if (const int64_t count = places->size(); count <= few) {
-    const Value rivals = where(with_trailing_axes(places, 1) == graph::reshape(places, count),
-                               graph::iota(count, places->device), 0);
-    return turns == fold(ir::Reducer::max, rivals, Reduced("", rivals->shape, {Shape(-1)}));
-  }
-  Value latest = graph::allocate(DType::int64, place_count, places->device);
-  latest =
-      graph::scatter(ir::Scatter::assign, latest, places, zeros(DType::int64, {}, places->device));
-  latest = graph::scatter(ir::Scatter::max, latest, places, turns);
-  return turns == gathered(latest, 0, places);
+  return graph::iota(places->shape, places->device) == last_mentions(places, place_count);
 }
 
 /// One value under one mask needs no list of places, and so no wait.
@@ -85,7 +76,7 @@ void write_picked(Handle& variable, const Selection& region, Value source) {
   if (is_one_mask && source->size() == 1) return fill_masked(variable, region, source);
 
   const Shape whole = variable.share()->shape;
-  const std::vector<Pick> picks = resolved_picks(region, whole);
+  const std::vector<Pick> picks = resolved_picks(region);
   Value offsets =
       gathered(graph::view(graph::iota(whole, source->device), region.map, region.shape), picks,
                region.picks_at);
@@ -96,12 +87,9 @@ void write_picked(Handle& variable, const Selection& region, Value source) {
 
   if (source->size() > 1 && !is_one_mask) {
     const int after = region.shape.ndim() - count_of(picks) - region.picks_at;
-    offsets = where(with_trailing_axes(last_mentions(picks, region.shape), after), offsets, -1);
+    offsets = where(with_trailing_axes(are_final(picks, region.shape), after), offsets, -1);
   }
-  // If it read the variable, the scatter would need a copy of that.
-  if (source->retained > 0) graph::evaluate(source);
-  variable.assign(graph::sealed(graph::scatter(ir::Scatter::assign, variable.share(),
-                                               std::move(offsets), std::move(source))));
+  variable.assign(assigned_at(variable.share(), std::move(offsets), std::move(source)));
 }
 
 } // namespace

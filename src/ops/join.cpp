@@ -166,7 +166,10 @@ Value detail::repeated(const Value& x, const Source& counts, Axis axis) {
   }
 
   graph::require_same_device("repeat", x->device, counts.value->device);
-  const Value each = broadcasted(fitted("repeat", as_int64(counts.value), length), length);
+  if (broadcast(counts.value->shape, length) != Shape(length))
+    fail<ShapeError>("repeat: counts of shape {} do not match axis {} of shape {}",
+                     text(counts.value->shape), along, text(x->shape));
+  const Value each = broadcasted(as_int64(counts.value), length);
   if (length == 0) return x;
   // A total in double cannot wrap.
   const std::array facts{fold_all(ir::Reducer::min, each),

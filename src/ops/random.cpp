@@ -91,7 +91,9 @@ Value detail::normal(DType type, const Shape& shape, Stream stream) {
 Value detail::random_integers(DType type, std::int64_t low, std::int64_t high, const Shape& shape,
                               Stream stream) {
   if (low >= high) fail<ValueError>("randint: there is no integer from {} up to {}", low, high);
-  for (const int64_t end : {low, high - 1}) convert(end, type);
+  for (const int64_t end : {low, high - 1})
+    if (number_as<int64_t>(cast_number(end, type)) != end || (end < 0 && is_unsigned(type)))
+      fail<ValueError>("randint: {} does not fit in {}", end, text(type));
   const auto first = static_cast<std::uint64_t>(low);
   const std::uint64_t count = static_cast<std::uint64_t>(high) - first;
   // A random fraction times the count. The fraction has 32 bits more than the count, or the

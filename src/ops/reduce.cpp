@@ -41,7 +41,9 @@ Value compose(Reduction reduction, Value x, const ops::Reduced& over, double ddo
   switch (reduction) {
   case Reduction::sum: return fold(Reducer::sum, graph::cast(std::move(x), total_type(type)), over);
   case Reduction::prod:
-    return fold(Reducer::prod, graph::cast(std::move(x), total_type(type)), over);
+    return ops::product_by(
+        graph::cast(std::move(x), total_type(type)),
+        [&](Reducer how, const Value& values) { return fold(how, values, over); });
   case Reduction::mean:
     return apply(Op::divide, {fold(Reducer::sum, graph::cast(std::move(x), mean_type(type)), over),
                               over.count});

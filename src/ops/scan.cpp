@@ -33,7 +33,9 @@ Value ops::running(ir::Reducer reducer, const Value& x, int axis) {
   const Value before =
       where(positions(through->shape, 1, x->device) == 0, reducer == ir::Reducer::prod,
             gathered(through, 1, maximum(graph::iota(chunks, x->device) - 1, 0)));
-  const Value joined = apply(reducer == ir::Reducer::prod ? Op::multiply : Op::add,
+  const Value joined = apply(reducer == ir::Reducer::prod  ? Op::multiply
+                             : reducer == ir::Reducer::sum ? Op::add
+                                                           : Op::maximum,
                              {before, graph::scan(reducer, pieces, 2)});
   const Value padded =
       graph::reshape(cast(joined, x->type), {lines / after, chunks * chunk, after});
@@ -44,8 +46,11 @@ Value detail::accumulated(Reduction reduction, Value x, Axis axis) {
   const bool is_sum = reduction == Reduction::sum;
   const int along = checked_axis(is_sum ? "cumsum" : "cumprod", axis.index, x->shape);
   const DType type = total_type(x->type);
-  Value totals = running(is_sum ? ir::Reducer::sum : ir::Reducer::prod,
-                         widened(cast(std::move(x), type)), along);
+  const auto scan = [&](ir::Reducer how, const Value& values) {
+    return running(how, values, along);
+  };
+  x = widened(cast(std::move(x), type));
+  Value totals = is_sum ? scan(ir::Reducer::sum, x) : product_by(x, scan);
   return graph::sealed(cast(std::move(totals), type));
 }
 

@@ -4,7 +4,8 @@
 
 namespace afx::ops {
 
-/// The running sum or product along an axis, in x's own type, which is not a half type.
+/// The running sum, product, or maximum of values from 0 up. It has the type of x, which is not a
+/// half type.
 Value running(ir::Reducer reducer, const Value& x, int axis);
 
 } // namespace afx::ops

@@ -2,6 +2,9 @@
 
 #include "ops/scatter.hpp"
 
+#include "graph/backlog.hpp"
+#include "graph/evaluate.hpp"
+#include "graph/transfer.hpp"
 #include "ops/gather.hpp"
 
 #include <afx/ops/gather.hpp>
@@ -47,7 +50,53 @@ Value power_with_exponent(const Value& biased) {
   return graph::bit_cast(biased << 52, DType::float64);
 }
 
+Value offsets_of(const Value& x, int axis, const Value& indices) {
+  return gathered(graph::iota(x->shape, x->device), axis, indices);
+}
+
+Value with_totals(const Value& x, int axis, const Value& indices, const Value& terms) {
+  const Value offsets = offsets_of(x, axis, indices);
+  const auto totals_of = [&](const Value& part) {
+    return graph::reshape(is_inexact(part->type)
+                              ? real_totals(x->size(), offsets, cast(part, DType::float64),
+                                            indices->size(), part->type)
+                              : integer_totals(x->size(), offsets, cast(part, DType::int64)),
+                          x->shape);
+  };
+  const Value totals =
+      !is_complex(x->type)
+          ? totals_of(terms)
+          : apply(Op::join_parts, {cast(totals_of(apply(Op::real, {terms})), DType::complex128),
+                                   totals_of(apply(Op::imag, {terms}))});
+  return cast(cast(x, totals->type) + totals, x->type);
+}
+
 } // namespace
+
+Value ops::assigned_at(Value x, Value offsets, Value values) {
+  // Whatever still read x would force a copy of it.
+  if (values->retained > 0) graph::evaluate(values);
+  graph::evaluate_small_gathers(*x);
+  return graph::sealed(
+      graph::scatter(ir::Scatter::assign, std::move(x), std::move(offsets), std::move(values)));
+}
+
+Value ops::last_mentions(const Value& indices, int64_t places) {
+  constexpr int64_t few = 512;
+  const Device device = indices->device;
+  if (const int64_t count = indices->size(); count <= few) {
+    const Value rivals = where(with_trailing_axes(indices, 1) == graph::reshape(indices, count),
+                               graph::iota(count, device), 0);
+    return fold(ir::Reducer::max, rivals, Reduced("", rivals->shape, {Shape(-1)}));
+  }
+  // Only the places that are named are ever written or read.
+  Value latest = graph::scatter(ir::Scatter::assign, graph::allocate(DType::int64, places, device),
+                                indices, zeros(DType::int64, {}, device));
+  latest = graph::scatter(ir::Scatter::max, latest, indices, graph::iota(indices->shape, device));
+  latest = gathered(latest, 0, indices);
+  graph::evaluate(latest);
+  return latest;
+}
 
 Value ops::integer_totals(int64_t places, const Value& offsets, const Value& values) {
   return combined(ir::Scatter::add, places, offsets, values);
@@ -88,26 +137,20 @@ Value ops::real_totals(int64_t places, const Value& offsets, const Value& values
 
 Value detail::added_at(const Value& x, const Value& indices, const Source& values, Axis axis) {
   const int along = checked_axis("scatter_add", axis.index, x->shape);
-  const Value offsets = gathered(graph::iota(x->shape, x->device), along,
-                                 checked_indices("scatter_add", indices, along, x->shape));
+  const Value places = checked_indices("scatter_add", indices, along, x->shape);
+  Value offsets = offsets_of(x, along, places);
   const Value terms = fitted("scatter_add", as_array(values, x->type, x->device), offsets->shape);
   graph::require_same_device("scatter_add", x->device, terms->device);
   if (offsets->size() == 0) return x;
+  if (8 * places->size() > x->shape[along])
+    return graph::sealed(with_totals(x, along, places, terms));
 
-  const auto totals_of = [&](const Value& part) {
-    return graph::reshape(is_inexact(part->type)
-                              ? real_totals(x->size(), offsets, cast(part, DType::float64),
-                                            indices->size(), part->type)
-                              : integer_totals(x->size(), offsets, cast(part, DType::int64)),
-                          x->shape);
-  };
-  const Value totals =
-      !is_complex(x->type)
-          ? totals_of(terms)
-          : apply(Op::join_parts, {cast(totals_of(apply(Op::real, {terms})), DType::complex128),
-                                   totals_of(apply(Op::imag, {terms}))});
-  Value sums = cast(x, totals->type) + totals;
-  return graph::sealed(cast(std::move(sums), x->type));
+  // Few places are named, so they are taken out, added to, and put back.
+  const Value slots = last_mentions(places, x->shape[along]);
+  Value sums = gathered(
+      with_totals(gathered(x, along, graph::reshape(places, places->size())), along, slots, terms),
+      along, slots);
+  return assigned_at(x, std::move(offsets), std::move(sums));
 }
 
 } // namespace afx

@@ -4,6 +4,12 @@
 
 namespace afx::ops {
 
+/// x with `values` at the row-major `offsets`, in x's own buffer if that is free by then.
+Value assigned_at(Value x, Value offsets, Value values);
+
+/// For each index in [0, places), the row-major position of the last that equals it.
+Value last_mentions(const Value& indices, int64_t places);
+
 /// For each of `places`, the sum of the int64 values whose offset names it. Negative offsets name
 /// none.
 Value integer_totals(int64_t places, const Value& offsets, const Value& values);

@@ -81,6 +81,7 @@ Selection select(const Shape& shape, std::span<const Index> indices) {
     throw IndexError("index: there can be only one ellipsis");
 
   Selection selection;
+  selection.indexed = shape;
   int axis = 0;
   const auto keep_whole = [&](int axes) {
     for (; axes > 0; --axes, ++axis) selection.walk(axis, 0, 1, shape[axis]);

@@ -12,7 +12,7 @@ namespace afx::ops {
 struct Pick {
   int axis;
   graph::Value array;
-  int source_axis = 0; ///< That axis as the user numbers it.
+  int source_axis = 0; ///< That axis, in Selection::indexed.
 
   bool is_mask() const { return array->type == DType::boolean; }
 };
@@ -21,6 +21,7 @@ struct Pick {
 struct Selection {
   IndexMap map;
   Shape shape;
+  Shape indexed = {}; ///< What the indices were applied to.
   std::vector<Pick> picks = {};
   /// The axis of the result at which those of the index arrays start.
   int picks_at = 0;

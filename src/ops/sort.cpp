@@ -67,7 +67,7 @@ struct Sorted {
 Sorted sort_lines(const char* operation, Value keys) {
   const Shape shape = keys->shape;
   const int64_t length = shape[shape.ndim() - 1];
-  if (length == 1 || keys->size() == 0) return {keys, zeros(DType::int64, shape, keys->device)};
+  if (length == 1 || keys->size() == 0) return {keys, cast(keys, DType::int64) * 0};
   const int64_t lines = keys->size() / length;
   if (std::max(length, lines) > INT32_MAX)
     fail<ShapeError>("{}: {} lines of {} elements are past the limit of 2^31 - 1 for each",
@@ -150,6 +150,7 @@ Value detail::distinct(Value x) {
 
 std::vector<Value> detail::quantiles(const char* name, Value x, std::span<const double> fractions,
                                      const Over& over) {
+  if (fractions.empty()) fail<ValueError>("{}: no fraction is given", name);
   for (const double fraction : fractions)
     if (std::isnan(fraction) || fraction < 0 || fraction > 1)
       fail<ValueError>("{}: {} is not between 0 and 1", name, fraction);

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+// Outside afx, as a user's would be.
+AFX_FUNCTION(size_of_growth, (float x) { return abs(x) + exp(x); });
+
 namespace afx::test {
 namespace {
 
@@ -18,6 +21,7 @@ AFX_FUNCTION(
         n = n % 2 == 0 ? n / 2 : std::max(3 * n + 1, std::int64_t{0});
       return steps;
     });
+
 AFX_FUNCTION(is_past_pi, (double x) { return x > M_PI; });
 
 TEST_CASE("a user's function works on arrays and on numbers", "[language]") {
@@ -28,6 +32,7 @@ TEST_CASE("a user's function works on arrays and on numbers", "[language]") {
   CHECK_VALUES(huber(x, 2), {0.5, 0, 58});
   CHECK_VALUES(collatz_steps(Array<int64_t>{1, 6, 27}), {0, 8, 111});
   CHECK_VALUES(is_past_pi(x), {0, 0, 1});
+  CHECK_VALUES(size_of_growth(Array<float>{-200.5, 100}), {200.5, inf});
   static_assert(std::same_as<decltype(softplus(x)), Vector<double>>);
   static_assert(std::same_as<decltype(is_past_pi(x)), Array<bool>>);
   CHECK_FAILS(ShapeError, huber(x, zeros<float>({2})), "huber", "(3,)", "(2,)");

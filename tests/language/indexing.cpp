@@ -72,6 +72,7 @@ TEST_CASE("an index out of range is an IndexError at every read", "[language]") 
   CHECK_FAILS(IndexError, check(x(Array<int64_t>{INT64_MIN})), "out of range");
   CHECK_FAILS(IndexError, check(x(Array<std::uint64_t>{UINT64_MAX})), "out of range");
   CHECK_FAILS(IndexError, check(scatter_add(x, Indices{1 << 30}, 1)), "scatter_add");
+  CHECK_FAILS(IndexError, check(argsort(x(Indices{9}))), "9 is out of range");
   CHECK_FAILS(IndexError, zeros<int>({0})(Indices{0}), "(0,)");
   CHECK_FAILS(IndexError, x(Indices{0, 9}) = 1, "9 is out of range");
   CHECK_VALUES(x, {0, 1, 2, 3, 4});
@@ -101,6 +102,20 @@ TEST_CASE("index arrays and masks write as in NumPy", "[language]") {
   CHECK_FAILS(ValueError, x(Indices{0})(0) = 1, "copy");
 }
 
+TEST_CASE("indices into a slice count within the slice", "[language]") {
+  Array<double> x = counting({3, 2});
+  x(slice(0, 2))(Indices{-1}) = -1;
+  x(slice(), 1)(Indices{2}) = -2;
+  diagonal(x)(Indices{-2}) = -3;
+  CHECK_FAILS(IndexError, x(slice(0, 2))(Indices{2}) = 0, "2 is out of range", "(2, 2)");
+  CHECK_VALUES(x, {-3, 1, -1, -1, 4, -2});
+}
+
+TEST_CASE("a scatter of one element shares nothing wrong with a longer one", "[language]") {
+  CHECK_VALUES(bincount(Array<short>{3}), {0, 0, 0, 1});
+  CHECK_VALUES(bincount(Array<short>{4, 5, 1, 3}), {0, 1, 0, 1, 1, 1});
+}
+
 TEST_CASE("of two writes to one place the later wins", "[language]") {
   for (const int count : {40, 40000}) {
     std::vector<int> places(count);
@@ -120,8 +135,14 @@ TEST_CASE("an indexed write costs its places, and a masked fill does not wait", 
   const Indices places{3, 99, 5};
   const Stats write = cost_of([&] {
     x(places) = x(places) + 1;
-    eval(x);
+    const Scalar<float> earlier = sum(x(places));
+    x(places) = 0;
+    const Array<float> zeroes = x(places);
+    x(3) = 1;
+    x = scatter_add(x, places, 2);
+    eval(x, earlier, zeroes);
   });
+  CHECK_VALUES(x(places), {3, 2, 2});
   CHECK(write.copies == 0);
   CHECK(write.peak_bytes < mebibyte);
   const Stats fill = cost_of([&] {
@@ -140,6 +161,14 @@ TEST_CASE("scatter_add counts every mention", "[language]") {
                {2, 0, 4, 10, 0, 12});
   CHECK_VALUES(scatter_add(zeros<c128>({2}), Indices{1, 1}, Array<c128>{c128(1, inf), c128(2, 3)}),
                {0, {3, inf}});
+
+  for (const int count : {6, 900}) { // Few places among many.
+    const Array<double> sums =
+        scatter_add(ones<double>({2, 9000}), reshape(arange<int>(count) % 3 * 7, {2, -1}), 0.5, 1);
+    CHECK_VALUES(sums(slice(), Indices{0, 1, 14}),
+                 {1 + count / 6.0, 1, 1 + count / 6.0, 1 + count / 6.0, 1, 1 + count / 6.0});
+    CHECK(sum(sums).item() == 18000 + count);
+  }
 
   const Indices pairs{0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5};
   const Array<double> terms{inf, 1, -inf, 1, inf, -inf, nan, 1, 1e308, 7e307, 5e-324, 5e-324};
@@ -192,6 +221,7 @@ TEST_CASE("histogram", "[language]") {
   CHECK_VALUES(histogram(full<float>({3}, 2), 2).edges, {1.5, 2, 2.5});
   CHECK_VALUES(histogram(Array<float>(), 2).counts, {0, 0});
   CHECK_FAILS(ValueError, histogram(x), "histogram", "finite");
+  CHECK_FAILS(ValueError, histogram(Array<double>{1e17}), "histogram", "narrow");
   CHECK_FAILS(ValueError, check(histogram(x, Array<double>{1, 0}).counts), "order");
 }
 

@@ -62,6 +62,9 @@ TEST_CASE("cumsum and cumprod", "[language]") {
   CHECK_VALUES(cumprod(Array<c64>{c64(0, 1), c64(0, 2)}), {{0, 1}, -2});
   CHECK_VALUES(cumsum(ones<float16>({3000}))(-1), {3000});
   CHECK_VALUES(cumprod(full<int>({10001}, -1))(slice(-3, {})), {-1, 1, -1});
+  CHECK_VALUES(cumprod(arange<double>(9000)), zeros<double>({9000}));
+  CHECK_VALUES(prod(arange<float>(9000)), {0});
+  CHECK_VALUES(cumprod(Array<double>{0, 2, inf}), {0, 0, nan});
   CHECK(cumsum(zeros<int>({0, 2}), 1).shape() == Shape{0, 2});
 }
 

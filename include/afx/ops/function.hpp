@@ -15,8 +15,12 @@
 #include <span>
 #include <utility>
 
+// In a kernel `abs` is `std::abs`, so it must be here too, and not C's function on int.
 #define AFX_FUNCTION(name, ...)                                                                    \
-  constexpr ::afx::detail::UserFunction name(#name, AFX_DETAIL_TEXT(__VA_ARGS__), [] __VA_ARGS__)
+  constexpr ::afx::detail::UserFunction name(#name, AFX_DETAIL_TEXT(__VA_ARGS__), [] {             \
+    using namespace std;                                                                           \
+    return [] __VA_ARGS__;                                                                         \
+  }())
 #define AFX_DETAIL_TEXT(...) #__VA_ARGS__
 
 namespace afx::detail {

@@ -22,6 +22,10 @@ namespace detail {
 /// `2`, `{before, after}`, or such a pair for each axis.
 struct Margins {
   struct Sides {
+    Sides(std::int64_t first, std::int64_t last) : before(first), after(last) {}
+    /// Or `{{1}, {2}}` would pass for `{1, 2}`.
+    explicit Sides(std::int64_t both) = delete;
+
     std::int64_t before;
     std::int64_t after;
   };

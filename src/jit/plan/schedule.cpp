@@ -39,7 +39,7 @@ void sort_loops(Nest& nest) {
 void simplify_loops(Nest& nest) {
   if (nest.loops.empty()) { // A single element runs as the kernel for contiguous arrays.
     nest.loops.push_back({1, ir::outer_scope});
-    for (Nest::Access& access : nest.accesses) access.strides.push_back(1);
+    for (Nest::Access& access : nest.accesses) access.strides.push_back(access.grain == 0 ? 1 : 0);
   }
   sort_loops(nest);
   for (int loop = count_of(nest.loops) - 1; loop > 0; --loop) {
