@@ -92,6 +92,8 @@ struct Schedule {
   int lanes = 1;
   int slots = 1; ///< The runs of lanes that a GPU thread loads before it uses any.
   int rows = 1;  ///< Likewise, the short rows that a team of threads loads.
+  int full_slots =
+      0; ///< The first slots of a row that is kept in registers, which never pass its end.
   int threads = 1;
   /// The blocks that a multiprocessor must have room for. Told nothing, the assembler would save
   /// registers by waiting for each load before it starts the next.

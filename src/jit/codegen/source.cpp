@@ -37,8 +37,8 @@ void write_constants(Writer& out, const Names& names) {
       format("static constexpr int outer_rank = {}, inner_rank = {}, reductions = {}, passes = {};",
              kernel.rank_of(ir::outer_scope), kernel.rank_of(ir::inner_scope),
              names.analysis().main_reductions.size(), names.analysis().passes));
-  out.line(
-      format("static constexpr int lanes = {}, slots = {}, rows = {};", s.lanes, s.slots, s.rows));
+  out.line(format("static constexpr int lanes = {}, slots = {}, full_slots = {}, rows = {};",
+                  s.lanes, s.slots, s.full_slots, s.rows));
   out.line(format("static constexpr int threads = {}, resident_blocks = {};", s.threads,
                   s.resident_blocks));
   out.line(format("static constexpr int tile_across = {}, tile_rows = {}, tile_strips = {};",

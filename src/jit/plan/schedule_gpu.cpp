@@ -114,9 +114,12 @@ void fit_rows(int64_t units, ir::Schedule& schedule) {
   } else if (schedule.lanes == 1 && schedule.slots == 8) {
     // Single elements leave no instructions to spare for dead slots, or for merging large teams.
     const int64_t small_team = units <= 32 ? 8 : units <= 128 ? 16 : warp_size;
-    const int64_t team = std::max(small_team, power_of_two_above(ceil_div(units, 16)));
-    const auto needed = static_cast<int>(ceil_div(units, team));
-    if (team <= schedule.threads) schedule.slots = needed <= 8 ? needed : needed + needed % 2;
+    const int64_t team =
+        std::clamp<int64_t>(power_of_two_above(ceil_div(units, 16)), small_team, schedule.threads);
+    const int64_t needed = ceil_div(units, team);
+    if (needed > 20) return;
+    schedule.slots = static_cast<int>(needed <= 8 ? needed : needed + needed % 2);
+    schedule.full_slots = schedule.slots - (needed <= 8 ? 1 : 2);
     if (team < warp_size) schedule.rows = needed <= 2 ? 4 : 2;
   } else if (units <= 4 * warp_size) {
     schedule.slots = units <= 2 * warp_size && schedule.lanes > 1 ? 2 : 4;

@@ -84,8 +84,11 @@ template <class K> struct Schedule {
       for (int s = 0; s < K::slots; ++s) {
         const Index unit = Team::member() + s * Team::size();
         this->at[s] = row;
-        this->live[s] = unit < end;
-        Inner::locate(a.space, min(unit, static_cast<Index>(a.space.inner_units) - 1), this->at[s]);
+        this->live[s] = s < K::full_slots ? end > 0 : unit < end;
+        Inner::locate(a.space,
+                      s < K::full_slots ? unit
+                                        : min(unit, static_cast<Index>(a.space.inner_units) - 1),
+                      this->at[s]);
         this->in[s].load(a, this->at[s]);
       }
     }
@@ -98,7 +101,7 @@ template <class K> struct Schedule {
       for (int s = 0; s < K::slots; ++s) {
         Totals tried = totals;
         K::run(pass, a, this->at[s], this->in[s], held, tried);
-        if (this->live[s]) totals = tried;
+        if (s < K::full_slots || this->live[s]) totals = tried;
       }
     }
   };
