@@ -2,6 +2,8 @@
 
 #include "graph/traversal.hpp"
 
+#include <boost/container/static_vector.hpp>
+
 #include <algorithm>
 #include <bit>
 
@@ -62,7 +64,24 @@ std::vector<Standing> assess(const Traversal& traversal, const Request& request)
   return standings;
 }
 
-jit::Memory memory_of(Node& node, bool visible, Node* destination) {
+/// Numbers the first few buffers in the order they are met.
+class BufferNumbers {
+public:
+  int number_of(const Buffer& buffer) {
+
+    const auto number =
+        static_cast<int>(std::find(met_.begin(), met_.end(), &buffer) - met_.begin());
+    if (number == most) return jit::none;
+    if (number == count_of(met_)) met_.push_back(&buffer);
+    return number;
+  }
+
+private:
+  static constexpr int most = 16;
+  boost::container::static_vector<const Buffer*, most> met_;
+};
+
+jit::Memory memory_of(Node& node, bool visible, Node* destination, BufferNumbers& buffers) {
   const Stored& memory = node.stored();
   const auto address = std::bit_cast<std::uintptr_t>(node.address());
   // Only a GPU's kernels depend on alignment.
@@ -72,7 +91,8 @@ jit::Memory memory_of(Node& node, bool visible, Node* destination) {
                         node.layout().is_row_major(),
           .is_the_destination = destination != nullptr &&
                                 memory.buffer == destination->stored().buffer &&
-                                node.layout() == destination->layout()};
+                                node.layout() == destination->layout(),
+          .buffer = buffers.number_of(*memory.buffer)};
 }
 
 } // namespace
@@ -84,6 +104,7 @@ Capture::Capture(const Request& request) {
   const std::vector<Standing> standings = assess(traversal, request);
   nodes = traversal.nodes();
 
+  BufferNumbers buffers;
   boost::container::small_vector<int, 16> inputs;
   for (Node* node : nodes) {
     const jit::Marks marks = standings[node->entry].marks;
@@ -97,8 +118,8 @@ Capture::Capture(const Request& request) {
       inlined.push_back(node);
 
     std::visit(Overloaded{[&](const Stored& memory) {
-                            trace.stored(memory.strides,
-                                         memory_of(*node, marks.visible, request.destination));
+                            trace.stored(memory.strides, memory_of(*node, marks.visible,
+                                                                   request.destination, buffers));
                           },
                           [&](const Elementwise& statement) {
                             if (statement.function != nullptr)

@@ -30,6 +30,7 @@ struct Memory {
   int alignment = 16;              ///< Of its first element, in bytes, up to 16.
   bool disposable = false;         ///< Nothing outside needs it, and it fills its buffer row-major.
   bool is_the_destination = false; ///< It is the very region that the evaluation writes.
+  int buffer = none;               ///< If known: a number that slices of one array have in common.
 };
 
 struct Term {

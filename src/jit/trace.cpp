@@ -88,7 +88,7 @@ private:
     case Form::result: return term.operands[0] + 1 + get<int>();
     case Form::stored:
       term.strides = get_list<int64_t>();
-      term.memory = {get<int>(), get<bool>(), get<bool>()};
+      term.memory = {get<int>(), get<bool>(), get<bool>(), get<int>()};
       break;
     case Form::call:
       term.function = std::bit_cast<const ir::Function*>(get<std::uintptr_t>());
@@ -203,7 +203,8 @@ void Trace::begin(DType type, const Shape& shape, Marks marks, std::span<const i
 }
 
 void Trace::stored(const Shape& strides, Memory memory) {
-  put(Form::stored, strides, memory.alignment, memory.disposable, memory.is_the_destination);
+  put(Form::stored, strides, memory.alignment, memory.disposable, memory.is_the_destination,
+      memory.buffer);
 }
 
 void Trace::statement(std::span<const Instruction> code, std::span<const Number> numbers) {

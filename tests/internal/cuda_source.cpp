@@ -61,6 +61,14 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
   }
 }
 
+TEST_CASE("slices of one array count once among the loads in flight", "[nvrtc]") {
+  const Array<float> x = sample<float>({30, 400});
+  const auto slots = [&](const Array<float>& other) {
+    return gpu_kernels(x(slice(2, {})) + other(slice(0, -2))).at(0).kernel.schedule.slots;
+  };
+  CHECK(slots(x) == 2 * slots(sample<float>({30, 400})));
+}
+
 TEST_CASE("accesses are 16 bytes wide, and indices 64 bits only where needed", "[nvrtc]") {
   const Array<float> x = sample<float>({1001});
   const runtime::KernelStep kernel = gpu_kernels(x * 2 + x).at(0);

@@ -172,6 +172,7 @@ Nest::Access Lowering::access_to(Role role, int id, const IndexMap& at) const {
                       term.memory.alignment,
                       0,
                       std::vector<int64_t>(nest_.loops.size())};
+  access.buffer = term.memory.buffer;
   for (const auto& [axis, loop, step] : at.links())
     if (loop < computed)
       (loop == IndexMap::constant ? access.offset : access.strides[loop]) += step * strides[axis];

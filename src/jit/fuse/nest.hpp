@@ -22,6 +22,13 @@ struct Nest {
     std::vector<int64_t> strides; ///< One for each loop.
     /// If the kernel computes a further offset, that is a multiple of this; else 0.
     int64_t grain = 0;
+    int buffer = -1; ///< See Memory::buffer.
+
+    /// Whether the two read one array, perhaps at different offsets, and so share cache lines.
+    bool is_shift_of(const Access& other) const {
+      return role == ir::Operand::Role::input && role == other.role && strides == other.strides &&
+             (term == other.term || (buffer >= 0 && buffer == other.buffer));
+    }
 
     friend bool operator==(const Access&, const Access&) = default;
   };

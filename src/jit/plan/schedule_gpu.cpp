@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <map>
 
 namespace afx::jit {
 namespace {
@@ -65,15 +64,23 @@ int choose_lanes(const Nest& nest, int loop) {
   return lanes;
 }
 
+/// Whether it reads an array that an earlier access reads too. Reductions do not ask: the order in
+/// which they add must not depend on where their operands lie.
+bool repeats_earlier(const Nest& nest, const Nest::Access& access) {
+  return last_loop(nest, ir::inner_scope) < 0 &&
+         std::any_of(
+             nest.accesses.data(), &access,
+             [&](const Nest::Access& other) { return access.is_shift_of(other); });
+}
+
 /// How many runs of lanes give each thread `wanted` bytes on their way from memory.
 int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most) {
   if (has_nested_loops(nest)) return 1;
-  std::map<int, int> widths; // Shifted slices of one array share their cache lines.
-  for (const Nest::Access& access : nest.accesses)
-    if (access.role == Role::input && nest.movement(access)[loop] != 0)
-      widths[access.term] = size_of(access.type);
   int bytes = 0;
-  for (const auto& [term, width] : widths) bytes += lanes * width;
+  for (const Nest::Access& access : nest.accesses)
+    if (access.role == Role::input && nest.movement(access)[loop] != 0 &&
+        !repeats_earlier(nest, access))
+      bytes += lanes * size_of(access.type);
   const int runs = std::min(wanted / std::max(bytes, 4), unrolling_budget / (lanes * nest.cost()));
   return static_cast<int>(power_of_two_below(std::clamp(runs, 1, most)));
 }
