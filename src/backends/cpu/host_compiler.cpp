@@ -88,6 +88,7 @@ public:
                 "-std=c++17",
                 "-O3",
                 "-ffp-contract=off",
+                "-fno-builtin", // Or the loops that copy lanes become slow string moves.
                 "-fno-math-errno",
                 "-fno-trapping-math",
                 "-fno-exceptions",

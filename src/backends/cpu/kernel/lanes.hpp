@@ -65,6 +65,18 @@ template <class T> struct Pack<Moments<T>, run_length> {
   AFX_INLINE Lane operator[](int l) { return {static_cast<const Pack&>(*this)[l], *this, l}; }
 };
 
+/// How::combine, but without the branches that a compiler makes of a test for NaN. Either way round
+/// a comparison picks the same number, unless there is a NaN, whose bits then prevail.
+template <class How, class T> AFX_INLINE T combined(T x, T y) {
+  if constexpr (is_real<T> && (same<How, Least> || same<How, Greatest>)) {
+    using Bits = decltype(wrapping(x));
+    return bit_cast<T>(bit_cast<Bits>(How::beats(x, y) ? x : y) |
+                       bit_cast<Bits>(How::beats(y, x) ? y : x));
+  } else {
+    return How::combine(x, y);
+  }
+}
+
 /// Combines the first n lanes: 32 short chains, then a tree.
 template <class How, class T, int W> AFX_INLINE T fold(const Pack<T, W>& x, int n) {
   constexpr int chains = 32;
@@ -72,11 +84,11 @@ template <class How, class T, int W> AFX_INLINE T fold(const Pack<T, W>& x, int 
   for (T& value : part) value = How::template identity<T>();
   int done = 0;
   for (; done + chains <= n; done += chains)
-    AFX_LANES(chains) part[l] = How::combine(part[l], x[done + l]);
-  AFX_LANES(n - done) part[l] = How::combine(part[l], x[done + l]);
+    AFX_LANES(chains) part[l] = combined<How>(part[l], x[done + l]);
+  AFX_LANES(n - done) part[l] = combined<How>(part[l], x[done + l]);
   AFX_UNROLL
   for (int level = 1; level <= 5; ++level)
-    AFX_LANES(chains >> level) part[l] = How::combine(part[l], part[l + (chains >> level)]);
+    AFX_LANES(chains >> level) part[l] = combined<How>(part[l], part[l + (chains >> level)]);
   return part[0];
 }
 
