@@ -125,6 +125,35 @@ Analysis::Analysis(const Kernel& kernel) {
   // Storing in the last pass lets an output take over the buffer of an input.
   for (const Store& store : kernel.stores)
     store_pass.push_back(is_per_element(store) ? passes - 1 : passes);
+
+  kept_by.assign(kernel.values.size(), -1);
+  if (kernel.schedule.kept_runs > 0) choose_kept_values(kernel);
+}
+
+void Analysis::choose_kept_values(const Kernel& kernel) {
+  constexpr int dear = 16;
+  int room = 16; // Bytes for each element of a row.
+  std::vector first_pass(kernel.values.size(), -1);
+  for (int pass = 0; pass < passes; ++pass) {
+    std::vector<bool> is_needed(kernel.values.size());
+    for (int s = 0; s < count_of(kernel.stores); ++s)
+      if (store_pass[s] == pass) is_needed[kernel.stores[s].value] = true;
+
+    for (int v = count_of(kernel.values) - 1; v >= 0; --v) {
+      const Value& value = kernel.values[v];
+      const bool is_total = value.form == Value::Form::reduce && value.source == inner_scope;
+      if (is_total ? ready_after[v] != pass + 1 : !is_needed[v] || kept_by[v] >= 0) continue;
+      if (first_pass[v] < 0) {
+        first_pass[v] = pass;
+      } else if (value.form == Value::Form::apply && info(value.op).cost >= dear &&
+                 value_scopes[v] >> inner_scope == 1 && size_of(value.type) <= room) {
+        room -= static_cast<int>(size_of(value.type));
+        kept_by[v] = first_pass[v];
+        continue;
+      }
+      for (const int argument : value.arguments) is_needed[argument] = true;
+    }
+  }
 }
 
 ArgumentLayout::ArgumentLayout(const Kernel& kernel)

@@ -94,6 +94,8 @@ struct Schedule {
   int rows = 1;  ///< Likewise, the short rows that a team of threads loads.
   int full_slots =
       0; ///< The first slots of a row that is kept in registers, which never pass its end.
+  /// On a CPU, the runs of a row for which there is room to keep dear values between passes.
+  int kept_runs = 0;
   int threads = 1;
   /// The blocks that a multiprocessor must have room for. Told nothing, the assembler would save
   /// registers by waiting for each load before it starts the next.
@@ -135,7 +137,12 @@ struct Analysis {
   /// For each store, its pass; `passes` if it follows them all.
   std::vector<int> store_pass;
   std::vector<int> main_reductions; ///< Those over the inner scope, or else a scan.
+  /// For each value, the pass that computes it for later ones too; -1 if each computes its own.
+  std::vector<int> kept_by;
   int passes = 1;
+
+private:
+  void choose_kept_values(const Kernel& kernel);
 };
 
 /// Where each argument lies among a kernel's 8-byte words: the prelude's Space, then each operand's

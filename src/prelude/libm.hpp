@@ -42,16 +42,34 @@ AFX_INLINE Doubles spread(double x) { return Doubles{x, x, x, x}; }
 #define AFX_VECTOR_1(name)                                                                         \
   [[gnu::const]] Floats name(Floats) noexcept __asm__("_ZGVdN8v_" #name "f");                      \
   [[gnu::const]] Doubles name(Doubles) noexcept __asm__("_ZGVdN4v_" #name);                        \
-  AFX_INLINE float name(float x) { return name(spread(x))[0]; }                                    \
-  AFX_INLINE double name(double x) { return name(spread(x))[0]; }
+  template <class T> AFX_INLINE T name(T x) { return name(spread(x))[0]; }
 
 #define AFX_VECTOR_2(name)                                                                         \
   [[gnu::const]] Floats name(Floats, Floats) noexcept __asm__("_ZGVdN8vv_" #name "f");             \
   [[gnu::const]] Doubles name(Doubles, Doubles) noexcept __asm__("_ZGVdN4vv_" #name);              \
-  AFX_INLINE float name(float x, float y) { return name(spread(x), spread(y))[0]; }                \
-  AFX_INLINE double name(double x, double y) { return name(spread(x), spread(y))[0]; }
+  template <class T> AFX_INLINE T name(T x, T y) { return name(spread(x), spread(y))[0]; }
 
 AFX_VECTOR_ROUTINES(AFX_VECTOR_1, AFX_VECTOR_2)
+
+/// Within 1 ULP. It is plain arithmetic, so it stays in its caller's loop and runs while that waits
+/// for memory, which a call cannot. With x = n ln 2 + r, it is 2^n times a Taylor series in r.
+AFX_INLINE float exp(float x) {
+  constexpr float rounder = 0x1.8p23F;
+  const float clamped = __builtin_fabsf(x) > 104 ? __builtin_copysignf(104, x) : x;
+  const float rounded = __builtin_fmaf(clamped, 0x1.715476p0F, rounder);
+  const float n = rounded - rounder;
+  const float r = __builtin_fmaf(n, 0x1.05c61p-29F, __builtin_fmaf(n, -0x1.62e43p-1F, clamped));
+  const auto horner = [r](float series, auto... factorials) {
+    ((series = __builtin_fmaf(series, r, 1.0F / factorials)), ...);
+    return series;
+  };
+
+  // 2^n itself may be out of range. Its two halves are not.
+  const u32 exponent = bit_cast<u32>(rounded) - bit_cast<u32>(rounder) + 2 * 127;
+  return horner(1.0F / 5040, 720, 120, 24, 6, 2, 1, 1) * bit_cast<float>(exponent / 2 << 23) *
+         bit_cast<float>((exponent - exponent / 2) << 23);
+}
+
 #else
 AFX_VECTOR_ROUTINES(AFX_SCALAR_1, AFX_SCALAR_2)
 #endif

@@ -205,6 +205,21 @@ TEST_CASE("one math routine serves every schedule and tail", "[language]") {
   CHECK_VALUES(exp(x(0)) * x, all);
 }
 
+TEST_CASE("float exp is accurate from underflow to overflow", "[language]") {
+  const Array<float> x = linspace<float>(-105, 88.72, 100003);
+  const std::vector<float> given = x.to_vector();
+  const std::vector<float> results = exp(x).to_vector();
+  double worst = 0;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const double exact = std::exp(double{given[i]});
+    const double unit = std::ldexp(1, std::max(std::ilogb(exact) - 23, -149));
+    worst = std::max(worst, std::abs(results[i] - exact) / unit);
+  }
+  CHECK(worst <= 2);
+  CHECK_VALUES(exp(Array<float>{0, -0.0, 88.73, 1e30, inf, -1e30, -inf, nan}),
+               {1, 1, inf, inf, inf, 0, 0, nan});
+}
+
 TEST_CASE("broadcasting", "[language]") {
   CHECK_VALUES(counting({2, 1}) * 10 + counting({3}), {0, 1, 2, 10, 11, 12});
   CHECK_VALUES(counting({2, 1, 2}) + counting({2, 1}), {0, 1, 1, 2, 2, 3, 3, 4});

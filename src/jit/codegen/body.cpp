@@ -12,7 +12,8 @@ namespace {
 using Form = ir::Value::Form;
 using fmt::format;
 
-bool has_vector_routine(Op op) {
+bool has_vector_routine(Op op, DType type) {
+  if (op == Op::exp && type == DType::float32) return false; // The prelude has it inline.
 #define AFX_LISTED(name) op == Op::name ||
   return AFX_VECTOR_ROUTINES(AFX_LISTED,
                              AFX_LISTED) false; // NOLINT(readability-simplify-boolean-expr)
@@ -37,6 +38,7 @@ public:
   }
 
   void write(int pass) {
+    pass_ = pass;
     std::vector<int> reductions;
     std::vector<ir::Store> stores;
     for (const int v : analysis_.main_reductions)
@@ -98,9 +100,14 @@ private:
     return fmt::to_string(fmt::join(packs, ", "));
   }
 
+  std::string declaration_of_pack(int v) const {
+    if (analysis_.kept_by[v] < 0) return format("Pack<{}, W> v{};", type_of(v), v);
+    return format("auto& v{0} = totals.v{0}[{1} / W];", v, names_.index(kernel_.lane_axis()));
+  }
+
   /// Defines a value by a routine that takes whole Packs, and so ends the open loop.
   void define_by_packs(int v, const std::string& opening) {
-    after_.push_back(format("Pack<{}, W> v{};", type_of(v), v));
+    after_.push_back(declaration_of_pack(v));
     after_.push_back(format("{}, v{}, {});", opening, v, as_packs(kernel_.values[v].arguments)));
     made_in_[v] = loop_;
     close_loop();
@@ -108,7 +115,7 @@ private:
 
   void define(int v, const std::string& expression) {
     if (varies_[v] && is_packed_[v]) {
-      before_.push_back(format("Pack<{}, W> v{};", type_of(v), v));
+      before_.push_back(declaration_of_pack(v));
       inside_.push_back(format("v{}[l] = {};", v, expression));
     } else {
       (varies_[v] ? inside_ : before_)
@@ -123,6 +130,11 @@ private:
 
   void make(int v) {
     if (made_in_[v] != unmade) return;
+    if (analysis_.kept_by[v] >= 0) {
+      is_packed_[v] = true;
+      made_in_[v] = loop_;
+      if (analysis_.kept_by[v] < pass_) return before_.push_back(declaration_of_pack(v));
+    }
     const ir::Value& value = kernel_.values[v];
     if (value.form == Form::number) define(v, format("a.number{}", value.source));
     else if (value.form == Form::operand) define(v, read(value.source));
@@ -161,7 +173,7 @@ private:
     const char* name = info(value.op).name;
     if (info(value.op).rule == detail::Rule::cast)
       return define(v, format("{}<{}>({})", name, type_of(v), use_arguments(v)));
-    if (!vector_math_ || !varies_[v] || !has_vector_routine(value.op) ||
+    if (!vector_math_ || !varies_[v] || !has_vector_routine(value.op, value.type) ||
         category(value.type) != detail::Category::real)
       return define(v, format("{}({})", name, use_arguments(v)));
 
@@ -261,6 +273,7 @@ private:
   std::vector<int> made_in_;
   AxisSet open_scopes_ = 1U << ir::outer_scope | 1U << ir::inner_scope;
 
+  int pass_ = 0;
   int loop_ = 0;
   int spreads_ = 0;
   std::vector<std::string> before_;

@@ -144,6 +144,10 @@ void write_totals(Writer& out, const Names& names) {
   out.line("template <int W> struct Totals {");
   for (const int v : analysis.main_reductions)
     out.line(format("Pack<{}, W> v{};", names.reducer(v), v));
+  for (int v = 0; v < count_of(analysis.kept_by); ++v)
+    if (analysis.kept_by[v] >= 0)
+      out.line(format("Pack<{}, lanes> v{}[{}];", Names::type(names.kernel().values[v].type), v,
+                      names.kernel().schedule.kept_runs));
   for (int pass = 0; pass < analysis.passes; ++pass) {
     out.line(
         format("template <class F> AFX_INLINE void pair(Pass<{}>, Totals& other, F f) {{", pass));

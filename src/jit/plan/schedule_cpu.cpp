@@ -9,6 +9,7 @@ namespace {
 
 constexpr int lanes = prelude::run_length;
 constexpr int tile_rows = 16;
+constexpr int kept_runs = 32; ///< They lie on a thread's stack.
 /// Below this, a loop is too short to vectorise.
 constexpr int64_t short_loop = 16;
 constexpr int64_t points_per_task = 16 * kibibyte;
@@ -50,6 +51,10 @@ Mapping map_to_cpu(Nest& nest, int passes) {
   mapping.inner_units = units_in(nest, ir::inner_scope);
   (schedule.lanes_are_inner ? mapping.inner_units : mapping.outer_units) =
       units_in(nest, scope, lanes, schedule.tile_rows);
+
+  if (passes > 1 && schedule.lanes_are_inner && mapping.inner_units <= kept_runs &&
+      nest.loops[last_loop(nest, scope)].extent == nest.points_in(scope))
+    schedule.kept_runs = kept_runs;
 
   int64_t points = 1;
   for (const Nest::Loop& loop : nest.loops) points *= loop.extent;
