@@ -10,7 +10,7 @@ find_library(AFX_LAPACKE_LIBRARY lapacke REQUIRED)
 
 # Only the headers are used. The libraries are loaded when a program first needs them.
 if(AFX_CUDA)
-  find_package(CUDAToolkit 12.1 QUIET)
+  find_package(CUDAToolkit 12.8 QUIET)
 endif()
 if(AFX_CUDA AND CUDAToolkit_FOUND)
   set(AFX_HAS_CUDA ON)

@@ -40,8 +40,12 @@ add_library(afx SHARED
   jit/planner.cpp
   jit/program.cpp
   jit/rewrite/blas_form.cpp
+  jit/rewrite/chain.cpp
+  jit/rewrite/chain_order.cpp
   jit/rewrite/fold_products.cpp
   jit/rewrite/one_pass_variance.cpp
+  jit/rewrite/route_products.cpp
+  jit/rewrite/scaled.cpp
   jit/trace.cpp
   graph/backlog.cpp
   graph/build.cpp
@@ -56,19 +60,30 @@ add_library(afx SHARED
   ops/compose.cpp
   ops/count.cpp
   ops/elementwise.cpp
-  ops/factor.cpp
   ops/gather.cpp
   ops/index.cpp
   ops/join.cpp
+  ops/linalg/eigen.cpp
+  ops/linalg/einsum.cpp
+  ops/linalg/factorization.cpp
+  ops/linalg/least_squares.cpp
+  ops/linalg/lu.cpp
+  ops/linalg/matrix_function.cpp
+  ops/linalg/product.cpp
+  ops/linalg/qr.cpp
+  ops/linalg/routes.cpp
+  ops/linalg/structure.cpp
+  ops/linalg/subscripts.cpp
+  ops/linalg/svd.cpp
+  ops/linalg/system.cpp
+  ops/linalg/triangular.cpp
   ops/make.cpp
-  ops/product.cpp
   ops/random.cpp
   ops/reduce.cpp
   ops/scan.cpp
   ops/scatter.cpp
   ops/selection.cpp
   ops/sort.cpp
-  ops/structure.cpp
   ops/timing.cpp
   ops/view.cpp
   io/csv.cpp

@@ -14,8 +14,14 @@ add_executable(afx-tests
   language/reductions.cpp
   language/statistics.cpp
   language/views.cpp
+  linalg/batches.cpp
+  linalg/einsum.cpp
   linalg/factorizations.cpp
+  linalg/matrix_functions.cpp
   linalg/products.cpp
+  linalg/rewrites.cpp
+  linalg/routes.cpp
+  linalg/systems.cpp
   engine/fusion.cpp
   engine/processes.cpp
   engine/promises.cpp

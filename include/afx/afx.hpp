@@ -8,8 +8,11 @@
 #include <afx/expr/slice.hpp>
 #include <afx/io/csv.hpp>
 #include <afx/io/print.hpp>
+#include <afx/linalg/einsum.hpp>
 #include <afx/linalg/factor.hpp>
+#include <afx/linalg/matrix_function.hpp>
 #include <afx/linalg/product.hpp>
+#include <afx/linalg/solve.hpp>
 #include <afx/linalg/structure.hpp>
 #include <afx/ops/close.hpp>
 #include <afx/ops/count.hpp>

@@ -214,7 +214,7 @@ std::vector<Value> solver(const ir::Solver& call, Inputs inputs,
   const Lock lock;
   std::vector<jit::ArrayType> types{{inputs[0]->type, inputs[0]->shape}};
   types.insert(types.end(), others.begin(), others.end());
-  types.push_back({DType::int32, {}});
+  types.push_back({DType::int32, call.batch == 1 ? Shape() : Shape(call.batch)});
   const Value node = derived(call.type, {}, Solver{call, types, std::vector<Node*>(types.size())},
                              std::move(inputs));
 
@@ -224,6 +224,12 @@ std::vector<Value> solver(const ir::Solver& call, Inputs inputs,
     node->as<Solver>()->pending_results[i] = results.back().get();
   }
   return results;
+}
+
+Value known_as(jit::Structure structure, Value x) {
+  const Lock lock;
+  x->structure = structure;
+  return x;
 }
 
 Value sealed(Value x) {

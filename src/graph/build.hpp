@@ -62,12 +62,15 @@ Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices
 /// x with `values` put at the row-major `offsets`, to which they broadcast. Negative ones are
 /// skipped.
 Value scatter(ir::Scatter how, Value x, Value offsets, Value values);
-/// Of two matrices of one BLAS type. `shape` may drop axes of extent 1.
+/// Of two matrices of one BLAS type, for which `shape` may drop axes of extent 1, or of two batches
+/// of one length.
 Value product(Value a, Value b, const Shape& shape);
-/// The results of a routine: its first array, then `others`, then `info`.
+/// The results of a routine: its first array, then `others`, then an `info` for each matrix.
 std::vector<Value> solver(const ir::Solver& call, Inputs inputs,
                           std::vector<jit::ArrayType> others);
 
+/// Tells the planner what a new matrix is like.
+Value known_as(jit::Structure structure, Value x);
 /// Marks the result of a public operation. With fusion off, that is where its kernel ends.
 Value sealed(Value x);
 

@@ -54,6 +54,7 @@ std::vector<Standing> assess(const Traversal& traversal, const Request& request)
     marks.wanted = marks.wanted || (marks.visible && must_keep(node, standing, request.flush));
     marks.unfused = node.unfused;
     marks.reassociate = node.reassociate;
+    marks.structure = node.structure;
     for (const Value& input : node.inputs) {
       Standing& below = standings[input->entry];
       below.marks.visible = below.marks.visible || (marks.visible && !marks.wanted);
@@ -68,7 +69,6 @@ std::vector<Standing> assess(const Traversal& traversal, const Request& request)
 class BufferNumbers {
 public:
   int number_of(const Buffer& buffer) {
-
     const auto number =
         static_cast<int>(std::find(met_.begin(), met_.end(), &buffer) - met_.begin());
     if (number == most) return jit::none;
@@ -81,6 +81,16 @@ private:
   boost::container::static_vector<const Buffer*, most> met_;
 };
 
+/// A stored matrix and its transpose are two nodes. This is how the planner knows them for one.
+int first_alias_of(Node& node) {
+  constexpr int most_views = 64;
+  int first = node.entry;
+  if (node.shape.ndim() != 2 || node.stored().buffer->view_count > most_views) return first;
+  for (Node& view : node.stored().buffer->views)
+    if (view.entry >= 0 && view.address() == node.address()) first = std::min(first, view.entry);
+  return first;
+}
+
 jit::Memory memory_of(Node& node, bool visible, Node* destination, BufferNumbers& buffers) {
   const Stored& memory = node.stored();
   const auto address = std::bit_cast<std::uintptr_t>(node.address());
@@ -92,7 +102,8 @@ jit::Memory memory_of(Node& node, bool visible, Node* destination, BufferNumbers
           .is_the_destination = destination != nullptr &&
                                 memory.buffer == destination->stored().buffer &&
                                 node.layout() == destination->layout(),
-          .buffer = buffers.number_of(*memory.buffer)};
+          .buffer = buffers.number_of(*memory.buffer),
+          .first_alias = first_alias_of(node)};
 }
 
 } // namespace

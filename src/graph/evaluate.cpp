@@ -20,12 +20,16 @@ namespace {
 using runtime::Lock;
 
 /// The node to compute so that `node` is stored. A view costs nothing once its source is stored, so
-/// the source is computed, unless the view is a small part of something not worth storing.
+/// the source is computed, unless the view is a small part of something not worth storing, such
+/// as a product that nothing else needs.
 Node* work_for(Node& node) {
   settle(node);
   if (!node.is<View>()) return node.is_pending() ? &node : nullptr;
   Node& source = *node.inputs[0];
   const bool is_recomputable = source.is<Elementwise>() || source.is<Iota>() || source.is<Gather>();
+  if (source.is<Product>() && source.references == 1 && source.reassociate &&
+      2 * node.size() <= source.size())
+    return &node;
   const int64_t share = node.as<View>()->flat ? 2 : 1; // A reshape may have to store it anyway.
   return is_recomputable && share * node.size() < source.size() ? &node : &source;
 }

@@ -75,7 +75,7 @@ struct Scatter {
   ir::Scatter how;
 };
 
-/// Of two matrices.
+/// Of two matrices, or of two batches of them.
 struct Product {};
 
 /// Has no value itself. Its results are nodes that hold it as their input.
@@ -125,6 +125,7 @@ struct afx::detail::Node {
   graph::Checks checks;
   bool unfused = false;
   bool reassociate = false;
+  jit::Structure structure = jit::Structure::general; ///< It counts only while the node is pending.
   /// An earlier evaluation computed it without storing it.
   bool was_inlined = false;
 

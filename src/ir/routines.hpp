@@ -14,11 +14,17 @@ enum class Transpose : char { none = 'N', plain = 'T', conjugate = 'C' };
 struct MatrixOperand {
   Transpose op = Transpose::none;
   int leading = 1;
+  int64_t stride = 0; ///< From one matrix of a batch to the next.
+};
+
+enum class Blas : std::uint8_t {
+  gemm,
+  gemv, ///< n is 1, and the leading dimensions of B and C are their increments.
+  syrk, ///< B is A under the opposite flag. Only the lower triangle of C is written.
+  herk  ///< Likewise, where that flag conjugates. Alpha and beta count as real.
 };
 
 /// C = alpha op(A) op(B) + beta C, with C m by n.
-///
-/// As a matrix-vector product n is 1, and the leading dimensions of B and C are their increments.
 struct Gemm {
   DType type;
   int m;
@@ -26,36 +32,50 @@ struct Gemm {
   int k;
   MatrixOperand a;
   MatrixOperand b;
-  int c_leading;
-  bool is_matvec = false;
+  MatrixOperand c;
+  int batch = 1;
+  Blas routine = Blas::gemm;
 };
 
 /// Each routine works in place on a dense m by n matrix, its first array, and ends with an int32
 /// `info`. Pivots are int32 and count from 1. With p = min(m, n), the arrays are:
 enum class Routine : std::uint8_t {
-  getrf, ///< A; writes p pivots.
-  getrs, ///< B; reads the m by m factors and their pivots.
+  getrf,      ///< A; writes p pivots.
+  getrs,      ///< B; reads the m by m factors and their pivots.
+  trsm_lower, ///< B; reads one triangle of an m by m matrix.
+  trsm_upper,
   laswp, ///< A; reads k pivots.
   potrf, ///< A, of which the lower triangle is used.
   geqrf, ///< A; writes p scales.
   orgqr, ///< The first n reflectors; reads their scales.
-  gesvd, ///< A, with m >= n; writes s, U (m by n) and V^H (n by n).
+  gesvd, ///< A, with m >= n; writes s and, with vectors, U (m by n) and V^H (n by n).
   syevd, ///< A, of which the lower triangle is used; writes the eigenvalues.
-  sort   ///< Unsigned keys, each column sorted stably; writes the int32 row that each came from.
+  /// A; writes the complex eigenvalues and, with vectors, the right ones, packed as LAPACK does.
+  geev,
+  sort ///< Unsigned keys, each column sorted stably; writes the int32 row that each came from.
 };
 
+constexpr const char* name_of(Blas routine) {
+  constexpr std::array names{"gemm", "gemv", "syrk", "herk"};
+  return names[static_cast<std::size_t>(routine)];
+}
+
 constexpr const char* name_of(Routine routine) {
-  constexpr std::array names{"getrf", "getrs", "laswp", "potrf", "geqrf",
-                             "orgqr", "gesvd", "syevd", "sort"};
+  constexpr std::array names{"getrf", "getrs", "trsm",  "trsm",  "laswp", "potrf",
+                             "geqrf", "orgqr", "gesvd", "syevd", "geev",  "sort"};
   return names[static_cast<std::size_t>(routine)];
 }
 
 struct Solver {
   Routine routine;
-  DType type;
-  int m;
-  int n;
+  DType type = DType::float32;
+  Transpose op = Transpose::none; ///< Of the matrix that getrs or trsm divides by.
+  bool vectors = true;            ///< gesvd, syevd, geev
+  int m = 0;
+  int n = 0;
   int k = 0;
+  /// Every array holds this many of its kind, one after another. A back end is given one at a time.
+  int batch = 1;
 };
 
 constexpr bool is_blas_type(DType type) { return type >= DType::float32; }

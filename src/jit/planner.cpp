@@ -5,6 +5,7 @@
 #include "jit/plan/steps.hpp"
 #include "jit/rewrite/fold_products.hpp"
 #include "jit/rewrite/one_pass_variance.hpp"
+#include "jit/rewrite/route_products.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/lock.hpp"
@@ -34,6 +35,7 @@ using PlanCaches =
 runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, bool reassociate) {
   Program program = trace.program(reassociate);
   share_pass_of_variance(program);
+  route_products(program, target);
   fold_products(program);
   choose_cuts(program, target);
   const std::vector<Stage> stages = form_stages(program, target);

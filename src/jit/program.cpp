@@ -10,6 +10,24 @@ int Program::add(Term term) {
   return size() - 1;
 }
 
+int Program::apply(Op op, DType type, std::vector<int> operands) {
+  Shape shape;
+  for (const int operand : operands) shape = *broadcast(shape, terms_[operand].shape);
+  return add({.form = Term::Form::apply,
+              .type = type,
+              .shape = shape,
+              .operands = std::move(operands),
+              .op = op});
+}
+
+int Program::view(int term, IndexMap map, const Shape& shape) {
+  return add({.form = Term::Form::view,
+              .type = terms_[term].type,
+              .shape = shape,
+              .operands = {term},
+              .map = std::move(map)});
+}
+
 void Program::set_operands(int term, std::vector<int> operands) {
   for (const int operand : operands) ++terms_[operand].uses;
   std::vector<int> released = std::exchange(terms_[term].operands, std::move(operands));
@@ -20,6 +38,50 @@ void Program::set_operands(int term, std::vector<int> operands) {
     if (!operand.is_live())
       released.insert(released.end(), operand.operands.begin(), operand.operands.end());
   }
+}
+
+void Program::replace(int term, int replacement) {
+  terms_[term].form = Term::Form::apply;
+  terms_[term].op = Op::cast;
+  set_operands(term, {replacement});
+  is_in_order_ = false;
+}
+
+void Program::restore_order() {
+  if (std::exchange(is_in_order_, true)) return;
+  std::vector<Term> ordered;
+  std::vector<int> moved(size(), none);
+  // It recurses only through the terms that one rewrite added.
+  const auto place = [&](const auto& self, int id) -> void {
+    if (moved[id] != none) return;
+    for (const int operand : terms_[id].operands) self(self, operand);
+    if (moved[id] != none) return; // It is a result, and went with its solver.
+    for (int last = id + terms_[id].result_count; id <= last; ++id) {
+      moved[id] = count_of(ordered);
+      ordered.push_back(terms_[id]);
+    }
+  };
+  for (int id = 0; id < size(); ++id) place(place, id);
+
+  terms_ = std::move(ordered);
+  for (Term& term : terms_) term.uses = 0;
+  for (auto term = terms_.rbegin(); term != terms_.rend(); ++term) {
+    if (term->destination != none) term->destination = moved[term->destination];
+    for (int& operand : term->operands) {
+      operand = moved[operand];
+      if (term->is_live()) ++terms_[operand].uses;
+    }
+  }
+}
+
+bool Program::is_private(int term) const {
+  const Term& t = terms_[term];
+  return t.uses == 1 && !t.marks.wanted && !t.marks.unfused;
+}
+
+bool Program::are_aliases(int a, int b) const {
+  const int first = terms_[a].memory.first_alias;
+  return a == b || (first != none && first == terms_[b].memory.first_alias);
 }
 
 const Shape& Program::domain_of(int term) const {
@@ -73,6 +135,13 @@ IndexMap placed(const Shape& shape, AxisSet skipped) {
     map.add(axis, loop++, 1);
   }
   return map;
+}
+
+IndexMap aligned(const Shape& from, const Shape& to) {
+  IndexMap loops;
+  const IndexMap placement = placed(to);
+  for (const IndexMap::Link& link : placement.links()) loops.add(link.loop, link.axis, 1);
+  return placed(from).after(loops);
 }
 
 } // namespace afx::jit

@@ -17,12 +17,21 @@ namespace afx::jit {
 
 constexpr int none = -1;
 
+/// What is known about a matrix from the way it was made.
+enum class Structure : std::uint8_t {
+  general,
+  diagonal,
+  identity,
+  outer ///< It multiplies a column by a row.
+};
+
 /// What the graph says about a node.
 struct Marks {
   bool wanted = false;  ///< It must be in memory afterwards.
   bool visible = false; ///< Something outside the evaluation can still reach it.
   bool unfused = false; ///< Each of its operations is a kernel of its own.
   bool reassociate = false;
+  Structure structure = Structure::general;
 };
 
 /// What the planner may know about an array that is already in memory.
@@ -31,6 +40,7 @@ struct Memory {
   bool disposable = false;         ///< Nothing outside needs it, and it fills its buffer row-major.
   bool is_the_destination = false; ///< It is the very region that the evaluation writes.
   int buffer = none;               ///< If known: a number that slices of one array have in common.
+  int first_alias = none;          ///< The first entry that is known to start at its address.
 };
 
 struct Term {
@@ -68,6 +78,7 @@ struct Term {
   int result_count = 0; ///< solver
   /// product, once folded. Its addresses name terms, and its operands are A, B and perhaps C.
   std::optional<runtime::GemmStep> gemm = {};
+  bool is_triangle = false; ///< product: only its upper triangle is read.
   std::vector<std::string_view> rules = {};
 
   int uses = 0;
@@ -90,8 +101,22 @@ struct Term {
 class Program {
 public:
   int add(Term term);
+  /// An elementwise operation on terms that broadcast together.
+  int apply(Op op, DType type, std::vector<int> operands);
+  int copy(int term) { return apply(Op::cast, terms_[term].type, {term}); }
+  int view(int term, IndexMap map, const Shape& shape);
+
   /// Keeps the use counts right, also for the terms that this leaves unused.
   void set_operands(int term, std::vector<int> operands);
+  /// Gives a term the value of one that was added later. Call restore_order() after the last.
+  void replace(int term, int replacement);
+  /// Renumbers the terms so that each follows its operands.
+  void restore_order();
+
+  /// Whether one consumer, and nothing else, needs a term, so that a rewrite may do away with it.
+  bool is_private(int term) const;
+  /// Whether two terms start at one address, once they are in memory.
+  bool are_aliases(int a, int b) const;
 
   Term& operator[](int term) { return terms_[term]; }
   const Term& operator[](int term) const { return terms_[term]; }
@@ -110,9 +135,12 @@ public:
 
 private:
   std::vector<Term> terms_;
+  bool is_in_order_ = true;
 };
 
 /// The axes of `shape` that are longer than 1 follow the loops in order, but for `skipped` ones.
 IndexMap placed(const Shape& shape, AxisSet skipped = 0);
+/// Reads an array with the indices of a shape that differs only in axes of extent 1.
+IndexMap aligned(const Shape& from, const Shape& to);
 
 } // namespace afx::jit

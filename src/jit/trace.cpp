@@ -88,7 +88,7 @@ private:
     case Form::result: return term.operands[0] + 1 + get<int>();
     case Form::stored:
       term.strides = get_list<int64_t>();
-      term.memory = {get<int>(), get<bool>(), get<bool>(), get<int>()};
+      term.memory = {get<int>(), get<bool>(), get<bool>(), get<int>(), get<int>()};
       break;
     case Form::call:
       term.function = std::bit_cast<const ir::Function*>(get<std::uintptr_t>());
@@ -103,8 +103,7 @@ private:
       break;
     case Form::scatter:
       term.scatter = get<ir::Scatter>();
-      if (int& base = term.operands[0]; !program_[base].layout().is_row_major())
-        base = apply(Op::cast, term.type, {base});
+      term.operands[0] = dense(term.operands[0]);
       break;
     case Form::reduce:
     case Form::scan:
@@ -112,7 +111,7 @@ private:
       term.axes = get<AxisSet>();
       break;
     case Form::product: // A copy of each operand, for when BLAS cannot read it where it lies.
-      for (int& operand : term.operands) operand = apply(Op::cast, term.type, {operand});
+      for (int& operand : term.operands) operand = program_.copy(operand);
       break;
     default: break;
     }
@@ -120,7 +119,8 @@ private:
   }
 
   int read_solver(Term term) {
-    term.call = {get<ir::Routine>(), term.type, get<int>(), get<int>(), get<int>()};
+    term.call = get<ir::Solver>();
+    for (int& operand : term.operands) operand = dense(operand);
     const int count = term.result_count = get<int>();
     const int solver = program_.add(std::move(term));
     for (int i = 0; i < count; ++i)
@@ -151,37 +151,32 @@ private:
   /// Adds an operation, and the conversions that promotion implies.
   int expand(Instruction instruction, std::vector<int> operands) {
     if (info(instruction.op).rule == detail::Rule::cast)
-      return apply(instruction.op, instruction.type, std::move(operands));
+      return program_.apply(instruction.op, instruction.type, std::move(operands));
     if (info(instruction.op).rule == detail::Rule::test && instruction.type == DType::float64 &&
         !is_inexact(program_[operands.front()].type) && !is_inexact(program_[operands.back()].type))
       return compare_mixed_signs(instruction.op, operands[0], operands[1]);
     for (int i = 0; i < count_of(operands); ++i)
       operands[i] = as(instruction.operand_type(i), operands[i]);
-    return apply(instruction.op, instruction.result_type(), std::move(operands));
+    return program_.apply(instruction.op, instruction.result_type(), std::move(operands));
   }
 
   /// No type holds both int64 and uint64. Doubles order them unless they round alike, and then
   /// neither is negative.
   int compare_mixed_signs(Op op, int a, int b) {
     const std::vector rounded{as(DType::float64, a), as(DType::float64, b)};
-    return apply(Op::where, DType::boolean,
-                 {apply(Op::equal, DType::boolean, rounded),
-                  apply(op, DType::boolean, {as(DType::uint64, a), as(DType::uint64, b)}),
-                  apply(op, DType::boolean, rounded)});
+    return program_.apply(
+        Op::where, DType::boolean,
+        {program_.apply(Op::equal, DType::boolean, rounded),
+         program_.apply(op, DType::boolean, {as(DType::uint64, a), as(DType::uint64, b)}),
+         program_.apply(op, DType::boolean, rounded)});
   }
 
   int as(DType type, int term) {
-    return program_[term].type == type ? term : apply(Op::cast, type, {term});
+    return program_[term].type == type ? term : program_.apply(Op::cast, type, {term});
   }
 
-  int apply(Op op, DType type, std::vector<int> operands) {
-    Shape shape;
-    for (const int operand : operands) shape = *broadcast(shape, program_[operand].shape);
-    return program_.add({.form = Form::apply,
-                         .type = type,
-                         .shape = shape,
-                         .operands = std::move(operands),
-                         .op = op});
+  int dense(int term) {
+    return program_[term].layout().is_row_major() ? term : program_.copy(term);
   }
 
   std::string_view bytes_;
@@ -204,7 +199,7 @@ void Trace::begin(DType type, const Shape& shape, Marks marks, std::span<const i
 
 void Trace::stored(const Shape& strides, Memory memory) {
   put(Form::stored, strides, memory.alignment, memory.disposable, memory.is_the_destination,
-      memory.buffer);
+      memory.buffer, memory.first_alias);
 }
 
 void Trace::statement(std::span<const Instruction> code, std::span<const Number> numbers) {
@@ -226,7 +221,7 @@ void Trace::scatter(ir::Scatter how) { put(Form::scatter, how); }
 void Trace::product() { put(Form::product); }
 
 void Trace::solver(const ir::Solver& call, std::span<const ArrayType> results) {
-  put(Form::solver, call.routine, call.m, call.n, call.k, count_of(results));
+  put(Form::solver, call, count_of(results));
   for (const ArrayType& result : results) put(result.type, result.shape);
 }
 

@@ -23,8 +23,9 @@ void fill(Handle& variable, const Number& number) {
 
 Value identity(DType type, std::int64_t rows, std::int64_t columns, Device device) {
   require_valid("eye", {rows, columns});
-  return graph::sealed(
-      graph::cast(apply(Op::equal, {ops::diagonal_distance(rows, columns, device), 0}), type));
+  Value unit =
+      graph::cast(apply(Op::equal, {ops::diagonal_distance(rows, columns, device), 0}), type);
+  return graph::sealed(graph::known_as(jit::Structure::identity, std::move(unit)));
 }
 
 Value progression(DType type, const Number& start, const Number& stop, const Number& step) {

@@ -72,8 +72,10 @@ Sorted sort_lines(const char* operation, Value keys) {
   if (std::max(length, lines) > INT32_MAX)
     fail<ShapeError>("{}: {} lines of {} elements are past the limit of 2^31 - 1 for each",
                      operation, lines, length);
-  const ir::Solver call{ir::Routine::sort, keys->type, static_cast<int>(length),
-                        static_cast<int>(lines)};
+  const ir::Solver call{.routine = ir::Routine::sort,
+                        .type = keys->type,
+                        .m = static_cast<int>(length),
+                        .n = static_cast<int>(lines)};
   const std::vector<Value> results =
       graph::solver(call, {std::move(keys)}, {{DType::int32, shape}});
   return {results[0], cast(results[1], DType::int64)};

@@ -73,11 +73,15 @@ struct Runner {
 
   void operator()(const SolverStep& step) const {
     std::vector<void*> arrays;
-    for (const Address address : step.arrays) arrays.push_back(at(address));
-    PooledWorkspace workspace(context.pool);
-    if (step.call.routine == ir::Routine::sort)
-      context.backend->sort(step.call, arrays[0], static_cast<std::int32_t*>(arrays[1]), workspace);
-    else context.backend->library().solve(step.call, arrays, workspace);
+    for (int item = 0; item < step.call.batch; ++item) {
+      arrays.clear();
+      for (const auto& [start, stride] : step.arrays) arrays.push_back(at(start) + item * stride);
+      PooledWorkspace workspace(context.pool);
+      if (step.call.routine == ir::Routine::sort)
+        context.backend->sort(step.call, arrays[0], static_cast<std::int32_t*>(arrays[1]),
+                              workspace);
+      else context.backend->library().solve(step.call, arrays, workspace);
+    }
     ++counters().library_calls;
   }
 

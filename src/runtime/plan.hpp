@@ -63,8 +63,13 @@ struct GemmStep {
 };
 
 struct SolverStep {
+  struct Array {
+    Address start;
+    int64_t stride; ///< The bytes from one item of the batch to the next.
+  };
+
   ir::Solver call;
-  std::vector<Address> arrays;
+  std::vector<Array> arrays = {};
 };
 
 struct CopyStep {

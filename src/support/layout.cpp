@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <span>
 
 namespace afx {
 namespace {
@@ -115,6 +116,15 @@ Shape squeezed(const Shape& shape) {
   for (const int64_t extent : shape)
     if (extent != 1) result.push_back(extent);
   return result;
+}
+
+Shape joined(Shape front, const Shape& back) {
+  for (const int64_t extent : back) front.push_back(extent);
+  return front;
+}
+
+Shape batch_of(const Shape& shape) {
+  return std::span(shape.begin(), std::max(shape.ndim() - 2, 0));
 }
 
 int checked_axis(std::string_view operation, int64_t axis, const Shape& shape) {

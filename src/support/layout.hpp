@@ -30,6 +30,13 @@ struct Layout {
 std::optional<Shape> broadcast(const Shape& a, const Shape& b);
 /// Without the axes of extent 1.
 Shape squeezed(const Shape& shape);
+Shape joined(Shape front, const Shape& back);
+
+// A matrix is the last two axes of a shape, and any before them are its batch.
+inline int64_t rows_of(const Shape& shape) { return shape[shape.ndim() - 2]; }
+inline int64_t columns_of(const Shape& shape) { return shape[shape.ndim() - 1]; }
+Shape batch_of(const Shape& shape);
+
 /// `axis` counted from the front. Throws IndexError if `shape` has no such axis.
 int checked_axis(std::string_view operation, int64_t axis, const Shape& shape);
 /// Throws ShapeError for a negative extent, or too many elements.

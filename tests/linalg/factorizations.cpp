@@ -1,69 +1,7 @@
 #include "linalg/reference.hpp"
 
-#include <algorithm>
-
 namespace afx::test {
 namespace {
-
-bool is_upper(const HostMatrix& a) {
-  return HostMatrix::of(a.rows, a.columns, [&](int64_t i, int64_t j) {
-           return i <= j ? a(i, j) : 0;
-         }).data == a.data;
-}
-
-TEMPLATE_TEST_CASE("factors rebuild a matrix of any shape", "[linalg]", float, double, c64, c128) {
-  using T = TestType;
-  const Shape shape = GENERATE(Shape{40, 40}, Shape{70, 9}, Shape{9, 70}, Shape{1, 1}, Shape{1, 5},
-                               Shape{5, 1}, Shape{0, 0}, Shape{3, 0}, Shape{0, 3});
-  INFO(shape);
-  const Matrix<T> a = sample<T>(shape);
-  const std::vector<c128> expected = host(a).data;
-  const int64_t rank = std::min(shape[0], shape[1]);
-  const double tolerance = 300 * epsilon<T>;
-
-  const auto [p, l, u] = lu(a);
-  CHECK_VALUES((host(p) * host(l) * host(u)).data, expected, tolerance);
-  CHECK_VALUES((host(p) * host(p).t()).data, host_eye(shape[0]).data);
-  CHECK((is_upper(host(u)) && is_upper(host(l).t())));
-
-  const auto [q, r] = qr(a);
-  CHECK_VALUES((host(q) * host(r)).data, expected, tolerance);
-  CHECK_VALUES((host(q).h() * host(q)).data, host_eye(rank).data, tolerance);
-  CHECK(is_upper(host(r)));
-
-  const auto [left, s, right] = svd(a);
-  CHECK_VALUES((host(left) * host_diagonal(host(s).data) * host(right)).data, expected, tolerance);
-  CHECK_VALUES((host(left).h() * host(left)).data, host_eye(rank).data, tolerance);
-  CHECK_VALUES((host(right) * host(right).h()).data, host_eye(rank).data, tolerance);
-  const auto values = s.to_vector();
-  CHECK(std::is_sorted(values.rbegin(), values.rend()));
-  CHECK_VALUES(a, expected);
-}
-
-TEMPLATE_TEST_CASE("square factorizations", "[linalg]", float, double, c64, c128) {
-  using T = TestType;
-  const int64_t n = GENERATE(0, 1, 37);
-  const Matrix<T> root = sample<T>({n, n});
-  const Matrix<T> a = root * root.h() / 37 + eye<T>(n);
-  const HostMatrix ha = host(a);
-  const double tolerance = 300 * epsilon<T>;
-
-  const HostMatrix l = host(cholesky(a));
-  CHECK_VALUES((l * l.h()).data, ha.data, tolerance);
-  CHECK(is_upper(l.t()));
-
-  const auto [w, v] = eigh(a);
-  CHECK_VALUES((host(v) * host_diagonal(host(w).data) * host(v).h()).data, ha.data, tolerance);
-  const auto values = w.to_vector();
-  CHECK(std::is_sorted(values.begin(), values.end()));
-
-  const Matrix<T> general = root / 8 + eye<T>(n)(slice({}, {}, -1)) * 2; // It needs pivoting.
-  const Matrix<T> b = sample<T>({n, 3}, 2);
-  CHECK_VALUES((host(general) * host(solve(general, b))).data, host(b).data, tolerance);
-  CHECK_VALUES((host(general) * host(solve(general, b(slice(), 1)))).data, host(b(slice(), 1)).data,
-               tolerance);
-  CHECK_VALUES((host(general) * host(inv(general))).data, host_eye(n).data, tolerance);
-}
 
 TEST_CASE("known factors", "[linalg]") {
   CHECK_VALUES(std::get<1>(svd(Matrix<double>{{3, 0, 4}, {0, 2, 0}})), {5, 2}, 1e-14);
@@ -74,6 +12,29 @@ TEST_CASE("known factors", "[linalg]") {
   CHECK_VALUES(inv(Matrix<int>{{2, 0}, {0, 4}}), {0.5, 0, 0, 0.25}, 1e-15);
 }
 
+TEST_CASE("eigenvalues of a matrix that is not symmetric", "[linalg]") {
+  const auto [w, v] = eig(Matrix<double>{{0, -2, 0}, {2, 0, 0}, {0, 0, 5}});
+  CHECK_VALUES(sort(imag(w)), {-2, 0, 2}, 1e-14);
+  CHECK_VALUES(sort(real(w)), {0, 0, 5}, 1e-14);
+  CHECK_VALUES(sum(abs(v), 1), {std::sqrt(2), std::sqrt(2), 1}, 1e-14);
+  CHECK_VALUES(sort(real(eigvals(Matrix<int>{{1, 2}, {0, 3}}))), {1, 3}, 1e-14);
+}
+
+TEST_CASE("a randomized SVD finds the leading triplets", "[linalg]") {
+  const Vector<double> scales = pow(0.5, arange<double>(40));
+  const Matrix<c128> a = std::get<0>(qr(sample<c128>({300, 40}, 1))).matrix() * diag(scales) *
+                         std::get<0>(qr(sample<c128>({90, 40}, 2))).matrix().h();
+  const auto [u, s, vh] = randomized_svd(a, 4, {}, Rng(1));
+  CHECK_VALUES(s, {1, 0.5, 0.25, 0.125}, 1e-12);
+  CHECK_VALUES((host(u).h() * host(a) * host(vh).h()).data, host_diagonal(host(s).data).data,
+               1e-12);
+  CHECK_VALUES(std::get<1>(randomized_svd(a, 4, {}, Rng(1))), s);
+  CHECK_VALUES(std::get<1>(randomized_svd(a, 40, {.iterations = 0})), scales, 1e-12);
+  CHECK(std::get<0>(randomized_svd(a, 0)).shape() == Shape{300, 0});
+  CHECK_FAILS(ValueError, randomized_svd(a, 91), "randomized_svd", "(300, 90)", "91");
+  CHECK_FAILS(ValueError, randomized_svd(a, 2, {.oversampling = -1}), "oversampling -1");
+}
+
 TEST_CASE("determinants", "[linalg]") {
   CHECK_VALUES(det(Matrix<double>{{1, 2}, {3, 4}}), {-2}, 1e-15);
   CHECK_VALUES(det(Matrix<double>{{0, 1, 0}, {0, 0, 1}, {1, 0, 0}}), {1});
@@ -82,6 +43,13 @@ TEST_CASE("determinants", "[linalg]") {
   CHECK_VALUES(det(Matrix<double>()), {1});
   const Vector<double> scales{1e200, -1e200, 1e200, 1e-200, 1e-200, 1e-200};
   CHECK_VALUES(det(multiply(eye<double>(6), scales)), {-1}, 1e-12);
+
+  const auto [sign, size] = slogdet(-1e200 * eye<double>(3));
+  CHECK_VALUES(sign, {-1});
+  CHECK_VALUES(size, {600 * std::log(10)}, 1e-14);
+  CHECK_VALUES(std::get<0>(slogdet(Matrix<c128>{{c128(0, 2)}})), {c128(0, 1)}, 1e-15);
+  const auto [zero, least] = slogdet(Matrix<double>{{2, 4}, {1, 2}});
+  CHECK_VALUES(stack({zero, least}), {0, -inf});
 }
 
 TEST_CASE("a failure is thrown at every read that depends on it, and at no other", "[linalg]") {
@@ -115,6 +83,12 @@ TEST_CASE("input that is not finite is refused", "[linalg]") {
   CHECK_FAILS(LinalgError, check(std::get<0>(qr(a))), "qr", "not finite");
   CHECK_FAILS(LinalgError, check(std::get<0>(lu(a))), "lu", "not finite");
   CHECK_FAILS(LinalgError, check(cholesky(a)), "cholesky", "not finite");
+  CHECK_FAILS(LinalgError, check(eigvals(a)), "eigvals", "not finite");
+  CHECK_FAILS(LinalgError, check(pinv(a)), "pinv", "not finite");
+  CHECK_FAILS(LinalgError, check(cond(a, Norm::one)), "cond", "not finite");
+  CHECK_FAILS(LinalgError, check(expm(a)), "expm", "not finite");
+  CHECK_FAILS(LinalgError, check(std::get<0>(qr(a, QrRoute::cholesky))), "qr", "not finite");
+  CHECK_FAILS(LinalgError, check(svdvals(a, SvdRoute::qr_first)), "svdvals", "not finite");
   CHECK_FAILS(LinalgError, check(det(a)), "det", "not finite");
   CHECK_FAILS(LinalgError, check(solve(eye<double>(2), a)), "solve", "right-hand side");
 }

@@ -140,6 +140,9 @@ namespace detail {
 template <class T>
 concept Plain = Element<std::remove_cvref_t<T>>;
 
+template <class T>
+concept Real = Element<T> && category(dtype_of<T>) != Category::complex;
+
 /// One value of any element type. Numbers reach kernels as arguments, never as source text.
 struct Number {
   std::array<std::uint64_t, 2> bits{};

@@ -28,9 +28,6 @@ using RangeElement = std::iter_value_t<decltype(std::begin(std::declval<const Ra
 template <class Range>
 concept ElementRange = Element<RangeElement<Range>>;
 
-template <class T>
-concept Real = Element<T> && category(dtype_of<T>) != Category::complex;
-
 } // namespace detail
 
 inline constexpr detail::Order row_major = detail::Order::row_major;

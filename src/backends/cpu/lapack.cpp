@@ -28,26 +28,53 @@ CBLAS_TRANSPOSE flag(ir::Transpose op) {
 }
 
 /// CBLAS takes real scalars by value and complex ones by address.
-template <class T> auto scalar(const Number& number) {
-  if constexpr (std::is_floating_point_v<T>) return number_as<T>(number);
-  else return static_cast<const void*>(number.bits.data());
+template <class T> auto scalar(const T& number) {
+  if constexpr (std::is_floating_point_v<T>) return number;
+  else return static_cast<const void*>(&number);
 }
 
 template <class T>
-void multiply(const ir::Gemm& call, const Number& alpha, const T* a, const T* b, const Number& beta,
-              T* c) {
+void multiply(const ir::Gemm& call, T alpha, const T* a, const T* b, T beta, T* c) {
   const auto [m, n, k, lda, ldb, ldc] =
-      std::array{call.m, call.n, call.k, call.a.leading, call.b.leading, call.c_leading};
-  if (!call.is_matvec)
-    return AFX_CBLAS(gemm)(CblasColMajor, flag(call.a.op), flag(call.b.op), m, n, k,
-                           scalar<T>(alpha), a, lda, b, ldb, scalar<T>(beta), c, ldc);
+      std::array{call.m, call.n, call.k, call.a.leading, call.b.leading, call.c.leading};
+  const CBLAS_TRANSPOSE op = flag(call.a.op);
+  switch (call.routine) {
+  case ir::Blas::gemm:
+    for (int i = 0; i < call.batch; ++i)
+      AFX_CBLAS(gemm)(CblasColMajor, op, flag(call.b.op), m, n, k, scalar(alpha),
+                      a + i * call.a.stride, lda, b + i * call.b.stride, ldb, scalar(beta),
+                      c + i * call.c.stride, ldc);
+    return;
+  case ir::Blas::gemv:
+    // Some OpenBLAS kernels scale y by a zero beta, which would keep a NaN left in a fresh buffer.
+    for (int64_t i = 0; beta == T{} && i < m; ++i) c[i * ldc] = T{};
+    return AFX_CBLAS(gemv)(CblasColMajor, op, op == CblasNoTrans ? m : k,
+                           op == CblasNoTrans ? k : m, scalar(alpha), a, lda, b, ldb, scalar(beta),
+                           c, ldc);
+  case ir::Blas::syrk:
+    return AFX_CBLAS(syrk)(CblasColMajor, CblasLower, op, n, k, scalar(alpha), a, lda, scalar(beta),
+                           c, ldc);
+  case ir::Blas::herk:
+    return AFX_FORMS(cblas_, syrk, herk)(CblasColMajor, CblasLower, op, n, k, std::real(alpha), a,
+                                         lda, std::real(beta), c, ldc);
+  }
+}
 
-  // Some OpenBLAS kernels scale y by a zero beta, which would keep a NaN left in a fresh buffer.
-  const bool overwrites = number_as<T>(beta) == T{};
-  for (int64_t i = 0; overwrites && i < m; ++i) c[i * ldc] = T{};
-  const bool as_stored = call.a.op == ir::Transpose::none;
-  AFX_CBLAS(gemv)(CblasColMajor, flag(call.a.op), as_stored ? m : k, as_stored ? k : m,
-                  scalar<T>(alpha), a, lda, b, ldb, scalar<T>(beta), c, ldc);
+template <class T, class Real>
+lapack_int geev(int n, T* a, std::complex<Real>* values, T* vectors) {
+  const auto solve = [&](auto*... parts) {
+    return AFX_LAPACK(geev)(LAPACK_COL_MAJOR, 'N', vectors == nullptr ? 'N' : 'V', n, a, n,
+                            parts..., nullptr, n, vectors, n);
+  };
+  if constexpr (std::is_floating_point_v<T>) {
+    std::vector<T> real(n);
+    std::vector<T> imag(n);
+    const lapack_int info = solve(real.data(), imag.data());
+    for (int i = 0; i < n; ++i) values[i] = {real[i], imag[i]};
+    return info;
+  } else {
+    return solve(values);
+  }
 }
 
 template <class T> lapack_int run(const ir::Solver& call, Arrays arrays) {
@@ -64,14 +91,28 @@ template <class T> lapack_int run(const ir::Solver& call, Arrays arrays) {
   switch (call.routine) {
   case ir::Routine::getrf: return AFX_LAPACK(getrf_work)(order, m, n, a, m, pivots(1));
   case ir::Routine::getrs:
-    return AFX_LAPACK(getrs_work)(order, 'N', m, n, array(1), m, pivots(2), a, m);
+    return AFX_LAPACK(getrs_work)(order, static_cast<char>(call.op), m, n, array(1), m, pivots(2),
+                                  a, m);
+  case ir::Routine::trsm_lower:
+  case ir::Routine::trsm_upper:
+    AFX_CBLAS(trsm)(CblasColMajor, CblasLeft,
+                    call.routine == ir::Routine::trsm_lower ? CblasLower : CblasUpper,
+                    flag(call.op), CblasNonUnit, m, n, scalar(T{1}), array(1), m, a, m);
+    return 0;
   case ir::Routine::laswp: return AFX_LAPACK(laswp_work)(order, n, a, m, 1, call.k, pivots(1), 1);
   case ir::Routine::potrf: return AFX_LAPACK(potrf_work)(order, 'L', m, a, m);
   case ir::Routine::geqrf: return AFX_LAPACK(geqrf)(order, m, n, a, m, array(1));
   case ir::Routine::orgqr: return AFX_FORMS(LAPACKE_, orgqr, ungqr)(order, m, n, n, a, m, array(1));
   case ir::Routine::gesvd:
+    if (!call.vectors)
+      return AFX_LAPACK(gesdd)(order, 'N', m, n, a, m, reals(1), nullptr, m, nullptr, n);
     return AFX_LAPACK(gesdd)(order, 'S', m, n, a, m, reals(1), array(2), m, array(3), n);
-  default: return AFX_FORMS(LAPACKE_, syevd, heevd)(order, 'V', 'L', m, a, m, reals(1));
+  case ir::Routine::geev:
+    return geev(m, a, static_cast<std::complex<Real>*>(arrays[1]),
+                call.vectors ? array(2) : nullptr);
+  default:
+    return AFX_FORMS(LAPACKE_, syevd, heevd)(order, call.vectors ? 'V' : 'N', 'L', m, a, m,
+                                             reals(1));
   }
 }
 
@@ -80,8 +121,8 @@ public:
   void gemm(const ir::Gemm& call, const Number& alpha, const void* a, const void* b,
             const Number& beta, void* c) override {
     ir::visit_blas_type(call.type, [&]<class T>(T /*type*/) {
-      multiply(call, alpha, static_cast<const T*>(a), static_cast<const T*>(b), beta,
-               static_cast<T*>(c));
+      multiply(call, number_as<T>(alpha), static_cast<const T*>(a), static_cast<const T*>(b),
+               number_as<T>(beta), static_cast<T*>(c));
     });
   }
 

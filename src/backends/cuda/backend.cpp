@@ -62,6 +62,8 @@ public:
 
   void solve(const ir::Solver& call, std::span<void* const> arrays,
              runtime::Workspace& workspace) override {
+    if (call.routine == ir::Routine::trsm_lower || call.routine == ir::Routine::trsm_upper)
+      return blas_.trsm(call, arrays[1], arrays[0]);
     if (!solver_) solver_.emplace(queue_);
     solver_->solve(call, arrays, workspace);
   }

@@ -17,11 +17,15 @@ public:
 
   void gemm(const ir::Gemm& call, const Number& alpha, const void* a, const void* b,
             const Number& beta, void* c) const;
+  /// It cannot fail, and writes no `info`.
+  void trsm(const ir::Solver& call, const void* a, void* b) const;
 
 private:
   const Queue& queue_;
   cublasHandle_t handle_ = nullptr;
 };
+
+cublasOperation_t flag(ir::Transpose op);
 
 /// The vendor's name for float, double or a complex type.
 template <class T>

@@ -39,6 +39,8 @@ struct Api {
   AFX_IMPORT(cusolverDnXgesvd);
   AFX_IMPORT(cusolverDnXsyevd_bufferSize);
   AFX_IMPORT(cusolverDnXsyevd);
+  AFX_IMPORT(cusolverDnXgeev_bufferSize);
+  AFX_IMPORT(cusolverDnXgeev);
 };
 
 const Api& api() { return runtime::immortal<Api>(); }
@@ -57,6 +59,8 @@ template <class T> struct Call {
       ir::form_for<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
   static constexpr cudaDataType real =
       ir::form_for<T>(CUDA_R_32F, CUDA_R_64F, CUDA_R_32F, CUDA_R_64F);
+  static constexpr cudaDataType complex =
+      ir::form_for<T>(CUDA_C_32F, CUDA_C_64F, CUDA_C_32F, CUDA_C_64F);
 
   const Queue& queue;
   cusolverDnHandle_t handle;
@@ -87,14 +91,15 @@ template <class T> struct Call {
     const int m = call.m;
     const int n = call.n;
     V* const a = array(0);
+    const auto mode = call.vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
     int size = 0;
     switch (call.routine) {
     case ir::Routine::getrf:
       check(AFX_FORM(getrf_bufferSize, getrf_bufferSize)(handle, m, n, a, m, &size));
       return check(AFX_FORM(getrf, getrf)(handle, m, n, a, m, scratch(size), integers(1), info()));
     case ir::Routine::getrs:
-      return check(AFX_FORM(getrs, getrs)(handle, CUBLAS_OP_N, m, n, array(1), m, integers(2), a, m,
-                                          info()));
+      return check(AFX_FORM(getrs, getrs)(handle, flag(call.op), m, n, array(1), m, integers(2), a,
+                                          m, info()));
     case ir::Routine::laswp:
       return check(AFX_FORM(laswp, laswp)(handle, n, a, m, 1, call.k, integers(1), 1));
     case ir::Routine::orgqr:
@@ -107,14 +112,22 @@ template <class T> struct Call {
     case ir::Routine::geqrf:
       return generic(api().cusolverDnXgeqrf_bufferSize, api().cusolverDnXgeqrf, m, n, type, a, m,
                      type, array(1));
-    case ir::Routine::gesvd:
-      return generic(api().cusolverDnXgesvd_bufferSize, api().cusolverDnXgesvd, 'S', 'S', m, n,
-                     type, a, m, real, arrays[1], type, array(2), m, type, array(3), n);
-    case ir::Routine::sort: return; // Not a solver's work; see Backend::sort.
+    case ir::Routine::gesvd: {
+      const char job = call.vectors ? 'S' : 'N';
+      const auto vectors = [&](int i) { return call.vectors ? array(i) : nullptr; };
+      return generic(api().cusolverDnXgesvd_bufferSize, api().cusolverDnXgesvd, job, job, m, n,
+                     type, a, m, real, arrays[1], type, vectors(2), m, type, vectors(3), n);
+    }
+    case ir::Routine::geev:
+      return generic(api().cusolverDnXgeev_bufferSize, api().cusolverDnXgeev,
+                     CUSOLVER_EIG_MODE_NOVECTOR, mode, m, type, a, m, complex, arrays[1], type,
+                     nullptr, m, type, call.vectors ? array(2) : nullptr, m);
+    case ir::Routine::trsm_lower:
+    case ir::Routine::trsm_upper:
+    case ir::Routine::sort: return; // These are for cuBLAS and CUB.
     case ir::Routine::syevd:
-      return generic(api().cusolverDnXsyevd_bufferSize, api().cusolverDnXsyevd,
-                     CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, m, type, a, m, real,
-                     arrays[1]);
+      return generic(api().cusolverDnXsyevd_bufferSize, api().cusolverDnXsyevd, mode,
+                     CUBLAS_FILL_MODE_LOWER, m, type, a, m, real, arrays[1]);
     }
   }
 };

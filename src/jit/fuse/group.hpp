@@ -27,6 +27,7 @@ public:
   const std::vector<int>& members() const { return members_; }
   const Shape& domain() const { return domain_; }
   const Nest& nest() const { return lowering_.nest(); }
+  const std::set<std::string_view>& rules() const { return lowering_.rules(); }
   /// The terms that it reads from memory.
   std::vector<int> inputs() const;
 

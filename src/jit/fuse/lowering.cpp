@@ -96,6 +96,7 @@ int Lowering::compute(int id, const IndexMap& at) {
 
 int Lowering::compute_apply(int id, const IndexMap& at) {
   const Term& term = (*program_)[id];
+  rules_.insert(term.rules.begin(), term.rules.end());
   const auto computed_as = [&](DType type) {
     return is_half(type) && !ir::takes_half(term.op) ? DType::float32 : type;
   };
@@ -117,6 +118,7 @@ int Lowering::compute_gather(int id, const IndexMap& at) {
 
 int Lowering::compute_reduce(int id, const IndexMap& input_at, int scope) {
   const Term& term = (*program_)[id];
+  rules_.insert(term.rules.begin(), term.rules.end());
   std::vector arguments{value_of(term.operands[0], input_at)};
   if (term.reducer == ir::Reducer::argmin || term.reducer == ir::Reducer::argmax) {
     std::vector<int64_t> strides(nest_.loops.size());

@@ -22,6 +22,8 @@ public:
   void store(int term, const IndexMap& at);
 
   const Nest& nest() const { return nest_; }
+  /// The rewrites that made the terms which are computed here.
+  const std::set<std::string_view>& rules() const { return rules_; }
   int scopes() const { return next_scope_; }
   /// Whether a value needs a finished reduction.
   bool follows_reduction(int value) const { return follows_reduction_[value]; }
@@ -47,6 +49,7 @@ private:
   Nest nest_;
   int next_scope_ = ir::first_serial_scope;
   std::set<int> members_;
+  std::set<std::string_view> rules_;
   std::map<std::pair<int, IndexMap>, int> lowered_;
   std::map<ir::Value, int> numbered_;
   std::vector<bool> follows_reduction_;

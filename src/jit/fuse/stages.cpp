@@ -2,6 +2,8 @@
 
 #include "support/text.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -9,6 +11,10 @@ namespace afx::jit {
 namespace {
 
 using Form = Term::Form;
+
+void note_rules(Stage& stage, const auto& rules) {
+  if (!rules.empty()) stage.notes.push_back(fmt::format("rewrites: {}", fmt::join(rules, ", ")));
+}
 
 class Stager {
 public:
@@ -60,7 +66,9 @@ private:
       std::iota(outputs.begin(), outputs.end(), id + 1);
     }
     for (const int output : outputs) stage_of_[output] = count_of(drafts_);
-    open({std::nullopt, id, term.operands, outputs});
+    Stage stage{std::nullopt, id, term.operands, outputs};
+    note_rules(stage, term.rules);
+    open(std::move(stage));
   }
 
   void add_kernel_term(int id) {
@@ -137,10 +145,9 @@ private:
     for (Draft& draft : drafts_) {
       Stage& stage = draft.stage;
       if (!stage.group) continue;
+      note_rules(stage, stage.group->rules());
       for (const int member : stage.group->members()) {
         const Term& term = program_[member];
-        for (const std::string_view rule : term.rules)
-          stage.notes.push_back(fmt::format("rewrites: {}", rule));
         if (!is_read[member] && !term.marks.wanted) continue;
         stage.group->store(member);
         stage.outputs.push_back(member);

@@ -5,8 +5,6 @@
 #include "jit/plan/kernel_step.hpp"
 #include "support/text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace afx::jit {
@@ -14,15 +12,27 @@ namespace {
 
 using Role = ir::Operand::Role;
 
+std::string batch_text(int batch) { return batch == 1 ? "" : fmt::format(", {} times", batch); }
+
 std::string summary_of(const ir::Gemm& call) {
-  const double operations = (is_complex(call.type) ? 8.0 : 2.0) * call.m * call.n * call.k;
-  const int64_t read = (int64_t{call.m} + call.n) * call.k;
-  const std::string name = call.is_matvec ? fmt::format("gemv {}", static_cast<char>(call.a.op))
-                                          : fmt::format("gemm {}{}", static_cast<char>(call.a.op),
-                                                        static_cast<char>(call.b.op));
-  return fmt::format("{}, {}, m={} n={} k={}: reads {}, writes {}, {:.3g} operations", name,
-                     text(call.type), call.m, call.n, call.k, bytes_text(read * size_of(call.type)),
-                     bytes_text(int64_t{call.m} * call.n * size_of(call.type)), operations);
+  const bool is_half_done = call.routine >= ir::Blas::syrk;
+  const double operations = (is_complex(call.type) ? 8.0 : 2.0) * call.batch * call.m * call.n *
+                            call.k / (is_half_done ? 2 : 1);
+  const auto bytes = [&](int64_t elements) {
+    return bytes_text(elements * call.batch * size_of(call.type) / (is_half_done ? 2 : 1));
+  };
+  std::string flags{static_cast<char>(call.a.op)};
+  if (call.routine == ir::Blas::gemm) flags += static_cast<char>(call.b.op);
+  return fmt::format("{} {}, {}, m={} n={} k={}{}: reads {}, writes {}, {:.3g} operations",
+                     name_of(call.routine), flags, text(call.type), call.m, call.n, call.k,
+                     batch_text(call.batch), bytes((int64_t{call.m} + call.n) * call.k),
+                     bytes(int64_t{call.m} * call.n), operations);
+}
+
+std::string summary_of(const ir::Solver& call) {
+  return fmt::format("{}{}, {}, m={} n={}{}", name_of(call.routine),
+                     call.vectors ? "" : " without vectors", text(call.type), call.m, call.n,
+                     batch_text(call.batch));
 }
 
 class Assembler {
@@ -100,25 +110,22 @@ private:
       start_from(term.operands[2], stage.call, stage);
     else buffers_.place(stage.call);
     for (runtime::Address* address : {&step.a, &step.b, &step.c}) *address = resolved(*address);
-
-    std::vector<std::string> notes;
-    if (!term.rules.empty())
-      notes.push_back(fmt::format("rewrites: {}", fmt::join(term.rules, ", ")));
-    plan_.steps.push_back({step, summary_of(step.call), std::move(notes)});
+    plan_.steps.push_back({step, summary_of(step.call), stage.notes});
   }
 
   void add_solver(const Stage& stage) {
-    const ir::Solver& call = program_[stage.call].call;
+    runtime::SolverStep step{program_[stage.call].call};
+    const auto pass = [&](int term) {
+      step.arrays.push_back({{buffers_.of(term)}, program_[term].bytes() / step.call.batch});
+    };
     start_from(stage.inputs[0], stage.outputs[0], stage);
-    runtime::SolverStep step{call, {{buffers_.of(stage.outputs[0])}}};
-    for (int i = 1; i < count_of(stage.inputs); ++i)
-      step.arrays.push_back({buffers_.of(stage.inputs[i])});
-    for (int i = 1; i < count_of(stage.outputs); ++i) {
-      buffers_.place(stage.outputs[i]);
-      step.arrays.push_back({buffers_.of(stage.outputs[i])});
+    pass(stage.outputs[0]);
+    for (const int input : std::span(stage.inputs).subspan(1)) pass(input);
+    for (const int output : std::span(stage.outputs).subspan(1)) {
+      buffers_.place(output);
+      pass(output);
     }
-    plan_.steps.push_back({std::move(step), fmt::format("{}, {}, m={} n={}", name_of(call.routine),
-                                                        text(call.type), call.m, call.n)});
+    plan_.steps.push_back({step, summary_of(step.call), stage.notes});
   }
 
   const Program& program_;

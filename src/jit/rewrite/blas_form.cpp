@@ -9,9 +9,9 @@ namespace {
 using ir::Transpose;
 
 std::optional<int> column_major_leading(const Layout& matrix) {
-  const int64_t rows = matrix.shape[0];
-  const int64_t leading = matrix.shape[1] == 1 ? rows : matrix.strides[1];
-  if ((rows != 1 && matrix.strides[0] != 1) || leading < rows || leading > INT_MAX)
+  const int64_t rows = rows_of(matrix.shape);
+  const int64_t leading = columns_of(matrix.shape) == 1 ? rows : columns_of(matrix.strides);
+  if ((rows != 1 && rows_of(matrix.strides) != 1) || leading < rows || leading > INT_MAX)
     return std::nullopt;
   return static_cast<int>(leading);
 }
@@ -19,35 +19,47 @@ std::optional<int> column_major_leading(const Layout& matrix) {
 } // namespace
 
 Layout transposed(Layout matrix) {
-  std::swap(matrix.shape[0], matrix.shape[1]);
-  std::swap(matrix.strides[0], matrix.strides[1]);
+  const int last = matrix.shape.ndim() - 1;
+  std::swap(matrix.shape[last - 1], matrix.shape[last]);
+  std::swap(matrix.strides[last - 1], matrix.strides[last]);
   return matrix;
 }
 
 std::optional<ir::MatrixOperand> as_blas_operand(const Layout& matrix, bool conjugated) {
+  const int64_t stride = matrix.shape.ndim() == 3 ? matrix.strides[0] : 0;
+  if (stride < 0) return std::nullopt;
   if (const auto leading = column_major_leading(matrix); leading && !conjugated)
-    return ir::MatrixOperand{Transpose::none, *leading};
+    return ir::MatrixOperand{Transpose::none, *leading, stride};
   if (const auto leading = column_major_leading(transposed(matrix)))
-    return ir::MatrixOperand{conjugated ? Transpose::conjugate : Transpose::plain, *leading};
+    return ir::MatrixOperand{conjugated ? Transpose::conjugate : Transpose::plain, *leading,
+                             stride};
   return std::nullopt;
 }
 
 bool prefer_matvec(ir::Gemm& call) {
-  if (call.b.op == Transpose::conjugate) return false;
+  if (call.b.op == Transpose::conjugate || call.batch > 1) return false;
   if (call.n == 1) {
-    call.is_matvec = true;
+    call.routine = ir::Blas::gemv;
     call.b = {Transpose::none, call.b.op == Transpose::none ? 1 : call.b.leading};
-    call.c_leading = 1;
+    call.c.leading = 1;
     return false;
   }
   if (call.m != 1 || call.a.op == Transpose::conjugate) return false;
   // A row times a matrix is the transposed matrix times a column.
   const int increment = call.a.op == Transpose::none ? call.a.leading : 1;
-  call.is_matvec = true;
+  call.routine = ir::Blas::gemv;
   call.a = {call.b.op == Transpose::none ? Transpose::plain : Transpose::none, call.b.leading};
   call.b = {Transpose::none, increment};
   std::swap(call.m, call.n);
   return true;
+}
+
+void prefer_triangle(ir::Gemm& call) {
+  if (call.a.leading != call.b.leading ||
+      (call.a.op == Transpose::none) == (call.b.op == Transpose::none))
+    return;
+  const bool conjugates = call.a.op == Transpose::conjugate || call.b.op == Transpose::conjugate;
+  call.routine = conjugates ? ir::Blas::herk : ir::Blas::syrk;
 }
 
 } // namespace afx::jit

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which strided matrices BLAS can use where they lie.
+// Which strided matrices, or batches of them along a first axis, BLAS can use where they lie.
 
 #include "ir/routines.hpp"
 #include "support/layout.hpp"
@@ -17,5 +17,7 @@ std::optional<ir::MatrixOperand> as_blas_operand(const Layout& matrix, bool conj
 
 /// Turns a call into gemv if it can be one. Returns whether A and B change places.
 bool prefer_matvec(ir::Gemm& call);
+/// Turns a call whose A and B start at one address into syrk or herk if it can be one.
+void prefer_triangle(ir::Gemm& call);
 
 } // namespace afx::jit

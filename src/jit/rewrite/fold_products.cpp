@@ -1,22 +1,16 @@
 #include "jit/rewrite/fold_products.hpp"
 
 #include "jit/rewrite/blas_form.hpp"
+#include "jit/rewrite/scaled.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace afx::jit {
 namespace {
 
 using Form = Term::Form;
 using runtime::Coefficient;
-
-/// `scale * term[at]`, with the term conjugated or not.
-struct Scaled {
-  int term;
-  IndexMap at;
-  Coefficient scale = {};
-  bool conjugated = false;
-};
 
 /// A matrix as BLAS reads it.
 struct Operand {
@@ -26,12 +20,6 @@ struct Operand {
 };
 
 bool is_one(const Coefficient& c) { return c.factors.empty() && !c.negated; }
-
-Coefficient operator*(Coefficient a, const Coefficient& b) {
-  a.factors.insert(a.factors.end(), b.factors.begin(), b.factors.end());
-  a.negated = a.negated != b.negated;
-  return a;
-}
 
 class Folder {
 public:
@@ -43,7 +31,7 @@ public:
       fold(whole, std::nullopt);
       return;
     }
-    const Scaled core = innermost(whole);
+    const Scaled core = innermost(program_, whole);
     const Term& term = program_[core.term];
     if (term.form == Form::product) fold(core, std::nullopt);
     else if (is_sum(term) && term.marks.reassociate && !core.conjugated) fold_sum(core);
@@ -56,47 +44,6 @@ private:
     return term.form == Form::apply && (term.op == Op::add || term.op == Op::subtract);
   }
 
-  bool is_private(int term) const {
-    return program_[term].uses == 1 && !program_[term].marks.wanted &&
-           !program_[term].marks.unfused;
-  }
-
-  /// One step inwards through something that BLAS does for free.
-  std::optional<Scaled> peel(Scaled x) const {
-    const Term& term = program_[x.term];
-    if (term.form == Form::view) {
-      if (term.flat) return std::nullopt;
-      return Scaled{term.operands[0], term.map.after(x.at), std::move(x.scale), x.conjugated};
-    }
-    if (term.form != Form::apply || term.marks.unfused) return std::nullopt;
-
-    const auto is_number = [&](int i) { return program_[term.operands[i]].form == Form::number; };
-    const bool scales = term.marks.reassociate && may_scale_;
-    int inner = 0;
-    if (term.op == Op::conj) {
-      x.conjugated = !x.conjugated && is_complex(term.type);
-    } else if (scales && term.op == Op::negative) {
-      x.scale.negated = !x.scale.negated;
-    } else if (scales && ((term.op == Op::multiply && (is_number(0) || is_number(1))) ||
-                          (term.op == Op::divide && is_number(1)))) {
-      inner = is_number(1) ? 0 : 1;
-      x.scale.factors.push_back(
-          {program_[term.operands[1 - inner]].number, term.op == Op::divide, x.conjugated});
-    } else if (term.op != Op::cast) {
-      return std::nullopt;
-    }
-    x.term = term.operands[inner];
-    if (program_[x.term].type != term.type || program_[x.term].shape != term.shape)
-      return std::nullopt;
-    return x;
-  }
-
-  /// Peels for as long as nothing else needs what is underneath.
-  Scaled innermost(Scaled x) const {
-    for (auto next = peel(x); next && is_private(next->term); next = peel(x)) x = std::move(*next);
-    return x;
-  }
-
   void fold_sum(const Scaled& sum) {
     const Term& term = program_[sum.term];
     if (term.shape != root().shape || sum.at != IndexMap::identity(term.shape)) return;
@@ -106,8 +53,8 @@ private:
     if (program_[sides[0].term].shape != program_[sides[1].term].shape) return;
 
     for (const int side : {1, 0}) {
-      if (!is_private(sides[side].term)) continue;
-      const Scaled product = innermost(sides[side]);
+      if (!program_.is_private(sides[side].term)) continue;
+      const Scaled product = innermost(program_, sides[side]);
       if (program_[product.term].form != Form::product || !program_[product.term].marks.reassociate)
         continue;
       if (const auto c = addend(sides[1 - side]); c && fold(product, c)) return;
@@ -116,13 +63,13 @@ private:
 
   /// C and beta, if accumulating is no worse than a kernel after the product.
   std::optional<Scaled> addend(Scaled x) {
-    bool is_free = is_private(x.term);
-    for (auto next = peel(x);
+    bool is_free = program_.is_private(x.term);
+    for (auto next = peel(program_, x);
          next && next->at == x.at && !next->conjugated && !program_[x.term].marks.wanted &&
          program_[next->term].shape == root().shape;
-         next = peel(x)) {
+         next = peel(program_, x)) {
       x = std::move(*next);
-      is_free = is_free && is_private(x.term);
+      is_free = is_free && program_.is_private(x.term);
     }
     const Term& term = program_[x.term];
     if (root().destination != none)
@@ -134,11 +81,11 @@ private:
   }
 
   /// The innermost form of a factor that BLAS can read.
-  std::optional<Operand> operand(int term, bool conjugated, bool transpose) const {
+  std::optional<Operand> operand(int term, bool conjugated, bool transpose, bool may_scale) const {
     const Shape shape = program_[term].shape;
     std::optional<Operand> best;
     for (std::optional x = Scaled{term, IndexMap::identity(shape), {}, conjugated}; x;
-         x = peel(*x)) {
+         x = peel(program_, *x, may_scale)) {
       const Term& source = program_[x->term];
       const bool in_memory = !source.is_fusible() || source.marks.wanted;
       const Layout layout = x->at.applied_to(source.layout(), shape);
@@ -164,8 +111,10 @@ private:
     const Term& term = program_[product.term];
     if (term.gemm || (!is_one(product.scale) && !term.marks.reassociate)) return false;
     std::array factors{term.operands[0], term.operands[1]};
-    const Shape left = program_[factors[0]].shape;
-    auto output = output_layout(product, {left[0], program_[factors[1]].shape[1]});
+    Shape shape = program_[factors[0]].shape;
+    const int64_t inner =
+        std::exchange(shape[shape.ndim() - 1], columns_of(program_[factors[1]].shape));
+    auto output = output_layout(product, shape);
     if (!output) return false;
 
     // BLAS writes columns, so a row-major result is computed as (A B)^T = B^T A^T.
@@ -176,20 +125,23 @@ private:
       std::swap(factors[0], factors[1]);
     }
     const auto written = as_blas_operand(*output, false);
-    may_scale_ = term.marks.reassociate;
-    auto a = operand(factors[0], product.conjugated, transpose);
-    auto b = operand(factors[1], product.conjugated, transpose);
-    may_scale_ = true;
+    auto a = operand(factors[0], product.conjugated, transpose, term.marks.reassociate);
+    auto b = operand(factors[1], product.conjugated, transpose, term.marks.reassociate);
     if (!written || written->op != ir::Transpose::none || !a || !b) return false;
 
     ir::Gemm call{term.type,
-                  static_cast<int>(output->shape[0]),
-                  static_cast<int>(output->shape[1]),
-                  static_cast<int>(left[1]),
+                  static_cast<int>(rows_of(output->shape)),
+                  static_cast<int>(columns_of(output->shape)),
+                  static_cast<int>(inner),
                   a->form,
                   b->form,
-                  written->leading};
+                  *written,
+                  static_cast<int>(shape.ndim() == 3 ? shape[0] : 1)};
     if (prefer_matvec(call)) std::swap(a, b);
+    if (term.is_triangle && program_.are_aliases(a->value.term, b->value.term) &&
+        a->layout.offset == b->layout.offset)
+      prefer_triangle(call);
+    root().rules = term.rules;
     replace_root(call, *a, *b, product.scale, c);
     return true;
   }
@@ -223,7 +175,6 @@ private:
 
   Program& program_;
   int root_;
-  bool may_scale_ = true;
 };
 
 } // namespace

@@ -67,42 +67,27 @@ std::optional<Match> match(const Program& program, int id) {
   return Match{values, centre};
 }
 
-/// Reads an array with the indices of a shape that differs only in axes of extent 1.
-IndexMap aligned(const Shape& from, const Shape& to) {
-  IndexMap loops;
-  const IndexMap placement = placed(to);
-  for (const IndexMap::Link& link : placement.links()) loops.add(link.loop, link.axis, 1);
-  return placed(from).after(loops);
-}
-
 /// Adds the terms of the result, in double.
-int add_result(Program& program, const Term& sum, Match found) {
+int add_result(Program& program, int sum, Match found) {
+  const Shape shape = program[sum].shape;
   const auto apply = [&](Op op, std::vector<int> operands) {
-    return program.add({.form = Form::apply,
-                        .type = DType::float64,
-                        .shape = sum.shape,
-                        .operands = std::move(operands),
-                        .op = op});
+    return program.apply(op, DType::float64, std::move(operands));
   };
   const auto read = [&](int source, IndexMap map) {
-    return apply(Op::cast, {program.add({.form = Form::view,
-                                         .type = program[source].type,
-                                         .shape = sum.shape,
-                                         .operands = {source},
-                                         .map = std::move(map)})});
+    return apply(Op::cast, {program.view(source, std::move(map), shape)});
   };
   const int moments = program.add({.form = Form::reduce,
                                    .type = DType::complex128,
-                                   .shape = sum.shape,
+                                   .shape = shape,
                                    .operands = {found.values},
                                    .reducer = ir::Reducer::moments,
-                                   .axes = sum.axes,
+                                   .axes = program[sum].axes,
                                    .rules = {"one-pass-variance"}});
   const int64_t length = program.reduced_extents(moments).elements();
   IndexMap at_length; // A program holds no numbers of its own, but an index will do.
   at_length.add(0, IndexMap::constant, length);
   const int count = read(program.add({Form::iota, DType::int64, length + 1}), at_length);
-  const int centre = read(found.centre, aligned(program[found.centre].shape, sum.shape));
+  const int centre = read(found.centre, aligned(program[found.centre].shape, shape));
   const int shift = apply(Op::square, {apply(Op::subtract, {apply(Op::real, {moments}), centre})});
   return apply(Op::add, {apply(Op::imag, {moments}), apply(Op::multiply, {count, shift})});
 }
@@ -110,27 +95,9 @@ int add_result(Program& program, const Term& sum, Match found) {
 } // namespace
 
 void share_pass_of_variance(Program& program) {
-  Program result;
-  std::vector<int> moved(program.size());
-  std::vector<std::pair<int, int>> replacements;
-  for (int id = 0; id < program.size(); ++id) {
-    Term term = program[id];
-    term.uses = 0;
-    for (int& operand : term.operands) operand = moved[operand];
-    if (const auto found = match(program, id)) {
-      const int total = add_result(result, term, {moved[found->values], moved[found->centre]});
-      replacements.emplace_back(result.size(), total);
-      term.form = Form::apply;
-      term.op = Op::cast;
-    }
-    moved[id] = result.add(std::move(term));
-  }
-  if (replacements.empty()) return;
-  for (int id = 0; id < result.size(); ++id)
-    if (int& destination = result[id].destination; destination != none)
-      destination = moved[destination];
-  for (const auto& [sum, total] : replacements) result.set_operands(sum, {total});
-  program = std::move(result);
+  for (int id = program.size() - 1; id >= 0; --id)
+    if (const auto found = match(program, id)) program.replace(id, add_result(program, id, *found));
+  program.restore_order();
 }
 
 } // namespace afx::jit

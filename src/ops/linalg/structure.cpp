@@ -23,7 +23,8 @@ Value detail::to_or_from_diagonal(Value x, std::int64_t offset) {
   if (offset != 0)
     x = gathered(std::move(x), 0, ops::minimum(graph::iota(side, device), length - 1));
   if (offset > 0) x = with_trailing_axes(std::move(x), 1);
-  return graph::sealed(ops::where(diagonal_distance(side, side, device) == -offset, x, false));
+  x = graph::sealed(ops::where(diagonal_distance(side, side, device) == -offset, x, false));
+  return offset == 0 ? graph::known_as(jit::Structure::diagonal, std::move(x)) : x;
 }
 
 Value detail::triangular_part(Value x, bool lower, std::int64_t offset) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "jit/rewrite/chain.hpp"
+
+namespace afx::jit {
+
+/// The order with the fewest multiplications. The written one stands unless another is clearly
+/// cheaper.
+Splits cheapest_order(const Chain& chain);
+
+} // namespace afx::jit

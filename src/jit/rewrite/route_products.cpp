@@ -1,0 +1,218 @@
+#include "jit/rewrite/route_products.hpp"
+
+#include "jit/rewrite/chain_order.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace afx::jit {
+namespace {
+
+using Form = Term::Form;
+using Kind = Factor::Kind;
+
+/// How two matrices are multiplied.
+enum class Route : std::uint8_t { plain, sum, scaling, solve, gram, hermitian_gram };
+
+/// Adds the terms that compute a chain in a given order.
+class Router {
+public:
+  Router(Program& program, const runtime::Target& target, Chain chain, DType type)
+      : program_(program), target_(target), chain_(std::move(chain)),
+        order_(cheapest_order(chain_)), type_(type) {
+    const auto is_sum = [](const Factor& x) { return x.kind == Kind::ones; };
+    const bool sums = std::any_of(chain_.factors.begin(), chain_.factors.end(), is_sum);
+    if (chain_.part != Chain::Part::whole)
+      rules_.emplace_back(chain_.part == Chain::Part::trace ? "trace-of-product"
+                                                            : "diagonal-of-product");
+    if (chain_.is_sliced) rules_.emplace_back("slice-of-product");
+    if (order_ != chain_.written) rules_.emplace_back(sums ? "sum-of-product" : "chain-order");
+  }
+
+  /// Whether this differs from what is written.
+  bool gains() const {
+    return !rules_.empty() || std::any_of(order_.begin(), order_.end(), [&](const auto& product) {
+      const auto [first, last] = product.first;
+      const std::vector<Factor>& factors = chain_.factors;
+      const auto is_special = [&](int i) {
+        return factors[i].kind == Kind::diagonal || factors[i].kind == Kind::inverse;
+      };
+      return is_special(first) || is_special(last) ||
+             (last == first + 1 && route_of(factors[first], factors[last]) >= Route::gram);
+    });
+  }
+
+  /// The term that has the chain's value, in this shape.
+  int add_terms(const Shape& shape) {
+    int result =
+        chain_.part == Chain::Part::whole ? term_of(product_of(chain_.all())) : diagonal_part();
+    for (const auto& [number, divides, conjugated] : chain_.scale.factors) {
+      int scalar = program_.add({.form = Form::number, .type = type_, .number = number});
+      if (conjugated) scalar = apply(Op::conj, {scalar});
+      result = apply(divides ? Op::divide : Op::multiply, {result, scalar});
+    }
+    if (chain_.scale.negated) result = apply(Op::negative, {result});
+    return program_.view(result, aligned(program_[result].shape, shape), shape);
+  }
+
+private:
+  Route route_of(const Factor& a, const Factor& b) const {
+    const auto has = [&](Kind kind) { return a.kind == kind || b.kind == kind; };
+    if (has(Kind::ones)) return Route::sum;
+    if (has(Kind::diagonal)) return Route::scaling;
+    if (has(Kind::inverse)) return Route::solve;
+
+    // Half the multiplications must pay for the mirroring, and a triangle must still fill a GPU.
+    const int64_t side = a.rows;
+    if (side != b.columns || side < (target_.is_gpu ? 512 : 32) || a.columns < 128)
+      return Route::plain;
+    const Scaled left = source_of(a);
+    const Scaled right = source_of(b.transposed());
+    const auto layout = [&](const Scaled& x) {
+      return x.at.applied_to(program_[x.term].layout(), {side, a.columns});
+    };
+    if (!program_.are_aliases(left.term, right.term) || layout(left) != layout(right))
+      return Route::plain;
+    return left.conjugated == right.conjugated ? Route::gram : Route::hermitian_gram;
+  }
+
+  /// A complex scalar would spoil the symmetry of X^H X.
+  Scaled source_of(const Factor& factor) const {
+    Scaled x = factor.value();
+    while (auto inner = peel(program_, x, !is_complex(type_))) x = std::move(*inner);
+    return x;
+  }
+
+  Factor product_of(Span span) {
+    if (span.first == span.last) return chain_.factors[span.first];
+    const auto [a, b] = operands_of(span);
+    const auto whole = [&, shape = Shape(a.rows, b.columns)](int term) {
+      return Factor::of(term, program_[term].shape, shape[0], shape[1]);
+    };
+    switch (const Route route = route_of(a, b)) {
+    case Route::plain: return whole(plain_product(a, b));
+    case Route::sum:
+      return whole(a.kind == Kind::ones ? sum(term_of(b), 0b01) : sum(term_of(a), 0b10));
+    case Route::scaling: return whole(a.kind == Kind::diagonal ? scaled(b, a, 0) : scaled(a, b, 1));
+    case Route::solve:
+      return a.kind == Kind::inverse ? solved(a, b)
+                                     : solved(b.transposed(), a.transposed()).transposed();
+    default: return whole(gram(a, b, route == Route::hermitian_gram));
+    }
+  }
+
+  std::pair<Factor, Factor> operands_of(Span span) {
+    const int split = order_.at(span);
+    return {product_of({span.first, split}), product_of({split + 1, span.last})};
+  }
+
+  int diagonal_part() {
+    const auto [a, b] = operands_of(chain_.all());
+    return sum(apply(Op::multiply, {term_of(a), term_of(b.transposed())}),
+               chain_.part == Chain::Part::trace ? 0b11 : 0b10);
+  }
+
+  int plain_product(const Factor& a, const Factor& b) {
+    if (a.columns == 1) return named(apply(Op::multiply, {term_of(a), term_of(b)}));
+    if (a.rows == 1 && b.columns == 1)
+      return sum(apply(Op::multiply, {term_of(a), term_of(b.transposed())}), 0b10);
+    // The copies are for when BLAS cannot read a factor where it lies.
+    return named(program_.add({.form = Form::product,
+                               .type = type_,
+                               .shape = {a.rows, b.columns},
+                               .operands = {program_.copy(term_of(a)), program_.copy(term_of(b))},
+                               .marks = {.reassociate = true}}));
+  }
+
+  int gram(const Factor& a, const Factor& b, bool is_hermitian) {
+    rules_.emplace_back("gram");
+    const int triangle = plain_product(a, b);
+    program_[triangle].is_triangle = true;
+    const int64_t side = a.rows;
+    const int is_upper = program_.apply(Op::less_equal, DType::boolean,
+                                        {program_.add({Form::iota, DType::int64, {side, 1}}),
+                                         program_.add({Form::iota, DType::int64, side})});
+    return apply(Op::where, {is_upper, triangle,
+                             term_of({triangle, following(1, 0), side, side, is_hermitian})});
+  }
+
+  /// x times the elements of a diagonal matrix, which run along `axis`.
+  int scaled(const Factor& x, Factor diagonal, int axis) {
+    rules_.emplace_back("diagonal-scaling");
+    diagonal.at = diagonal.at.after(following(axis, axis));
+    (axis == 0 ? diagonal.columns : diagonal.rows) = 1;
+    return named(apply(Op::multiply, {term_of(diagonal), term_of(x)}));
+  }
+
+  /// The getrs that made the inverse, on another right-hand side. Its arrays are column-major.
+  Factor solved(const Factor& inverse, const Factor& right) {
+    rules_.emplace_back("inverse-to-solve");
+    Term solver = program_[program_[inverse.term].operands[0]];
+    solver.call.op = inverse.at == following(1, 0) ? ir::Transpose::none : ir::Transpose::plain;
+    solver.call.n = static_cast<int>(right.columns);
+    solver.operands[0] = program_.copy(term_of(right.transposed()));
+    solver.uses = 0;
+    const int call = named(program_.add(std::move(solver)));
+    const Shape shape(right.columns, right.rows);
+    const int result = program_.add({Form::result, type_, shape, {call}});
+    program_.add({Form::result, DType::int32, {}, {call}});
+    return Factor::of(result, shape, shape[0], shape[1]).transposed();
+  }
+
+  /// Over some axes of a matrix, which it keeps.
+  int sum(int matrix, AxisSet axes) {
+    Shape shape = program_[matrix].shape;
+    for (const int axis : {0, 1})
+      if (contains(axes, axis) && std::exchange(shape[axis], 1) == 1) axes &= ~(1U << axis);
+    if (axes == 0) return named(matrix);
+    return named(program_.add({.form = Form::reduce,
+                               .type = type_,
+                               .shape = shape,
+                               .operands = {matrix},
+                               .reducer = ir::Reducer::sum,
+                               .axes = axes}));
+  }
+
+  int term_of(const Factor& x) {
+    const Shape shape(x.rows, x.columns);
+    const int view = program_.view(x.term, x.at.after(IndexMap::identity(shape)), shape);
+    return x.conjugated ? apply(Op::conj, {view}) : view;
+  }
+
+  int apply(Op op, std::vector<int> operands) {
+    const int term = program_.apply(op, type_, std::move(operands));
+    program_[term].marks.reassociate = true;
+    return term;
+  }
+
+  /// Gives a term the rules that have not been shown yet.
+  int named(int term) {
+    program_[term].rules = std::exchange(rules_, {});
+    return term;
+  }
+
+  Program& program_;
+  const runtime::Target& target_;
+  Chain chain_;
+  Splits order_;
+  DType type_;
+  std::vector<std::string_view> rules_;
+};
+
+} // namespace
+
+void route_products(Program& program, const runtime::Target& target) {
+  // Consumers come first, so that each chain is as long as it can be.
+  std::vector<bool> is_settled(program.size());
+  for (int id = program.size() - 1; id >= 0; --id) {
+    std::optional<Chain> chain = is_settled[id] ? std::nullopt : find_chain(program, id);
+    if (!chain) continue;
+    for (const int product : chain->products) is_settled[product] = true;
+    const Shape shape = program[id].shape;
+    Router router(program, target, std::move(*chain), program[id].type);
+    if (router.gains()) program.replace(id, router.add_terms(shape));
+  }
+  program.restore_order();
+}
+
+} // namespace afx::jit

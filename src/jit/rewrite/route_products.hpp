@@ -1,0 +1,23 @@
+#pragma once
+
+#include "jit/program.hpp"
+#include "runtime/backend.hpp"
+
+namespace afx::jit {
+
+/// Finds a cheaper way to the value of a product, or of a part of one:
+///
+///   chain-order          (A * B) * v          ->  A * (B * v), for a chain of any length
+///   sum-of-product       sum(A * B, 0)        ->  sum(A, 0) * B
+///   slice-of-product     (A * B)(i, j)        ->  A(i, :) * B(:, j)
+///   diagonal-of-product  diagonal(A * B)      ->  sum(multiply(A, B.t()), 1)
+///   trace-of-product     trace(A * B)         ->  sum(multiply(A, B.t()))
+///   diagonal-scaling     diag(v) * A          ->  each row of A times its element of v
+///   inverse-to-solve     inv(A) * B           ->  solve(A, B), and likewise from the right
+///   gram                 X.t() * X            ->  one triangle, mirrored by the kernel that reads
+///   it
+///
+/// A product that something else needs is left whole.
+void route_products(Program& program, const runtime::Target& target);
+
+} // namespace afx::jit

@@ -1,0 +1,49 @@
+#include "jit/rewrite/scaled.hpp"
+
+namespace afx::jit {
+
+using Form = Term::Form;
+using runtime::Coefficient;
+
+Coefficient operator*(Coefficient a, const Coefficient& b) {
+  a.factors.insert(a.factors.end(), b.factors.begin(), b.factors.end());
+  a.negated = a.negated != b.negated;
+  return a;
+}
+
+std::optional<Scaled> peel(const Program& program, Scaled x, bool may_scale) {
+  const Term& term = program[x.term];
+  if (term.form == Form::view) {
+    if (term.flat) return std::nullopt;
+    return Scaled{term.operands[0], term.map.after(x.at), std::move(x.scale), x.conjugated};
+  }
+  if (term.form != Form::apply || term.marks.unfused) return std::nullopt;
+
+  const auto is_number = [&](int i) { return program[term.operands[i]].form == Form::number; };
+  const bool scales = term.marks.reassociate && may_scale;
+  int inner = 0;
+  if (term.op == Op::conj) {
+    x.conjugated = !x.conjugated && is_complex(term.type);
+  } else if (scales && term.op == Op::negative) {
+    x.scale.negated = !x.scale.negated;
+  } else if (scales && ((term.op == Op::multiply && (is_number(0) || is_number(1))) ||
+                        (term.op == Op::divide && is_number(1)))) {
+    inner = is_number(1) ? 0 : 1;
+    x.scale.factors.push_back(
+        {program[term.operands[1 - inner]].number, term.op == Op::divide, x.conjugated});
+  } else if (term.op != Op::cast) {
+    return std::nullopt;
+  }
+  x.term = term.operands[inner];
+  if (program[x.term].type != term.type || program[x.term].shape != term.shape) return std::nullopt;
+  return x;
+}
+
+Scaled innermost(const Program& program, Scaled x) {
+  for (auto next = peel(program, x); next && program.is_private(next->term);
+       next = peel(program, x))
+    x = std::move(*next);
+  return x;
+}
+
+} // namespace afx::jit

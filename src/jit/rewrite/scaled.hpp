@@ -1,0 +1,24 @@
+#pragma once
+
+// Looking through what a product can take in for free: views, conjugates, copies and scalars.
+
+#include "jit/program.hpp"
+
+namespace afx::jit {
+
+/// `scale * term[at]`, with the term conjugated or not.
+struct Scaled {
+  int term;
+  IndexMap at;
+  runtime::Coefficient scale = {};
+  bool conjugated = false;
+};
+
+runtime::Coefficient operator*(runtime::Coefficient a, const runtime::Coefficient& b);
+
+/// The same value, one step further in, if that step is free.
+std::optional<Scaled> peel(const Program& program, Scaled x, bool may_scale = true);
+/// Peels for as long as nothing else needs what is underneath.
+Scaled innermost(const Program& program, Scaled x);
+
+} // namespace afx::jit

@@ -1,0 +1,49 @@
+#include "ops/gather.hpp"
+#include "ops/linalg/factorization.hpp"
+
+#include <afx/linalg/factor.hpp>
+
+namespace afx {
+
+using namespace ops;
+using ir::Routine;
+using Needs = Factorization::Needs;
+
+namespace {
+
+/// The eigenvectors of a real matrix, which are the rows of `packed`. Those of a conjugate pair
+/// share two rows: the real part, and the imaginary part of the first.
+Value unpacked(const Value& packed, const Value& values) {
+  const int64_t count = rows_of(packed->shape);
+  if (packed->size() == 0) return cast(packed, values->type);
+  const auto shifted = [&](int by) {
+    return gathered(packed, packed->shape.ndim() - 2,
+                    clip(counting(count, packed->device) + by, 0, count - 1));
+  };
+  const Value side = with_trailing_axes(apply(Op::imag, {values}), 1);
+  const Value real = where(side < 0, shifted(-1), packed);
+  const Value imag = where(side > 0, shifted(1), where(side < 0, apply(Op::negative, {packed}), 0));
+  return apply(Op::join_parts, {cast(real, values->type), imag});
+}
+
+} // namespace
+
+detail::Outcome detail::eigh_factors(Value a, bool vectors, const Choices& choices) {
+  Factorization f(vectors ? "eigh" : "eigvalsh", a, Needs::square, choices.reports);
+  const auto r =
+      f.run_checked({.routine = Routine::syevd, .vectors = vectors}, {f.working_copy(std::move(a))},
+                    {{real_type(f.type()), f.rows()}}, no_convergence);
+  return vectors ? f.finish({r[1], flipped(r[0])}) : f.finish({r[1]});
+}
+
+detail::Outcome detail::eig_factors(Value a, bool vectors, const Choices& choices) {
+  Factorization f(vectors ? "eig" : "eigvals", a, Needs::square, choices.reports);
+  std::vector<jit::ArrayType> types{{complex_type(f.type()), f.rows()}};
+  if (vectors) types.push_back({f.type(), {f.rows(), f.rows()}});
+  const auto r = f.run_checked({.routine = Routine::geev, .vectors = vectors},
+                               {f.working_copy(std::move(a))}, std::move(types), no_convergence);
+  if (!vectors) return f.finish({r[1]});
+  return f.finish({r[1], flipped(is_complex(f.type()) ? r[2] : unpacked(r[2], r[1]))});
+}
+
+} // namespace afx

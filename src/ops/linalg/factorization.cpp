@@ -1,0 +1,155 @@
+#include "ops/linalg/factorization.hpp"
+
+#include "graph/checks.hpp"
+#include "support/number.hpp"
+
+#include <afx/expr/array.hpp>
+#include <afx/ops/view.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+namespace afx::ops {
+namespace {
+
+using ir::Reducer;
+
+/// One word for a whole batch: the first matrix that failed in its high half, and the status of
+/// that in its low half.
+Value first_failure(const Value& status) {
+  if (status->size() == 1) return cast(status, DType::uint32);
+  const Value word = graph::iota(status->shape, status->device) << 32 |
+                     cast(cast(status, DType::uint32), DType::int64);
+  const Value first = fold_all(Reducer::min, where(status != 0, word, INT64_MAX));
+  return where(first == INT64_MAX, 0, first);
+}
+
+std::string place_text(const Shape& batch, int64_t position) {
+  if (batch.ndim() == 0) return "";
+  Shape index = batch;
+  for (int axis = batch.ndim() - 1; axis >= 0; position /= batch[axis--])
+    index[axis] = position % batch[axis];
+  return fmt::format(", matrix {}", batch.ndim() == 1 ? fmt::to_string(index[0]) : text(index));
+}
+
+} // namespace
+
+Factorization::Factorization(const char* name, const Value& a, Needs needs, bool reports,
+                             DType other)
+    : name_(name), shape_(a->shape), type_(detail::solver_type(promote(a->type, other))),
+      device_(a->device) {
+  if (shape_.ndim() < 2) fail<ShapeError>("{}: shape {} is not a matrix", name, text(shape_));
+  if (needs == Needs::square && rows() != columns())
+    fail<ShapeError>("{}: shape {} is not square", name, text(shape_));
+  if (reports) status_ = zeros(DType::int32, batch(), device_);
+}
+
+Value Factorization::finite_copy(Value a, const char* role) {
+  a = cast(std::move(a), type_);
+  Value work = where(apply(Op::isfinite, {a}), a, 0);
+  require_finite({&work, 1}, a, role);
+  return work;
+}
+
+Value Factorization::working_copy(Value a, const char* role) {
+  return finite_copy(flipped(std::move(a)), role);
+}
+
+void Factorization::require_finite(std::span<const Value> results, const Value& a,
+                                   const char* role) {
+  if (a->size() == 0) return;
+  const Value is_bad =
+      fold_last(Reducer::max, apply(Op::logical_not, {apply(Op::isfinite, {a})}), 2);
+  require(results, apply(Op::negative, {cast(is_bad, DType::int32)}),
+          fmt::format("the {} is not finite: it holds an infinity or NaN", role));
+}
+
+void Factorization::require(std::span<const Value> results, Value status,
+                            const std::string& cause) {
+  if (status_.get() != nullptr) {
+    status_ = where(status_ != 0, status_, status);
+  } else if (status->size() > 0) {
+    graph::add_check(results, first_failure(status),
+                     [name = name_, shape = shape_, batch = status->shape, cause](int64_t word) {
+                       fail<LinalgError>(
+                           "{} of shape {}{}: {}", name, text(shape), place_text(batch, word >> 32),
+                           fmt::format(fmt::runtime(cause), static_cast<std::int32_t>(word)));
+                     });
+  }
+}
+
+std::vector<Value> Factorization::run(ir::Solver call, graph::Inputs inputs,
+                                      std::vector<jit::ArrayType> others) const {
+  const Shape shape = inputs[0]->shape;
+  const Shape batch = batch_of(shape);
+  for (jit::ArrayType& other : others) other.shape = joined(batch, other.shape);
+  if (std::any_of(inputs.begin(), inputs.end(), [](const Value& x) { return x->size() == 0; })) {
+    std::vector results{inputs[0]};
+    others.push_back({DType::int32, batch});
+    for (const auto& other : others) results.push_back(zeros(other.type, other.shape, device_));
+    return results;
+  }
+  if (std::max({batch.elements(), rows_of(shape), columns_of(shape)}) > INT_MAX)
+    fail<ShapeError>("{}: shape {} has more than 2^31 - 1 rows, columns or matrices", name_,
+                     text(shape_));
+
+  call.type = inputs[0]->type;
+  call.m = static_cast<int>(columns_of(shape));
+  call.n = static_cast<int>(rows_of(shape));
+  call.k = static_cast<int>(rank());
+  call.batch = static_cast<int>(batch.elements());
+  std::vector<Value> results = graph::solver(call, std::move(inputs), std::move(others));
+  results.back() = graph::reshape(results.back(), batch);
+  return results;
+}
+
+std::vector<Value> Factorization::run_checked(const ir::Solver& call, graph::Inputs inputs,
+                                              std::vector<jit::ArrayType> others,
+                                              const char* cause) {
+  std::vector<Value> results = run(call, std::move(inputs), std::move(others));
+  Value info = std::move(results.back());
+  results.pop_back();
+  if (results[0]->size() > 0) require(results, std::move(info), cause);
+  return results;
+}
+
+detail::Outcome Factorization::finish(std::vector<Value> results,
+                                      std::optional<int> batch_rank) const {
+  if (status_.get() != nullptr) {
+    const int rank = batch_rank.value_or(batch().ndim());
+    const Value status = with_batch(status_, std::span(results[0]->shape.begin(), rank), 0);
+    for (Value& result : results)
+      if (is_inexact(result->type))
+        result = where(with_trailing_axes(status, result->shape.ndim() - rank) == 0, result, NAN);
+    results.push_back(status);
+  }
+  for (Value& result : results) result = graph::sealed(std::move(result));
+  return results;
+}
+
+Value flipped(Value x) { return detail::transposed(std::move(x), false); }
+Value adjoint(Value x) { return detail::transposed(std::move(x), true); }
+
+Value diagonal_of(Value x) {
+  return indexed(std::move(x), std::array<detail::Index, 1>{detail::Diagonal{0}});
+}
+
+Value leading(Value x, int axis, int64_t count) {
+  const int rank = x->shape.ndim();
+  return narrowed(std::move(x), rank + axis, 0, count);
+}
+
+Value fold_last(Reducer reducer, Value x, int axes) {
+  const Reduced over("", x->shape, {axes == 1 ? Shape(-1) : Shape(-2, -1)});
+  return fold(reducer, std::move(x), over);
+}
+
+Value with_batch(Value x, const Shape& batch, int axes) {
+  const Shape shape = joined(batch, std::span(x->shape.end() - axes, axes));
+  return detail::broadcasted(std::move(x), shape);
+}
+
+} // namespace afx::ops

@@ -1,0 +1,74 @@
+#pragma once
+
+// The frame in which a factorization is composed from LAPACK-shaped routines and array operations.
+//
+// The routines are column-major. A row-major array of shape (n, m) is such an m by n matrix, so
+// transposes on the way in fuse into the copy that a routine destroys, and those on the way out are
+// views.
+
+#include "ops/compose.hpp"
+
+#include <afx/linalg/outcome.hpp>
+
+namespace afx::ops {
+
+/// One public call. It gives its name and the shape of its matrix to every error, or else gathers
+/// the failures in a status.
+class Factorization {
+public:
+  enum class Needs : std::uint8_t { matrix, square };
+
+  /// `other` is the type of a right-hand side.
+  Factorization(const char* name, const Value& a, Needs needs, bool reports = false,
+                DType other = DType::boolean);
+
+  const char* name() const { return name_; }
+  const Shape& shape() const { return shape_; }
+  Shape batch() const { return batch_of(shape_); }
+  int64_t rows() const { return rows_of(shape_); }
+  int64_t columns() const { return columns_of(shape_); }
+  int64_t rank() const { return std::min(rows(), columns()); }
+  DType type() const { return type_; }
+  Device device() const { return device_; }
+
+  /// A row-major copy. The routines promise nothing for infinities and NaN, and some never return,
+  /// so they see zeros instead, and the result carries the failure.
+  Value finite_copy(Value a, const char* role = "matrix");
+  /// Likewise, column-major.
+  Value working_copy(Value a, const char* role = "matrix");
+  void require_finite(std::span<const Value> results, const Value& a, const char* role = "matrix");
+  /// Makes new nodes fail where `status` is not zero. A {} in the cause stands for its value.
+  void require(std::span<const Value> results, Value status, const std::string& cause);
+
+  /// Runs a routine, of which `call` need give only the kind and the flags. The results are the
+  /// first array, then `others`, whose shapes are those for one matrix, and then the `info`.
+  std::vector<Value> run(ir::Solver call, graph::Inputs inputs,
+                         std::vector<jit::ArrayType> others = {}) const;
+  /// Likewise, for a routine whose `info` is a failure.
+  std::vector<Value> run_checked(const ir::Solver& call, graph::Inputs inputs,
+                                 std::vector<jit::ArrayType> others, const char* cause);
+
+  /// The results of the public call. All have one batch, of `batch_rank` axes if that is given.
+  detail::Outcome finish(std::vector<Value> results, std::optional<int> batch_rank = {}) const;
+
+private:
+  const char* name_;
+  Shape shape_;
+  DType type_;
+  Device device_;
+  Value status_; ///< Null unless failures are reported.
+};
+
+constexpr const char* no_convergence = "the iteration did not converge";
+
+Value flipped(Value x);
+Value adjoint(Value x);
+Value diagonal_of(Value x);
+/// The first positions along an axis that is counted from the end, -1 being the last.
+Value leading(Value x, int axis, int64_t count);
+/// Reduces each row, or with `axes` 2 each matrix, to one value.
+Value fold_last(ir::Reducer reducer, Value x, int axes = 1);
+/// With these batch axes, to which its own broadcast, before its last `axes`.
+Value with_batch(Value x, const Shape& batch, int axes = 2);
+
+} // namespace afx::ops
