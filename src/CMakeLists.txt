@@ -42,7 +42,9 @@ add_library(afx SHARED
   jit/rewrite/blas_form.cpp
   jit/rewrite/chain.cpp
   jit/rewrite/chain_order.cpp
+  jit/rewrite/factor.cpp
   jit/rewrite/fold_products.cpp
+  jit/rewrite/one_pass_matvec.cpp
   jit/rewrite/one_pass_variance.cpp
   jit/rewrite/route_products.cpp
   jit/rewrite/scaled.cpp

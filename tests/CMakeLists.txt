@@ -41,7 +41,9 @@ set(cache AFX_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels)
 
 function(afx_suite name filter)
   add_test(NAME ${name} COMMAND afx-tests ${filter})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${cache};${ARGN}" SKIP_RETURN_CODE 77)
+  # A kernel that does not compile would still give the right values on the CPU.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${cache};${ARGN}" SKIP_RETURN_CODE 77
+    FAIL_REGULAR_EXPRESSION "using the interpreter")
 endfunction()
 
 # One suite on every back end.

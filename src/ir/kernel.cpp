@@ -58,9 +58,15 @@ std::string Kernel::name() const {
   }
   for (const Store& store : stores)
     if (store.offset >= 0) words.emplace_back(name_of(store.scatter));
+  if (tallies()) words.emplace_back("tally");
   if (words.empty()) return operands.size() == 1 ? "fill" : "copy";
 
   return fmt::to_string(fmt::join(words, "_"));
+}
+
+bool Kernel::tallies() const {
+  return std::any_of(stores.begin(), stores.end(),
+                     [](const Store& store) { return store.tallies; });
 }
 
 std::string Kernel::listing() const {
@@ -83,9 +89,10 @@ std::string Kernel::listing() const {
     if (value.form >= Value::Form::scan) out += fmt::format(" over scope {}", value.source);
   }
   for (const Store& store : stores)
-    out += store.offset < 0 ? fmt::format("\nx{} = v{}", store.operand, store.value)
-                            : fmt::format("\n{}(x{}[v{}], v{})", name_of(store.scatter),
-                                          store.operand, store.offset, store.value);
+    out += store.offset < 0
+               ? fmt::format("\nx{} {}= v{}", store.operand, store.tallies ? "+" : "", store.value)
+               : fmt::format("\n{}(x{}[v{}], v{})", name_of(store.scatter), store.operand,
+                             store.offset, store.value);
   return out;
 }
 
@@ -118,7 +125,7 @@ Analysis::Analysis(const Kernel& kernel) {
   }
 
   const auto is_per_element = [&](const Store& store) {
-    return main_reductions.empty() || contains(operand_scopes[store.operand], inner_scope);
+    return kernel.rank_of(inner_scope) == 0 || contains(operand_scopes[store.operand], inner_scope);
   };
   for (const Store& store : kernel.stores)
     if (is_per_element(store)) passes = std::max(passes, ready_after[store.value] + 1);

@@ -84,7 +84,12 @@ struct Store {
   int value;
   int offset = -1; ///< For an indirect operand. Where the offset is negative nothing is stored.
   Scatter scatter = Scatter::assign;
+  /// It adds up the rows of a block. The outer axes are then the block and the row in it, and the
+  /// last block ends with the outer units.
+  bool tallies = false;
 };
+
+constexpr int64_t tallied_rows = 256;
 
 /// How the space is cut up. Lanes run along the last axis of the outer or of the inner scope.
 struct Schedule {
@@ -120,6 +125,7 @@ struct Kernel {
 
   int rank_of(int scope) const;
   int lane_axis() const;
+  bool tallies() const;
   /// Made of the first few operations, and of all that are not elementwise: `subtract_square_sum`.
   std::string name() const;
   std::string listing() const;

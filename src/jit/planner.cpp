@@ -4,6 +4,7 @@
 #include "jit/fuse/stages.hpp"
 #include "jit/plan/steps.hpp"
 #include "jit/rewrite/fold_products.hpp"
+#include "jit/rewrite/one_pass_matvec.hpp"
 #include "jit/rewrite/one_pass_variance.hpp"
 #include "jit/rewrite/route_products.hpp"
 #include "runtime/counters.hpp"
@@ -36,6 +37,7 @@ runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, bool 
   Program program = trace.program(reassociate);
   share_pass_of_variance(program);
   route_products(program, target);
+  share_pass_of_matvecs(program, target);
   fold_products(program);
   choose_cuts(program, target);
   const std::vector<Stage> stages = form_stages(program, target);

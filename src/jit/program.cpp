@@ -86,7 +86,8 @@ bool Program::are_aliases(int a, int b) const {
 
 const Shape& Program::domain_of(int term) const {
   const Term& t = terms_[term];
-  if (t.form == Term::Form::reduce) return terms_[t.operands[0]].shape;
+  if (t.form == Term::Form::reduce || t.form == Term::Form::tally)
+    return terms_[t.operands[0]].shape;
   return t.form == Term::Form::scatter ? terms_[t.operands[1]].shape : t.shape;
 }
 

@@ -50,6 +50,7 @@ struct Term {
     apply, call, view,
     gather,  ///< Of its first operand, at the indices that the others give.
     reduce, scan,
+    tally,   ///< The sums of a matrix's rows, ir::tallied_rows at a time.
     scatter, ///< Its first operand, changed at the offsets of the second by the values of the third.
     product, solver, result
   };

@@ -30,6 +30,8 @@ struct Coefficient {
 
   std::vector<Factor> factors;
   bool negated = false;
+
+  bool is_one() const { return factors.empty() && !negated; }
 };
 
 struct KernelStep {

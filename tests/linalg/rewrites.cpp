@@ -1,5 +1,6 @@
 #include "linalg/reference.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <numeric>
 
@@ -153,6 +154,49 @@ TEST_CASE("a sum of products accumulates through beta", "[linalg]") {
   CHECK(lacks(explain(total), {"0 kernels, 3 library calls, 392 B allocated"}) == "");
   CHECK_VALUES(total, (host(a) * host(b) - 2 * (host(b) * host(a)) + host(a).t() * host(b)).data,
                1e-14);
+}
+
+TEST_CASE("a product of a function of a product reads its matrix once", "[linalg]") {
+  const Shape shape = GENERATE(Shape{32771, 257}, Shape{8200, 1024});
+  const std::vector<double> data = host_random<double>(shape.elements(), 1);
+  const std::vector<double> weights = host_random<double>(shape[1], 2);
+  const Matrix<double> x = from_host(data, shape);
+  const Vector<double> w = from_host(weights, shape[1]);
+  std::vector<double> scores(shape[0]);
+  for (int64_t i = 0; i < shape[0]; ++i)
+    scores[i] =
+        std::inner_product(weights.begin(), weights.end(), data.begin() + i * shape[1], 0.0);
+  const auto gradient = [&](const auto& of_row) {
+    std::vector<double> total(shape[1]);
+    for (int64_t i = 0; i < shape[0]; ++i) {
+      const double factor = of_row(i);
+      for (int64_t j = 0; j < shape[1]; ++j) total[j] += data[i * shape[1] + j] * factor;
+    }
+    return total;
+  };
+
+  const Vector<double> plain = x.t() * (tanh(x * w) - arange<double>(shape[0]).vector() / 1e4);
+  if (default_device().is_cpu())
+    CHECK(lacks(explain(plain), {"one-pass-matvec", "2 kernels, 0 library", "reads 6"}) == "");
+  CHECK_VALUES(plain, gradient([&](int64_t i) {
+                 return std::tanh(scores[i]) - static_cast<double>(i) / 1e4;
+               }),
+               1e-10);
+
+  const Vector<double> named = x * w;
+  const Vector<double> scaled = sin(named).t() * (2 * x);
+  const Vector<double> centred = x.t() * (named - max(named));
+  eval(scaled, centred, sum(named));
+  const double top = *std::max_element(scores.begin(), scores.end());
+  CHECK_VALUES(named, scores, 1e-12);
+  CHECK_VALUES(scaled, gradient([&](int64_t i) { return 2 * std::sin(scores[i]); }), 1e-10);
+  CHECK_VALUES(centred, gradient([&](int64_t i) { return scores[i] - top; }), 1e-9);
+  CHECK_VALUES(x.t() * flip(x * w), gradient([&](int64_t i) { return scores[shape[0] - 1 - i]; }),
+               1e-10);
+
+  CHECK(!mentions(explain(x.t() * cumsum(x * w)), "one-pass-matvec"));
+  CHECK(!mentions(explain(x(slice(1, {})).t() * (x(slice(0, -1)) * w)), "one-pass-matvec"));
+  CHECK(!mentions(explain(x(slice(0, 999)).t() * (x(slice(0, 999)) * w)), "one-pass-matvec"));
 }
 
 /// Builds a random product of this shape, and its value on the host.

@@ -21,7 +21,7 @@ struct Options {
   std::optional<Device> device = detail::options().device;
   /// AFX_FUSION: off gives one kernel per operation and no rewrites.
   bool fusion = detail::options().fusion;
-  /// AFX_REASSOCIATE: off keeps scalars and additions out of matrix products, and sums as written.
+  /// AFX_REASSOCIATE: off keeps matrix products, their scalars and sums in the order written.
   bool reassociate = detail::options().reassociate;
   /// AFX_CACHE_DIR: the folder of compiled kernels. Empty: none are kept on disk.
   std::string cache_dir = detail::options().cache_dir;

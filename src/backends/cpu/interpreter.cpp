@@ -2,7 +2,7 @@
 
 #include "backends/cpu/block_ops.hpp"
 #include "backends/cpu/thread_pool.hpp"
-#include "prelude/ops.hpp"
+#include "prelude/complex.hpp"
 #include "support/number.hpp"
 
 #include <boost/container/small_vector.hpp>
@@ -64,7 +64,7 @@ public:
 
   /// Runs outer points [first, last).
   void run(int64_t first, int64_t last) {
-    if (program_.analysis.main_reductions.empty()) {
+    if (kernel_.rank_of(ir::inner_scope) == 0) {
       for (; first < last; first += block_size) {
         spread_over(ir::outer_scope, first, last);
         store(0);
@@ -163,11 +163,20 @@ private:
         if (program_.analysis.store_pass[s] != pass) continue;
         Block& block = block_of(kernel_.stores[s].value);
         if (write && kernel_.stores[s].offset >= 0) scatter(kernel_.stores[s], block);
+        else if (write && kernel_.stores[s].tallies && indices_[1][0] > 0)
+          add_to(kernel_.stores[s].operand, block);
         else if (write)
           for_each_element(kernel_.stores[s].operand, block,
                            [](auto* memory, const auto& lane, int) { *memory = lane; });
       }
     }
+  }
+
+  void add_to(int operand, Block& block) const {
+    for_each_element(operand, block, []<class T>(T* memory, T lane, int) {
+      if constexpr (prelude::is_real<T> || prelude::is_complex<T>)
+        *memory = prelude::add(*memory, lane);
+    });
   }
 
   void scatter(const ir::Store& store, Block& block) {
@@ -240,10 +249,13 @@ public:
   explicit Interpreter(const ir::Kernel& kernel) : program_(kernel) {}
 
   void launch(const ir::Launch& /*launch*/, std::span<std::uint64_t> words) const override {
-    const int64_t points = program_.points_in(ir::outer_scope, words);
-    const bool scatters = program_.kernel.stores.front().offset >= 0;
-    const int64_t share =
-        scatters ? points : ceil_div(points_per_task, program_.points_in(ir::inner_scope, words));
+    int64_t points = program_.points_in(ir::outer_scope, words);
+    int64_t share = ceil_div(points_per_task, program_.points_in(ir::inner_scope, words));
+    if (program_.kernel.stores.front().offset >= 0) share = points;
+    if (program_.kernel.tallies()) {
+      points = static_cast<int64_t>(words[ir::ArgumentLayout::outer_units]);
+      share = ir::tallied_rows;
+    }
     parallel_for(ceil_div(points, share), [&](int64_t task) {
       Machine(program_, words).run(task * share, std::min((task + 1) * share, points));
     });

@@ -259,7 +259,10 @@ private:
     const std::string name = names_.operand(store.operand);
     before_.push_back(format("{} {};", names_.lanes_type(store.operand), name));
     before_.push_back(format("{}.aim({});", name, names_.lanes_arguments(store.operand)));
-    inside_.push_back(format("{}[l] = {};", name, use(store.value)));
+    inside_.push_back(
+        format(fmt::runtime(store.tallies ? "{0}[l] = at.i[1] == 0 ? {1} : add({0}[l], {1});"
+                                          : "{0}[l] = {1};"),
+               name, use(store.value)));
     after_.push_back(name + ".store();");
   }
 

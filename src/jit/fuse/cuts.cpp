@@ -51,6 +51,7 @@ private:
     if (term.is_fusible() && term.marks.unfused && term.form != Form::view)
       term.cut = "fusion is off";
     if (term.form == Form::scan) term.cut = "it is a scan";
+    if (term.form == Form::tally) term.cut = "it is a tally";
     if (term.form == Form::scatter) term.cut = "it is a scatter";
     if (term.is_fusible() && term.marks.wanted) term.cut = "it is a result";
     const auto store = [&](int operand, std::string_view reason) {
@@ -111,7 +112,7 @@ private:
     root_ = root;
     operations_ = operands_ = 0;
     const Term& term = program_[root];
-    const Shape& shape = term.form == Form::scatter ? program_.domain_of(root) : term.shape;
+    const Shape& shape = term.form == Form::reduce ? term.shape : program_.domain_of(root);
     loops_ = squeezed(shape).ndim();
     take(root, {{placed(shape)}, shape.elements()});
 

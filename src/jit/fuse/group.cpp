@@ -19,7 +19,7 @@ std::string_view Group::try_add(int term, const runtime::Target& target) {
   const Form first = (*program_)[members_.front()].form;
   const Form form = (*program_)[term].form;
   if (first == Form::scatter || form == Form::scatter) return "a scatter has a kernel to itself";
-  if (form == Form::scan || (first == Form::scan && form == Form::reduce))
+  if (form == Form::scan || (first == Form::scan && (form == Form::reduce || form == Form::tally)))
     return "a scan shares its kernel only with elementwise work";
   const auto at = placement_of(term);
   if (!at) return "it runs over other axes";
@@ -56,6 +56,7 @@ std::vector<int> Group::inputs() const {
 
 AxisSet Group::inner_loops(int id) const {
   const Term& term = (*program_)[id];
+  if (term.form == Form::tally) return 0b10;
   if (term.form != Form::reduce && term.form != Form::scan) return 0;
   AxisSet loops = 0;
   const IndexMap input = placed(program_->domain_of(id));
@@ -67,10 +68,9 @@ AxisSet Group::inner_loops(int id) const {
 std::optional<IndexMap> Group::placement_of(int id) const {
   const Term& term = (*program_)[id];
   const bool spans_domain = squeezed(program_->domain_of(id)) == domain_;
-  if (term.form == Form::reduce) {
+  if (term.form == Form::reduce || term.form == Form::tally)
     if (!spans_domain || (reduced_ != 0 && inner_loops(id) != reduced_)) return std::nullopt;
-    return placed(term.shape, inner_loops(id));
-  }
+  if (term.form == Form::reduce) return placed(term.shape, inner_loops(id));
   if (spans_domain) return placed(program_->domain_of(id));
   Shape rows;
   for (int loop = 0; loop < domain_.ndim(); ++loop)
@@ -81,10 +81,10 @@ std::optional<IndexMap> Group::placement_of(int id) const {
 void Group::add(int id, const IndexMap& at) {
   const Term& term = (*program_)[id];
   const int value = lowering_.add(id, at, inner_loops(id));
+  if (term.form == Form::reduce || term.form == Form::tally) reduced_ = inner_loops(id);
   if (term.form == Form::reduce) {
-    reduced_ = inner_loops(id);
     if (lowering_.follows_reduction(nest().values[value].arguments[0])) sweeps_again_ = true;
-  } else if (lowering_.follows_reduction(value) && squeezed(term.shape) == domain_) {
+  } else if (lowering_.follows_reduction(value) && squeezed(program_->domain_of(id)) == domain_) {
     sweeps_again_ = true;
   }
   members_.push_back(id);

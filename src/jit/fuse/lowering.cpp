@@ -33,6 +33,11 @@ void Lowering::store(int id, const IndexMap& at) {
     anywhere.grain = 1;
     nest_.stores.push_back(
         {operand(std::move(anywhere)), value, operand_value(id, 1, at), term.scatter});
+  } else if (term.form == Form::tally) { // The schedule adds the step from one block to the next.
+    IndexMap column;
+    column.add(1, 1, 1);
+    nest_.stores.push_back(
+        {.operand = operand(access_to(Role::output, id, column)), .value = value, .tallies = true});
   } else {
     const int target = term.destination == none ? id : term.destination;
     nest_.stores.push_back({operand(access_to(Role::output, target, at)), value});
@@ -63,6 +68,7 @@ int Lowering::compute(int id, const IndexMap& at) {
     return emit({ir::Value::Form::number, term.type, static_cast<int>(known - numbers.begin())});
   }
   case Form::iota: return read(Role::index, id, at);
+  case Form::tally:
   case Form::view: return operand_value(id, 0, at);
   case Form::apply: return compute_apply(id, at);
   case Form::gather: return compute_gather(id, at);

@@ -3,6 +3,7 @@
 #include "prelude/space.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace afx::jit {
 namespace {
@@ -36,12 +37,27 @@ bool choose_inner_lanes(const Nest& nest) {
   return runs_along_inner(nest, rows < 4 * short_loop);
 }
 
+/// Cuts the rows of a kernel with tallies into blocks, a task each.
+void form_blocks(Nest& nest, Mapping& mapping) {
+  const int64_t blocks =
+      ceil_div(std::exchange(nest.loops[0].extent, ir::tallied_rows), ir::tallied_rows);
+  const int64_t length = nest.points_in(ir::inner_scope);
+  nest.loops.insert(nest.loops.begin(), {blocks, ir::outer_scope});
+  for (Nest::Access& access : nest.accesses)
+    access.strides.insert(access.strides.begin(), access.strides[0] * ir::tallied_rows);
+  for (const ir::Store& store : nest.stores)
+    if (store.tallies) nest.accesses[store.operand].strides[0] = length;
+  mapping.launch = {.grid_x = blocks, .block_x = ir::tallied_rows};
+}
+
 } // namespace
 
 Mapping map_to_cpu(Nest& nest, int passes) {
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
-  schedule.lanes_are_inner = choose_inner_lanes(nest);
+  const bool tallies = std::any_of(nest.stores.begin(), nest.stores.end(),
+                                   [](const ir::Store& store) { return store.tallies; });
+  schedule.lanes_are_inner = tallies || choose_inner_lanes(nest);
   schedule.lanes = lanes;
   const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
   if (avoid_short_lanes(nest, scope) || gather_transposed_loop(nest, scope))
@@ -55,6 +71,10 @@ Mapping map_to_cpu(Nest& nest, int passes) {
   if (passes > 1 && schedule.lanes_are_inner && mapping.inner_units <= kept_runs &&
       nest.loops[last_loop(nest, scope)].extent == nest.points_in(scope))
     schedule.kept_runs = kept_runs;
+  if (tallies) {
+    form_blocks(nest, mapping);
+    return mapping;
+  }
 
   int64_t points = 1;
   for (const Nest::Loop& loop : nest.loops) points *= loop.extent;

@@ -169,21 +169,6 @@ private:
 
 } // namespace
 
-IndexMap following(int row_loop, int column_loop) {
-  IndexMap map;
-  if (row_loop != none) map.add(0, row_loop, 1);
-  if (column_loop != none) map.add(1, column_loop, 1);
-  return map;
-}
-
-Factor Factor::of(int term, const Shape& shape, int64_t rows, int64_t columns) {
-  return {term, aligned(shape, {rows, columns}), rows, columns};
-}
-
-Factor Factor::transposed() const {
-  return {term, at.after(following(1, 0)), columns, rows, conjugated, kind};
-}
-
 std::optional<Chain> find_chain(const Program& program, int root) {
   const Term& term = program[root];
   const bool can_start =

@@ -19,8 +19,6 @@ struct Operand {
   ir::MatrixOperand form;
 };
 
-bool is_one(const Coefficient& c) { return c.factors.empty() && !c.negated; }
-
 class Folder {
 public:
   Folder(Program& program, int root) : program_(program), root_(root) {}
@@ -109,7 +107,7 @@ private:
 
   bool fold(const Scaled& product, const std::optional<Scaled>& c) {
     const Term& term = program_[product.term];
-    if (term.gemm || (!is_one(product.scale) && !term.marks.reassociate)) return false;
+    if (term.gemm || (!product.scale.is_one() && !term.marks.reassociate)) return false;
     std::array factors{term.operands[0], term.operands[1]};
     Shape shape = program_[factors[0]].shape;
     const int64_t inner =
@@ -162,7 +160,7 @@ private:
                  c.has_value()};
 
     if (!a.layout.is_row_major() || !b.layout.is_row_major()) term.rules.emplace_back("fold-view");
-    if (!is_one(term.gemm->alpha)) term.rules.emplace_back("fold-alpha");
+    if (!term.gemm->alpha.is_one()) term.rules.emplace_back("fold-alpha");
     if (c) term.rules.emplace_back("fold-beta");
     if (term.destination != none) term.rules.emplace_back("fold-store");
 

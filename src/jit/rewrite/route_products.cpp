@@ -66,21 +66,12 @@ private:
     const int64_t side = a.rows;
     if (side != b.columns || side < (target_.is_gpu ? 512 : 32) || a.columns < 128)
       return Route::plain;
-    const Scaled left = source_of(a);
-    const Scaled right = source_of(b.transposed());
-    const auto layout = [&](const Scaled& x) {
-      return x.at.applied_to(program_[x.term].layout(), {side, a.columns});
-    };
-    if (!program_.are_aliases(left.term, right.term) || layout(left) != layout(right))
-      return Route::plain;
-    return left.conjugated == right.conjugated ? Route::gram : Route::hermitian_gram;
-  }
-
-  /// A complex scalar would spoil the symmetry of X^H X.
-  Scaled source_of(const Factor& factor) const {
-    Scaled x = factor.value();
-    while (auto inner = peel(program_, x, !is_complex(type_))) x = std::move(*inner);
-    return x;
+    // A complex scalar would spoil the symmetry of X^H X.
+    const bool may_scale = !is_complex(type_);
+    if (!are_one_matrix(program_, a, b.transposed(), may_scale)) return Route::plain;
+    const bool conjugates = source_of(program_, a, may_scale).conjugated !=
+                            source_of(program_, b, may_scale).conjugated;
+    return conjugates ? Route::hermitian_gram : Route::gram;
   }
 
   Factor product_of(Span span) {
@@ -173,11 +164,7 @@ private:
                                .axes = axes}));
   }
 
-  int term_of(const Factor& x) {
-    const Shape shape(x.rows, x.columns);
-    const int view = program_.view(x.term, x.at.after(IndexMap::identity(shape)), shape);
-    return x.conjugated ? apply(Op::conj, {view}) : view;
-  }
+  int term_of(const Factor& x) { return jit::term_of(program_, x); }
 
   int apply(Op op, std::vector<int> operands) {
     const int term = program_.apply(op, type_, std::move(operands));

@@ -14,8 +14,7 @@ namespace afx::jit {
 ///   trace-of-product     trace(A * B)         ->  sum(multiply(A, B.t()))
 ///   diagonal-scaling     diag(v) * A          ->  each row of A times its element of v
 ///   inverse-to-solve     inv(A) * B           ->  solve(A, B), and likewise from the right
-///   gram                 X.t() * X            ->  one triangle, mirrored by the kernel that reads
-///   it
+///   gram                 X.t() * X            ->  one triangle, which its reader mirrors
 ///
 /// A product that something else needs is left whole.
 void route_products(Program& program, const runtime::Target& target);

@@ -41,7 +41,7 @@ template <class K> struct Schedule {
     Held held;
     held.load(a, at);
     Totals totals;
-    static_assert(K::inner_rank == 0 || K::passes > 1 ||
+    static_assert(K::reductions == 0 || K::passes > 1 ||
                   sizeof totals <= max_reducer_bytes * K::reductions * outer_lanes);
     Totals* const partials = static_cast<Totals*>(a.space.scratch);
 

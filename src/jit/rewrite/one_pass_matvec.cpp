@@ -1,0 +1,101 @@
+#include "jit/rewrite/one_pass_matvec.hpp"
+
+#include "jit/rewrite/factor.hpp"
+
+#include <algorithm>
+
+namespace afx::jit {
+namespace {
+
+using Form = Term::Form;
+
+struct Matvec {
+  int term;
+  Factor matrix;
+  Factor column;
+};
+
+std::optional<Matvec> as_matvec(const Program& program, int id) {
+  const Term& term = program[id];
+  if (term.form != Form::product || !term.is_live() || !term.marks.reassociate) return std::nullopt;
+  const auto operand = [&](int position) {
+    const Shape& shape = program[term.operands[position]].shape;
+    return Factor::of(term.operands[position], shape, rows_of(shape), columns_of(shape));
+  };
+  if (program[term.operands[0]].shape.ndim() != 2) return std::nullopt;
+  if (operand(1).columns == 1) return Matvec{id, operand(0), operand(1)};
+  if (operand(0).rows == 1) return Matvec{id, operand(1).transposed(), operand(0).transposed()};
+  return std::nullopt;
+}
+
+/// The matrix must be too large for the cache, but not its rows, and those must be long enough to
+/// pay for the steps between their two uses.
+bool gains(const Program& program, const Factor& x) {
+  const Scaled source = source_of(program, x);
+  const Shape shape(x.rows, x.columns);
+  const int64_t row_bytes = x.columns * size_of(program[x.term].type);
+  return source.at.applied_to(program[source.term].layout(), shape).strides[1] == 1 &&
+         row_bytes >= 512 && row_bytes <= 8 * kibibyte && x.rows * row_bytes >= 64 * mebibyte;
+}
+
+/// A product of this matrix, of which `vector` is an elementwise function.
+std::optional<Matvec> matvec_behind(const Program& program, int vector, const Factor& matrix) {
+  std::vector reached{vector};
+  for (std::size_t next = 0; next < std::min<std::size_t>(reached.size(), 256); ++next) {
+    const int id = reached[next];
+    if (auto found = as_matvec(program, id);
+        found && are_one_matrix(program, found->matrix, matrix))
+      return found;
+    if (program[id].form > Form::view) continue;
+    for (const int operand : program[id].operands)
+      if (program[operand].size() == matrix.rows &&
+          std::count(reached.begin(), reached.end(), operand) == 0)
+        reached.push_back(operand);
+  }
+  return std::nullopt;
+}
+
+bool is_plain(const Program& program, const Factor& x) {
+  const Scaled source = source_of(program, x);
+  return source.scale.is_one() && !source.conjugated;
+}
+
+/// Makes a product the sum of a matrix along one axis.
+void replace_by_sum(Program& program, int product, int matrix, int axis) {
+  const Shape shape = program[product].shape;
+  program.replace(product, program.add({.form = Form::reduce,
+                                        .type = program[product].type,
+                                        .shape = shape,
+                                        .operands = {matrix},
+                                        .reducer = ir::Reducer::sum,
+                                        .axes = 1U << axis}));
+}
+
+} // namespace
+
+void share_pass_of_matvecs(Program& program, const runtime::Target& target) {
+  if (target.is_gpu) return; // Only the CPU has a schedule for a tally.
+  for (int id = program.size() - 1; id >= 0; --id) {
+    const auto second = as_matvec(program, id);
+    if (!second) continue;
+    const Factor x = second->matrix.transposed();
+    const auto first =
+        gains(program, x) ? matvec_behind(program, second->column.term, x) : std::nullopt;
+    if (!first) continue;
+
+    const DType type = program[id].type;
+    const auto times = [&](const Factor& a, const Factor& b) {
+      return program.apply(Op::multiply, type, {term_of(program, a), term_of(program, b)});
+    };
+    replace_by_sum(program, first->term, times(first->matrix, first->column.transposed()), 1);
+    const int scaled_rows =
+        times(is_plain(program, x) && is_plain(program, first->matrix) ? first->matrix : x,
+              second->column);
+    program[scaled_rows].rules.emplace_back("one-pass-matvec");
+    const Shape shape(ceil_div(x.rows, ir::tallied_rows), x.columns);
+    replace_by_sum(program, id, program.add({Form::tally, type, shape, {scaled_rows}}), 0);
+  }
+  program.restore_order();
+}
+
+} // namespace afx::jit
