@@ -2,7 +2,7 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(afx-bench main.cpp harness.cpp floors.cpp fused.cpp vocabulary.cpp awkward.cpp
-  products.cpp eigen.cpp)
+  products.cpp factorizations.cpp eigen.cpp)
 target_include_directories(afx-bench SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR})
 target_link_libraries(afx-bench PRIVATE afx::afx Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json BLAS::BLAS)
 

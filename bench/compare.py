@@ -54,12 +54,13 @@ def table(rows: list[Row]) -> str:
     lines.append(["---", "---"] + ["---:"] * (len(lines[0]) - 2))
     for row in rows:
         others = row["peers_us"]
-        times = [row["fused_us"], row["unfused_us"], row["floor_us"], *map(others.get, peers)]
-        bases = [row["floor_us"], min(others.values(), default=None)]
+        floor = row.get("floor_us")
+        times = [row["fused_us"], row["unfused_us"], floor, *map(others.get, peers)]
+        bases = [floor, min(others.values(), default=None)]
         lines.append(
             [row["id"], row["size"]]
             + [f"{us:.0f}" if us else "" for us in times]
-            + [f"{row['fused_us'] / base:.2f}" if base else "" for base in bases]
+            + [f"{row['fused_us'] / base:#.3g}" if base else "" for base in bases]
         )
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 

@@ -9,6 +9,8 @@ namespace bench::eigen {
 namespace {
 
 using Eigen::ArrayXf;
+using Eigen::MatrixXf;
+using Eigen::VectorXf;
 using Table = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
 
@@ -16,6 +18,7 @@ ArrayXf uniform(int64_t n, float low = -1, float high = 1) {
   return low + (high - low) * (ArrayXf::Random(n) + 1) / 2;
 }
 Table table(int64_t rows, int64_t columns) { return Table::Random(rows, columns); }
+MatrixXf matrix(int64_t rows, int64_t columns) { return MatrixXf::Random(rows, columns); }
 
 } // namespace
 
@@ -99,6 +102,42 @@ Work gemm(int64_t n, bool transpose_a, bool transpose_b) {
     else if (transpose_b) c.noalias() = a * b.transpose();
     else c.noalias() = a * b;
   };
+}
+
+Work dense_layer(int64_t rows, int64_t inputs, int64_t outputs) {
+  return [x = matrix(rows, inputs), w = MatrixXf(0.1F * matrix(inputs, outputs)),
+          b = Row::Random(outputs).eval(), y = MatrixXf(rows, outputs)]() mutable {
+    y.noalias() = x * w;
+    y.array() = 1 / (1 + (-(y.array().rowwise() + b)).exp());
+  };
+}
+
+Work gram(int64_t n, bool of_columns) {
+  return [=, x = matrix(n, n), g = MatrixXf(n, n)]() mutable {
+    if (of_columns) g.noalias() = x.transpose() * x;
+    else g.noalias() = x * x.transpose();
+  };
+}
+
+Work chain(int64_t n) {
+  return [a = matrix(n, n), b = matrix(n, n), v = VectorXf(matrix(n, 1)),
+          y = VectorXf(n)]() mutable { y.noalias() = a * b * v; };
+}
+
+Work trace_product(int64_t n) {
+  return [a = matrix(n, n), b = matrix(n, n), result = ArrayXf(1)]() mutable {
+    result[0] = (a * b).trace();
+  };
+}
+
+Work logistic_grad(int64_t rows, int64_t columns) {
+  return
+      [x = matrix(rows, columns), w = VectorXf(0.1F * matrix(columns, 1)), y = uniform(rows, 0, 1),
+       scores = VectorXf(rows), gradient = VectorXf(columns)]() mutable {
+        scores.noalias() = x * w;
+        scores.array() = 1 / (1 + (-scores.array()).exp()) - y;
+        gradient.noalias() = x.transpose() * scores;
+      };
 }
 
 } // namespace bench::eigen

@@ -21,5 +21,10 @@ Work softmax(int64_t rows, int64_t columns);
 Work standardize(int64_t rows, int64_t columns);
 Work nearest(int64_t points, int64_t centres, int64_t features);
 Work gemm(int64_t n, bool transpose_a, bool transpose_b);
+Work dense_layer(int64_t rows, int64_t inputs, int64_t outputs);
+Work gram(int64_t n, bool of_columns);
+Work chain(int64_t n);
+Work trace_product(int64_t n);
+Work logistic_grad(int64_t rows, int64_t columns);
 
 } // namespace bench::eigen

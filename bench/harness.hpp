@@ -20,7 +20,7 @@ struct Row {
   std::string size = {};
   double fused = 0;
   double unfused = 0;
-  double floor = 0;
+  std::optional<double> floor = {};
   std::optional<double> eigen = {};
   afx::Stats cost = {}; ///< Of one fused call.
 };
@@ -88,5 +88,6 @@ std::vector<Workload> fused_workloads();
 std::vector<Workload> awkward_workloads();
 std::vector<Workload> vocabulary_workloads();
 std::vector<Workload> product_workloads();
+std::vector<Workload> factorization_workloads();
 
 } // namespace bench

@@ -31,8 +31,8 @@ struct Arguments {
 
 std::vector<Workload> all_workloads() {
   std::vector<Workload> all;
-  for (const auto& family :
-       {fused_workloads(), vocabulary_workloads(), awkward_workloads(), product_workloads()})
+  for (const auto& family : {fused_workloads(), vocabulary_workloads(), awkward_workloads(),
+                             product_workloads(), factorization_workloads()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }
@@ -62,10 +62,15 @@ std::string device_text() {
 }
 
 void print(const Row& row) {
-  fmt::print("{:<20}{:>13}{:>6}{:>11.1f}{:>11.1f}{:>11.1f}{:>9.2f}", row.id, row.size,
+  const auto print_beside = [&](std::optional<double> other) {
+    if (other) fmt::print("{:>11.1f}{:>9.2f}", *other * 1e6, row.fused / *other);
+    else fmt::print("{:20}", "");
+  };
+  fmt::print("{:<20}{:>13}{:>6}{:>11.1f}{:>11.1f}", row.id, row.size,
              row.cost.kernel_launches + row.cost.library_calls + row.cost.copies, row.fused * 1e6,
-             row.unfused * 1e6, row.floor * 1e6, row.fused / row.floor);
-  if (row.eigen) fmt::print("{:>11.1f}{:>9.2f}", *row.eigen * 1e6, row.fused / *row.eigen);
+             row.unfused * 1e6);
+  print_beside(row.floor);
+  if (row.eigen) print_beside(row.eigen);
   std::cout << '\n' << std::flush;
 }
 
@@ -74,10 +79,10 @@ nlohmann::json to_json(const Row& row) {
                        {"size", row.size},
                        {"fused_us", row.fused * 1e6},
                        {"unfused_us", row.unfused * 1e6},
-                       {"floor_us", row.floor * 1e6},
                        {"kernel_launches", row.cost.kernel_launches},
                        {"library_calls", row.cost.library_calls},
                        {"copies", row.cost.copies}};
+  if (row.floor) entry["floor_us"] = *row.floor * 1e6;
   if (row.eigen) entry["eigen_us"] = *row.eigen * 1e6;
   return entry;
 }

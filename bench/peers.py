@@ -29,9 +29,9 @@ class Peer:
     compile: Callable[[Callable[..., Any]], Callable[..., Any]] = lambda formula: formula
 
 
-def functions_of(module: Any, erf: Any) -> SimpleNamespace:
-    names = ("exp", "log", "sqrt", "amax", "roll", "concatenate", "sort")
-    return SimpleNamespace(erf=erf, **{name: getattr(module, name) for name in names})
+def functions_of(module: Any, **others: Any) -> SimpleNamespace:
+    names = ("exp", "log", "sqrt", "amax", "roll", "concatenate", "sort", "linalg")
+    return SimpleNamespace(**others, **{name: getattr(module, name) for name in names})
 
 
 def torch_peer(*, compiled: bool) -> Peer:
@@ -42,7 +42,7 @@ def torch_peer(*, compiled: bool) -> Peer:
         return torch.compile(formula, dynamic=False)
 
     return Peer(
-        torch,
+        functions_of(torch, erf=torch.erf, lu_factor=torch.linalg.lu_factor),
         lambda spec: torch.rand(spec.shape, dtype=getattr(torch, spec.dtype), device="cuda"),
         lambda _: torch.cuda.synchronize(),
         compile_afresh if compiled else lambda formula: formula,
@@ -58,7 +58,7 @@ def jax_peer() -> Peer:
     jax.config.update("jax_default_matmul_precision", "highest")
     keys = iter(jax.random.split(jax.random.key(0), 1000))
     return Peer(
-        functions_of(jax.numpy, jax.lax.erf),
+        functions_of(jax.numpy, erf=jax.lax.erf, lu_factor=jax.scipy.linalg.lu_factor),
         lambda spec: jax.random.uniform(next(keys), spec.shape, spec.dtype),
         jax.block_until_ready,
         jax.jit,
@@ -67,10 +67,11 @@ def jax_peer() -> Peer:
 
 def cupy_peer() -> Peer:
     import cupy
+    from cupyx.scipy.linalg import lu_factor
     from cupyx.scipy.special import erf
 
     return Peer(
-        functions_of(cupy, erf),
+        functions_of(cupy, erf=erf, lu_factor=lu_factor),
         lambda spec: cupy.random.random(spec.shape, dtype=spec.dtype),
         lambda _: cupy.cuda.Device().synchronize(),
     )
@@ -101,11 +102,18 @@ def seconds_per_call(call: Callable[[], Any], wait: Callable[[Any], object]) -> 
     return statistics.median(batch(calls) / calls for _ in range(BATCHES))
 
 
+def made(peer: Peer, spec: Input) -> Array:
+    x = spec.low + (spec.high - spec.low) * peer.unit_random(spec)
+    if not spec.definite:
+        return x
+    side = spec.shape[-1]
+    index = (0 * peer.unit_random(Input((side,), dtype=spec.dtype)) + 1).cumsum(0)
+    return x + x.swapaxes(-1, -2) + 2 * side * (index[:, None] == index)
+
+
 def measure(peer: Peer, name: str) -> float:
     workload = WORKLOADS[name]
-    inputs = [
-        spec.low + (spec.high - spec.low) * peer.unit_random(spec) for spec in workload.inputs
-    ]
+    inputs = [made(peer, spec) for spec in workload.inputs]
     formula = peer.compile(partial(workload.formula, peer.xp))
     return seconds_per_call(lambda: formula(*inputs), peer.wait) * 1e6
 

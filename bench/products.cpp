@@ -2,10 +2,31 @@
 #include "floors.hpp"
 #include "harness.hpp"
 
+#include <cmath>
+
 namespace bench {
 namespace {
 
 using namespace afx;
+
+/// A matrix on the host, to check results against.
+class Host {
+public:
+  explicit Host(const Floats& x) : columns_(x.ndim() == 1 ? 1 : x.shape(1)), data_(x.to_vector()) {}
+  double operator()(int64_t row, int64_t column = 0) const {
+    return data_[row * columns_ + column];
+  }
+
+private:
+  int64_t columns_;
+  std::vector<float> data_;
+};
+
+template <class Term> double total(int64_t count, Term term) {
+  double result = 0;
+  for (int64_t i = 0; i < count; ++i) result += term(i);
+  return result;
+}
 
 void gemm(Run& run, bool transpose_a, bool transpose_b) {
   const int64_t n = run.side(8192);
@@ -28,13 +49,94 @@ void gemm(Run& run, bool transpose_a, bool transpose_b) {
   run.eigen([&] { return eigen::gemm(n, transpose_a, transpose_b); });
 }
 
+void dense_layer(Run& run) {
+  const Matrix<float> X = run.random({run.count(65536), 784});
+  const Matrix<float> W = run.random({784, 500}, -0.1, 0.1);
+  const Vector<float> b = run.random({500});
+  const auto work = [&] { return 1 / (1 + exp(-(X * W + b))); };
+  run.check(work(), 1e-5, [x = Host(X), w = Host(W), b = Host(b)](int64_t at) {
+    return 1 / (1 + std::exp(-b(at % 500) - total(784, [&](int64_t k) {
+                  return x(at / 500, k) * w(k, at % 500);
+                })));
+  });
+  run.time(work);
+  run.eigen([&] { return eigen::dense_layer(X.shape(0), 784, 500); });
+}
+
+void gram(Run& run, bool of_columns) {
+  const int64_t n = run.side(10000);
+  const Matrix<float> X = run.random({n, n});
+  const auto work = [&] { return of_columns ? X.t() * X : X * X.t(); };
+  run.check(work(), 1e-3, [n, x = Host(of_columns ? X.t() : X)](int64_t at) {
+    return total(n, [&](int64_t k) { return x(at / n, k) * x(at % n, k); });
+  });
+  run.time(work);
+  run.eigen([&] { return eigen::gram(n, of_columns); });
+}
+
+void chain(Run& run) {
+  const int64_t n = run.side(8192);
+  const Matrix<float> A = run.random({n, n});
+  const Matrix<float> B = run.random({n, n});
+  const Vector<float> v = run.random({n}, -0.01, 0.01);
+  const auto work = [&] { return A * B * v; };
+  std::vector<double> inner(n);
+  for (const Host b(B), x(v); double& element : inner)
+    element = total(n, [&](int64_t k) { return b(&element - inner.data(), k) * x(k); });
+  run.check(work(), 1e-3, [&, a = Host(A)](int64_t i) {
+    return total(n, [&](int64_t k) { return a(i, k) * inner[k]; });
+  });
+  run.time(work);
+  run.floor_bytes(8 * n * n);
+  run.eigen([&] { return eigen::chain(n); });
+}
+
+void trace_product(Run& run) {
+  const int64_t n = run.side(8192);
+  const Matrix<float> A = run.random({n, n}, 0, 1);
+  const Matrix<float> B = run.random({n, n}, 0, 1);
+  const auto work = [&] { return trace(A * B); };
+  run.check(work(), 1e-6, [n, a = Host(A), b = Host(B)](int64_t) {
+    return total(n * n, [&](int64_t at) { return a(at / n, at % n) * b(at % n, at / n); });
+  });
+  run.time(work);
+  run.floor_bytes(8 * n * n);
+  run.eigen([&] { return eigen::trace_product(n); });
+}
+
+void logistic_grad(Run& run) {
+  const int64_t rows = run.count(2 * mega);
+  const Matrix<float> X = run.random({rows, 256}, 0, 1);
+  const Vector<float> w = run.random({256}, -0.1, 0.1);
+  const Vector<float> y = run.random({rows}, 0, 0.2);
+  const auto work = [&] { return X.t() * (1 / (1 + exp(-(X * w))) - y); };
+  const Host x(X);
+  std::vector<double> errors(rows);
+  for (const Host weights(w), labels(y); double& error : errors) {
+    const int64_t i = &error - errors.data();
+    error = 1 / (1 + std::exp(-total(256, [&](int64_t j) { return x(i, j) * weights(j); }))) -
+            labels(i);
+  }
+  run.check(work(), 1e-3,
+            [&](int64_t j) { return total(rows, [&](int64_t i) { return x(i, j) * errors[i]; }); });
+  run.time(work);
+  run.floor_bytes(4 * X.size());
+  run.eigen([&] { return eigen::logistic_grad(rows, 256); });
+}
+
 } // namespace
 
 std::vector<Workload> product_workloads() {
   return {{"gemm_nn", [](Run& run) { gemm(run, false, false); }},
           {"gemm_nt", [](Run& run) { gemm(run, false, true); }},
           {"gemm_tn", [](Run& run) { gemm(run, true, false); }},
-          {"gemm_tt", [](Run& run) { gemm(run, true, true); }}};
+          {"gemm_tt", [](Run& run) { gemm(run, true, true); }},
+          {"dense_layer", dense_layer},
+          {"gram_tn", [](Run& run) { gram(run, true); }},
+          {"gram_nt", [](Run& run) { gram(run, false); }},
+          {"chain", chain},
+          {"trace_product", trace_product},
+          {"logistic_grad", logistic_grad}};
 }
 
 } // namespace bench

@@ -14,12 +14,13 @@ Array = Any
 
 @dataclass(frozen=True)
 class Input:
-    """An array that is uniform on [low, high)."""
+    """An array that is uniform on [low, high), or such a matrix made positive definite."""
 
     shape: tuple[int, ...]
     low: float = -1
     high: float = 1
     dtype: str = "float32"
+    definite: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,10 @@ def laplacian(xp: Any, u: Array) -> Array:
     return xp.roll(u, 1, 0) + xp.roll(u, -1, 0) + xp.roll(u, 1, 1) + xp.roll(u, -1, 1) - 4 * u
 
 
+def logistic_grad(xp: Any, x: Array, w: Array, y: Array) -> Array:
+    return x.T @ (sigmoid(xp, x @ w) - y)
+
+
 LONG = (128 * MEGA,)
 HALF = (64 * MEGA,)
 SQUARE = (8192, 8192)
@@ -101,4 +106,39 @@ WORKLOADS = {
     "gemm_nt": Workload(lambda _, a, b: a @ b.T, FACTORS),
     "gemm_tn": Workload(lambda _, a, b: a.T @ b, FACTORS),
     "gemm_tt": Workload(lambda _, a, b: a.T @ b.T, FACTORS),
+    "dense_layer": Workload(
+        lambda xp, x, w, b: sigmoid(xp, x @ w + b),
+        [Input((65536, 784)), Input((784, 500), -0.1, 0.1), Input((500,))],
+    ),
+    "gram_tn": Workload(lambda _, x: x.T @ x, [Input((10000, 10000))]),
+    "gram_nt": Workload(lambda _, x: x @ x.T, [Input((10000, 10000))]),
+    "chain": Workload(lambda _, a, b, v: a @ b @ v, [Input(SQUARE), Input(SQUARE), Input((8192,))]),
+    "trace_product": Workload(lambda _, a, b: (a @ b).trace(), [Input(SQUARE, 0, 1)] * 2),
+    "logistic_grad": Workload(
+        logistic_grad,
+        [Input((2 * MEGA, 256), 0, 1), Input((256,), -0.1, 0.1), Input((2 * MEGA,), 0, 0.2)],
+    ),
+    "solve_batch": Workload(
+        lambda xp, a, b: xp.linalg.solve(a, b),
+        [Input((100000, 8, 8), definite=True), Input((100000, 8, 1))],
+    ),
+}
+
+FACTORIZATIONS: dict[str, Callable[..., Any]] = {
+    "svd": lambda xp, a: xp.linalg.svd(a, full_matrices=False),
+    "qr": lambda xp, a: xp.linalg.qr(a),
+    "lu": lambda xp, a: xp.lu_factor(a),
+    "cholesky": lambda xp, a: xp.linalg.cholesky(a),
+    "eigh": lambda xp, a: xp.linalg.eigh(a),
+}
+SHAPES = {"1000": (1000, 1000), "4096": (4096, 4096), "tall": (MEGA, 64)}
+
+WORKLOADS |= {
+    f"{name}_{size}_f{bits}": Workload(
+        formula, [Input(shape, dtype=f"float{bits}", definite=name in {"cholesky", "eigh"})]
+    )
+    for name, formula in FACTORIZATIONS.items()
+    for size, shape in SHAPES.items()
+    for bits in (32, 64)
+    if size != "tall" or name in {"svd", "qr"}
 }
