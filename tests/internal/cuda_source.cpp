@@ -61,6 +61,22 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
   }
 }
 
+TEST_CASE("the kernels around products and solvers compile", "[nvrtc]") {
+  const Matrix<float> x = sample<float>({128, 512});
+  const Array<c64> batch = sample<c64>({300, 6, 6});
+  const auto compiler = cuda::make_compiler(90);
+  const auto compile = [&](const Array<float>& result) {
+    const std::vector<runtime::KernelStep> kernels = gpu_kernels(result);
+    CHECK_FALSE(kernels.empty());
+    for (const runtime::KernelStep& kernel : kernels)
+      CHECK(compiler->compile(kernel.source).starts_with("\177ELF"));
+  };
+  compile(x.t() * x);
+  compile(trace(x * tanh(x).t()));
+  compile(abs(std::get<0>(solve(batch, batch, with_status))));
+  compile(abs(pinv(batch)));
+}
+
 TEST_CASE("slices of one array count once among the loads in flight", "[nvrtc]") {
   const Array<float> x = sample<float>({30, 400});
   const auto slots = [&](const Array<float>& other) {

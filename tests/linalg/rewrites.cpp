@@ -156,6 +156,18 @@ TEST_CASE("a sum of products accumulates through beta", "[linalg]") {
                1e-14);
 }
 
+TEST_CASE("a bias and an activation are one kernel, in the array of their product", "[linalg]") {
+  const Matrix<double> x = sample({16, 5}, 1);
+  const Matrix<double> w = sample({5, 8}, 2);
+  const Vector<double> bias = arange<double>(8) / 8;
+  const Matrix<double> layer = tanh(x * w + bias);
+  CHECK(lacks(explain(layer), {"1 kernel, 1 library call, 1 KiB allocated"}) == "");
+  std::vector<double> expected;
+  for (const c128 element : (host(x) * host(w)).data)
+    expected.push_back(std::tanh(element.real() + static_cast<double>(expected.size() % 8) / 8));
+  CHECK_VALUES(layer, expected, 1e-14);
+}
+
 TEST_CASE("a product of a function of a product reads its matrix once", "[linalg]") {
   const Shape shape = GENERATE(Shape{32771, 257}, Shape{8200, 1024});
   const std::vector<double> data = host_random<double>(shape.elements(), 1);

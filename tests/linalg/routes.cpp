@@ -154,12 +154,13 @@ TEST_CASE("CholeskyQR2 gives way where it would lose orthogonality", "[linalg]")
 }
 
 TEST_CASE("the shape picks the route", "[linalg]") {
-  const Matrix<double> tall = sample({1 << 15, 32});
+  const Matrix<double> tall = sample({4096, 128});
   CHECK(lacks(explain(qr(tall)), {"trsm"}) == "");
-  CHECK(lacks(explain(svd(tall.t())), {"gesvd, float64, m=32 n=32"}) == "");
+  CHECK(lacks(explain(svd(tall.t())), {"gesvd, float64, m=128 n=128"}) == "");
   CHECK(lacks(explain(qr(tall, QrRoute::householder)), {"geqrf"}) == "");
-  CHECK(lacks(explain(qr(tall(slice(0, 64)))), {"geqrf"}) == "");
-  CHECK(lacks(explain(svdvals(tall(slice(0, 64)))), {"gesvd without vectors, float64, m=64"}) ==
+  CHECK(lacks(explain(qr(tall(slice(0, 256)))), {"geqrf"}) == "");
+  if (default_device().is_cpu()) CHECK(lacks(explain(qr(reshape(tall, {-1, 4}))), {"geqrf"}) == "");
+  CHECK(lacks(explain(svdvals(tall(slice(0, 256)))), {"gesvd without vectors, float64, m=256"}) ==
         "");
 }
 

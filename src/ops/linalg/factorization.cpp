@@ -67,7 +67,7 @@ void Factorization::require_finite(std::span<const Value> results, const Value& 
           fmt::format("the {} is not finite: it holds an infinity or NaN", role));
 }
 
-void Factorization::require(std::span<const Value> results, Value status,
+void Factorization::require(std::span<const Value> results, const Value& status,
                             const std::string& cause) {
   if (status_.get() != nullptr) {
     status_ = where(status_ != 0, status_, status);
@@ -110,9 +110,9 @@ std::vector<Value> Factorization::run_checked(const ir::Solver& call, graph::Inp
                                               std::vector<jit::ArrayType> others,
                                               const char* cause) {
   std::vector<Value> results = run(call, std::move(inputs), std::move(others));
-  Value info = std::move(results.back());
+  const Value info = std::move(results.back());
   results.pop_back();
-  if (results[0]->size() > 0) require(results, std::move(info), cause);
+  if (results[0]->size() > 0) require(results, info, cause);
   return results;
 }
 

@@ -38,7 +38,7 @@ public:
   Value working_copy(Value a, const char* role = "matrix");
   void require_finite(std::span<const Value> results, const Value& a, const char* role = "matrix");
   /// Makes new nodes fail where `status` is not zero. A {} in the cause stands for its value.
-  void require(std::span<const Value> results, Value status, const std::string& cause);
+  void require(std::span<const Value> results, const Value& status, const std::string& cause);
 
   /// Runs a routine, of which `call` need give only the kind and the flags. The results are the
   /// first array, then `others`, whose shapes are those for one matrix, and then the `info`.

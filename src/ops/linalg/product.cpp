@@ -45,7 +45,7 @@ bool suits_blas(const Shape& left, const Shape& right, bool converts) {
 }
 
 /// `shape` may drop the axes of a vector.
-Value by_blas(Value a, Value b, const Shape& shape) {
+Value by_blas(const Value& a, const Value& b, const Shape& shape) {
   const Shape batch = *broadcast(batch_of(a->shape), batch_of(b->shape));
   const auto stacked = [&](const Value& x) {
     const Shape sides(rows_of(x->shape), columns_of(x->shape));

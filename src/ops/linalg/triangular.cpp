@@ -32,13 +32,13 @@ public:
   Value by_triangle(Value columns) const {
     return divided(std::move(columns), ir::Transpose::plain);
   }
-  Value by_adjoint(Value columns) const {
-    return conjugated(divided(conjugated(std::move(columns)), ir::Transpose::none));
+  Value by_adjoint(const Value& columns) const {
+    return conjugated(divided(conjugated(columns), ir::Transpose::none));
   }
   detail::Outcome finish(Value columns) const { return system_.finish_columns(std::move(columns)); }
 
 private:
-  static Value conjugated(Value x) { return is_complex(x->type) ? apply(Op::conj, {x}) : x; }
+  static Value conjugated(const Value& x) { return is_complex(x->type) ? apply(Op::conj, {x}) : x; }
 
   Value divided(Value columns, ir::Transpose op) const {
     return f_.run({.routine = is_lower_ ? Routine::trsm_upper : Routine::trsm_lower, .op = op},
