@@ -28,6 +28,15 @@ int Program::view(int term, IndexMap map, const Shape& shape) {
               .map = std::move(map)});
 }
 
+int Program::reduce(ir::Reducer reducer, DType type, int term, AxisSet axes, const Shape& shape) {
+  return add({.form = Term::Form::reduce,
+              .type = type,
+              .shape = shape,
+              .operands = {term},
+              .reducer = reducer,
+              .axes = axes});
+}
+
 void Program::set_operands(int term, std::vector<int> operands) {
   for (const int operand : operands) ++terms_[operand].uses;
   std::vector<int> released = std::exchange(terms_[term].operands, std::move(operands));

@@ -106,6 +106,7 @@ public:
   int apply(Op op, DType type, std::vector<int> operands);
   int copy(int term) { return apply(Op::cast, terms_[term].type, {term}); }
   int view(int term, IndexMap map, const Shape& shape);
+  int reduce(ir::Reducer reducer, DType type, int term, AxisSet axes, const Shape& shape);
 
   /// Keeps the use counts right, also for the terms that this leaves unused.
   void set_operands(int term, std::vector<int> operands);

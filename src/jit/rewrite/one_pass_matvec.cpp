@@ -63,12 +63,8 @@ bool is_plain(const Program& program, const Factor& x) {
 /// Makes a product the sum of a matrix along one axis.
 void replace_by_sum(Program& program, int product, int matrix, int axis) {
   const Shape shape = program[product].shape;
-  program.replace(product, program.add({.form = Form::reduce,
-                                        .type = program[product].type,
-                                        .shape = shape,
-                                        .operands = {matrix},
-                                        .reducer = ir::Reducer::sum,
-                                        .axes = 1U << axis}));
+  program.replace(
+      product, program.reduce(ir::Reducer::sum, program[product].type, matrix, 1U << axis, shape));
 }
 
 } // namespace

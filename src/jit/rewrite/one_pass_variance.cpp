@@ -76,13 +76,9 @@ int add_result(Program& program, int sum, Match found) {
   const auto read = [&](int source, IndexMap map) {
     return apply(Op::cast, {program.view(source, std::move(map), shape)});
   };
-  const int moments = program.add({.form = Form::reduce,
-                                   .type = DType::complex128,
-                                   .shape = shape,
-                                   .operands = {found.values},
-                                   .reducer = ir::Reducer::moments,
-                                   .axes = program[sum].axes,
-                                   .rules = {"one-pass-variance"}});
+  const int moments = program.reduce(ir::Reducer::moments, DType::complex128, found.values,
+                                     program[sum].axes, shape);
+  program[moments].rules.emplace_back("one-pass-variance");
   const int64_t length = program.reduced_extents(moments).elements();
   IndexMap at_length; // A program holds no numbers of its own, but an index will do.
   at_length.add(0, IndexMap::constant, length);

@@ -156,12 +156,7 @@ private:
     for (const int axis : {0, 1})
       if (contains(axes, axis) && std::exchange(shape[axis], 1) == 1) axes &= ~(1U << axis);
     if (axes == 0) return named(matrix);
-    return named(program_.add({.form = Form::reduce,
-                               .type = type_,
-                               .shape = shape,
-                               .operands = {matrix},
-                               .reducer = ir::Reducer::sum,
-                               .axes = axes}));
+    return named(program_.reduce(ir::Reducer::sum, type_, matrix, axes, shape));
   }
 
   int term_of(const Factor& x) { return jit::term_of(program_, x); }
