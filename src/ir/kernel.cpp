@@ -38,6 +38,11 @@ DType result_type(Reducer reducer, DType input) {
   return reducer == Reducer::moments ? DType::complex128 : input;
 }
 
+bool has_tally(const std::vector<Store>& stores) {
+  return std::any_of(stores.begin(), stores.end(),
+                     [](const Store& store) { return store.tallies; });
+}
+
 int Kernel::rank_of(int scope) const {
   return static_cast<int>(std::count_if(axes.begin(), axes.end(),
                                         [&](const Axis& axis) { return axis.scope == scope; }));
@@ -58,15 +63,10 @@ std::string Kernel::name() const {
   }
   for (const Store& store : stores)
     if (store.offset >= 0) words.emplace_back(name_of(store.scatter));
-  if (tallies()) words.emplace_back("tally");
+  if (has_tally(stores)) words.emplace_back("tally");
   if (words.empty()) return operands.size() == 1 ? "fill" : "copy";
 
   return fmt::to_string(fmt::join(words, "_"));
-}
-
-bool Kernel::tallies() const {
-  return std::any_of(stores.begin(), stores.end(),
-                     [](const Store& store) { return store.tallies; });
 }
 
 std::string Kernel::listing() const {

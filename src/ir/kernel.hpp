@@ -90,6 +90,7 @@ struct Store {
 };
 
 constexpr int64_t tallied_rows = 256;
+bool has_tally(const std::vector<Store>& stores);
 
 /// How the space is cut up. Lanes run along the last axis of the outer or of the inner scope.
 struct Schedule {
@@ -125,7 +126,6 @@ struct Kernel {
 
   int rank_of(int scope) const;
   int lane_axis() const;
-  bool tallies() const;
   /// Made of the first few operations, and of all that are not elementwise: `subtract_square_sum`.
   std::string name() const;
   std::string listing() const;

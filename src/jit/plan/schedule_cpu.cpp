@@ -55,8 +55,7 @@ void form_blocks(Nest& nest, Mapping& mapping) {
 Mapping map_to_cpu(Nest& nest, int passes) {
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
-  const bool tallies = std::any_of(nest.stores.begin(), nest.stores.end(),
-                                   [](const ir::Store& store) { return store.tallies; });
+  const bool tallies = ir::has_tally(nest.stores);
   schedule.lanes_are_inner = tallies || choose_inner_lanes(nest);
   schedule.lanes = lanes;
   const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
