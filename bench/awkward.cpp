@@ -24,10 +24,8 @@ void sum_along(Run& run, Size size, int axis) {
   const auto work = [&] { return sum(x, axis); };
   const int64_t columns = x.shape(1);
   run.check(work(), 1e-6, [&, host = x.to_vector(), length = x.shape(axis)](int64_t i) {
-    double total = 0;
-    for (int64_t k = 0; k < length; ++k)
-      total += host[axis == 0 ? k * columns + i : i * columns + k];
-    return total;
+    return total(length,
+                 [&](int64_t k) { return host[axis == 0 ? k * columns + i : i * columns + k]; });
   });
   run.time(work);
   run.floor_bytes(4 * (x.size() + x.shape(1 - axis)));
@@ -49,9 +47,8 @@ void normalize_rows(Run& run, Size size) {
   const auto work = [&] { return x / sum(x, 1, keepdims); };
   const int64_t columns = x.shape(1);
   run.check(work() * columns, 1e-6, [columns, x = x.to_vector()](int64_t i) {
-    double total = 0;
-    for (int64_t j = 0; j < columns; ++j) total += x[i - i % columns + j];
-    return x[i] / total * static_cast<double>(columns);
+    const double row = total(columns, [&](int64_t j) { return x[i - i % columns + j]; });
+    return x[i] / row * static_cast<double>(columns);
   });
   run.time(work);
   run.floor_bytes(8 * x.size());
@@ -65,9 +62,9 @@ void softmax_rows(Run& run, Size size) {
   };
   const int64_t columns = x.shape(1);
   run.check(work() * columns, 1e-5, [columns, x = x.to_vector()](int64_t i) {
-    double total = 0;
-    for (int64_t j = 0; j < columns; ++j) total += std::exp(double{x[i - i % columns + j]});
-    return std::exp(double{x[i]}) / total * static_cast<double>(columns);
+    const double row =
+        total(columns, [&](int64_t j) { return std::exp(double{x[i - i % columns + j]}); });
+    return std::exp(double{x[i]}) / row * static_cast<double>(columns);
   });
   run.time(work);
   run.floor_bytes(8 * x.size());

@@ -120,9 +120,8 @@ void mse(Run& run) {
   const Floats b = run.random({n});
   const auto work = [&] { return mean(square(a - b)); };
   run.check(work(), 1e-6, [n, a = a.to_vector(), b = b.to_vector()](int64_t) {
-    double total = 0;
-    for (int64_t i = 0; i < n; ++i) total += std::pow(double{a[i]} - b[i], 2);
-    return total / static_cast<double>(n);
+    return total(n, [&](int64_t i) { return std::pow(double{a[i]} - b[i], 2); }) /
+           static_cast<double>(n);
   });
   run.time(work);
   run.floor_bytes(8 * n);
@@ -137,9 +136,9 @@ void softmax(Run& run) {
     return e / sum(e, 1, keepdims);
   };
   run.check(work() * columns, 1e-5, [x = x.to_vector()](int64_t i) {
-    double total = 0;
-    for (int64_t j = 0; j < columns; ++j) total += std::exp(double{x[i - i % columns + j]});
-    return std::exp(double{x[i]}) / total * columns;
+    const double row =
+        total(columns, [&](int64_t j) { return std::exp(double{x[i - i % columns + j]}); });
+    return std::exp(double{x[i]}) / row * columns;
   });
   run.time(work);
   run.floor_bytes(8 * x.size());

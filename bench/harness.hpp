@@ -14,6 +14,13 @@ using Floats = afx::Array<float>;
 
 constexpr int64_t mega = 1 << 20;
 
+/// The sum of `term(i)` for i below `count`, in double, to check results against.
+template <class Term> double total(int64_t count, Term term) {
+  double result = 0;
+  for (int64_t i = 0; i < count; ++i) result += term(i);
+  return result;
+}
+
 /// Times are seconds per call.
 struct Row {
   std::string id;

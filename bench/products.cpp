@@ -22,12 +22,6 @@ private:
   std::vector<float> data_;
 };
 
-template <class Term> double total(int64_t count, Term term) {
-  double result = 0;
-  for (int64_t i = 0; i < count; ++i) result += term(i);
-  return result;
-}
-
 void gemm(Run& run, bool transpose_a, bool transpose_b) {
   const int64_t n = run.side(8192);
   const Matrix<double> A = run.random<double>({n, n});
@@ -39,10 +33,9 @@ void gemm(Run& run, bool transpose_a, bool transpose_b) {
   run.check(work(), 1e-11, [&](int64_t at) {
     const int64_t i = at / n;
     const int64_t j = at % n;
-    double total = 0;
-    for (int64_t k = 0; k < n; ++k)
-      total += a[transpose_a ? k * n + i : i * n + k] * b[transpose_b ? j * n + k : k * n + j];
-    return total;
+    return total(n, [&](int64_t k) {
+      return a[transpose_a ? k * n + i : i * n + k] * b[transpose_b ? j * n + k : k * n + j];
+    });
   });
   run.time(work);
   run.floor([&] { return gemm_floor({n, transpose_a, transpose_b, a.data(), b.data()}); });
@@ -80,9 +73,10 @@ void chain(Run& run) {
   const Matrix<float> B = run.random({n, n});
   const Vector<float> v = run.random({n}, -0.01, 0.01);
   const auto work = [&] { return A * B * v; };
+  const Host b(B);
+  const Host x(v);
   std::vector<double> inner(n);
-  for (const Host b(B), x(v); double& element : inner)
-    element = total(n, [&](int64_t k) { return b(&element - inner.data(), k) * x(k); });
+  for (int64_t i = 0; i < n; ++i) inner[i] = total(n, [&](int64_t k) { return b(i, k) * x(k); });
   run.check(work(), 1e-3, [&, a = Host(A)](int64_t i) {
     return total(n, [&](int64_t k) { return a(i, k) * inner[k]; });
   });
@@ -111,11 +105,12 @@ void logistic_grad(Run& run) {
   const Vector<float> y = run.random({rows}, 0, 0.2);
   const auto work = [&] { return X.t() * (1 / (1 + exp(-(X * w))) - y); };
   const Host x(X);
+  const Host weights(w);
+  const Host labels(y);
   std::vector<double> errors(rows);
-  for (const Host weights(w), labels(y); double& error : errors) {
-    const int64_t i = &error - errors.data();
-    error = 1 / (1 + std::exp(-total(256, [&](int64_t j) { return x(i, j) * weights(j); }))) -
-            labels(i);
+  for (int64_t i = 0; i < rows; ++i) {
+    const double score = total(256, [&](int64_t j) { return x(i, j) * weights(j); });
+    errors[i] = 1 / (1 + std::exp(-score)) - labels(i);
   }
   run.check(work(), 1e-3,
             [&](int64_t j) { return total(rows, [&](int64_t i) { return x(i, j) * errors[i]; }); });
