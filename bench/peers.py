@@ -19,6 +19,7 @@ from workloads import WORKLOADS, Array, Input
 
 BATCHES = 7
 BATCH_SECONDS = 0.01
+SLOW_SECONDS = 0.5  # A call that takes longer is timed once.
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,12 @@ def torch_peer(*, compiled: bool) -> Peer:
         return torch.compile(formula, dynamic=False)
 
     return Peer(
-        functions_of(torch, erf=torch.erf, lu_factor=torch.linalg.lu_factor),
+        functions_of(
+            torch,
+            erf=torch.erf,
+            eye=partial(torch.eye, device="cuda"),
+            lu_factor=torch.linalg.lu_factor,
+        ),
         lambda spec: torch.rand(spec.shape, dtype=getattr(torch, spec.dtype), device="cuda"),
         lambda _: torch.cuda.synchronize(),
         compile_afresh if compiled else lambda formula: formula,
@@ -58,7 +64,9 @@ def jax_peer() -> Peer:
     jax.config.update("jax_default_matmul_precision", "highest")
     keys = iter(jax.random.split(jax.random.key(0), 1000))
     return Peer(
-        functions_of(jax.numpy, erf=jax.lax.erf, lu_factor=jax.scipy.linalg.lu_factor),
+        functions_of(
+            jax.numpy, erf=jax.lax.erf, eye=jax.numpy.eye, lu_factor=jax.scipy.linalg.lu_factor
+        ),
         lambda spec: jax.random.uniform(next(keys), spec.shape, spec.dtype),
         jax.block_until_ready,
         jax.jit,
@@ -71,7 +79,7 @@ def cupy_peer() -> Peer:
     from cupyx.scipy.special import erf
 
     return Peer(
-        functions_of(cupy, erf=erf, lu_factor=lu_factor),
+        functions_of(cupy, erf=erf, eye=cupy.eye, lu_factor=lu_factor),
         lambda spec: cupy.random.random(spec.shape, dtype=spec.dtype),
         lambda _: cupy.cuda.Device().synchronize(),
     )
@@ -97,9 +105,10 @@ def seconds_per_call(call: Callable[[], Any], wait: Callable[[Any], object]) -> 
 
     batch(2)
     calls = 1
-    while batch(calls) < BATCH_SECONDS:
+    while (seconds := batch(calls)) < BATCH_SECONDS:
         calls *= 2
-    return statistics.median(batch(calls) / calls for _ in range(BATCHES))
+    batches = BATCHES if seconds < SLOW_SECONDS else 1
+    return statistics.median(batch(calls) / calls for _ in range(batches))
 
 
 def made(peer: Peer, spec: Input) -> Array:
@@ -107,8 +116,7 @@ def made(peer: Peer, spec: Input) -> Array:
     if not spec.definite:
         return x
     side = spec.shape[-1]
-    index = (0 * peer.unit_random(Input((side,), dtype=spec.dtype)) + 1).cumsum(0)
-    return x + x.swapaxes(-1, -2) + 2 * side * (index[:, None] == index)
+    return x + x.swapaxes(-1, -2) + 2 * side * peer.xp.eye(side, dtype=x.dtype)
 
 
 def measure(peer: Peer, name: str) -> float:

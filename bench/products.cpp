@@ -42,6 +42,19 @@ void gemm(Run& run, bool transpose_a, bool transpose_b) {
   run.eigen([&] { return eigen::gemm(n, transpose_a, transpose_b); });
 }
 
+template <class T> void gemm_on_tensor_cores(Run& run, Precision precision, double tolerance) {
+  const int64_t n = run.side(8192);
+  const Matrix<T> A = cast<T>(run.random({n, n}));
+  const Matrix<T> B = cast<T>(run.random({n, n}));
+  eval(A, B);
+  const ScopedOptions guard({.precision = precision});
+  run.check(cast<float>(A * B), tolerance,
+            [n, a = Host(cast<float>(A)), b = Host(cast<float>(B))](int64_t at) {
+              return total(n, [&](int64_t k) { return a(at / n, k) * b(k, at % n); });
+            });
+  run.time([&] { return A * B; });
+}
+
 void dense_layer(Run& run) {
   const Matrix<float> X = run.random({run.count(65536), 784});
   const Matrix<float> W = run.random({784, 500}, -0.1, 0.1);
@@ -98,10 +111,10 @@ void trace_product(Run& run) {
   run.eigen([&] { return eigen::trace_product(n); });
 }
 
-void logistic_grad(Run& run) {
-  const int64_t rows = run.count(2 * mega);
-  const Matrix<float> X = run.random({rows, 256}, 0, 1);
-  const Vector<float> w = run.random({256}, -0.1, 0.1);
+void logistic_grad(Run& run, int64_t columns) {
+  const int64_t rows = run.count(512 * mega / columns);
+  const Matrix<float> X = run.random({rows, columns}, 0, 1);
+  const Vector<float> w = run.random({columns}, -0.1, 0.1);
   const Vector<float> y = run.random({rows}, 0, 0.2);
   const auto work = [&] { return X.t() * (1 / (1 + exp(-(X * w))) - y); };
   const Host x(X);
@@ -109,14 +122,14 @@ void logistic_grad(Run& run) {
   const Host labels(y);
   std::vector<double> errors(rows);
   for (int64_t i = 0; i < rows; ++i) {
-    const double score = total(256, [&](int64_t j) { return x(i, j) * weights(j); });
+    const double score = total(columns, [&](int64_t j) { return x(i, j) * weights(j); });
     errors[i] = 1 / (1 + std::exp(-score)) - labels(i);
   }
   run.check(work(), 1e-3,
             [&](int64_t j) { return total(rows, [&](int64_t i) { return x(i, j) * errors[i]; }); });
   run.time(work);
   run.floor_bytes(4 * X.size());
-  run.eigen([&] { return eigen::logistic_grad(rows, 256); });
+  run.eigen([&] { return eigen::logistic_grad(rows, columns); });
 }
 
 } // namespace
@@ -126,12 +139,18 @@ std::vector<Workload> product_workloads() {
           {"gemm_nt", [](Run& run) { gemm(run, false, true); }},
           {"gemm_tn", [](Run& run) { gemm(run, true, false); }},
           {"gemm_tt", [](Run& run) { gemm(run, true, true); }},
+          {"gemm_split",
+           [](Run& run) { gemm_on_tensor_cores<float>(run, Precision::split_bf16, 1e-4); }},
+          {"gemm_tf32", [](Run& run) { gemm_on_tensor_cores<float>(run, Precision::tf32, 0.1); }},
+          {"gemm_bf16", [](Run& run) { gemm_on_tensor_cores<bf16>(run, Precision::full, 0.01); }},
           {"dense_layer", dense_layer},
           {"gram_tn", [](Run& run) { gram(run, true); }},
           {"gram_nt", [](Run& run) { gram(run, false); }},
           {"chain", chain},
           {"trace_product", trace_product},
-          {"logistic_grad", logistic_grad}};
+          {"logistic_grad", [](Run& run) { logistic_grad(run, 256); }},
+          {"logistic_narrow", [](Run& run) { logistic_grad(run, 20); }},
+          {"logistic_odd", [](Run& run) { logistic_grad(run, 1001); }}};
 }
 
 } // namespace bench

@@ -106,6 +106,7 @@ WORKLOADS = {
     "gemm_nt": Workload(lambda _, a, b: a @ b.T, FACTORS),
     "gemm_tn": Workload(lambda _, a, b: a.T @ b, FACTORS),
     "gemm_tt": Workload(lambda _, a, b: a.T @ b.T, FACTORS),
+    "gemm_split": Workload(lambda _, a, b: a @ b, [Input(SQUARE)] * 2),
     "dense_layer": Workload(
         lambda xp, x, w, b: sigmoid(xp, x @ w + b),
         [Input((65536, 784)), Input((784, 500), -0.1, 0.1), Input((500,))],

@@ -16,6 +16,7 @@ add_library(afx SHARED
   runtime/options.cpp
   runtime/plan.cpp
   runtime/pool.cpp
+  runtime/split_gemm.cpp
   backends/cpu/backend.cpp
   backends/cpu/block_ops.cpp
   backends/cpu/host_compiler.cpp
@@ -48,6 +49,7 @@ add_library(afx SHARED
   jit/rewrite/one_pass_variance.cpp
   jit/rewrite/route_products.cpp
   jit/rewrite/scaled.cpp
+  jit/rewrite/split_factor.cpp
   jit/trace.cpp
   graph/backlog.cpp
   graph/build.cpp
@@ -68,9 +70,11 @@ add_library(afx SHARED
   ops/linalg/eigen.cpp
   ops/linalg/einsum.cpp
   ops/linalg/factorization.cpp
+  ops/linalg/householder.cpp
   ops/linalg/least_squares.cpp
   ops/linalg/lu.cpp
   ops/linalg/matrix_function.cpp
+  ops/linalg/polar.cpp
   ops/linalg/product.cpp
   ops/linalg/qr.cpp
   ops/linalg/routes.cpp
@@ -113,6 +117,7 @@ if(AFX_HAS_CUDA)
   target_sources(afx PRIVATE
     backends/cuda/backend.cpp
     backends/cuda/cublas.cpp
+    backends/cuda/cublaslt.cpp
     backends/cuda/cusolver.cpp
     backends/cuda/driver.cpp
     backends/cuda/nvrtc.cpp
@@ -121,7 +126,7 @@ if(AFX_HAS_CUDA)
   set_source_files_properties(backends/cuda/toolkit.cpp PROPERTIES
     COMPILE_DEFINITIONS AFX_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   afx_embed(afx afx::cuda ${prelude} backends/cuda/kernel/lanes.cuh backends/cuda/kernel/team.cuh
-            backends/cuda/kernel/schedule.cuh)
+            backends/cuda/kernel/schedule.cuh backends/cuda/kernel/tally.cuh)
 else()
   target_sources(afx PRIVATE backends/cuda/absent.cpp)
 endif()

@@ -22,10 +22,12 @@ add_executable(afx-tests
   linalg/rewrites.cpp
   linalg/routes.cpp
   linalg/systems.cpp
+  linalg/tensor_cores.cpp
   engine/fusion.cpp
   engine/processes.cpp
   engine/promises.cpp
   engine/random_programs.cpp
+  internal/gpu_routes.cpp
   internal/support.cpp)
 target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})

@@ -205,6 +205,7 @@ Value scatter(ir::Scatter how, Value x, Value offsets, Value values) {
 Value product(Value a, Value b, const Shape& shape) {
   const DType type = a->type;
   Value result = derived(type, shape, Product{}, {std::move(a), std::move(b)});
+  if (real_type(type) == DType::float32) result->precision = detail::options().precision;
   watch(result);
   return result;
 }

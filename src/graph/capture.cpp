@@ -54,6 +54,7 @@ std::vector<Standing> assess(const Traversal& traversal, const Request& request)
     marks.wanted = marks.wanted || (marks.visible && must_keep(node, standing, request.flush));
     marks.unfused = node.unfused;
     marks.reassociate = node.reassociate;
+    marks.precision = node.precision;
     marks.structure = node.structure;
     for (const Value& input : node.inputs) {
       Standing& below = standings[input->entry];

@@ -125,6 +125,7 @@ struct afx::detail::Node {
   graph::Checks checks;
   bool unfused = false;
   bool reassociate = false;
+  Precision precision = Precision::full;              ///< Of a product.
   jit::Structure structure = jit::Structure::general; ///< It counts only while the node is pending.
   /// An earlier evaluation computed it without storing it.
   bool was_inlined = false;

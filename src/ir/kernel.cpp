@@ -38,6 +38,11 @@ DType result_type(Reducer reducer, DType input) {
   return reducer == Reducer::moments ? DType::complex128 : input;
 }
 
+int64_t tallied_rows(int64_t rows, bool on_gpu) {
+  // A GPU wants several blocks for each place that it has for one.
+  return on_gpu ? std::clamp<int64_t>(rows / 4096 / 32 * 32, 32, 1024) : 256;
+}
+
 bool has_tally(const std::vector<Store>& stores) {
   return std::any_of(stores.begin(), stores.end(),
                      [](const Store& store) { return store.tallies; });

@@ -89,7 +89,8 @@ struct Store {
   bool tallies = false;
 };
 
-constexpr int64_t tallied_rows = 256;
+/// The rows of a block, in a tally of so many.
+int64_t tallied_rows(int64_t rows, bool on_gpu);
 bool has_tally(const std::vector<Store>& stores);
 
 /// How the space is cut up. Lanes run along the last axis of the outer or of the inner scope.
@@ -102,6 +103,8 @@ struct Schedule {
       0; ///< The first slots of a row that is kept in registers, which never pass its end.
   /// On a CPU, the runs of a row for which there is room to keep dear values between passes.
   int kept_runs = 0;
+  /// On a GPU, each thread adds up its share of a block's tallies in registers.
+  bool keeps_tallies = false;
   int threads = 1;
   /// The blocks that a multiprocessor must have room for. Told nothing, the assembler would save
   /// registers by waiting for each load before it starts the next.

@@ -24,6 +24,15 @@ enum class Blas : std::uint8_t {
   herk  ///< Likewise, where that flag conjugates. Alpha and beta count as real.
 };
 
+/// How the elements of a float product are multiplied. All but `plain` are for tensor cores.
+enum class Arithmetic : std::uint8_t {
+  plain,
+  tf32,
+  float16,  ///< A, B and C have this type.
+  bfloat16, ///< Likewise.
+  parts     ///< A and B are bfloat16, and C is float.
+};
+
 /// C = alpha op(A) op(B) + beta C, with C m by n.
 struct Gemm {
   DType type;
@@ -35,6 +44,15 @@ struct Gemm {
   MatrixOperand c;
   int batch = 1;
   Blas routine = Blas::gemm;
+  // Only a GPU's gemm has these.
+  Arithmetic arithmetic = Arithmetic::plain;
+  bool adds_bias = false; ///< A dense vector of m elements is added to each column.
+
+  DType factor_type() const {
+    if (arithmetic <= Arithmetic::tf32) return type;
+    return arithmetic == Arithmetic::float16 ? DType::float16 : DType::bfloat16;
+  }
+  DType result_type() const { return arithmetic == Arithmetic::parts ? type : factor_type(); }
 };
 
 /// Each routine works in place on a dense m by n matrix, its first array, and ends with an int32
@@ -49,6 +67,7 @@ enum class Routine : std::uint8_t {
   geqrf, ///< A; writes p scales.
   orgqr, ///< The first n reflectors; reads their scales.
   gesvd, ///< A, with m >= n; writes s and, with vectors, U (m by n) and V^H (n by n).
+  gesvj, ///< Likewise, by Jacobi's method, but it writes V. In a batched call A is square.
   syevd, ///< A, of which the lower triangle is used; writes the eigenvalues.
   /// A; writes the complex eigenvalues and, with vectors, the right ones, packed as LAPACK does.
   geev,
@@ -61,8 +80,8 @@ constexpr const char* name_of(Blas routine) {
 }
 
 constexpr const char* name_of(Routine routine) {
-  constexpr std::array names{"getrf", "getrs", "trsm",  "trsm",  "laswp", "potrf",
-                             "geqrf", "orgqr", "gesvd", "syevd", "geev",  "sort"};
+  constexpr std::array names{"getrf", "getrs", "trsm",  "trsm",  "laswp", "potrf", "geqrf",
+                             "orgqr", "gesvd", "gesvj", "syevd", "geev",  "sort"};
   return names[static_cast<std::size_t>(routine)];
 }
 
@@ -70,12 +89,20 @@ struct Solver {
   Routine routine;
   DType type = DType::float32;
   Transpose op = Transpose::none; ///< Of the matrix that getrs or trsm divides by.
-  bool vectors = true;            ///< gesvd, syevd, geev
+  bool vectors = true;            ///< gesvd, gesvj, syevd, geev
   int m = 0;
   int n = 0;
   int k = 0;
-  /// Every array holds this many of its kind, one after another. A back end is given one at a time.
+  /// Every array holds this many of its kind, one after another.
   int batch = 1;
+  /// How many of them a back end is given in one call. Only a GPU takes several: a batched call.
+  int at_once = 1;
+
+  /// How many of the first arrays the call wants as lists of the addresses of their matrices.
+  int listed_arrays() const {
+    if (at_once == 1 || routine > Routine::potrf) return 0;
+    return routine == Routine::getrf || routine == Routine::potrf ? 1 : 2;
+  }
 };
 
 constexpr bool is_blas_type(DType type) { return type >= DType::float32; }

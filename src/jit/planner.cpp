@@ -7,6 +7,7 @@
 #include "jit/rewrite/one_pass_matvec.hpp"
 #include "jit/rewrite/one_pass_variance.hpp"
 #include "jit/rewrite/route_products.hpp"
+#include "jit/rewrite/split_factor.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/lock.hpp"
@@ -38,7 +39,8 @@ runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, bool 
   share_pass_of_variance(program);
   route_products(program, target);
   share_pass_of_matvecs(program, target);
-  fold_products(program);
+  split_factors(program, target);
+  fold_products(program, target);
   choose_cuts(program, target);
   const std::vector<Stage> stages = form_stages(program, target);
   return assemble(program, stages, trace.entries(), target);

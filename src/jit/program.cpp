@@ -38,7 +38,10 @@ int Program::reduce(ir::Reducer reducer, DType type, int term, AxisSet axes, con
 }
 
 void Program::set_operands(int term, std::vector<int> operands) {
-  for (const int operand : operands) ++terms_[operand].uses;
+  for (const int operand : operands) {
+    ++terms_[operand].uses;
+    if (operand > term) is_in_order_ = false;
+  }
   std::vector<int> released = std::exchange(terms_[term].operands, std::move(operands));
   while (!released.empty()) {
     Term& operand = terms_[released.back()];
@@ -53,7 +56,6 @@ void Program::replace(int term, int replacement) {
   terms_[term].form = Term::Form::apply;
   terms_[term].op = Op::cast;
   set_operands(term, {replacement});
-  is_in_order_ = false;
 }
 
 void Program::restore_order() {

@@ -8,6 +8,8 @@
 #include "runtime/plan.hpp"
 #include "support/index_map.hpp"
 
+#include <afx/core/options.hpp>
+
 #include <optional>
 #include <span>
 #include <string_view>
@@ -31,6 +33,7 @@ struct Marks {
   bool visible = false; ///< Something outside the evaluation can still reach it.
   bool unfused = false; ///< Each of its operations is a kernel of its own.
   bool reassociate = false;
+  Precision precision = Precision::full;
   Structure structure = Structure::general;
 };
 
@@ -50,7 +53,7 @@ struct Term {
     apply, call, view,
     gather,  ///< Of its first operand, at the indices that the others give.
     reduce, scan,
-    tally,   ///< The sums of a matrix's rows, ir::tallied_rows at a time.
+    tally,   ///< The sums of a matrix's rows, ir::tallied_rows() at a time.
     scatter, ///< Its first operand, changed at the offsets of the second by the values of the third.
     product, solver, result
   };
@@ -77,7 +80,7 @@ struct Term {
   ir::Scatter scatter = {};
   ir::Solver call = {}; ///< solver; its results follow it
   int result_count = 0; ///< solver
-  /// product, once folded. Its addresses name terms, and its operands are A, B and perhaps C.
+  /// product, once folded. Its addresses name terms.
   std::optional<runtime::GemmStep> gemm = {};
   bool is_triangle = false; ///< product: only its upper triangle is read.
   std::vector<std::string_view> rules = {};
@@ -108,9 +111,10 @@ public:
   int view(int term, IndexMap map, const Shape& shape);
   int reduce(ir::Reducer reducer, DType type, int term, AxisSet axes, const Shape& shape);
 
-  /// Keeps the use counts right, also for the terms that this leaves unused.
+  /// Keeps the use counts right, also for the terms that this leaves unused. If any operand was
+  /// added later than the term, call restore_order() after the last such change.
   void set_operands(int term, std::vector<int> operands);
-  /// Gives a term the value of one that was added later. Call restore_order() after the last.
+  /// Gives a term the value of one that was added later.
   void replace(int term, int replacement);
   /// Renumbers the terms so that each follows its operands.
   void restore_order();

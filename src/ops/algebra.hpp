@@ -34,6 +34,7 @@ AFX_BINARY(minimum, minimum) AFX_BINARY(maximum, maximum)
 inline Value operator~(const Value& x) { return apply(Op::bitwise_invert, {x}); }
 // clang-format on
 inline Value abs(const Value& x) { return apply(Op::abs, {x}); }
+inline Value conjugated(const Value& x) { return is_complex(x->type) ? apply(Op::conj, {x}) : x; }
 inline Value isnan(const Value& x) { return apply(Op::isnan, {x}); }
 
 inline Value where(const Value& condition, const Argument& x, const Argument& y) {

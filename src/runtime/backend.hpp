@@ -22,6 +22,7 @@ namespace afx::runtime {
 struct Target {
   bool is_gpu = false;
   int multiprocessors = 1;
+  bool has_tensor_cores = false; ///< For float16, bfloat16 and TF32.
 };
 
 /// A kernel that is ready to run.
@@ -50,11 +51,20 @@ public:
   virtual void* reserve(int64_t bytes) = 0;
 };
 
+/// What ir::Gemm leaves open.
+struct GemmArguments {
+  Number alpha;
+  Number beta;
+  const std::byte* a;
+  const std::byte* b;
+  std::byte* c;
+  const std::byte* bias = nullptr;
+};
+
 class Library {
 public:
   virtual ~Library() = default;
-  virtual void gemm(const ir::Gemm& call, const Number& alpha, const void* a, const void* b,
-                    const Number& beta, void* c) = 0;
+  virtual void gemm(const ir::Gemm& call, const GemmArguments& arguments) = 0;
   /// `arrays` are as ir::Routine lists them.
   virtual void solve(const ir::Solver& call, std::span<void* const> arrays,
                      Workspace& workspace) = 0;

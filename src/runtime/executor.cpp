@@ -1,6 +1,7 @@
 #include "runtime/executor.hpp"
 
 #include "runtime/counters.hpp"
+#include "runtime/split_gemm.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"
 
@@ -9,6 +10,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace afx::runtime {
@@ -62,25 +64,49 @@ struct Runner {
     ++counters().kernel_launches;
   }
 
+  Magnitudes magnitudes_of(const SplitFactor& factor) const {
+    std::array<std::uint32_t, 2> bits{};
+    for (const int i : {0, 1}) context.backend->download(&bits[i], at(factor.range[i]), 4);
+    return {std::bit_cast<float>(bits[0]), std::bit_cast<float>(0U - bits[1])};
+  }
+
+  /// Waits to learn whether the parts will do.
+  bool try_in_parts(const GemmStep& step, const GemmArguments& arguments) const {
+    const auto& [a, b] = *step.split;
+    ++counters().waits;
+    if (!can_split(magnitudes_of(a), magnitudes_of(b), step.call.k)) return false;
+    const auto parts = [&](const SplitFactor& x) {
+      return Parts{at(x.parts[0]), at(x.parts[1]), at(x.parts[2])};
+    };
+    multiply_in_parts(context.backend->library(), step.call, arguments, parts(a), parts(b));
+    return true;
+  }
+
   void operator()(const GemmStep& step) const {
     const DType type = step.call.type;
-    const Number beta =
-        step.accumulates ? value_of(step.beta, type, numbers) : cast_number(0, type);
-    context.backend->library().gemm(step.call, value_of(step.alpha, type, numbers), at(step.a),
-                                    at(step.b), beta, at(step.c));
+    const GemmArguments arguments{value_of(step.alpha, type, numbers),
+                                  step.accumulates ? value_of(step.beta, type, numbers)
+                                                   : cast_number(0, type),
+                                  at(step.a),
+                                  at(step.b),
+                                  at(step.c),
+                                  step.call.adds_bias ? at(step.bias) : nullptr};
+    if (!step.split || !try_in_parts(step, arguments))
+      context.backend->library().gemm(step.call, arguments);
     ++counters().library_calls;
   }
 
   void operator()(const SolverStep& step) const {
     std::vector<void*> arrays;
-    for (int item = 0; item < step.call.batch; ++item) {
+    ir::Solver call = step.call;
+    for (int64_t item = 0; item < step.call.batch; item += call.at_once) {
+      call.batch = static_cast<int>(std::min<int64_t>(call.at_once, step.call.batch - item));
       arrays.clear();
       for (const auto& [start, stride] : step.arrays) arrays.push_back(at(start) + item * stride);
       PooledWorkspace workspace(context.pool);
-      if (step.call.routine == ir::Routine::sort)
-        context.backend->sort(step.call, arrays[0], static_cast<std::int32_t*>(arrays[1]),
-                              workspace);
-      else context.backend->library().solve(step.call, arrays, workspace);
+      if (call.routine == ir::Routine::sort)
+        context.backend->sort(call, arrays[0], static_cast<std::int32_t*>(arrays[1]), workspace);
+      else context.backend->library().solve(call, arrays, workspace);
     }
     ++counters().library_calls;
   }

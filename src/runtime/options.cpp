@@ -40,6 +40,12 @@ std::optional<bool> parse_switch(std::string_view text) {
   return text == "0" || text == "1" ? std::optional(text == "1") : std::nullopt;
 }
 
+std::optional<Precision> parse_precision(std::string_view text) {
+  if (text == "full") return Precision::full;
+  if (text == "split_bf16") return Precision::split_bf16;
+  return text == "tf32" ? std::optional(Precision::tf32) : std::nullopt;
+}
+
 std::optional<int> parse_level(std::string_view text) {
   const auto level = take_number<int>(text);
   return text.empty() ? level : std::nullopt;
@@ -80,6 +86,8 @@ struct Environment {
       .device = std::nullopt,
       .fusion = setting("AFX_FUSION", parse_switch, "0 or 1").value_or(true),
       .reassociate = setting("AFX_REASSOCIATE", parse_switch, "0 or 1").value_or(true),
+      .precision = setting("AFX_PRECISION", parse_precision, "full, split_bf16 or tf32")
+                       .value_or(Precision::full),
       .cache_dir = default_cache_dir(),
       .memory_limit =
           setting("AFX_MEMORY_LIMIT", parse_bytes, "a size such as 512M or 8G").value_or(0),

@@ -6,7 +6,9 @@
 #include "ir/routines.hpp"
 #include "runtime/backend.hpp"
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -54,6 +56,13 @@ struct KernelStep {
   std::shared_ptr<Module> module;
 };
 
+/// A factor of a product as the sum of three bfloat16 matrices, the greatest first.
+struct SplitFactor {
+  std::array<Address, 3> parts;
+  /// As uint32: the bits of its greatest magnitude, and the negated bits of its least but zero.
+  std::array<Address, 2> range;
+};
+
 struct GemmStep {
   ir::Gemm call;
   Address a;
@@ -62,6 +71,19 @@ struct GemmStep {
   Coefficient alpha;
   Coefficient beta;
   bool accumulates = false; ///< If not, C is never read.
+  Address bias = {};
+  /// A and B in parts, for Precision::split_bf16.
+  std::optional<std::array<SplitFactor, 2>> split = {};
+
+  template <class Visitor> void visit_addresses(Visitor visitor) {
+    for (Address* address : {&a, &b, &c}) visitor(*address);
+    if (call.adds_bias) visitor(bias);
+    if (!split) return;
+    for (SplitFactor& factor : *split) {
+      for (Address& address : factor.parts) visitor(address);
+      for (Address& address : factor.range) visitor(address);
+    }
+  }
 };
 
 struct SolverStep {

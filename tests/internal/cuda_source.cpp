@@ -1,21 +1,15 @@
 // Plans for a GPU, and compiles the kernels for several architectures. None of it needs a GPU.
 
 #include "backends/cuda/nvrtc.hpp"
-#include "graph/capture.hpp"
-#include "jit/planner.hpp"
-#include "runtime/lock.hpp"
-#include "support/testing.hpp"
+#include "graph/build.hpp"
+#include "internal/gpu_plan.hpp"
 
 namespace afx::test {
 namespace {
 
 template <ArrayLike X> std::vector<runtime::KernelStep> gpu_kernels(const X& x) {
-  const runtime::Lock lock;
-  const detail::Value value = detail::value_of(x);
-  const graph::Capture capture({.roots = {value.get()}});
   std::vector<runtime::KernelStep> kernels;
-  for (const runtime::Step& step :
-       jit::make_plan(capture.trace, {.is_gpu = true, .multiprocessors = 132}).steps)
+  for (const runtime::Step& step : gpu_plan(detail::value_of(x)).steps)
     if (const auto* kernel = std::get_if<runtime::KernelStep>(&step.work))
       kernels.push_back(*kernel);
   return kernels;
@@ -50,6 +44,9 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
   add(cumsum(x, 1) + cumprod(x, 0));
   add(halved(pad(x, 1)));
   add(scatter_add(x, Array<int>{1, 1}, 2));
+  const Matrix<float> tall = sample<float>({20000, 256});
+  add(tall.t() * (tanh(tall * tall(0)) - tall(slice(), 0)));
+  add(tall.t() * flip(tall * tall(0)));
 
   for (const int capability : {75, 90, 120, future}) {
     const auto compiler = cuda::make_compiler(capability);
@@ -75,6 +72,12 @@ TEST_CASE("the kernels around products and solvers compile", "[nvrtc]") {
   compile(trace(x * tanh(x).t()));
   compile(abs(std::get<0>(solve(batch, batch, with_status))));
   compile(abs(pinv(batch)));
+  compile(detail::like<Array<float>>(
+      graph::solver({.routine = ir::Routine::potrf, .m = 16, .n = 16, .batch = 256, .at_once = 256},
+                    {detail::value_of(x)}, {})[0]));
+  const Matrix<float> large = ones<float>({4100, 4100});
+  const ScopedOptions guard({.precision = Precision::split_bf16});
+  compile(large * large);
 }
 
 TEST_CASE("slices of one array count once among the loads in flight", "[nvrtc]") {

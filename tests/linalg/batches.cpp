@@ -64,7 +64,8 @@ TEST_CASE("tiny products and batches of vectors fuse with their neighbours", "[l
 
 TEST_CASE("half and narrow integer products are exact in a wider type", "[linalg]") {
   const Matrix<float16> halves = ones<float16>({9, 3000});
-  CHECK(lacks(explain(halves * (halves + 0).t()), {"gemm", "float32"}) == "");
+  CHECK(lacks(explain(halves * (halves + 0).t()), {"gemm"}) == "");
+  CHECK_VALUES(halves * (halves + 0).t(), std::vector(81, 3000));
   CHECK_VALUES((halves * halves.t())(1, 2), {3000});
   const Matrix<bf16> brains = ones<bf16>({9, 1024});
   CHECK_VALUES((brains * brains.t())(1, 2), {1024});
@@ -93,7 +94,7 @@ TEST_CASE("factorizations take leading batch axes", "[linalg]") {
   check_batch(tall, [](A a) { return std::get<1>(lu(a)); });
   check_batch(tall, [](A a) { return std::get<0>(qr(a)); });
   check_batch(tall, [](A a) { return std::get<1>(qr(a, QrRoute::cholesky)); });
-  check_batch(tall, [](A a) { return std::get<2>(svd(a.t())); });
+  check_batch(tall, [](A a) { return abs(std::get<2>(svd(a.t()))).array(); });
   check_batch(tall, [](A a) { return pinv(a); });
   check_batch(tall, [](A a) { return cond(a); });
   check_batch(tall, [](A a) { return matrix_rank(a); });
@@ -101,7 +102,7 @@ TEST_CASE("factorizations take leading batch axes", "[linalg]") {
 
   const Array<double> square = matmul(tall.t(), tall) + 0.1 * triu(sample({4, 4}), 1);
   check_batch(square, [](A a) { return cholesky(a); });
-  check_batch(square, [](A a) { return std::get<1>(eigh(a)); });
+  check_batch(square, [](A a) { return abs(std::get<1>(eigh(a))).array(); });
   check_batch(square, [](A a) { return std::get<1>(eig(a - 5 * tril(a, -1))); });
   check_batch(square, [](A a) { return inv(a); });
   check_batch(square, [](A a) { return det(a); });

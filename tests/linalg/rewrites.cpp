@@ -169,7 +169,8 @@ TEST_CASE("a bias and an activation are one kernel, in the array of their produc
 }
 
 TEST_CASE("a product of a function of a product reads its matrix once", "[linalg]") {
-  const Shape shape = GENERATE(Shape{32771, 257}, Shape{8200, 1024});
+  const Shape shape = GENERATE(Shape{32771, 257}, Shape{8200, 1024}, Shape{1700001, 5});
+  if (shape[1] < 64 && default_device().is_cpu()) return;
   const std::vector<double> data = host_random<double>(shape.elements(), 1);
   const std::vector<double> weights = host_random<double>(shape[1], 2);
   const Matrix<double> x = from_host(data, shape);
@@ -188,8 +189,7 @@ TEST_CASE("a product of a function of a product reads its matrix once", "[linalg
   };
 
   const Vector<double> plain = x.t() * (tanh(x * w) - arange<double>(shape[0]).vector() / 1e4);
-  if (default_device().is_cpu())
-    CHECK(lacks(explain(plain), {"one-pass-matvec", "2 kernels, 0 library", "reads 6"}) == "");
+  CHECK(lacks(explain(plain), {"one-pass-matvec", "2 kernels, 0 library", "reads 6"}) == "");
   CHECK_VALUES(plain, gradient([&](int64_t i) {
                  return std::tanh(scores[i]) - static_cast<double>(i) / 1e4;
                }),

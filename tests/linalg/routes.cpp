@@ -74,7 +74,9 @@ TEMPLATE_TEST_CASE("every route rebuilds a matrix of any shape", "[linalg]", flo
     CHECK(judge.orthogonal(host(q)) < threshold);
     CHECK(is_upper(host(r)));
   }
-  for (const SvdRoute route : {SvdRoute::bidiagonal, SvdRoute::qr_first}) {
+  for (const SvdRoute route :
+       {SvdRoute::bidiagonal, SvdRoute::qr_first, SvdRoute::jacobi, SvdRoute::polar}) {
+    INFO("route " << static_cast<int>(route));
     const auto [left, s, right] = svd(a, route);
     CHECK(judge.rebuilds(host(left) * host_diagonal(host(s).data) * host(right)) < threshold);
     CHECK(judge.orthogonal(host(left)) < threshold);
@@ -138,6 +140,64 @@ TEMPLATE_TEST_CASE("every solver leaves a small residual", "[linalg]", float, do
         threshold);
 }
 
+TEMPLATE_TEST_CASE("every route takes a batch of unlike matrices", "[linalg]", float, double, c64,
+                   c128) {
+  using T = TestType;
+  const Shape shape = GENERATE(Shape{7, 7}, Shape{19, 6}, Shape{6, 19}, Shape{40, 40});
+  std::vector<Array<T>> members;
+  for (int family = 0; family < 7; ++family)
+    members.push_back(uploaded<T>(member_of<T>(static_cast<Family>(family), shape[0], shape[1])));
+  members.push_back(ones<T>(shape)); // What each reflection leaves is rounding, ever smaller.
+  const Array<T> a = stack(members);
+  const auto for_each = [&](const auto& check_one) {
+    for (int i = 0; i < std::ssize(members); ++i) {
+      INFO(shape << ", family " << i);
+      check_one(i, Judge<T>{host(members[i])});
+    }
+  };
+
+  const auto plu = lu(a);
+  const auto factors = qr(a);
+  for_each([&](int i, const Judge<T>& judge) {
+    const auto& [p, l, u] = plu;
+    CHECK(judge.rebuilds(host(p(i)) * host(l(i)) * host(u(i))) < threshold);
+    const auto& [q, r] = factors;
+    CHECK(judge.rebuilds(host(q(i)) * host(r(i))) < threshold);
+    CHECK(judge.orthogonal(host(q(i))) < threshold);
+  });
+  if (shape[0] == shape[1]) {
+    const Array<T> b = sample<T>({shape[0], 2}, 5);
+    const Array<T> x = std::get<0>(solve(a, b, with_status));
+    for (const Family family : {Family::random, Family::huge, Family::minute}) {
+      const auto i = static_cast<int>(family);
+      CHECK(Judge<T>{host(members[i])}.solves(host(x(i)), host(b)) < threshold);
+    }
+  }
+  for (const SvdRoute route : {SvdRoute::jacobi, SvdRoute::polar}) {
+    INFO("route " << static_cast<int>(route));
+    const auto triplets = svd(a, route);
+    for_each([&](int i, const Judge<T>& judge) {
+      const auto& [u, s, vh] = triplets;
+      CHECK(judge.rebuilds(host(u(i)) * host_diagonal(host(s(i)).data) * host(vh(i))) < threshold);
+      CHECK(judge.orthogonal(host(u(i))) < threshold);
+      CHECK(judge.orthogonal(host(vh(i)).h()) < threshold);
+    });
+  }
+}
+
+TEMPLATE_TEST_CASE("the fast routes of the SVD need not give way", "[linalg]", float, double, c64,
+                   c128) {
+  using T = TestType;
+  const Family family = EACH_FAMILY;
+  INFO("family " << static_cast<int>(family));
+  const Matrix<T> a = uploaded<T>(member_of<T>(family, 90, 80));
+  CHECK(explain(svd(a, SvdRoute::polar)).find("gesvd") == std::string::npos);
+  if (family != Family::deficient && family != Family::graded && family != Family::zero)
+    CHECK(explain(svd(a, SvdRoute::jacobi)).find("gesvd") == std::string::npos);
+  for (const SvdRoute route : {SvdRoute::jacobi, SvdRoute::polar})
+    CHECK_FAILS(LinalgError, check(std::get<0>(svd(a / 0, route))), "svd", "not finite");
+}
+
 template <class T> void check_tall_qr(const Matrix<T>& a, const std::string& last_routine) {
   const Judge<T> judge{host(a)};
   const auto [q, r] = qr(a, QrRoute::cholesky);
@@ -156,12 +216,13 @@ TEST_CASE("CholeskyQR2 gives way where it would lose orthogonality", "[linalg]")
 TEST_CASE("the shape picks the route", "[linalg]") {
   const Matrix<double> tall = sample({4096, 128});
   CHECK(lacks(explain(qr(tall)), {"trsm"}) == "");
-  CHECK(lacks(explain(svd(tall.t())), {"gesvd, float64, m=128 n=128"}) == "");
   CHECK(lacks(explain(qr(tall, QrRoute::householder)), {"geqrf"}) == "");
-  CHECK(lacks(explain(qr(tall(slice(0, 256)))), {"geqrf"}) == "");
-  if (default_device().is_cpu()) CHECK(lacks(explain(qr(reshape(tall, {-1, 4}))), {"geqrf"}) == "");
-  CHECK(lacks(explain(svdvals(tall(slice(0, 256)))), {"gesvd without vectors, float64, m=256"}) ==
-        "");
+  CHECK(lacks(explain(qr(tall(slice(0, 99)))), {"geqrf"}) == "");
+  CHECK(lacks(explain(svdvals(tall, SvdRoute::bidiagonal)),
+              {"gesvd without vectors, float64, m=4096"}) == "");
+  if (!default_device().is_cpu()) return;
+  CHECK(lacks(explain(svd(tall.t())), {"gesvd, float64, m=128 n=128"}) == "");
+  CHECK(lacks(explain(qr(reshape(tall, {-1, 4}))), {"geqrf"}) == "");
 }
 
 } // namespace

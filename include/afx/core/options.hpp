@@ -8,6 +8,13 @@
 
 namespace afx {
 
+/// How a GPU may multiply float matrices. The CPU, and factorizations, always use `full`.
+enum class Precision : std::uint8_t {
+  full,
+  split_bf16, ///< On tensor cores, from three bfloat16 parts of each element: as exact as `full`.
+  tf32        ///< On tensor cores, from the leading 11 bits of each element.
+};
+
 struct Options;
 
 namespace detail {
@@ -23,6 +30,8 @@ struct Options {
   bool fusion = detail::options().fusion;
   /// AFX_REASSOCIATE: off keeps matrix products, their scalars and sums in the order written.
   bool reassociate = detail::options().reassociate;
+  /// AFX_PRECISION: full, split_bf16 or tf32.
+  Precision precision = detail::options().precision;
   /// AFX_CACHE_DIR: the folder of compiled kernels. Empty: none are kept on disk.
   std::string cache_dir = detail::options().cache_dir;
   /// AFX_MEMORY_LIMIT: the bytes that afx may hold on each device. 0: no limit.

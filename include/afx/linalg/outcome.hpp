@@ -29,7 +29,10 @@ enum class QrRoute : std::uint8_t {
 enum class SvdRoute : std::uint8_t {
   automatic,
   bidiagonal,
-  qr_first ///< A QR factorization by its own best route, and then the SVD of R.
+  qr_first, ///< A QR factorization by its own best route, and then the SVD of R.
+  // These two check their results, and give way to `bidiagonal` if those are poor.
+  jacobi,
+  polar ///< From the eigenvectors of the Hermitian polar factor.
 };
 
 namespace detail {

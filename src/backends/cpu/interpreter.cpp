@@ -248,13 +248,13 @@ class Interpreter : public runtime::Module {
 public:
   explicit Interpreter(const ir::Kernel& kernel) : program_(kernel) {}
 
-  void launch(const ir::Launch& /*launch*/, std::span<std::uint64_t> words) const override {
+  void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const override {
     int64_t points = program_.points_in(ir::outer_scope, words);
     int64_t share = ceil_div(points_per_task, program_.points_in(ir::inner_scope, words));
     if (program_.kernel.stores.front().offset >= 0) share = points;
     if (ir::has_tally(program_.kernel.stores)) {
       points = static_cast<int64_t>(words[ir::ArgumentLayout::outer_units]);
-      share = ir::tallied_rows;
+      share = launch.block_x;
     }
     parallel_for(ceil_div(points, share), [&](int64_t task) {
       Machine(program_, words).run(task * share, std::min((task + 1) * share, points));

@@ -77,6 +77,18 @@ lapack_int geev(int n, T* a, std::complex<Real>* values, T* vectors) {
   }
 }
 
+/// Without vectors, `u` and `v` are null.
+template <class T, class Real> lapack_int gesvj(int m, int n, T* a, Real* s, T* u, T* v) {
+  std::array<Real, 6> report{};
+  const bool vectors = u != nullptr;
+  const lapack_int info =
+      AFX_LAPACK(gesvj)(LAPACK_COL_MAJOR, 'G', vectors ? 'U' : 'N', vectors ? 'V' : 'N', m, n, a, m,
+                        s, n, v, n, report.data());
+  for (int i = 0; i < n; ++i) s[i] *= report[0];
+  if (vectors) std::copy_n(a, int64_t{m} * n, u);
+  return info;
+}
+
 template <class T> lapack_int run(const ir::Solver& call, Arrays arrays) {
   using Real = decltype(std::real(T{}));
   constexpr int order = LAPACK_COL_MAJOR;
@@ -107,6 +119,9 @@ template <class T> lapack_int run(const ir::Solver& call, Arrays arrays) {
     if (!call.vectors)
       return AFX_LAPACK(gesdd)(order, 'N', m, n, a, m, reals(1), nullptr, m, nullptr, n);
     return AFX_LAPACK(gesdd)(order, 'S', m, n, a, m, reals(1), array(2), m, array(3), n);
+  case ir::Routine::gesvj:
+    return gesvj(m, n, a, reals(1), call.vectors ? array(2) : nullptr,
+                 call.vectors ? array(3) : nullptr);
   case ir::Routine::geev:
     return geev(m, a, static_cast<std::complex<Real>*>(arrays[1]),
                 call.vectors ? array(2) : nullptr);
@@ -118,11 +133,10 @@ template <class T> lapack_int run(const ir::Solver& call, Arrays arrays) {
 
 class Lapack : public runtime::Library {
 public:
-  void gemm(const ir::Gemm& call, const Number& alpha, const void* a, const void* b,
-            const Number& beta, void* c) override {
+  void gemm(const ir::Gemm& call, const runtime::GemmArguments& x) override {
     ir::visit_blas_type(call.type, [&]<class T>(T /*type*/) {
-      multiply(call, number_as<T>(alpha), static_cast<const T*>(a), static_cast<const T*>(b),
-               number_as<T>(beta), static_cast<T*>(c));
+      multiply(call, number_as<T>(x.alpha), reinterpret_cast<const T*>(x.a),
+               reinterpret_cast<const T*>(x.b), number_as<T>(x.beta), reinterpret_cast<T*>(x.c));
     });
   }
 

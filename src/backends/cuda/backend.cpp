@@ -1,4 +1,5 @@
 #include "backends/cuda/cublas.hpp"
+#include "backends/cuda/cublaslt.hpp"
 #include "backends/cuda/cusolver.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/nvrtc.hpp"
@@ -53,17 +54,17 @@ private:
 
 class CudaLibrary : public runtime::Library {
 public:
-  explicit CudaLibrary(const Queue& queue) : queue_(queue), blas_(queue) {}
+  CudaLibrary(const Queue& queue, std::span<std::byte> workspace)
+      : queue_(queue), blas_(queue, workspace), light_(queue, workspace) {}
 
-  void gemm(const ir::Gemm& call, const Number& alpha, const void* a, const void* b,
-            const Number& beta, void* c) override {
-    blas_.gemm(call, alpha, a, b, beta, c);
+  void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments) override {
+    if (call.adds_bias || call.arithmetic != ir::Arithmetic::plain) light_.gemm(call, arguments);
+    else blas_.gemm(call, arguments);
   }
 
   void solve(const ir::Solver& call, std::span<void* const> arrays,
              runtime::Workspace& workspace) override {
-    if (call.routine == ir::Routine::trsm_lower || call.routine == ir::Routine::trsm_upper)
-      return blas_.trsm(call, arrays[1], arrays[0]);
+    if (Cublas::has(call)) return blas_.solve(call, arrays);
     if (!solver_) solver_.emplace(queue_);
     solver_->solve(call, arrays, workspace);
   }
@@ -71,8 +72,15 @@ public:
 private:
   const Queue& queue_;
   Cublas blas_;
+  CublasLt light_;
   std::optional<Cusolver> solver_;
 };
+
+runtime::Target target_of(const Queue& queue) {
+  return {.is_gpu = true,
+          .multiprocessors = queue.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          .has_tensor_cores = queue.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 8};
+}
 
 class CudaBackend : public runtime::Backend {
 public:
@@ -80,7 +88,7 @@ public:
       : queue_(index), compiler_(make_compiler(
                            10 * queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
-        multiprocessors_(queue_.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)) {
+        target_(target_of(queue_)) {
     const Queue::Entered entered(queue_);
     // A stream-ordered pool of afx's own: allocating and freeing never wait for the GPU.
     CUmemPoolProps properties{};
@@ -93,7 +101,7 @@ public:
           "clear memory");
   }
 
-  runtime::Target target() const override { return {true, multiprocessors_}; }
+  runtime::Target target() const override { return target_; }
 
   std::string description() override {
     std::array<char, 256> name{};
@@ -167,16 +175,20 @@ public:
   }
 
   runtime::Library& library() override {
-    if (!library_) library_.emplace(queue_);
+    constexpr int64_t workspace_bytes = 32 * mebibyte; // What cuBLAS asks for on Hopper.
+    if (workspace_ == nullptr) workspace_ = allocate(workspace_bytes);
+    if (workspace_ == nullptr) throw OutOfMemory("there is no room on the GPU for cuBLAS");
+    if (!library_) library_.emplace(queue_, std::span(workspace_, workspace_bytes));
     return *library_;
   }
 
 private:
   Queue queue_;
   std::unique_ptr<runtime::Compiler> compiler_;
-  int multiprocessors_;
+  runtime::Target target_;
   CUmemoryPool memory_ = nullptr; ///< Like the back end, it lasts as long as the process.
   void* tickets_ = nullptr;
+  std::byte* workspace_ = nullptr;
   std::optional<CudaLibrary> library_;
 };
 

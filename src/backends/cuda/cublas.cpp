@@ -25,24 +25,21 @@ struct Api {
   AFX_IMPORT(cublasCreate);
   AFX_IMPORT(cublasDestroy);
   AFX_IMPORT(cublasSetStream);
+  AFX_IMPORT(cublasSetWorkspace);
   AFX_IMPORT(cublasGetStatusString);
   AFX_IMPORT_FORMS(gemm);
   AFX_IMPORT_FORMS(gemmStridedBatched);
   AFX_IMPORT_FORMS(gemv);
   AFX_IMPORT_FORMS(syrk);
   AFX_IMPORT_FORMS(trsm);
+  AFX_IMPORT_FORMS(trsmBatched);
+  AFX_IMPORT_FORMS(getrfBatched);
+  AFX_IMPORT_FORMS(getrsBatched);
   AFX_IMPORT(cublasCherk);
   AFX_IMPORT(cublasZherk);
 };
 
 const Api& api() { return runtime::immortal<Api>(); }
-
-void check(cublasStatus_t status) {
-  if (status == CUBLAS_STATUS_ALLOC_FAILED)
-    throw OutOfMemory("there is no room on the GPU for cuBLAS");
-  if (status != CUBLAS_STATUS_SUCCESS)
-    fail<DeviceError>("cuBLAS failed: {}", api().cublasGetStatusString(status));
-}
 
 template <class T, class V = VendorType<T>>
 cublasStatus_t multiply(cublasHandle_t handle, const ir::Gemm& call, T alpha, const V* a,
@@ -74,42 +71,84 @@ cublasStatus_t multiply(cublasHandle_t handle, const ir::Gemm& call, T alpha, co
   }
 }
 
+template <class T, class V = VendorType<T>>
+cublasStatus_t run(cublasHandle_t handle, const ir::Solver& call, std::span<void* const> arrays) {
+  const auto [m, n, batch] = std::array{call.m, call.n, call.batch};
+  const auto list = [&](int i) { return static_cast<V* const*>(arrays[i]); };
+  const auto integers = [&](int i) { return static_cast<int*>(arrays[i]); };
+  int bad_argument = 0; // The status says so too.
+  switch (call.routine) {
+  case ir::Routine::getrf:
+    return AFX_FORM(getrfBatched, getrfBatched)(handle, n, list(0), n, integers(1), integers(2),
+                                                batch);
+  case ir::Routine::getrs:
+    return AFX_FORM(getrsBatched, getrsBatched)(handle, flag(call.op), m, n, list(1), m,
+                                                integers(2), list(0), m, &bad_argument, batch);
+  default: break;
+  }
+
+  const V one = std::bit_cast<V>(T{1});
+  const auto divide = [&](auto routine, auto... matrices) {
+    return routine(handle, CUBLAS_SIDE_LEFT,
+                   call.routine == ir::Routine::trsm_lower ? CUBLAS_FILL_MODE_LOWER
+                                                           : CUBLAS_FILL_MODE_UPPER,
+                   flag(call.op), CUBLAS_DIAG_NON_UNIT, m, n, &one, matrices...);
+  };
+  if (call.at_once > 1)
+    return divide(AFX_FORM(trsmBatched, trsmBatched), list(1), m, list(0), m, batch);
+  return divide(AFX_FORM(trsm, trsm), static_cast<V*>(arrays[1]), m, static_cast<V*>(arrays[0]), m);
+}
+
 } // namespace
+
+void check(cublasStatus_t status) {
+  if (status == CUBLAS_STATUS_ALLOC_FAILED)
+    throw OutOfMemory("there is no room on the GPU for cuBLAS");
+  if (status != CUBLAS_STATUS_SUCCESS)
+    fail<DeviceError>("cuBLAS failed: {}", api().cublasGetStatusString(status));
+}
 
 cublasOperation_t flag(ir::Transpose op) {
   if (op == ir::Transpose::none) return CUBLAS_OP_N;
   return op == ir::Transpose::plain ? CUBLAS_OP_T : CUBLAS_OP_C;
 }
 
-Cublas::Cublas(const Queue& queue) : queue_(queue) {
+cudaDataType data_type(DType type) {
+  constexpr std::array types{CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F,
+                             CUDA_R_64F, CUDA_C_32F,  CUDA_C_64F};
+  return types[static_cast<int>(type) - static_cast<int>(DType::float16)];
+}
+
+Cublas::Cublas(const Queue& queue, std::span<std::byte> workspace) : queue_(queue) {
   const Queue::Entered entered(queue_);
   check(api().cublasCreate(&handle_));
   check(api().cublasSetStream(handle_, queue_.stream()));
+  check(api().cublasSetWorkspace(handle_, workspace.data(), workspace.size()));
 }
 
 Cublas::~Cublas() { api().cublasDestroy(handle_); }
 
-void Cublas::gemm(const ir::Gemm& call, const Number& alpha, const void* a, const void* b,
-                  const Number& beta, void* c) const {
+void Cublas::gemm(const ir::Gemm& call, const runtime::GemmArguments& x) const {
   const Queue::Entered entered(queue_);
   ir::visit_blas_type(call.type, [&]<class T>(T /*type*/) {
     using V = VendorType<T>;
-    check(multiply(handle_, call, number_as<T>(alpha), static_cast<const V*>(a),
-                   static_cast<const V*>(b), number_as<T>(beta), static_cast<V*>(c)));
+    check(multiply(handle_, call, number_as<T>(x.alpha), reinterpret_cast<const V*>(x.a),
+                   reinterpret_cast<const V*>(x.b), number_as<T>(x.beta),
+                   reinterpret_cast<V*>(x.c)));
   });
 }
 
-void Cublas::trsm(const ir::Solver& call, const void* a, void* b) const {
+bool Cublas::has(const ir::Solver& call) {
+  using enum ir::Routine;
+  const ir::Routine routine = call.routine;
+  return routine == trsm_lower || routine == trsm_upper ||
+         (call.at_once > 1 && (routine == getrf || routine == getrs));
+}
+
+void Cublas::solve(const ir::Solver& call, std::span<void* const> arrays) const {
   const Queue::Entered entered(queue_);
-  ir::visit_blas_type(call.type, [&]<class T>(T /*type*/) {
-    using V = VendorType<T>;
-    const auto side =
-        call.routine == ir::Routine::trsm_lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
-    const V one = std::bit_cast<V>(T{1});
-    check(AFX_FORM(trsm, trsm)(handle_, CUBLAS_SIDE_LEFT, side, flag(call.op), CUBLAS_DIAG_NON_UNIT,
-                               call.m, call.n, &one, static_cast<const V*>(a), call.m,
-                               static_cast<V*>(b), call.m));
-  });
+  ir::visit_blas_type(call.type,
+                      [&]<class T>(T /*type*/) { check(run<T>(handle_, call, arrays)); });
 }
 
 } // namespace afx::cuda

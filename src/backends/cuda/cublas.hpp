@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cuda/driver.hpp"
-#include "ir/routines.hpp"
+#include "runtime/backend.hpp"
 
 #include <cublas_v2.h>
 
@@ -10,22 +10,25 @@ namespace afx::cuda {
 /// Owns a cuBLAS handle on a queue.
 class Cublas {
 public:
-  explicit Cublas(const Queue& queue);
+  Cublas(const Queue& queue, std::span<std::byte> workspace);
   ~Cublas();
   Cublas(const Cublas&) = delete;
   Cublas& operator=(const Cublas&) = delete;
 
-  void gemm(const ir::Gemm& call, const Number& alpha, const void* a, const void* b,
-            const Number& beta, void* c) const;
-  /// It cannot fail, and writes no `info`.
-  void trsm(const ir::Solver& call, const void* a, void* b) const;
+  void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments) const;
+
+  /// trsm, and the batched LU. Of these only getrf can fail, and the others write no `info`.
+  static bool has(const ir::Solver& call);
+  void solve(const ir::Solver& call, std::span<void* const> arrays) const;
 
 private:
   const Queue& queue_;
   cublasHandle_t handle_ = nullptr;
 };
 
+void check(cublasStatus_t status);
 cublasOperation_t flag(ir::Transpose op);
+cudaDataType data_type(DType type);
 
 /// The vendor's name for float, double or a complex type.
 template <class T>

@@ -31,6 +31,15 @@ struct Api {
   AFX_IMPORT_FORMS(laswp, laswp);
   AFX_IMPORT_FORMS(orgqr_bufferSize, ungqr_bufferSize);
   AFX_IMPORT_FORMS(orgqr, ungqr);
+  AFX_IMPORT_FORMS(potrfBatched, potrfBatched);
+  AFX_IMPORT_FORMS(gesvdj_bufferSize, gesvdj_bufferSize);
+  AFX_IMPORT_FORMS(gesvdj, gesvdj);
+  AFX_IMPORT_FORMS(gesvdjBatched_bufferSize, gesvdjBatched_bufferSize);
+  AFX_IMPORT_FORMS(gesvdjBatched, gesvdjBatched);
+  AFX_IMPORT(cusolverDnCreateGesvdjInfo);
+  AFX_IMPORT(cusolverDnDestroyGesvdjInfo);
+  AFX_IMPORT(cusolverDnXsyevBatched_bufferSize);
+  AFX_IMPORT(cusolverDnXsyevBatched);
   AFX_IMPORT(cusolverDnXpotrf_bufferSize);
   AFX_IMPORT(cusolverDnXpotrf);
   AFX_IMPORT(cusolverDnXgeqrf_bufferSize);
@@ -55,22 +64,19 @@ void check(cusolverStatus_t status) {
 /// One call, on arrays of T.
 template <class T> struct Call {
   using V = VendorType<T>;
-  static constexpr cudaDataType type =
-      ir::form_for<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
-  static constexpr cudaDataType real =
-      ir::form_for<T>(CUDA_R_32F, CUDA_R_64F, CUDA_R_32F, CUDA_R_64F);
-  static constexpr cudaDataType complex =
-      ir::form_for<T>(CUDA_C_32F, CUDA_C_64F, CUDA_C_32F, CUDA_C_64F);
 
   const Queue& queue;
   cusolverDnHandle_t handle;
   std::span<void* const> arrays;
   runtime::Workspace& workspace;
+  cudaDataType type = data_type(detail::dtype_of<T>);
+  cudaDataType real = data_type(real_type(detail::dtype_of<T>));
+  cudaDataType complex = data_type(complex_type(detail::dtype_of<T>));
 
   V* array(int i) const { return static_cast<V*>(arrays[i]); }
   int* integers(int i) const { return static_cast<int*>(arrays[i]); }
   int* info() const { return static_cast<int*>(arrays.back()); }
-  V* scratch(int elements) const {
+  V* scratch(int64_t elements) const {
     return static_cast<V*>(workspace.reserve(int64_t{sizeof(V)} * elements));
   }
 
@@ -79,12 +85,50 @@ template <class T> struct Call {
   void generic(Query query, Routine routine, Arguments... arguments) const {
     std::size_t device_bytes = 0;
     std::size_t host_bytes = 0;
-    check(query(handle, nullptr, arguments..., type, &device_bytes, &host_bytes));
+    check(query(handle, cusolverDnParams_t{}, arguments..., type, &device_bytes, &host_bytes));
     std::vector<std::byte> host(host_bytes);
-    check(routine(handle, nullptr, arguments..., type,
+    check(routine(handle, cusolverDnParams_t{}, arguments..., type,
                   workspace.reserve(static_cast<int64_t>(device_bytes)), device_bytes, host.data(),
                   host_bytes, info()));
     if (host_bytes > 0) queue.wait();
+  }
+
+  void jacobi(const ir::Solver& call, cusolverEigMode_t mode) const {
+    gesvdjInfo_t created = nullptr;
+    check(api().cusolverDnCreateGesvdjInfo(&created));
+    const std::unique_ptr<gesvdjInfo, decltype(Api::cusolverDnDestroyGesvdjInfo)> settings(
+        created, api().cusolverDnDestroyGesvdjInfo);
+    const auto [m, n, batch] = std::array{call.m, call.n, call.batch};
+    auto* const s = static_cast<decltype(std::real(T{}))*>(arrays[1]);
+    // It uses the room for the vectors even if they are not wanted.
+    V* const u = call.vectors ? array(2) : scratch(int64_t{m} * n * batch);
+    V* const v = call.vectors ? array(3) : scratch(int64_t{n} * n * batch);
+    int size = 0;
+    if (call.at_once > 1) {
+      check(AFX_FORM(gesvdjBatched_bufferSize, gesvdjBatched_bufferSize)(
+          handle, mode, m, n, array(0), m, s, u, m, v, n, &size, created, batch));
+      return check(AFX_FORM(gesvdjBatched, gesvdjBatched)(handle, mode, m, n, array(0), m, s, u, m,
+                                                          v, n, scratch(size), size, info(),
+                                                          created, batch));
+    }
+    constexpr int thin = 1;
+    check(AFX_FORM(gesvdj_bufferSize, gesvdj_bufferSize)(handle, mode, thin, m, n, array(0), m, s,
+                                                         u, m, v, n, &size, created));
+    check(AFX_FORM(gesvdj, gesvdj)(handle, mode, thin, m, n, array(0), m, s, u, m, v, n,
+                                   scratch(size), size, info(), created));
+  }
+
+  void symmetric_eigen(const ir::Solver& call, cusolverEigMode_t mode) const {
+    const auto run_by = [&](auto query, auto routine) {
+      generic(query, routine, mode, CUBLAS_FILL_MODE_LOWER, call.m, type, array(0), call.m, real,
+              arrays[1]);
+    };
+    if (call.at_once == 1) return run_by(api().cusolverDnXsyevd_bufferSize, api().cusolverDnXsyevd);
+    const auto of_batch = [&](auto function) {
+      return [=](auto... arguments) { return function(arguments..., call.batch); };
+    };
+    run_by(of_batch(api().cusolverDnXsyevBatched_bufferSize),
+           of_batch(api().cusolverDnXsyevBatched));
   }
 
   void run(const ir::Solver& call) const {
@@ -107,6 +151,9 @@ template <class T> struct Call {
       return check(
           AFX_FORM(orgqr, ungqr)(handle, m, n, n, a, m, array(1), scratch(size), size, info()));
     case ir::Routine::potrf:
+      if (call.at_once > 1)
+        return check(AFX_FORM(potrfBatched, potrfBatched)(
+            handle, CUBLAS_FILL_MODE_LOWER, m, static_cast<V**>(arrays[0]), m, info(), call.batch));
       return generic(api().cusolverDnXpotrf_bufferSize, api().cusolverDnXpotrf,
                      CUBLAS_FILL_MODE_LOWER, m, type, a, m);
     case ir::Routine::geqrf:
@@ -125,9 +172,8 @@ template <class T> struct Call {
     case ir::Routine::trsm_lower:
     case ir::Routine::trsm_upper:
     case ir::Routine::sort: return; // These are for cuBLAS and CUB.
-    case ir::Routine::syevd:
-      return generic(api().cusolverDnXsyevd_bufferSize, api().cusolverDnXsyevd, mode,
-                     CUBLAS_FILL_MODE_LOWER, m, type, a, m, real, arrays[1]);
+    case ir::Routine::gesvj: return jacobi(call, mode);
+    case ir::Routine::syevd: return symmetric_eigen(call, mode);
     }
   }
 };
@@ -146,9 +192,9 @@ void Cusolver::solve(const ir::Solver& call, std::span<void* const> arrays,
                      runtime::Workspace& workspace) const {
   const Queue::Entered entered(queue_);
   // Not every routine writes `info` when it succeeds.
-  cuda::check(
-      driver().cuMemsetD32Async(std::bit_cast<CUdeviceptr>(arrays.back()), 0, 1, queue_.stream()),
-      "clear memory");
+  cuda::check(driver().cuMemsetD32Async(std::bit_cast<CUdeviceptr>(arrays.back()), 0, call.batch,
+                                        queue_.stream()),
+              "clear memory");
   ir::visit_blas_type(call.type, [&]<class T>(T /*type*/) {
     Call<T>{queue_, handle_, arrays, workspace}.run(call);
   });

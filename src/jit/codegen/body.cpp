@@ -158,6 +158,7 @@ private:
     case Names::Timing::ahead:
     case Names::Timing::staged: return format("in.{}{}", name, lane);
     case Names::Timing::held:
+      if (names_.held_axis(operand) < 0) return "held." + name;
       return format("held.{}[{}]{}", name, names_.index(names_.held_axis(operand)), lane);
     default:
       if (!varies) return format("*({})", names_.address(operand));
@@ -257,6 +258,8 @@ private:
       return after_.push_back(
           format("*({}) = {};", names_.address(store.operand), use(store.value)));
     const std::string name = names_.operand(store.operand);
+    if (store.tallies && kernel_.schedule.keeps_tallies)
+      return inside_.push_back(format("totals.tallies.{}.take(l, {});", name, use(store.value)));
     before_.push_back(format("{} {};", names_.lanes_type(store.operand), name));
     before_.push_back(format("{}.aim({});", name, names_.lanes_arguments(store.operand)));
     inside_.push_back(

@@ -56,11 +56,11 @@ public:
   enum class Timing : std::uint8_t {
     ahead,  ///< Into Inputs, before the arithmetic of a batch.
     staged, ///< Into Tiles, and from there into Inputs.
-    held,   ///< Into Held, once per row, for every step of an unrolled nested loop.
+    held,   ///< Into Held, once per row; in an unrolled nested loop, for its every step.
     on_use
   };
   Timing timing(int operand) const;
-  /// The only axis of a held operand's nested loop.
+  /// The only axis of a held operand's nested loop; -1 if it has none.
   int held_axis(int operand) const;
 
 private:

@@ -26,7 +26,8 @@ unsigned harmless_passes(const Names& names) {
         (value.form == ir::Value::Form::reduce && value.source != ir::inner_scope))
       return 0;
   unsigned passes = (1U << names.analysis().passes) - 1;
-  for (const int pass : names.analysis().store_pass) passes &= ~(1U << pass);
+  for (int s = 0; s < count_of(names.kernel().stores); ++s)
+    if (!names.kernel().stores[s].tallies) passes &= ~(1U << names.analysis().store_pass[s]);
   return passes;
 }
 
@@ -122,11 +123,16 @@ void write_held(Writer& out, const Names& names) {
   out.line("template <int W> struct Held {");
   for (const int i : inputs) {
     const std::string_view type = Names::type(names.kernel().operands[i].type);
-    out.line(format("{} {}[{}];", names.varies(i) ? format("Pack<{}, W>", type) : type,
-                    names.operand(i), names.extent(names.held_axis(i))));
+    const int axis = names.held_axis(i);
+    out.line(format("{} {}{};", names.varies(i) ? format("Pack<{}, W>", type) : type,
+                    names.operand(i), axis < 0 ? "" : format("[{}]", names.extent(axis))));
   }
   out.line("AFX_INLINE void load(const Args& a, const At& at) {");
   for (const int i : inputs) {
+    if (names.held_axis(i) < 0) {
+      out.line(format("{} = *({});", names.operand(i), names.address(i)));
+      continue;
+    }
     const std::string index = names.index(names.held_axis(i));
     const std::string element = format("{}[{}]", names.operand(i), index);
     out.lines({"AFX_UNROLL_NESTED", format("for (Index {0} = 0; {0} < {1}; ++{0}) {{", index,
@@ -139,9 +145,27 @@ void write_held(Writer& out, const Names& names) {
   out.lines({"}", "};"});
 }
 
+void write_tallies(Writer& out, const Names& names) {
+  std::vector<std::string> visits;
+  out.line("struct Tallies {");
+  for (const ir::Store& store : names.kernel().stores) {
+    if (!store.tallies) continue;
+    const std::string name = names.operand(store.operand);
+    out.line(
+        format("Tally<{}, lanes> {};", Names::type(names.kernel().values[store.value].type), name));
+    visits.push_back(format("f({}, {});", name, names.address(store.operand)));
+  }
+  out.line("template <class F> AFX_INLINE void visit(const Args& a, const At& at, F f) {");
+  out.lines(visits);
+  out.lines({"}", "};", ""});
+}
+
 void write_totals(Writer& out, const Names& names) {
   const ir::Analysis& analysis = names.analysis();
+  const bool keeps_tallies = names.kernel().schedule.keeps_tallies;
+  if (keeps_tallies) write_tallies(out, names);
   out.line("template <int W> struct Totals {");
+  if (keeps_tallies) out.line("Tallies tallies;");
   for (const int v : analysis.main_reductions)
     out.line(format("Pack<{}, W> v{};", names.reducer(v), v));
   for (int v = 0; v < count_of(analysis.kept_by); ++v)
@@ -193,7 +217,8 @@ std::string generate_source(const ir::Kernel& kernel, const runtime::Target& tar
     part(out, names);
   }
   write_passes(out, names, !target.is_gpu);
-  out.lines({"};", "", format("AFX_KERNEL({})", name), "}"});
+  const char* schedule = kernel.schedule.keeps_tallies ? "TallySchedule" : "Schedule";
+  out.lines({"};", "", format("AFX_KERNEL({}, {})", name, schedule), "}"});
   return std::move(out).take();
 }
 

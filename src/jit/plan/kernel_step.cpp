@@ -84,7 +84,8 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Analysis& analysis
                           const ir::Launch& launch) {
   const ir::Schedule& schedule = kernel.schedule;
   std::string words = kernel.rank_of(ir::outer_scope) == 1 ? "flat" : "strided";
-  if (!analysis.main_reductions.empty())
+  if (ir::has_tally(kernel.stores)) words = "blocks of rows";
+  else if (kernel.rank_of(ir::inner_scope) > 0)
     words = fmt::format("{} {}",
                         kernel.rank_of(ir::outer_scope) == 0 ? "full"
                         : schedule.lanes_are_inner           ? "row"

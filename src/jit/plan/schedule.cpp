@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <tuple>
+#include <utility>
 
 namespace afx::jit {
 namespace {
@@ -96,6 +96,17 @@ bool gather_transposed_loop(Nest& nest, int scope) {
     return true;
   }
   return false;
+}
+
+void form_blocks(Nest& nest, bool on_gpu) {
+  const int64_t height = ir::tallied_rows(nest.loops[0].extent, on_gpu);
+  const int64_t blocks = ceil_div(std::exchange(nest.loops[0].extent, height), height);
+  const int64_t length = nest.points_in(ir::inner_scope);
+  nest.loops.insert(nest.loops.begin(), {blocks, ir::outer_scope});
+  for (Nest::Access& access : nest.accesses)
+    access.strides.insert(access.strides.begin(), access.strides[0] * height);
+  for (const ir::Store& store : nest.stores)
+    if (store.tallies) nest.accesses[store.operand].strides[0] = length;
 }
 
 int64_t units_in(const Nest& nest, int scope, int width, int rows) {

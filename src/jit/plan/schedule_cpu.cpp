@@ -3,7 +3,6 @@
 #include "prelude/space.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace afx::jit {
 namespace {
@@ -37,19 +36,6 @@ bool choose_inner_lanes(const Nest& nest) {
   return runs_along_inner(nest, rows < 4 * short_loop);
 }
 
-/// Cuts the rows of a kernel with tallies into blocks, a task each.
-void form_blocks(Nest& nest, Mapping& mapping) {
-  const int64_t blocks =
-      ceil_div(std::exchange(nest.loops[0].extent, ir::tallied_rows), ir::tallied_rows);
-  const int64_t length = nest.points_in(ir::inner_scope);
-  nest.loops.insert(nest.loops.begin(), {blocks, ir::outer_scope});
-  for (Nest::Access& access : nest.accesses)
-    access.strides.insert(access.strides.begin(), access.strides[0] * ir::tallied_rows);
-  for (const ir::Store& store : nest.stores)
-    if (store.tallies) nest.accesses[store.operand].strides[0] = length;
-  mapping.launch = {.grid_x = blocks, .block_x = ir::tallied_rows};
-}
-
 } // namespace
 
 Mapping map_to_cpu(Nest& nest, int passes) {
@@ -71,7 +57,8 @@ Mapping map_to_cpu(Nest& nest, int passes) {
       nest.loops[last_loop(nest, scope)].extent == nest.points_in(scope))
     schedule.kept_runs = kept_runs;
   if (tallies) {
-    form_blocks(nest, mapping);
+    form_blocks(nest, false);
+    mapping.launch = {.grid_x = nest.loops[0].extent, .block_x = nest.loops[1].extent};
     return mapping;
   }
 

@@ -184,6 +184,31 @@ void form_teams(const Nest& nest, Mapping& mapping, int passes, const runtime::T
   launch.splits = std::max<int64_t>(std::min(blocks / launch.grid_x, batches / (2 * team)), 1);
 }
 
+/// A team of threads keeps whole rows in registers, and each thread the sums of its own columns.
+Mapping map_tally(Nest& nest) {
+  Mapping mapping;
+  ir::Schedule& schedule = mapping.schedule;
+  schedule.lanes_are_inner = schedule.keeps_tallies = true;
+  schedule.lanes = choose_lanes(nest, last_loop(nest, ir::inner_scope));
+  schedule.threads = 256;
+  mapping.outer_units = units_in(nest, ir::outer_scope);
+  mapping.inner_units = units_in(nest, ir::inner_scope) / schedule.lanes;
+
+  const int wanted_slots = schedule.lanes == 1 ? 8 : 4;
+  const int64_t team = std::min<int64_t>(
+      power_of_two_above(ceil_div(mapping.inner_units, wanted_slots)), schedule.threads);
+  schedule.slots = static_cast<int>(ceil_div(mapping.inner_units, team));
+  schedule.full_slots = schedule.slots - 1;
+  schedule.rows = schedule.slots <= 4 ? 2 : 1;
+  schedule.resident_blocks = 2;
+
+  form_blocks(nest, true);
+  schedule.wide_indices = needs_wide_indices(nest, mapping);
+  mapping.launch = {
+      .grid_x = nest.loops[0].extent, .block_x = team, .block_y = schedule.threads / team};
+  return mapping;
+}
+
 } // namespace
 
 bool runs_across(const Nest& nest, const Nest::Access& access, int loop) {
@@ -201,6 +226,7 @@ bool is_packed(const Nest::Access& access, int loop, int lanes) {
 }
 
 Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target) {
+  if (ir::has_tally(nest.stores)) return map_tally(nest);
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   const bool reduces = last_loop(nest, ir::inner_scope) >= 0;

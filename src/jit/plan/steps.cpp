@@ -19,20 +19,21 @@ std::string summary_of(const ir::Gemm& call) {
   const double operations = (is_complex(call.type) ? 8.0 : 2.0) * call.batch * call.m * call.n *
                             call.k / (is_half_done ? 2 : 1);
   const auto bytes = [&](int64_t elements) {
-    return bytes_text(elements * call.batch * size_of(call.type) / (is_half_done ? 2 : 1));
+    return bytes_text(elements * call.batch * size_of(call.factor_type()) / (is_half_done ? 2 : 1));
   };
   std::string flags{static_cast<char>(call.a.op)};
   if (call.routine == ir::Blas::gemm) flags += static_cast<char>(call.b.op);
-  return fmt::format("{} {}, {}, m={} n={} k={}{}: reads {}, writes {}, {:.3g} operations",
-                     name_of(call.routine), flags, text(call.type), call.m, call.n, call.k,
-                     batch_text(call.batch), bytes((int64_t{call.m} + call.n) * call.k),
+  return fmt::format("{} {}, {}{}, m={} n={} k={}{}: reads {}, writes {}, {:.3g} operations",
+                     name_of(call.routine), flags, text(call.factor_type()),
+                     call.arithmetic == ir::Arithmetic::tf32 ? " in TF32" : "", call.m, call.n,
+                     call.k, batch_text(call.batch), bytes((int64_t{call.m} + call.n) * call.k),
                      bytes(int64_t{call.m} * call.n), operations);
 }
 
 std::string summary_of(const ir::Solver& call) {
-  return fmt::format("{}{}, {}, m={} n={}{}", name_of(call.routine),
+  return fmt::format("{}{}, {}, m={} n={}{}{}", name_of(call.routine),
                      call.vectors ? "" : " without vectors", text(call.type), call.m, call.n,
-                     batch_text(call.batch));
+                     batch_text(call.batch), call.at_once > 1 ? ", batched" : "");
 }
 
 class Assembler {
@@ -106,11 +107,33 @@ private:
   void add_product(const Stage& stage) {
     const Term& term = program_[stage.call];
     runtime::GemmStep step = *term.gemm;
-    if (step.accumulates && term.destination == none)
-      start_from(term.operands[2], stage.call, stage);
+    if (step.accumulates && term.destination == none) start_from(step.c.buffer, stage.call, stage);
     else buffers_.place(stage.call);
-    for (runtime::Address* address : {&step.a, &step.b, &step.c}) *address = resolved(*address);
+    step.c = {stage.call};
+    step.visit_addresses([&](runtime::Address& address) { address = resolved(address); });
     plan_.steps.push_back({step, summary_of(step.call), stage.notes});
+  }
+
+  /// Adds a kernel that lists where the matrices of each array lie, and makes the arrays its lists.
+  /// An address is an index whose first value is a pointer.
+  void list_addresses(std::span<runtime::SolverStep::Array> arrays, int batch) {
+    constexpr int bytes = size_of(DType::int64);
+    Nest nest{{{batch, ir::outer_scope}}, {}, {}, {}, {}};
+    for (int i = 0; i < count_of(arrays); ++i) {
+      const int list = buffers_.scratch(int64_t{batch} * bytes);
+      nest.accesses.push_back({Role::index, DType::int64, none, 0, 0, {arrays[i].stride}});
+      nest.accesses.push_back({Role::output, DType::int64, list, 16, 0, {1}});
+      nest.values.push_back({ir::Value::Form::operand, DType::int64, 2 * i});
+      nest.stores.push_back({2 * i + 1, i});
+    }
+    auto [step, scratch_bytes, summary] = schedule_kernel(nest, target_);
+    const ir::ArgumentLayout layout(step.kernel);
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      step.pointers.push_back({layout.operands[2 * i], arrays[i].start});
+      arrays[i] = {{nest.accesses[2 * i + 1].term}, bytes};
+    }
+    step.source = generate_source(step.kernel, target_);
+    plan_.steps.push_back({std::move(step), std::move(summary), {"lists the matrices of a batch"}});
   }
 
   void add_solver(const Stage& stage) {
@@ -125,6 +148,8 @@ private:
       buffers_.place(output);
       pass(output);
     }
+    if (const int listed = step.call.listed_arrays(); listed > 0)
+      list_addresses(std::span(step.arrays).first(listed), step.call.batch);
     plan_.steps.push_back({step, summary_of(step.call), stage.notes});
   }
 

@@ -121,6 +121,7 @@ private:
     chain_.is_sliced = chain_.is_sliced || rows < left.rows || columns < right.columns;
     chain_.scale = chain_.scale * value.scale;
     chain_.products.push_back(value.term);
+    chain_.precision = std::min(chain_.precision, program_[value.term].marks.precision);
 
     left.at = left.at.after(only(value.at.after(following(0, none)), 0, 1));
     right.at = right.at.after(only(value.at.after(following(1, 1)), 1, 0));

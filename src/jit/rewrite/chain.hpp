@@ -27,6 +27,7 @@ struct Chain {
   runtime::Coefficient scale;
   Part part = Part::whole;
   Splits written;
+  Precision precision = Precision::tf32; ///< The highest that any of its products asks for.
   /// The product terms that it stands for.
   std::vector<int> products;
   /// Some of those are needed only in part.

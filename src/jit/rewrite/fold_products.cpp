@@ -2,6 +2,7 @@
 
 #include "jit/rewrite/blas_form.hpp"
 #include "jit/rewrite/scaled.hpp"
+#include "jit/rewrite/split_factor.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -19,19 +20,27 @@ struct Operand {
   ir::MatrixOperand form;
 };
 
+/// What is added to a product.
+struct Addend {
+  std::optional<Scaled> c;
+  int bias = none;
+};
+
 class Folder {
 public:
-  Folder(Program& program, int root) : program_(program), root_(root) {}
+  Folder(Program& program, int root, const runtime::Target& target)
+      : program_(program), root_(root), target_(target) {}
 
   void run() {
     const Scaled whole{root_, IndexMap::identity(root().shape)};
     if (root().form == Form::product) {
-      fold(whole, std::nullopt);
+      fold(whole);
       return;
     }
+    if (is_half(root().type)) return fold_cast();
     const Scaled core = innermost(program_, whole);
     const Term& term = program_[core.term];
-    if (term.form == Form::product) fold(core, std::nullopt);
+    if (term.form == Form::product) fold(core);
     else if (is_sum(term) && term.marks.reassociate && !core.conjugated) fold_sum(core);
   }
 
@@ -42,21 +51,47 @@ private:
     return term.form == Form::apply && (term.op == Op::add || term.op == Op::subtract);
   }
 
+  bool is_stored_anyway() { return root().marks.wanted || !root().cut.empty(); }
+
+  void fold_cast() {
+    const int wide = root().operands[0];
+    if (!target_.has_tensor_cores || root().op != Op::cast || !program_.is_private(wide) ||
+        program_[wide].type != DType::float32 || program_[wide].shape != root().shape)
+      return;
+    const Scaled core = innermost(program_, {wide, IndexMap::identity(root().shape)});
+    if (program_[core.term].form == Form::product) fold(core);
+  }
+
   void fold_sum(const Scaled& sum) {
     const Term& term = program_[sum.term];
     if (term.shape != root().shape || sum.at != IndexMap::identity(term.shape)) return;
     std::array sides{sum, sum};
     for (const int side : {0, 1}) sides[side].term = term.operands[side];
     if (term.op == Op::subtract) sides[1].scale.negated = !sum.scale.negated;
-    if (program_[sides[0].term].shape != program_[sides[1].term].shape) return;
 
     for (const int side : {1, 0}) {
-      if (!program_.is_private(sides[side].term)) continue;
+      if (!program_.is_private(sides[side].term) || program_[sides[side].term].shape != term.shape)
+        continue;
       const Scaled product = innermost(program_, sides[side]);
       if (program_[product.term].form != Form::product || !program_[product.term].marks.reassociate)
         continue;
-      if (const auto c = addend(sides[1 - side]); c && fold(product, c)) return;
+      const Scaled& other = sides[1 - side];
+      if (program_[other.term].shape != term.shape) {
+        if (is_bias(other) && fold(product, {.c = {}, .bias = other.term})) return;
+      } else if (const auto c = addend(other); c && fold(product, {c})) {
+        return;
+      }
     }
+  }
+
+  /// Whether an epilogue can add this to each row, and so save a kernel.
+  bool is_bias(const Scaled& x) {
+    const Term& term = program_[x.term];
+    return target_.is_gpu && is_stored_anyway() && root().destination == none &&
+           root().shape.ndim() == 2 && !is_complex(term.type) && x.scale.is_one() &&
+           term.form == Form::stored && term.layout().is_row_major() &&
+           term.size() == root().shape[1] && squeezed(term.shape).ndim() == 1 &&
+           columns_of(term.shape) == term.size() && term.memory.alignment == 16;
   }
 
   /// C and beta, if accumulating is no worse than a kernel after the product.
@@ -73,18 +108,29 @@ private:
     if (root().destination != none)
       return term.memory.is_the_destination ? std::optional(x) : std::nullopt;
     is_free = is_free && (term.memory.disposable || term.form == Form::product);
-    const bool is_stored_anyway = root().marks.wanted || !root().cut.empty();
-    return term.layout().is_row_major() && (is_free || is_stored_anyway) ? std::optional(x)
-                                                                         : std::nullopt;
+    return term.layout().is_row_major() && (is_free || is_stored_anyway()) ? std::optional(x)
+                                                                           : std::nullopt;
   }
 
-  /// The innermost form of a factor that BLAS can read.
+  /// As peel(), but it also steps from a float to the half type of the root, which it came from.
+  std::optional<Scaled> further_in(Scaled x, bool may_scale) const {
+    const Term& term = program_[x.term];
+    const DType type = program_[root_].type;
+    if (term.type == type || term.form != Form::apply || term.op != Op::cast ||
+        program_[term.operands[0]].type != type || program_[term.operands[0]].shape != term.shape)
+      return peel(program_, std::move(x), may_scale && !is_half(term.type));
+    x.term = term.operands[0];
+    return x;
+  }
+
+  /// The innermost form of a factor that BLAS can read, in the type of the root.
   std::optional<Operand> operand(int term, bool conjugated, bool transpose, bool may_scale) const {
     const Shape shape = program_[term].shape;
     std::optional<Operand> best;
     for (std::optional x = Scaled{term, IndexMap::identity(shape), {}, conjugated}; x;
-         x = peel(program_, *x, may_scale)) {
+         x = further_in(*x, may_scale)) {
       const Term& source = program_[x->term];
+      if (source.type != program_[root_].type) continue;
       const bool in_memory = !source.is_fusible() || source.marks.wanted;
       const Layout layout = x->at.applied_to(source.layout(), shape);
       const auto form = as_blas_operand(transpose ? transposed(layout) : layout, x->conjugated);
@@ -105,7 +151,7 @@ private:
     return std::nullopt;
   }
 
-  bool fold(const Scaled& product, const std::optional<Scaled>& c) {
+  bool fold(const Scaled& product, const Addend& added = {}) {
     const Term& term = program_[product.term];
     if (term.gemm || (!product.scale.is_one() && !term.marks.reassociate)) return false;
     std::array factors{term.operands[0], term.operands[1]};
@@ -123,8 +169,11 @@ private:
       std::swap(factors[0], factors[1]);
     }
     const auto written = as_blas_operand(*output, false);
-    auto a = operand(factors[0], product.conjugated, transpose, term.marks.reassociate);
-    auto b = operand(factors[1], product.conjugated, transpose, term.marks.reassociate);
+    // The parts of a split factor are those of all of it, with its scalars.
+    const bool is_split = term.operands.size() > 2 && !is_half(root().type);
+    const bool may_scale = term.marks.reassociate && !is_split;
+    auto a = operand(factors[0], product.conjugated, transpose, may_scale);
+    auto b = operand(factors[1], product.conjugated, transpose, may_scale);
     if (!written || written->op != ir::Transpose::none || !a || !b) return false;
 
     ir::Gemm call{term.type,
@@ -135,49 +184,79 @@ private:
                   b->form,
                   *written,
                   static_cast<int>(shape.ndim() == 3 ? shape[0] : 1)};
-    if (prefer_matvec(call)) std::swap(a, b);
+    if (!is_half(root().type) && prefer_matvec(call)) std::swap(a, b);
     if (term.is_triangle && program_.are_aliases(a->value.term, b->value.term) &&
         a->layout.offset == b->layout.offset)
       prefer_triangle(call);
+    if (call.routine == ir::Blas::gemm) call.arithmetic = arithmetic_of(term);
+    call.adds_bias = added.bias != none;
+    if (call.adds_bias && (call.routine != ir::Blas::gemm || is_split ||
+                           call.m != root().shape[1] || call.n != root().shape[0]))
+      return false;
+
+    runtime::GemmStep step = step_of(call, *a, *b, product.scale, added);
+    if (is_split)
+      step.split = {split_factor_of(term, transpose ? 1 : 0),
+                    split_factor_of(term, transpose ? 0 : 1)};
     root().rules = term.rules;
-    replace_root(call, *a, *b, product.scale, c);
+    if (!a->layout.is_row_major() || !b->layout.is_row_major())
+      root().rules.emplace_back("fold-view");
+    replace_root(std::move(step));
     return true;
   }
 
-  void replace_root(const ir::Gemm& call, const Operand& a, const Operand& b,
-                    const Coefficient& scale, const std::optional<Scaled>& c) {
+  ir::Arithmetic arithmetic_of(const Term& product) {
+    if (root().type == DType::float16) return ir::Arithmetic::float16;
+    if (root().type == DType::bfloat16) return ir::Arithmetic::bfloat16;
+    return product.marks.precision == Precision::tf32 && target_.has_tensor_cores
+               ? ir::Arithmetic::tf32
+               : ir::Arithmetic::plain;
+  }
+
+  /// Until the step is assembled, its C names what it starts from, if it accumulates.
+  runtime::GemmStep step_of(const ir::Gemm& call, const Operand& a, const Operand& b,
+                            const Coefficient& scale, const Addend& added) const {
     const auto address = [&](const Operand& x) {
-      return runtime::Address{x.value.term, x.layout.offset * size_of(call.type)};
+      return runtime::Address{x.value.term, x.layout.offset * size_of(call.factor_type())};
     };
+    return {call,
+            address(a),
+            address(b),
+            {added.c ? added.c->term : root_},
+            scale * a.value.scale * b.value.scale,
+            added.c ? added.c->scale : Coefficient{},
+            added.c.has_value(),
+            {added.bias}};
+  }
+
+  void replace_root(runtime::GemmStep step) {
     Term& term = root();
-    term.form = Form::product;
-    term.gemm = {call,
-                 address(a),
-                 address(b),
-                 {root_},
-                 scale * a.value.scale * b.value.scale,
-                 c ? c->scale : Coefficient{},
-                 c.has_value()};
-
-    if (!a.layout.is_row_major() || !b.layout.is_row_major()) term.rules.emplace_back("fold-view");
-    if (!term.gemm->alpha.is_one()) term.rules.emplace_back("fold-alpha");
-    if (c) term.rules.emplace_back("fold-beta");
+    if (!step.alpha.is_one()) term.rules.emplace_back("fold-alpha");
+    if (step.accumulates) term.rules.emplace_back("fold-beta");
+    if (step.call.adds_bias) term.rules.emplace_back("fold-bias");
+    if (is_half(term.type)) term.rules.emplace_back("fold-cast");
     if (term.destination != none) term.rules.emplace_back("fold-store");
+    if (step.split) term.rules.emplace_back("split-bf16");
 
-    std::vector operands{a.value.term, b.value.term};
-    if (c) operands.push_back(c->term);
+    std::vector<int> operands;
+    step.visit_addresses([&](runtime::Address address) {
+      if (address.buffer != root_) operands.push_back(address.buffer);
+    });
     for (const int operand : operands)
       if (program_[operand].is_fusible()) program_[operand].cut = "a matrix product reads it";
+    term.form = Form::product;
+    term.gemm = std::move(step);
     program_.set_operands(root_, std::move(operands));
   }
 
   Program& program_;
   int root_;
+  const runtime::Target& target_;
 };
 
 } // namespace
 
-void fold_products(Program& program) {
+void fold_products(Program& program, const runtime::Target& target) {
   // Consumers come first, so that each product takes in as much as it can.
   std::vector<bool> near_product(program.size());
   for (int id = 0; id < program.size(); ++id) {
@@ -189,9 +268,9 @@ void fold_products(Program& program) {
   }
   for (int id = program.size() - 1; id >= 0; --id) {
     const Term& term = program[id];
-    if (near_product[id] && term.is_live() && ir::is_blas_type(term.type) &&
+    if (near_product[id] && term.is_live() && is_inexact(term.type) &&
         (term.form == Form::product || term.form == Form::apply))
-      Folder(program, id).run();
+      Folder(program, id, target).run();
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/program.hpp"
+#include "runtime/backend.hpp"
 
 namespace afx::jit {
 
@@ -12,7 +13,12 @@ namespace afx::jit {
 ///   fold-beta    A * B + s * C  ->  beta, accumulating into C or a copy of it
 ///   fold-store   C(rows, columns) = A * B  ->  the call writes the block itself
 ///
+/// and on a GPU:
+///
+///   fold-bias    A * B + v  ->  an epilogue, unless a kernel follows anyway
+///   fold-cast    a product of float16 or bf16 matrices  ->  tensor cores, which add in float
+///
 /// Whether alpha and beta are safe depends on their values, so that is checked at each launch.
-void fold_products(Program& program);
+void fold_products(Program& program, const runtime::Target& target);
 
 } // namespace afx::jit

@@ -29,13 +29,14 @@ std::optional<Matvec> as_matvec(const Program& program, int id) {
 }
 
 /// The matrix must be too large for the cache, but not its rows, and those must be long enough to
-/// pay for the steps between their two uses.
-bool gains(const Program& program, const Factor& x) {
+/// pay for the steps between their two uses. A GPU keeps the rows in registers.
+bool gains(const Program& program, const Factor& x, const runtime::Target& target) {
   const Scaled source = source_of(program, x);
   const Shape shape(x.rows, x.columns);
   const int64_t row_bytes = x.columns * size_of(program[x.term].type);
   return source.at.applied_to(program[source.term].layout(), shape).strides[1] == 1 &&
-         row_bytes >= 512 && row_bytes <= 8 * kibibyte && x.rows * row_bytes >= 64 * mebibyte;
+         row_bytes >= (target.is_gpu ? 32 : 512) && row_bytes <= 8 * kibibyte &&
+         x.rows * row_bytes >= (target.is_gpu ? 16 : 64) * mebibyte;
 }
 
 /// A product of this matrix, of which `vector` is an elementwise function.
@@ -70,13 +71,12 @@ void replace_by_sum(Program& program, int product, int matrix, int axis) {
 } // namespace
 
 void share_pass_of_matvecs(Program& program, const runtime::Target& target) {
-  if (target.is_gpu) return; // Only the CPU has a schedule for a tally.
   for (int id = program.size() - 1; id >= 0; --id) {
     const auto second = as_matvec(program, id);
     if (!second) continue;
     const Factor x = second->matrix.transposed();
     const auto first =
-        gains(program, x) ? matvec_behind(program, second->column.term, x) : std::nullopt;
+        gains(program, x, target) ? matvec_behind(program, second->column.term, x) : std::nullopt;
     if (!first) continue;
 
     const DType type = program[id].type;
@@ -88,7 +88,7 @@ void share_pass_of_matvecs(Program& program, const runtime::Target& target) {
         times(is_plain(program, x) && is_plain(program, first->matrix) ? first->matrix : x,
               second->column);
     program[scaled_rows].rules.emplace_back("one-pass-matvec");
-    const Shape shape(ceil_div(x.rows, ir::tallied_rows), x.columns);
+    const Shape shape(ceil_div(x.rows, ir::tallied_rows(x.rows, target.is_gpu)), x.columns);
     replace_by_sum(program, id, program.add({Form::tally, type, shape, {scaled_rows}}), 0);
   }
   program.restore_order();

@@ -66,6 +66,7 @@ private:
     const int64_t side = a.rows;
     if (side != b.columns || side < (target_.is_gpu ? 512 : 32) || a.columns < 128)
       return Route::plain;
+    if (chain_.precision == Precision::tf32 && target_.has_tensor_cores) return Route::plain;
     // A complex scalar would spoil the symmetry of X^H X.
     const bool may_scale = !is_complex(type_);
     if (!are_one_matrix(program_, a, b.transposed(), may_scale)) return Route::plain;
@@ -112,7 +113,7 @@ private:
                                .type = type_,
                                .shape = {a.rows, b.columns},
                                .operands = {program_.copy(term_of(a)), program_.copy(term_of(b))},
-                               .marks = {.reassociate = true}}));
+                               .marks = {.reassociate = true, .precision = chain_.precision}}));
   }
 
   int gram(const Factor& a, const Factor& b, bool is_hermitian) {

@@ -1,6 +1,7 @@
 #include "ops/linalg/factorization.hpp"
 
 #include "graph/checks.hpp"
+#include "ops/linalg/routes.hpp"
 #include "support/number.hpp"
 
 #include <afx/expr/array.hpp>
@@ -9,6 +10,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <climits>
 #include <cmath>
 
@@ -101,6 +103,7 @@ std::vector<Value> Factorization::run(ir::Solver call, graph::Inputs inputs,
   call.n = static_cast<int>(rows_of(shape));
   call.k = static_cast<int>(rank());
   call.batch = static_cast<int>(batch.elements());
+  call.at_once = matrices_at_once(call, device_);
   std::vector<Value> results = graph::solver(call, std::move(inputs), std::move(others));
   results.back() = graph::reshape(results.back(), batch);
   return results;
@@ -145,6 +148,25 @@ Value leading(Value x, int axis, int64_t count) {
 Value fold_last(Reducer reducer, Value x, int axes) {
   const Reduced over("", x->shape, {axes == 1 ? Shape(-1) : Shape(-2, -1)});
   return fold(reducer, std::move(x), over);
+}
+
+Value squared_norm(const Value& x) {
+  const Value size = abs(x);
+  return fold_last(Reducer::sum, size * size, 2);
+}
+
+Value balancing_scale(const Value& x, int axes) {
+  const int64_t most = real_type(x->type) == DType::float32 ? 126 : 1022;
+  const Value greatest = with_trailing_axes(fold_last(Reducer::max, abs(x), axes), axes);
+  return apply(Op::exp2, {0 - clip(apply(Op::floor, {apply(Op::log2, {greatest})}), -most, most)});
+}
+
+double epsilon_of(DType type) {
+  return real_type(type) == DType::float32 ? FLT_EPSILON : DBL_EPSILON;
+}
+
+bool holds_for_all(Value condition) {
+  return item_of<bool>(fold_all(Reducer::min, std::move(condition)));
 }
 
 Value with_batch(Value x, const Shape& batch, int axes) {

@@ -8,6 +8,7 @@
 
 #include "ops/compose.hpp"
 
+#include <afx/core/options.hpp>
 #include <afx/linalg/outcome.hpp>
 
 namespace afx::ops {
@@ -57,6 +58,7 @@ private:
   DType type_;
   Device device_;
   Value status_; ///< Null unless failures are reported.
+  ScopedOptions in_full_precision_{{.precision = Precision::full}};
 };
 
 constexpr const char* no_convergence = "the iteration did not converge";
@@ -68,6 +70,14 @@ Value diagonal_of(Value x);
 Value leading(Value x, int axis, int64_t count);
 /// Reduces each row, or with `axes` 2 each matrix, to one value.
 Value fold_last(ir::Reducer reducer, Value x, int axes = 1);
+/// The sum of the squared magnitudes in each matrix.
+Value squared_norm(const Value& x);
+/// The power of two that brings the greatest element of each row, or with `axes` 2 of each matrix,
+/// near 1. It keeps those axes.
+Value balancing_scale(const Value& x, int axes);
+double epsilon_of(DType type);
+/// Waits for a route's verdict on itself.
+bool holds_for_all(Value condition);
 /// With these batch axes, to which its own broadcast, before its last `axes`.
 Value with_batch(Value x, const Shape& batch, int axes = 2);
 

@@ -7,8 +7,6 @@
 #include <afx/linalg/product.hpp>
 #include <afx/linalg/solve.hpp>
 
-#include <cfloat>
-
 namespace afx {
 
 using namespace ops;
@@ -26,9 +24,8 @@ void require_threshold(const Factorization& f, std::optional<double> threshold) 
 Value is_significant(const Factorization& f, const Value& s, std::optional<double> cutoff) {
   require_threshold(f, cutoff);
   if (s->size() == 0) return cast(s, DType::boolean);
-  const double epsilon = s->type == DType::float32 ? FLT_EPSILON : DBL_EPSILON;
-  return s > leading(s, -1, 1) *
-                 cutoff.value_or(epsilon * static_cast<double>(std::max(f.rows(), f.columns())));
+  return s > leading(s, -1, 1) * cutoff.value_or(epsilon_of(s->type) * static_cast<double>(std::max(
+                                                                           f.rows(), f.columns())));
 }
 
 /// V S^+ x.

@@ -18,20 +18,47 @@ using Needs = Factorization::Needs;
 
 namespace {
 
-/// The packed factors, column-major, and the pivots.
+/// The packed factors, column-major; the pivots; and the first of those that is zero.
 std::vector<Value> lu_of(Factorization& f, Value a) {
-  return f.run({Routine::getrf}, {f.working_copy(std::move(a))}, {{DType::int32, f.rank()}});
+  const auto factor = [&](Value columns) {
+    return f.run({Routine::getrf}, {std::move(columns)}, {{DType::int32, f.rank()}});
+  };
+  if (!is_complex(f.type()) || f.batch().elements() == 1)
+    return factor(f.working_copy(std::move(a)));
+
+  // cuBLAS's batched routine takes a small complex pivot for zero. Scaling a column by a power of
+  // two changes nothing but that column of U.
+  const Value columns = f.working_copy(std::move(a));
+  const Value scales = balancing_scale(columns, 1);
+  std::vector<Value> factors = factor(columns * scales);
+  factors[0] = where(diagonal_distance(f.columns(), f.rows(), f.device()) >= 0,
+                     factors[0] * (1 / scales), factors[0]);
+  return factors;
 }
 
 std::vector<Value> regular_lu_of(Factorization& f, Value a) {
-  return f.run_checked({Routine::getrf}, {f.working_copy(std::move(a))}, {{DType::int32, f.rank()}},
-                       singular);
+  std::vector<Value> factors = lu_of(f, std::move(a));
+  if (factors[0]->size() > 0) f.require(std::span(factors).first(2), factors[2], singular);
+  return factors;
 }
 
 detail::Outcome solved(const Factorization& f, const System& system, Value packed, Value pivots) {
   return system.finish_columns(
       f.run({Routine::getrs}, {system.columns(), system.beside_columns(std::move(packed)),
                                system.beside_columns(std::move(pivots), 1)})[0]);
+}
+
+/// Where each row of the factors came from, as a row vector.
+Value origins_of(const Factorization& f, const Value& pivots) {
+  Value origins = with_batch(graph::iota({1, f.rows()}, f.device()), f.batch());
+  constexpr int64_t most_fused_swaps = 32;
+  if (f.batch().elements() == 1 || f.rank() > most_fused_swaps)
+    return f.run({Routine::laswp}, {cast(origins, DType::float64), pivots})[0];
+  for (int64_t row = f.rank() - 1; row >= 0; --row) { // There is no batched laswp.
+    const Value other = with_trailing_axes(narrowed(pivots, f.batch().ndim(), row, 1), 1) - 1;
+    origins = where(origins == row, other, where(origins == other, row, origins));
+  }
+  return origins;
 }
 
 /// The factors of the determinant, in double.
@@ -54,11 +81,7 @@ Value log_size_of_product(const Value& terms) {
 detail::Outcome detail::lu_factors(Value a, const Choices& choices) {
   Factorization f("lu", a, Needs::matrix, choices.reports);
   const auto factors = lu_of(f, std::move(a));
-
-  // Swapping the row numbers as the rows were swapped says where each row came from.
-  const Value numbers =
-      with_batch(graph::cast(graph::iota({1, f.rows()}, f.device()), DType::float64), f.batch());
-  const Value origins = f.run({Routine::laswp}, {numbers, factors[1]})[0];
+  const Value origins = origins_of(f, factors[1]);
   const Value packed = flipped(factors[0]);
   const Value distance = diagonal_distance(f.rows(), f.rank(), f.device());
   return f.finish({graph::cast(graph::iota({f.rows(), 1}, f.device()) == origins, f.type()),

@@ -148,7 +148,7 @@ Value inner_product(const char* name, Value a, Value b, bool conjugate, const Ov
         fail<ShapeError>("{}: shapes {} and {} differ along the summed axes", name, text(a->shape),
                          text(b->shape));
   }
-  if (conjugate && is_complex(a->type)) a = apply(Op::conj, {a});
+  if (conjugate) a = ops::conjugated(a);
   return contracted(std::move(a), std::move(b), axes);
 }
 

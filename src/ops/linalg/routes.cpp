@@ -1,54 +1,104 @@
 #include "ops/linalg/routes.hpp"
 
+#include <algorithm>
+
 namespace afx::ops {
 namespace {
 
+using ir::Routine;
+
+enum Place : std::uint8_t { cpu, gpu, gpu_batch };
+constexpr int64_t any = INT64_MAX;
+
 /// A fast route, and the matrices that it is for.
 template <class Route> struct Rule {
-  bool on_gpu;
-  int64_t least_aspect;  ///< Rows over columns.
-  int64_t least_columns; ///< With fewer, a CPU's Householder QR is the faster.
-  int64_t least_bytes;   ///< Below this, its extra steps and its wait cost more than it saves.
+  Place place;
+  int64_t least_aspect; ///< Rows over columns.
+  int64_t least_columns;
+  int64_t most_columns;
+  int64_t least_bytes; ///< Below this, its extra steps and its wait cost more than it saves.
   Route route;
+  bool is_for_vectors = false; ///< The values alone come sooner by the robust route.
 
   bool fits(const Shape& shape, DType type, Device device) const {
-    return on_gpu != device.is_cpu() && rows_of(shape) >= least_aspect * columns_of(shape) &&
-           columns_of(shape) >= least_columns && shape.elements() * size_of(type) >= least_bytes;
+    const bool is_batch = batch_of(shape).elements() != 1;
+    const int64_t columns = columns_of(shape);
+    return (place == cpu) == device.is_cpu() && (place == gpu_batch) == is_batch &&
+           rows_of(shape) >= least_aspect * columns && columns >= least_columns &&
+           columns <= most_columns && shape.elements() * size_of(type) >= least_bytes;
   }
 };
 
-// The first rule that fits wins. Batches, and matrices that fit none, take the robust route.
+/// A routine that a GPU can run on many matrices in one call.
+struct Batched {
+  Routine routine;
+  bool is_square;
+  int64_t most_rows;
+  int64_t rows_per_matrix; ///< It takes a matrix in the batch for so many rows, to beat a loop.
+  int most_at_once;
+};
+
+// The first rule that fits wins. A matrix that fits none takes the robust route. The GPU's limits
+// are where the routes take equally long on an H100.
 // clang-format off
-constexpr std::array<Rule<QrRoute>, 3> qr_rules{{
-  // GPU  aspect  columns  bytes
-  {false, 4,      128,     0,             QrRoute::cholesky},
-  {false, 4,      64,      32 * mebibyte, QrRoute::cholesky},
-  {true,  16,     1,       4 * mebibyte,  QrRoute::cholesky},
+constexpr std::array<Rule<QrRoute>, 4> qr_rules{{
+  // where    aspect  columns    bytes
+  {cpu,       4,      128, any,  0,             QrRoute::cholesky},
+  {cpu,       4,      64,  any,  32 * mebibyte, QrRoute::cholesky},
+  {gpu,       1,      64,  any,  0,             QrRoute::cholesky},
+  {gpu,       1,      1,   any,  mebibyte,      QrRoute::cholesky},
 }};
 
-constexpr std::array<Rule<SvdRoute>, 3> svd_rules{{
-  {false, 8,      128,     0,             SvdRoute::qr_first},
-  {false, 8,      64,      32 * mebibyte, SvdRoute::qr_first},
-  {true,  16,     1,       4 * mebibyte,  SvdRoute::qr_first},
+constexpr std::array<Rule<SvdRoute>, 7> svd_rules{{
+  {cpu,       8,      128, any,  0,             SvdRoute::qr_first},
+  {cpu,       8,      64,  any,  32 * mebibyte, SvdRoute::qr_first},
+  {gpu,       16,     1,   any,  4 * mebibyte,  SvdRoute::qr_first},
+  {gpu,       1,      96,  any,  0,             SvdRoute::polar},
+  {gpu,       1,      24,  any,  0,             SvdRoute::jacobi, true},
+  {gpu_batch, 1,      1,   32,   0,             SvdRoute::jacobi},
+  {gpu_batch, 1,      1,   any,  0,             SvdRoute::polar},
+}};
+
+constexpr std::array<Batched, 7> batched_routines{{
+  // routine            square  rows   per matrix  at once
+  {Routine::getrf,      true,   512,   64,         1 << 30},
+  {Routine::getrs,      false,  512,   128,        1 << 30},
+  {Routine::trsm_lower, false,  1024,  128,        1 << 30},
+  {Routine::trsm_upper, false,  1024,  128,        1 << 30},
+  {Routine::potrf,      true,   1024,  128,        1 << 30},
+  {Routine::gesvj,      true,   32,    32,         1 << 30},
+  {Routine::syevd,      true,   512,   100,        1 << 14},
 }};
 // clang-format on
-
-template <class Route>
-Route route_of(const auto& rules, Route robust, const Shape& shape, DType type, Device device) {
-  if (batch_of(shape).elements() != 1) return robust;
-  for (const Rule<Route>& rule : rules)
-    if (rule.fits(shape, type, device)) return rule.route;
-  return robust;
-}
 
 } // namespace
 
 QrRoute qr_route(const Shape& shape, DType type, Device device) {
-  return route_of(qr_rules, QrRoute::householder, shape, type, device);
+  for (const auto& rule : qr_rules)
+    if (rule.fits(shape, type, device)) return rule.route;
+  return QrRoute::householder;
 }
 
-SvdRoute svd_route(const Shape& shape, DType type, Device device) {
-  return route_of(svd_rules, SvdRoute::bidiagonal, shape, type, device);
+SvdRoute svd_route(const Shape& shape, DType type, Device device, bool vectors) {
+  for (const auto& rule : svd_rules)
+    if (rule.fits(shape, type, device) && (vectors || !rule.is_for_vectors)) return rule.route;
+  return SvdRoute::bidiagonal;
+}
+
+bool reflects_together(const Shape& shape, DType type, Device device) {
+  const int64_t bytes = rows_of(shape) * columns_of(shape) * size_of(type);
+  return batch_of(shape).elements() >= 8 && bytes > 0 &&
+         bytes <= (device.is_cpu() ? kibibyte : 2 * mebibyte);
+}
+
+int matrices_at_once(const ir::Solver& call, Device device) {
+  // The routines count elements in 32 bits.
+  const int64_t room = std::max<int64_t>((int64_t{1} << 30) / call.m / std::max(call.m, call.n), 1);
+  for (const Batched& form : batched_routines)
+    if (!device.is_cpu() && form.routine == call.routine && (call.m == call.n || !form.is_square) &&
+        call.m <= std::min(form.most_rows, call.batch * form.rows_per_matrix))
+      return static_cast<int>(std::min<int64_t>({call.batch, form.most_at_once, room}));
+  return 1;
 }
 
 } // namespace afx::ops

@@ -3,23 +3,67 @@
 #include <afx/core/options.hpp>
 #include <afx/linalg/factor.hpp>
 #include <afx/linalg/product.hpp>
+#include <afx/ops/make.hpp>
 
 namespace afx {
 
 using namespace ops;
 using detail::product;
+using ir::Routine;
 using Needs = Factorization::Needs;
 
 namespace {
 
-Svd by_bidiagonal(Factorization& f, Value a, bool vectors) {
+/// Of s and, with vectors, of U and V, which are column-major.
+std::vector<jit::ArrayType> factor_types(const Value& a, DType type, bool vectors) {
   const int64_t rank = columns_of(a->shape);
-  std::vector<jit::ArrayType> types{{real_type(f.type()), rank}};
-  if (vectors)
-    types.insert(types.end(), {{f.type(), {rank, rows_of(a->shape)}}, {f.type(), {rank, rank}}});
-  const auto r = f.run_checked({.routine = ir::Routine::gesvd, .vectors = vectors},
-                               {f.working_copy(std::move(a))}, std::move(types), no_convergence);
+  if (!vectors) return {{real_type(type), rank}};
+  return {{real_type(type), rank}, {type, {rank, rows_of(a->shape)}}, {type, {rank, rank}}};
+}
+
+Svd by_bidiagonal(Factorization& f, const Value& a, bool vectors) {
+  const auto r = f.run_checked({.routine = Routine::gesvd, .vectors = vectors}, {f.working_copy(a)},
+                               factor_types(a, f.type(), vectors), no_convergence);
   return vectors ? Svd{flipped(r[2]), r[1], flipped(r[3])} : Svd{{}, r[1], {}};
+}
+
+/// The routine may not converge, and may leave out the vectors of singular values that are zero.
+std::optional<Svd> by_jacobi(const Factorization& f, const Value& a, bool vectors) {
+  const auto r = f.run({.routine = Routine::gesvj, .vectors = vectors}, {graph::copy(flipped(a))},
+                       factor_types(a, f.type(), vectors));
+  const Value converged = r.back() == 0;
+  if (!vectors) return holds_for_all(converged) ? std::optional(Svd{{}, r[1], {}}) : std::nullopt;
+
+  const Value u = flipped(r[2]);
+  const int64_t rank = columns_of(a->shape);
+  const double tolerance = 10 * static_cast<double>(rows_of(a->shape)) * epsilon_of(f.type());
+  const Value error = product(adjoint(u), u) - detail::identity(f.type(), rank, rank, f.device());
+  if (!holds_for_all(converged & (squared_norm(error) <= tolerance * tolerance * rank)))
+    return std::nullopt;
+  return Svd{u, r[1], adjoint(flipped(r[3]))};
+}
+
+Svd by_qr(Factorization& f, Value a, bool vectors, SvdRoute route_of_r) {
+  const auto [q, r] = qr_of(f, std::move(a));
+  Svd factors = svd_of(f, r, vectors, route_of_r);
+  if (vectors) factors.u = product(q, factors.u);
+  return factors;
+}
+
+/// These routes square the elements, so they are given a matrix scaled by a power of two. They see
+/// zeros in place of what is not finite, so that one such matrix does not set back a whole batch.
+std::optional<Svd> by_iteration(Factorization& f, const Value& a, bool vectors, SvdRoute route) {
+  const Value finite = where(apply(Op::isfinite, {a}), a, 0);
+  const Value scale = balancing_scale(finite, 2);
+  const Value scaled = finite * scale;
+  auto factors =
+      route == SvdRoute::jacobi ? by_jacobi(f, scaled, vectors) : svd_by_polar(f, scaled, vectors);
+  if (!factors) return std::nullopt;
+
+  factors->s = factors->s / graph::reshape(scale, joined(f.batch(), 1));
+  f.require_finite(
+      vectors ? std::vector{factors->u, factors->s, factors->vh} : std::vector{factors->s}, a);
+  return factors;
 }
 
 } // namespace
@@ -29,13 +73,14 @@ Svd ops::svd_of(Factorization& f, Value a, bool vectors, SvdRoute route) {
     const Svd tall = svd_of(f, flipped(std::move(a)), vectors, route);
     return vectors ? Svd{flipped(tall.vh), tall.s, flipped(tall.u)} : tall;
   }
-  if (route == SvdRoute::automatic) route = svd_route(a->shape, f.type(), f.device());
-  if (route == SvdRoute::bidiagonal) return by_bidiagonal(f, std::move(a), vectors);
-
-  const auto [q, r] = qr_of(f, std::move(a));
-  Svd factors = by_bidiagonal(f, r, vectors);
-  if (vectors) factors.u = product(q, factors.u);
-  return factors;
+  if (route == SvdRoute::automatic) route = svd_route(a->shape, f.type(), f.device(), vectors);
+  if (route == SvdRoute::bidiagonal || a->size() == 0) return by_bidiagonal(f, a, vectors);
+  if (route == SvdRoute::qr_first) return by_qr(f, std::move(a), vectors, SvdRoute::automatic);
+  if (route == SvdRoute::jacobi && f.batch().elements() > 1 &&
+      rows_of(a->shape) > columns_of(a->shape)) // The batched routine is for square matrices.
+    return by_qr(f, std::move(a), vectors, route);
+  if (auto factors = by_iteration(f, cast(a, f.type()), vectors, route)) return *factors;
+  return by_bidiagonal(f, a, vectors);
 }
 
 detail::Outcome detail::svd_factors(Value a, bool vectors, const Choices& choices) {

@@ -38,8 +38,6 @@ public:
   detail::Outcome finish(Value columns) const { return system_.finish_columns(std::move(columns)); }
 
 private:
-  static Value conjugated(const Value& x) { return is_complex(x->type) ? apply(Op::conj, {x}) : x; }
-
   Value divided(Value columns, ir::Transpose op) const {
     return f_.run({.routine = is_lower_ ? Routine::trsm_upper : Routine::trsm_lower, .op = op},
                   {std::move(columns), system_.beside_columns(a_)})[0];

@@ -64,9 +64,9 @@ template <class K> struct Schedule {
 } // namespace afx::prelude
 
 /// The entry point: runs outer units [first, last) of one split.
-#define AFX_KERNEL(K)                                                                              \
+#define AFX_KERNEL(K, Loops)                                                                       \
   extern "C" [[gnu::flatten]] void afx_kernel(const void* words, i64 first, i64 last, i64 split) { \
     K::Args args;                                                                                  \
     __builtin_memcpy(&args, words, sizeof args);                                                   \
-    for (i64 unit = first; unit < last; ++unit) Schedule<K>::run(args, unit, split);               \
+    for (i64 unit = first; unit < last; ++unit) Loops<K>::run(args, unit, split);                  \
   }

@@ -94,15 +94,21 @@ template <class K> struct Schedule {
     }
 
     template <int P>
-    AFX_INLINE void run(Pass<P> pass, const Args& a, const Held& held, Totals& totals) const {
-      if constexpr ((unguarded_passes >> P & 1) == 0)
-        return Batch<Inner>::run(pass, a, held, totals);
-      AFX_UNROLL
-      for (int s = 0; s < K::slots; ++s) {
+    AFX_INLINE void run_slot(int s, Pass<P> pass, const Args& a, const Held& held,
+                             Totals& totals) const {
+      if constexpr ((unguarded_passes >> P & 1) == 0) {
+        if (this->live[s]) K::run(pass, a, this->at[s], this->in[s], held, totals);
+      } else {
         Totals tried = totals;
         K::run(pass, a, this->at[s], this->in[s], held, tried);
         if (s < K::full_slots || this->live[s]) totals = tried;
       }
+    }
+
+    template <class P>
+    AFX_INLINE void run(P pass, const Args& a, const Held& held, Totals& totals) const {
+      AFX_UNROLL
+      for (int s = 0; s < K::slots; ++s) run_slot(s, pass, a, held, totals);
     }
   };
 
@@ -272,6 +278,17 @@ template <class K> struct Schedule {
     if (live && Team::member() == 0) K::finish(a, at, held, totals);
   }
 
+  /// For teams within a warp. The shuffles of the rows overlap.
+  template <class P> static AFX_INLINE void merge_short_rows(P pass, Totals (&totals)[K::rows]) {
+    RowTeam::merge_in_warp(
+        [&](auto merge) {
+          AFX_UNROLL
+          for (int r = 0; r < K::rows; ++r)
+            totals[r].pair(pass, totals[r], [&](auto& mine, auto& /*same*/) { merge(mine[0]); });
+        },
+        Team::size());
+  }
+
   /// For rows that a team reads in one batch. It loads K::rows of them before it reduces any.
   static AFX_INLINE void reduce_short_rows(const Args& a) {
     At at[K::rows];
@@ -289,13 +306,7 @@ template <class K> struct Schedule {
     for_each_pass<K::passes>([&](auto pass) {
       AFX_UNROLL
       for (int r = 0; r < K::rows; ++r) batch[r].run(pass, a, held, totals[r]);
-      RowTeam::merge_in_warp(
-          [&](auto merge) {
-            AFX_UNROLL
-            for (int r = 0; r < K::rows; ++r)
-              totals[r].pair(pass, totals[r], [&](auto& mine, auto& /*same*/) { merge(mine[0]); });
-          },
-          Team::size());
+      merge_short_rows(pass, totals);
     });
     AFX_UNROLL
     for (int r = 0; r < K::rows; ++r)
@@ -312,8 +323,8 @@ template <class K> struct Schedule {
 
 } // namespace afx::prelude
 
-#define AFX_KERNEL(K)                                                                              \
+#define AFX_KERNEL(K, Loops)                                                                       \
   extern "C" __global__ void __launch_bounds__(K::threads, K::resident_blocks)                     \
       afx_kernel(const __grid_constant__ K::Args args) {                                           \
-    Schedule<K>::run(args);                                                                        \
+    Loops<K>::run(args);                                                                           \
   }

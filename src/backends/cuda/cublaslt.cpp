@@ -1,0 +1,137 @@
+#include "backends/cuda/cublaslt.hpp"
+
+#include "backends/cuda/cublas.hpp"
+#include "runtime/lock.hpp"
+#include "support/text.hpp"
+
+#include <bit>
+
+namespace afx::cuda {
+namespace {
+
+struct Api {
+  SharedLibrary library{toolkit_library("cublasLt", CUBLAS_VER_MAJOR)};
+
+  AFX_IMPORT(cublasLtCreate);
+  AFX_IMPORT(cublasLtDestroy);
+  AFX_IMPORT(cublasLtMatmul);
+  AFX_IMPORT(cublasLtMatmulAlgoGetHeuristic);
+  AFX_IMPORT(cublasLtMatmulDescInit_internal);
+  AFX_IMPORT(cublasLtMatmulDescSetAttribute);
+  AFX_IMPORT(cublasLtMatmulPreferenceInit_internal);
+  AFX_IMPORT(cublasLtMatmulPreferenceSetAttribute);
+  AFX_IMPORT(cublasLtMatrixLayoutInit_internal);
+  AFX_IMPORT(cublasLtMatrixLayoutSetAttribute);
+};
+
+const Api& api() { return runtime::immortal<Api>(); }
+
+template <class T>
+void set(cublasLtMatmulDescOpaque_t& operation, cublasLtMatmulDescAttributes_t which, T value) {
+  check(api().cublasLtMatmulDescSetAttribute(&operation, which, &value, sizeof(T)));
+}
+
+template <class T>
+void set(cublasLtMatrixLayoutOpaque_t& layout, cublasLtMatrixLayoutAttribute_t which, T value) {
+  check(api().cublasLtMatrixLayoutSetAttribute(&layout, which, &value, sizeof(T)));
+}
+
+template <class T>
+void set(cublasLtMatmulPreferenceOpaque_t& wishes, cublasLtMatmulPreferenceAttributes_t which,
+         T value) {
+  check(api().cublasLtMatmulPreferenceSetAttribute(&wishes, which, &value, sizeof(T)));
+}
+
+/// In bytes, up to 16, of every matrix of a batch.
+std::uint32_t alignment_of(const std::byte* start, const ir::MatrixOperand& x, DType type) {
+  return 1U << std::countr_zero(std::bit_cast<std::uint64_t>(start) |
+                                static_cast<std::uint64_t>(x.stride * size_of(type)) | 16U);
+}
+
+std::array<std::uint32_t, 3> alignments_of(const ir::Gemm& call, const runtime::GemmArguments& x) {
+  return {alignment_of(x.a, call.a, call.factor_type()),
+          alignment_of(x.b, call.b, call.factor_type()),
+          alignment_of(x.c, call.c, call.result_type())};
+}
+
+cublasLtMatrixLayoutOpaque_t layout_of(const ir::MatrixOperand& x, DType type, int rows,
+                                       int columns, int batch) {
+  if (x.op != ir::Transpose::none) std::swap(rows, columns);
+  cublasLtMatrixLayoutOpaque_t layout;
+  check(api().cublasLtMatrixLayoutInit_internal(&layout, sizeof layout, data_type(type), rows,
+                                                columns, x.leading));
+  set(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, batch);
+  set(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, x.stride);
+  return layout;
+}
+
+cublasComputeType_t compute_type_of(const ir::Gemm& call) {
+  if (call.arithmetic == ir::Arithmetic::tf32) return CUBLAS_COMPUTE_32F_FAST_TF32;
+  return real_type(call.type) == DType::float32 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F;
+}
+
+} // namespace
+
+CublasLt::CublasLt(const Queue& queue, std::span<std::byte> workspace)
+    : queue_(queue), workspace_(workspace) {
+  const Queue::Entered entered(queue_);
+  check(api().cublasLtCreate(&handle_));
+}
+
+CublasLt::~CublasLt() { api().cublasLtDestroy(handle_); }
+
+CublasLt::Described CublasLt::describe(const ir::Gemm& call,
+                                       const runtime::GemmArguments& arguments) const {
+  Described d{{},
+              layout_of(call.a, call.factor_type(), call.m, call.k, call.batch),
+              layout_of(call.b, call.factor_type(), call.k, call.n, call.batch),
+              layout_of(call.c, call.result_type(), call.m, call.n, call.batch),
+              {}};
+  check(api().cublasLtMatmulDescInit_internal(&d.operation, sizeof d.operation,
+                                              compute_type_of(call), data_type(call.type)));
+  set(d.operation, CUBLASLT_MATMUL_DESC_TRANSA, flag(call.a.op));
+  set(d.operation, CUBLASLT_MATMUL_DESC_TRANSB, flag(call.b.op));
+  if (call.adds_bias) {
+    set(d.operation, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+    set(d.operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, arguments.bias);
+  }
+
+  cublasLtMatmulPreferenceOpaque_t wishes;
+  check(api().cublasLtMatmulPreferenceInit_internal(&wishes, sizeof wishes));
+  const auto [a, b, c] = alignments_of(call, arguments);
+  set(wishes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_.size()});
+  set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, a);
+  set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, b);
+  set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, c);
+  set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, c);
+  // The other schemes would round the partial sums of a half product.
+  set(wishes, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+
+  cublasLtMatmulHeuristicResult_t best;
+  int found = 0;
+  check(api().cublasLtMatmulAlgoGetHeuristic(handle_, &d.operation, &d.a, &d.b, &d.c, &d.c, &wishes,
+                                             1, &best, &found));
+  if (found == 0) check(CUBLAS_STATUS_NOT_SUPPORTED);
+  d.algorithm = best.algo;
+  return d;
+}
+
+void CublasLt::gemm(const ir::Gemm& call, const runtime::GemmArguments& x) {
+  const auto [a, b, c] = alignments_of(call, x);
+  const auto number = [](auto field) { return static_cast<int64_t>(field); };
+  const auto numbers = [&](auto... fields) { return std::array{number(fields)...}; };
+  const auto fields = numbers(call.type, call.arithmetic, call.adds_bias, call.m, call.n, call.k,
+                              call.batch, call.a.op, call.a.leading, call.a.stride, a, call.b.op,
+                              call.b.leading, call.b.stride, b, call.c.leading, call.c.stride, c);
+  const std::string_view key(reinterpret_cast<const char*>(fields.data()), sizeof fields);
+
+  const Queue::Entered entered(queue_);
+  Described* d = calls_.find(key);
+  if (d == nullptr) d = &calls_.insert(key, describe(call, x));
+  if (call.adds_bias) set(d->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, x.bias);
+  check(api().cublasLtMatmul(handle_, &d->operation, x.alpha.bits.data(), x.a, &d->a, x.b, &d->b,
+                             x.beta.bits.data(), x.c, &d->c, x.c, &d->c, &d->algorithm,
+                             workspace_.data(), workspace_.size(), queue_.stream()));
+}
+
+} // namespace afx::cuda

@@ -1,0 +1,82 @@
+#pragma once
+
+// The loops around a kernel that adds up the rows of each block, after reducing along them. Its
+// axes are the block, the row in it, and the column.
+
+#include "backends/cuda/kernel/schedule.cuh"
+
+namespace afx::prelude {
+
+/// The running sums of W neighbouring columns.
+template <class T, int W> struct Tally {
+  Pack<T, W> sums = {};
+
+  AFX_INLINE void take(int lane, T x) { sums[lane] = add(sums[lane], x); }
+  AFX_INLINE void merge(const Tally& other) { AFX_LANES(W) take(l, other.sums[l]); }
+  AFX_INLINE void store(T* address) const { AFX_LANES(W) address[l] = sums[l]; }
+};
+
+template <class K> struct TallySchedule : Schedule<K> {
+  using Base = Schedule<K>;
+  using typename Base::Args;
+  using typename Base::At;
+  using typename Base::Index;
+  using Tallies = typename K::Tallies;
+
+  /// Gives each team K::rows rows, from `first` on. Those from `end` on repeat the block's first.
+  static AFX_INLINE void add_rows(const Args& a, Index first, Index end,
+                                  Tallies (&sums)[K::slots]) {
+    At at[K::rows];
+    bool live[K::rows];
+    typename Base::Held held[K::rows];
+    typename Base::Resident batch[K::rows];
+    typename Base::Totals totals[K::rows];
+    AFX_UNROLL
+    for (int r = 0; r < K::rows; ++r) {
+      const Index row = first + r * RowTeam::per_block() + RowTeam::index();
+      live[r] = row < end;
+      at[r] = {{static_cast<Index>(blockIdx.x), live[r] ? row : 0}};
+      held[r].load(a, at[r]);
+      batch[r].load(a, at[r], live[r] ? static_cast<Index>(a.space.inner_units) : 0);
+    }
+
+    for_each_pass<K::passes>([&](auto pass) {
+      AFX_UNROLL
+      for (int r = 0; r < K::rows; ++r) {
+        AFX_UNROLL
+        for (int s = 0; s < K::slots; ++s) {
+          totals[r].tallies = sums[s];
+          batch[r].run_slot(s, pass, a, held[r], totals[r]);
+          if (live[r]) sums[s] = totals[r].tallies;
+        }
+      }
+      if (RowTeam::size() <= warp_size) return Base::merge_short_rows(pass, totals);
+      AFX_UNROLL
+      for (int r = 0; r < K::rows; ++r) Base::merge_team(pass, totals[r]);
+    });
+    AFX_UNROLL
+    for (int r = 0; r < K::rows; ++r)
+      if (live[r] && RowTeam::member() == 0) K::finish(a, at[r], held[r], totals[r]);
+  }
+
+  static AFX_INLINE void run(const Args& a) {
+    const auto block = static_cast<Index>(blockIdx.x);
+    const auto height = static_cast<Index>(a.space.extent[1]);
+    const Index end = min(height, static_cast<Index>(a.space.outer_units) - block * height);
+    Tallies sums[K::slots];
+#pragma unroll 1
+    for (Index first = 0; first < end; first += K::rows * RowTeam::per_block())
+      add_rows(a, first, end, sums);
+
+    AFX_UNROLL
+    for (int s = 0; s < K::slots; ++s) {
+      const Index unit = RowTeam::member() + s * RowTeam::size();
+      sums[s].visit(a, {{block, 0, unit * K::lanes}}, [&](auto& sum, auto* address) {
+        ColumnTeam::merge<K::threads>(sum);
+        if (ColumnTeam::member() == 0 && unit < a.space.inner_units) sum.store(address);
+      });
+    }
+  }
+};
+
+} // namespace afx::prelude
