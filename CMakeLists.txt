@@ -30,6 +30,7 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 add_subdirectory(src)
+add_subdirectory(cli)
 include(cmake/Install.cmake)
 
 if(AFX_BUILD_TESTS)

@@ -1,10 +1,12 @@
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-find_package(nlohmann_json REQUIRED)
 
 add_executable(afx-bench main.cpp harness.cpp floors.cpp fused.cpp vocabulary.cpp awkward.cpp
-  products.cpp factorizations.cpp eigen.cpp)
+  products.cpp factorizations.cpp small.cpp eigen.cpp)
 target_include_directories(afx-bench SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR})
 target_link_libraries(afx-bench PRIVATE afx::afx Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json BLAS::BLAS)
+
+add_executable(afx-startup startup.cpp)
+target_link_libraries(afx-startup PRIVATE afx::afx)
 
 # The CPU peer gets the best flags there are. GCC 12 warns about its own AVX-512 headers under Eigen.
 set(AFX_BENCH_ARCH native CACHE STRING "-march for the Eigen side of afx-bench")

@@ -16,6 +16,8 @@ from workloads import WORKLOADS
 
 HERE = Path(__file__).resolve().parent
 
+TENTHS_BELOW = 100
+
 Row = dict[str, Any]
 
 
@@ -59,7 +61,7 @@ def table(rows: list[Row]) -> str:
         bases = [floor, min(others.values(), default=None)]
         lines.append(
             [row["id"], row["size"]]
-            + [f"{us:.0f}" if us else "" for us in times]
+            + [f"{us:.{int(us < TENTHS_BELOW)}f}" if us else "" for us in times]
             + [f"{row['fused_us'] / base:#.3g}" if base else "" for base in bases]
         )
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -140,4 +140,25 @@ Work logistic_grad(int64_t rows, int64_t columns) {
       };
 }
 
+Work gemm_small() {
+  using Eigen::MatrixXd;
+  return [a = MatrixXd(MatrixXd::Random(500, 784)), b = MatrixXd(MatrixXd::Random(784, 100)),
+          c = MatrixXd(MatrixXd::Random(500, 100))]() mutable { c = 1.5 * a * b + 0.5 * c; };
+}
+
+Work rbm_step() {
+  return [v0 = matrix(100, 784), w = MatrixXf(0.1F * matrix(784, 500)), a = Row(Row::Zero(784)),
+          b = Row(Row::Zero(500))]() mutable {
+    const auto activated = [](const MatrixXf& x, const Row& bias) -> MatrixXf {
+      return 1 / (1 + (-(x.array().rowwise() + bias)).exp());
+    };
+    const MatrixXf h0 = activated(v0 * w, b);
+    const MatrixXf v1 = activated(h0 * w.transpose(), a);
+    const MatrixXf h1 = activated(v1 * w, b);
+    w += 1e-6F * (v0.transpose() * h0 - v1.transpose() * h1);
+    a += 1e-6F * (v0 - v1).colwise().sum().array();
+    b += 1e-6F * (h0 - h1).colwise().sum().array();
+  };
+}
+
 } // namespace bench::eigen

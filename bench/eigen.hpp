@@ -26,5 +26,7 @@ Work gram(int64_t n, bool of_columns);
 Work chain(int64_t n);
 Work trace_product(int64_t n);
 Work logistic_grad(int64_t rows, int64_t columns);
+Work gemm_small();
+Work rbm_step();
 
 } // namespace bench::eigen

@@ -27,17 +27,17 @@ Bare host_copy(std::int64_t bytes) {
 }
 
 Bare host_gemm(const BareGemm& call) {
-  return {[call, c = std::make_shared<std::vector<double>>(call.n * call.n)] {
-            const auto n = static_cast<int>(call.n);
+  return {[call, c = std::make_shared<std::vector<double>>(std::int64_t{call.m} * call.n)] {
             cblas_dgemm(CblasRowMajor, call.transpose_a ? CblasTrans : CblasNoTrans,
-                        call.transpose_b ? CblasTrans : CblasNoTrans, n, n, n, 1, call.a, n, call.b,
-                        n, 0, c->data(), n);
+                        call.transpose_b ? CblasTrans : CblasNoTrans, call.m, call.n, call.k,
+                        call.alpha, call.a, call.leading_a(), call.b, call.leading_b(), call.beta,
+                        c->data(), call.n);
           },
           [] {}};
 }
 
 Machine machine() {
-  if (afx::default_device().is_cpu()) return {host_copy, host_gemm};
+  if (afx::default_device().is_cpu()) return {host_copy, host_gemm, nullptr};
 #ifdef AFX_BENCH_CUDA_MODULE
   if (void* module = dlopen(AFX_BENCH_CUDA_MODULE, RTLD_NOW))
     return *reinterpret_cast<Machine* (*)(int)>(dlsym(module, "afx_bench_cuda"))(
@@ -75,5 +75,7 @@ double memory_floor(std::int64_t bytes) {
 }
 
 double gemm_floor(const BareGemm& call) { return seconds_for(machine().gemm(call)); }
+
+double launch_floor() { return seconds_for(machine().launch()); }
 
 } // namespace bench

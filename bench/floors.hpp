@@ -11,4 +11,7 @@ double memory_floor(std::int64_t bytes);
 /// Seconds for the bare library call.
 double gemm_floor(const BareGemm& call);
 
+/// Seconds for a bare launch on a GPU.
+double launch_floor();
+
 } // namespace bench

@@ -37,16 +37,26 @@ Bare gemm(const BareGemm& call) {
   cublasHandle_t created = nullptr;
   check(cublasCreate(&created));
   const std::shared_ptr<cublasContext> handle(created, cublasDestroy);
-  const auto bytes = static_cast<std::int64_t>(call.n * call.n * sizeof(double));
-  return {[call, handle, a = allocate(bytes, call.a), b = allocate(bytes, call.b),
-           c = allocate(bytes)] {
-            const auto n = static_cast<int>(call.n);
-            const double one = 1;
-            const double zero = 0;
+  const auto bytes = [](std::int64_t rows, std::int64_t columns) { return 8 * rows * columns; };
+  return {[call, handle, a = allocate(bytes(call.m, call.k), call.a),
+           b = allocate(bytes(call.k, call.n), call.b), c = allocate(bytes(call.m, call.n))] {
             check(cublasDgemm(handle.get(), call.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N,
-                              call.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N, n, n, n, &one, b.get(),
-                              n, a.get(), n, &zero, c.get(), n));
+                              call.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N, call.n, call.m, call.k,
+                              &call.alpha, b.get(), call.leading_b(), a.get(), call.leading_a(),
+                              &call.beta, c.get(), call.n));
           },
+          wait};
+}
+
+Bare launch() {
+  constexpr const char* ptx =
+      ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry nothing() { ret; }\n";
+  cudaLibrary_t loaded = nullptr;
+  check(cudaLibraryLoadData(&loaded, ptx, nullptr, nullptr, 0, nullptr, nullptr, 0));
+  const std::shared_ptr<CUlib_st> library(loaded, cudaLibraryUnload);
+  cudaKernel_t kernel = nullptr;
+  check(cudaLibraryGetKernel(&kernel, loaded, "nothing"));
+  return {[library, kernel] { check(cudaLaunchKernel(kernel, 1, 256, nullptr, 0, nullptr)); },
           wait};
 }
 
@@ -54,7 +64,7 @@ Bare gemm(const BareGemm& call) {
 } // namespace bench
 
 extern "C" bench::Machine* afx_bench_cuda(int device) {
-  static bench::Machine machine{bench::copy, bench::gemm};
+  static bench::Machine machine{bench::copy, bench::gemm, bench::launch};
   bench::check(cudaSetDevice(device));
   return &machine;
 }

@@ -21,6 +21,19 @@ template <class Term> double total(int64_t count, Term term) {
   return result;
 }
 
+/// A matrix on the host, to check results against.
+class Host {
+public:
+  explicit Host(const Floats& x) : columns_(x.ndim() == 1 ? 1 : x.shape(1)), data_(x.to_vector()) {}
+  double operator()(int64_t row, int64_t column = 0) const {
+    return data_[row * columns_ + column];
+  }
+
+private:
+  int64_t columns_;
+  std::vector<float> data_;
+};
+
 /// Times are seconds per call.
 struct Row {
   std::string id;
@@ -96,5 +109,6 @@ std::vector<Workload> awkward_workloads();
 std::vector<Workload> vocabulary_workloads();
 std::vector<Workload> product_workloads();
 std::vector<Workload> factorization_workloads();
+std::vector<Workload> small_workloads();
 
 } // namespace bench

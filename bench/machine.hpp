@@ -7,13 +7,20 @@
 
 namespace bench {
 
-/// C = op(A) op(B), for row-major n by n matrices of double.
+/// C = alpha op(A) op(B) + beta C, for row-major matrices of double, with C m by n.
 struct BareGemm {
-  std::int64_t n;
+  int m;
+  int n;
+  int k;
   bool transpose_a;
   bool transpose_b;
   const double* a; ///< On the host.
   const double* b;
+  double alpha = 1;
+  double beta = 0;
+
+  int leading_a() const { return transpose_a ? m : k; }
+  int leading_b() const { return transpose_b ? k : n; }
 };
 
 /// An operation whose memory is ready.
@@ -25,6 +32,7 @@ struct Bare {
 struct Machine {
   Bare (*copy)(std::int64_t bytes);
   Bare (*gemm)(const BareGemm& call);
+  Bare (*launch)(); ///< Of a kernel that does nothing.
 };
 
 } // namespace bench

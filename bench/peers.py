@@ -10,12 +10,12 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from workloads import WORKLOADS, Array, Input
+from workloads import CAPTURED, WORKLOADS, Array, Input
 
 BATCHES = 7
 BATCH_SECONDS = 0.01
@@ -30,8 +30,14 @@ class Peer:
     compile: Callable[[Callable[..., Any]], Callable[..., Any]] = lambda formula: formula
 
 
+def with_interior(u: Array, interior: Array) -> Array:
+    u[1:-1, 1:-1] = interior
+    return u
+
+
 def functions_of(module: Any, **others: Any) -> SimpleNamespace:
     names = ("exp", "log", "sqrt", "amax", "roll", "concatenate", "sort", "linalg")
+    others.setdefault("with_interior", with_interior)
     return SimpleNamespace(**others, **{name: getattr(module, name) for name in names})
 
 
@@ -46,6 +52,7 @@ def torch_peer(*, compiled: bool) -> Peer:
         functions_of(
             torch,
             erf=torch.erf,
+            sigmoid=torch.sigmoid,
             eye=partial(torch.eye, device="cuda"),
             lu_factor=torch.linalg.lu_factor,
         ),
@@ -53,6 +60,29 @@ def torch_peer(*, compiled: bool) -> Peer:
         lambda _: torch.cuda.synchronize(),
         compile_afresh if compiled else lambda formula: formula,
     )
+
+
+def graph_peer() -> Peer:
+    """Give torch.compile, with its kernels captured at the first call and replayed after that."""
+    import torch
+
+    peer = torch_peer(compiled=True)
+
+    def capture(formula: Callable[..., Any]) -> Callable[..., Any]:
+        compiled = peer.compile(formula)
+        graph = torch.cuda.CUDAGraph()
+        results: list[Any] = []
+
+        def replay(*inputs: Array) -> None:
+            if not results:
+                compiled(*inputs)
+                with torch.cuda.graph(graph):
+                    results.append(compiled(*inputs))
+            graph.replay()
+
+        return replay
+
+    return replace(peer, compile=capture)
 
 
 def jax_peer() -> Peer:
@@ -65,7 +95,12 @@ def jax_peer() -> Peer:
     keys = iter(jax.random.split(jax.random.key(0), 1000))
     return Peer(
         functions_of(
-            jax.numpy, erf=jax.lax.erf, eye=jax.numpy.eye, lu_factor=jax.scipy.linalg.lu_factor
+            jax.numpy,
+            with_interior=lambda u, interior: u.at[1:-1, 1:-1].set(interior),
+            sigmoid=jax.nn.sigmoid,
+            erf=jax.lax.erf,
+            eye=jax.numpy.eye,
+            lu_factor=jax.scipy.linalg.lu_factor,
         ),
         lambda spec: jax.random.uniform(next(keys), spec.shape, spec.dtype),
         jax.block_until_ready,
@@ -76,10 +111,10 @@ def jax_peer() -> Peer:
 def cupy_peer() -> Peer:
     import cupy
     from cupyx.scipy.linalg import lu_factor
-    from cupyx.scipy.special import erf
+    from cupyx.scipy.special import erf, expit
 
     return Peer(
-        functions_of(cupy, erf=erf, eye=cupy.eye, lu_factor=lu_factor),
+        functions_of(cupy, erf=erf, sigmoid=expit, eye=cupy.eye, lu_factor=lu_factor),
         lambda spec: cupy.random.random(spec.shape, dtype=spec.dtype),
         lambda _: cupy.cuda.Device().synchronize(),
     )
@@ -88,6 +123,7 @@ def cupy_peer() -> Peer:
 PEERS: dict[str, Callable[[], Peer]] = {
     "torch": partial(torch_peer, compiled=False),
     "torch.compile": partial(torch_peer, compiled=True),
+    "captured": graph_peer,
     "jax": jax_peer,
     "cupy": cupy_peer,
 }
@@ -113,17 +149,17 @@ def seconds_per_call(call: Callable[[], Any], wait: Callable[[Any], object]) -> 
 
 def made(peer: Peer, spec: Input) -> Array:
     x = spec.low + (spec.high - spec.low) * peer.unit_random(spec)
-    if not spec.definite:
+    if not spec.diagonal:
         return x
-    side = spec.shape[-1]
-    return x + x.swapaxes(-1, -2) + 2 * side * peer.xp.eye(side, dtype=x.dtype)
+    return x + x.swapaxes(-1, -2) + spec.diagonal * peer.xp.eye(spec.shape[-1], dtype=x.dtype)
 
 
 def measure(peer: Peer, name: str) -> float:
     workload = WORKLOADS[name]
     inputs = [made(peer, spec) for spec in workload.inputs]
     formula = peer.compile(partial(workload.formula, peer.xp))
-    return seconds_per_call(lambda: formula(*inputs), peer.wait) * 1e6
+    work = partial(workload.loop, formula) if workload.loop else formula
+    return seconds_per_call(lambda: work(*inputs), peer.wait) * 1e6
 
 
 def main() -> None:
@@ -135,7 +171,10 @@ def main() -> None:
         peer = PEERS[arguments.peer]()
     except ImportError as error:
         sys.exit(f"{arguments.peer} is left out: {error}")
-    print(json.dumps({name: measure(peer, name) for name in arguments.workloads}))
+    names = [
+        name for name in arguments.workloads if arguments.peer != "captured" or name in CAPTURED
+    ]
+    print(json.dumps({name: measure(peer, name) for name in names}))
 
 
 if __name__ == "__main__":

@@ -9,19 +9,6 @@ namespace {
 
 using namespace afx;
 
-/// A matrix on the host, to check results against.
-class Host {
-public:
-  explicit Host(const Floats& x) : columns_(x.ndim() == 1 ? 1 : x.shape(1)), data_(x.to_vector()) {}
-  double operator()(int64_t row, int64_t column = 0) const {
-    return data_[row * columns_ + column];
-  }
-
-private:
-  int64_t columns_;
-  std::vector<float> data_;
-};
-
 void gemm(Run& run, bool transpose_a, bool transpose_b) {
   const int64_t n = run.side(8192);
   const Matrix<double> A = run.random<double>({n, n});
@@ -38,7 +25,9 @@ void gemm(Run& run, bool transpose_a, bool transpose_b) {
     });
   });
   run.time(work);
-  run.floor([&] { return gemm_floor({n, transpose_a, transpose_b, a.data(), b.data()}); });
+  const auto side = static_cast<int>(n);
+  run.floor(
+      [&] { return gemm_floor({side, side, side, transpose_a, transpose_b, a.data(), b.data()}); });
   run.eigen([&] { return eigen::gemm(n, transpose_a, transpose_b); });
 }
 

@@ -14,21 +14,25 @@ Array = Any
 
 @dataclass(frozen=True)
 class Input:
-    """An array that is uniform on [low, high), or such a matrix made positive definite."""
+    """An array that is uniform on [low, high). With a `diagonal` to add, it is made symmetric."""
 
     shape: tuple[int, ...]
     low: float = -1
     high: float = 1
     dtype: str = "float32"
-    definite: bool = False
+    diagonal: float = 0
 
 
 @dataclass(frozen=True)
 class Workload:
-    """`formula` takes a namespace of functions, and then the inputs."""
+    """`formula` takes a namespace of functions, and then the inputs.
+
+    If there is a `loop`, that is timed. It takes the compiled formula, and then the inputs.
+    """
 
     formula: Callable[..., Any]
     inputs: list[Input]
+    loop: Callable[..., Any] | None = None
 
 
 def sigmoid(xp: Any, x: Array) -> Array:
@@ -78,6 +82,48 @@ def logistic_grad(xp: Any, x: Array, w: Array, y: Array) -> Array:
     return x.T @ (sigmoid(xp, x @ w) - y)
 
 
+def rbm_step(xp: Any, v0: Array, w: Array, a: Array, b: Array) -> tuple[Array, Array, Array]:
+    h0 = xp.sigmoid(v0 @ w + b)
+    v1 = xp.sigmoid(h0 @ w.T + a)
+    h1 = xp.sigmoid(v1 @ w + b)
+    rate = 1e-6
+    return (
+        w + rate * (v0.T @ h0 - v1.T @ h1),
+        a + rate * (v0 - v1).sum(0),
+        b + rate * (h0 - h1).sum(0),
+    )
+
+
+def gradient_step(_: Any, a: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
+    x, r, p, before = state
+    q = a @ p
+    length = before / (p @ q)
+    r = r - length * q
+    squared = r @ r
+    return x + length * p, r, r + squared / before * p, squared
+
+
+def conjugate_gradient(step: Callable[..., Any], a: Array, b: Array) -> Array:
+    tolerance = 1e-20
+    state = (0 * b, b, b, b @ b)
+    for _ in range(30):
+        if float(state[3]) <= tolerance:
+            break
+        state = step(a, state)
+    return state[0]
+
+
+def heat_step(xp: Any, u: Array) -> Array:
+    around = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]
+    return xp.with_interior(u, 0.2 * (u[1:-1, 1:-1] + around))
+
+
+def heat(step: Callable[..., Any], u: Array) -> Array:
+    for _ in range(100):
+        u = step(u)
+    return u
+
+
 LONG = (128 * MEGA,)
 HALF = (64 * MEGA,)
 SQUARE = (8192, 8192)
@@ -119,11 +165,27 @@ WORKLOADS = {
         logistic_grad,
         [Input((2 * MEGA, 256), 0, 1), Input((256,), -0.1, 0.1), Input((2 * MEGA,), 0, 0.2)],
     ),
+    "tiny": Workload(sigmoid, [Input((1000,), -6, 6)]),
+    "gemm_small": Workload(
+        lambda _, a, b, c: 1.5 * (a @ b) + 0.5 * c,
+        [Input(shape, dtype="float64") for shape in ((500, 784), (784, 100), (500, 100))],
+    ),
+    "rbm_step": Workload(
+        rbm_step,
+        [Input((100, 784), 0, 1), Input((784, 500), -0.1, 0.1), Input((784,)), Input((500,))],
+    ),
+    "conjugate_gradient": Workload(
+        gradient_step, [Input((1000, 1000), diagonal=60), Input((1000,))], conjugate_gradient
+    ),
+    "heat": Workload(heat_step, [Input((256, 256))], heat),
     "solve_batch": Workload(
         lambda xp, a, b: xp.linalg.solve(a, b),
-        [Input((100000, 8, 8), definite=True), Input((100000, 8, 1))],
+        [Input((100000, 8, 8), diagonal=16), Input((100000, 8, 1))],
     ),
 }
+
+# These are also timed as CUDA graphs that are captured by hand.
+CAPTURED = {"tiny", "gemm_small", "rbm_step"}
 
 FACTORIZATIONS: dict[str, Callable[..., Any]] = {
     "svd": lambda xp, a: xp.linalg.svd(a, full_matrices=False),
@@ -132,11 +194,12 @@ FACTORIZATIONS: dict[str, Callable[..., Any]] = {
     "cholesky": lambda xp, a: xp.linalg.cholesky(a),
     "eigh": lambda xp, a: xp.linalg.eigh(a),
 }
+DEFINITE = {"cholesky", "eigh"}
 SHAPES = {"1000": (1000, 1000), "4096": (4096, 4096), "tall": (MEGA, 64)}
 
 WORKLOADS |= {
     f"{name}_{size}_f{bits}": Workload(
-        formula, [Input(shape, dtype=f"float{bits}", definite=name in {"cholesky", "eigh"})]
+        formula, [Input(shape, dtype=f"float{bits}", diagonal=2 * shape[0] * (name in DEFINITE))]
     )
     for name, formula in FACTORIZATIONS.items()
     for size, shape in SHAPES.items()

@@ -1,5 +1,6 @@
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(fmt 8 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Threads REQUIRED)
 
 set(BLA_VENDOR OpenBLAS)

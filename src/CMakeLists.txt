@@ -16,7 +16,10 @@ add_library(afx SHARED
   runtime/options.cpp
   runtime/plan.cpp
   runtime/pool.cpp
+  runtime/recycled.cpp
+  runtime/replay.cpp
   runtime/split_gemm.cpp
+  runtime/timing.cpp
   backends/cpu/backend.cpp
   backends/cpu/block_ops.cpp
   backends/cpu/host_compiler.cpp
@@ -32,11 +35,13 @@ add_library(afx SHARED
   jit/fuse/lowering.cpp
   jit/fuse/nest.cpp
   jit/fuse/stages.cpp
+  jit/passes.cpp
   jit/plan/buffers.cpp
   jit/plan/kernel_step.cpp
   jit/plan/schedule.cpp
   jit/plan/schedule_cpu.cpp
   jit/plan/schedule_gpu.cpp
+  jit/plan/schedule_product.cpp
   jit/plan/steps.cpp
   jit/planner.cpp
   jit/program.cpp
@@ -50,7 +55,12 @@ add_library(afx SHARED
   jit/rewrite/route_products.cpp
   jit/rewrite/scaled.cpp
   jit/rewrite/split_factor.cpp
+  jit/rewrite/tuned_products.cpp
   jit/trace.cpp
+  jit/tune/race.cpp
+  jit/tune/table.cpp
+  jit/tune/trial.cpp
+  jit/tune/tuner.cpp
   graph/backlog.cpp
   graph/build.cpp
   graph/capture.cpp
@@ -90,7 +100,6 @@ add_library(afx SHARED
   ops/scatter.cpp
   ops/selection.cpp
   ops/sort.cpp
-  ops/timing.cpp
   ops/view.cpp
   io/csv.cpp
   io/number_format.cpp
@@ -101,13 +110,15 @@ set_target_properties(afx PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJ
 target_compile_features(afx PUBLIC cxx_std_20)
 # The interpreter must round as kernels do.
 target_compile_options(afx PRIVATE -ffp-contract=off -fno-semantic-interposition)
+# GCC cannot see that a small_vector's inline elements fit in it.
+target_compile_options(afx PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 target_include_directories(afx
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(afx SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR} ${AFX_LAPACKE_INCLUDE_DIR})
 target_link_libraries(afx
   PUBLIC Boost::headers
-  PRIVATE fmt::fmt ${AFX_LAPACKE_LIBRARY} BLAS::BLAS Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${AFX_LAPACKE_LIBRARY} BLAS::BLAS Threads::Threads ${CMAKE_DL_LIBS})
 
 set(prelude prelude/types.hpp prelude/cast.hpp prelude/libm.hpp prelude/ops.hpp prelude/complex.hpp
             prelude/reducers.hpp prelude/space.hpp prelude/user.hpp)
@@ -126,7 +137,8 @@ if(AFX_HAS_CUDA)
   set_source_files_properties(backends/cuda/toolkit.cpp PROPERTIES
     COMPILE_DEFINITIONS AFX_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   afx_embed(afx afx::cuda ${prelude} backends/cuda/kernel/lanes.cuh backends/cuda/kernel/team.cuh
-            backends/cuda/kernel/schedule.cuh backends/cuda/kernel/tally.cuh)
+            backends/cuda/kernel/schedule.cuh backends/cuda/kernel/tally.cuh
+            backends/cuda/kernel/product.cuh)
 else()
   target_sources(afx PRIVATE backends/cuda/absent.cpp)
 endif()

@@ -1,6 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 add_executable(afx-tests
+  support/heap.cpp
   support/main.cpp
   support/testing.cpp
   language/arranging.cpp
@@ -24,10 +25,13 @@ add_executable(afx-tests
   linalg/systems.cpp
   linalg/tensor_cores.cpp
   engine/fusion.cpp
+  engine/loops.cpp
   engine/processes.cpp
   engine/promises.cpp
   engine/random_programs.cpp
   internal/gpu_routes.cpp
+  internal/replay.cpp
+  internal/tuning.cpp
   internal/support.cpp)
 target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
@@ -37,7 +41,7 @@ target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Threads::Threads
 
 add_executable(afx-test-probe engine/probe.cpp)
 target_link_libraries(afx-test-probe PRIVATE afx::afx)
-add_dependencies(afx-tests afx-test-probe)
+add_dependencies(afx-tests afx-test-probe afx-cli)
 
 set(cache AFX_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels)
 
@@ -64,6 +68,7 @@ afx_suite(internal [internal] AFX_DEVICE=cpu)
 
 if(AFX_HAS_CUDA)
   target_sources(afx-tests PRIVATE internal/cuda_source.cpp)
+  set_source_files_properties(engine/processes.cpp PROPERTIES COMPILE_DEFINITIONS AFX_HAS_CUDA)
   afx_suite(nvrtc [nvrtc] AFX_DEVICE=cpu)
 endif()
 

@@ -37,8 +37,7 @@ bool is_same_statement(Node& a, Node& b) {
 
 /// Also tightens the estimates, which go stale as ancestors are evaluated.
 Survey survey(Node& root) {
-  Node* const start = &root;
-  const Traversal traversal({&start, 1});
+  const Traversal traversal(Roots{&root});
   Survey result;
   int64_t retained = 0;
   for (Node* node : traversal.nodes()) {
@@ -99,10 +98,10 @@ void watch(const Value& x) {
 
 void evaluate_small_gathers(const Node& x) {
   const runtime::Lock lock;
-  std::vector<Value> readers;
+  SmallVector<Value> readers;
   for (Node& node : runtime::immortal<Watched>())
     if (node.is<Gather>() && node.inputs[0].get() == &x) readers.push_back(share(node));
-  if (!readers.empty()) evaluate(readers);
+  if (!readers.empty()) evaluate({readers.data(), readers.size()});
 }
 
 } // namespace afx::graph

@@ -1,6 +1,6 @@
 #include "graph/capture.hpp"
 
-#include "graph/traversal.hpp"
+#include "runtime/options.hpp"
 
 #include <boost/container/static_vector.hpp>
 
@@ -20,12 +20,20 @@ bool is_slice(const Node& node) {
   return node.is<View>() && node.size() * 2 < node.inputs[0]->size();
 }
 
+/// The place of a slice is part of a plan until its array is stored, so a loop over the slices of a
+/// pending array would plan each of them.
+bool is_sliced_in_loop(const Node& node) {
+  if (node.slicings < 2 || node.is<View>()) return false;
+  const int64_t limit = detail::options().memory_limit;
+  return node.bytes() <= (limit != 0 ? limit / 8 : std::max(256 * mebibyte, 4 * node.retained));
+}
+
 /// Reductions, scans, scatters, products and factors are computed once. Elementwise work is stored
 /// when a second evaluation needs it, unless that would undo a broadcast.
 bool must_keep(const Node& node, const Standing& standing, bool flush) {
   if (!node.is_pending() || node.is<Solver>()) return false;
   if (node.is<Reduce>() || node.is<Scan>() || node.is<Scatter>() || node.is<Product>() ||
-      node.is<Result>())
+      node.is<Result>() || is_sliced_in_loop(node))
     return true;
   if (node.is<View>() && !(is_slice(node) && node.inputs[0]->is<Elementwise>())) return false;
   const bool is_constant = node.inputs.empty();
@@ -34,9 +42,9 @@ bool must_keep(const Node& node, const Standing& standing, bool flush) {
          ((node.was_inlined || flush) && standing.is_read_whole && !expands && !is_constant);
 }
 
-std::vector<Standing> assess(const Traversal& traversal, const Request& request) {
-  const std::vector<Node*>& nodes = traversal.nodes();
-  std::vector<Standing> standings(nodes.size());
+SmallVector<Standing> assess(const Traversal& traversal, const Request& request) {
+  const SmallVector<Node*>& nodes = traversal.nodes();
+  SmallVector<Standing> standings(nodes.size());
   for (const Node* node : nodes) {
     int64_t& largest = standings[node->entry].largest_source;
     if (!node->is<Elementwise>() && !node->is<View>()) largest = node->size();
@@ -96,28 +104,28 @@ jit::Memory memory_of(Node& node, bool visible, Node* destination, BufferNumbers
   const Stored& memory = node.stored();
   const auto address = std::bit_cast<std::uintptr_t>(node.address());
   // Only a GPU's kernels depend on alignment.
-  return {.alignment = node.device.is_cpu() ? 16 : 1 << std::countr_zero(address | 16U),
-          .disposable = !visible && memory.buffer.use_count() == 1 &&
-                        node.bytes() == memory.buffer->block.bytes() &&
-                        node.layout().is_row_major(),
-          .is_the_destination = destination != nullptr &&
-                                memory.buffer == destination->stored().buffer &&
-                                node.layout() == destination->layout(),
-          .buffer = buffers.number_of(*memory.buffer),
-          .first_alias = first_alias_of(node)};
+  return {
+      .alignment = !runtime::plans_for_gpu(node.device) ? 16 : 1 << std::countr_zero(address | 16U),
+      .disposable = !visible && memory.buffer.use_count() == 1 &&
+                    node.bytes() == memory.buffer->block.bytes() && node.layout().is_row_major(),
+      .is_the_destination = destination != nullptr &&
+                            memory.buffer == destination->stored().buffer &&
+                            node.layout() == destination->layout(),
+      .buffer = buffers.number_of(*memory.buffer),
+      .first_alias = first_alias_of(node)};
 }
 
 } // namespace
 
 Capture::Capture(const Request& request) {
-  std::vector<Node*> starts = request.roots;
+  Roots starts = request.roots;
   if (request.destination != nullptr) starts.push_back(request.destination);
   const Traversal traversal(starts);
-  const std::vector<Standing> standings = assess(traversal, request);
+  const SmallVector<Standing> standings = assess(traversal, request);
   nodes = traversal.nodes();
 
   BufferNumbers buffers;
-  boost::container::small_vector<int, 16> inputs;
+  SmallVector<int> inputs;
   for (Node* node : nodes) {
     const jit::Marks marks = standings[node->entry].marks;
     inputs.clear();
@@ -125,9 +133,8 @@ Capture::Capture(const Request& request) {
     trace.begin(node->type, node->shape, node->is_pending() ? marks : jit::Marks{},
                 {inputs.data(), inputs.size()});
     addresses.push_back(node->is_pending() ? nullptr : node->address());
-    if (node->is_pending() && marks.visible && !marks.wanted &&
-        standings[node->entry].is_read_whole)
-      inlined.push_back(node);
+    if (node->is_pending() && marks.visible && !marks.wanted)
+      (standings[node->entry].is_read_whole ? inlined : sliced).push_back(node);
 
     std::visit(Overloaded{[&](const Stored& memory) {
                             trace.stored(memory.strides, memory_of(*node, marks.visible,

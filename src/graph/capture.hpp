@@ -1,16 +1,13 @@
 #pragma once
 
-#include "graph/node.hpp"
+#include "graph/traversal.hpp"
 #include "jit/trace.hpp"
-
-#include <span>
-#include <vector>
 
 namespace afx::graph {
 
 struct Request {
   /// Pending nodes on one device.
-  std::vector<Node*> roots;
+  Roots roots;
   /// Also store what has a name, so that nothing stays pending behind the roots.
   bool flush = false;
   /// If set, the only root is written over this stored node rather than kept.
@@ -22,12 +19,14 @@ struct Capture {
   explicit Capture(const Request& request);
 
   jit::Trace trace;
-  std::vector<Number> numbers;
+  SmallVector<Number> numbers;
   /// By entry of the trace.
-  std::vector<Node*> nodes;
-  std::vector<std::byte*> addresses;
+  SmallVector<Node*> nodes;
+  runtime::Addresses addresses;
   /// Named nodes that will be computed but not stored.
-  std::vector<Node*> inlined;
+  SmallVector<Node*> inlined;
+  /// Named nodes of which only a slice will be computed.
+  SmallVector<Node*> sliced;
 };
 
 } // namespace afx::graph

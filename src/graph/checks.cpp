@@ -13,6 +13,11 @@ namespace afx::graph {
 
 using CheckList = std::vector<std::shared_ptr<Check>>;
 
+void Check::settle(const Number& word) {
+  code = number_as<int64_t>(word);
+  status = {};
+}
+
 Checks merged(const Checks& a, const Checks& b) {
   if (a == nullptr || a == b) return b;
   if (b == nullptr) return a;
@@ -34,6 +39,17 @@ void add_check(std::span<const Value> values, Value status, std::function<void(i
   for (const Value& value : values) value->checks = merged(value->checks, list);
 }
 
+SmallVector<std::shared_ptr<Check>> open_checks(std::span<const Value> values) {
+  SmallVector<std::shared_ptr<Check>> open;
+  for (const Value& x : values) {
+    if (x->checks == nullptr) continue;
+    for (const auto& check : *x->checks)
+      if (check->status.get() != nullptr && check->status->device == values[0]->device)
+        open.push_back(check);
+  }
+  return open;
+}
+
 void settle_checks(const Value& x) {
   const runtime::Lock lock;
   const Checks checks = x->checks;
@@ -43,8 +59,7 @@ void settle_checks(const Value& x) {
     if (const Value status = check->status; status.get() != nullptr) {
       Number word = cast_number(0, status->type);
       download(status, word.bits.data());
-      check->code = number_as<int64_t>(word);
-      check->status = {};
+      check->settle(word);
     }
     if (check->code != 0) {
       x->checks = std::make_shared<const CheckList>(1, check);

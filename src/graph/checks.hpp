@@ -16,12 +16,17 @@ struct Check {
   /// Throws the error that a status stands for.
   std::function<void(int64_t)> raise;
   int64_t code = 0;
+
+  void settle(const Number& word);
 };
 
 Checks merged(const Checks& a, const Checks& b);
 
 /// Makes nodes that nothing else refers to yet depend on `status`.
 void add_check(std::span<const Value> values, Value status, std::function<void(int64_t)> raise);
+
+/// The checks of these values whose status words are unread, and on the device of the first.
+SmallVector<std::shared_ptr<Check>> open_checks(std::span<const Value> values);
 
 /// Reads the status words of a value. Only its first failure, if any, remains.
 void settle_checks(const Value& x);

@@ -5,11 +5,8 @@
 #include "graph/traversal.hpp"
 #include "jit/planner.hpp"
 #include "runtime/executor.hpp"
-#include "runtime/loader.hpp"
 #include "runtime/lock.hpp"
-#include "support/text.hpp"
 
-#include <afx/core/options.hpp>
 #include <afx/ops/run.hpp>
 
 #include <algorithm>
@@ -35,8 +32,8 @@ Node* work_for(Node& node) {
 }
 
 /// The pending work behind some values and their checks, a request for each device.
-std::vector<Request> requests_for(std::span<const Value> values) {
-  std::vector<Request> requests;
+SmallVector<Request, 1> requests_for(std::span<const Value> values) {
+  SmallVector<Request, 1> requests;
   const auto add = [&](const Value& value) {
     Node* root = value.get() == nullptr ? nullptr : work_for(*value);
     if (root == nullptr) return;
@@ -60,15 +57,15 @@ void run_all(std::span<const Value> values, bool flush) {
   }
 }
 
-void commit(const Capture& capture, const runtime::Plan& plan, std::vector<runtime::Block> blocks) {
+void commit(const Capture& capture, const runtime::Plan& plan, runtime::Blocks& blocks) {
   for (Node* node : capture.inlined) node->was_inlined = true;
+  for (Node* node : capture.sliced) ++node->slicings;
   // Storing a node frees its inputs, so every result first secures its node and its buffer.
-  boost::container::small_vector<std::pair<Value, std::shared_ptr<Buffer>>, 4> results;
+  SmallVector<std::pair<Value, std::shared_ptr<Buffer>>, 4> results;
   for (const auto& [entry, buffer] : plan.results)
     results.emplace_back(share(*capture.nodes[entry]),
-                         buffer < plan.given
-                             ? capture.nodes[buffer]->stored().buffer
-                             : std::make_shared<Buffer>(std::move(blocks[buffer - plan.given])));
+                         buffer < plan.given ? capture.nodes[buffer]->stored().buffer
+                                             : make_buffer(std::move(blocks[buffer - plan.given])));
   for (auto& [node, buffer] : results)
     node->store({std::move(buffer), Layout::row_major(node->shape).strides});
 }
@@ -78,11 +75,13 @@ void commit(const Capture& capture, const runtime::Plan& plan, std::vector<runti
 bool try_run(const Request& request) {
   const Device device = request.roots[0]->device;
   runtime::Context& context = runtime::context(device);
+  jit::Planner& planner = jit::Planner::of(context);
   Capture capture(request);
-  const auto plan = jit::plan_for(capture.trace, capture.numbers, *context.backend);
-  if (!plan->is_loaded && detail::options().debug >= 2) log_line(describe(*plan, device));
-  if (!load_kernels(*plan, *context.backend)) return false;
-  commit(capture, *plan, execute(*plan, context, std::move(capture.addresses), capture.numbers));
+  const std::span<const Number> numbers(capture.numbers.data(), capture.numbers.size());
+  const auto plan = planner.plan_for(capture.trace, numbers);
+  if (!planner.prepare(*plan, capture.trace, device)) return false;
+  runtime::Blocks blocks = execute(*plan, context, capture.addresses, numbers);
+  commit(capture, *plan, blocks);
   return true;
 }
 
@@ -105,7 +104,7 @@ void compact_buffers() {
     Buffer& buffer = underused_buffers().front();
     buffer.hook.unlink();
     if (!buffer.is_underused() || buffer.view_count > most_views) continue;
-    std::vector<Value> views;
+    SmallVector<Value> views;
     for (Node& view : buffer.views) views.push_back(share(view));
     try {
       for (const Value& view : views) relocate(view);
@@ -127,8 +126,9 @@ std::string detail::explanation(std::span<const Value> values) {
   for (const graph::Request& request : graph::requests_for(values)) {
     const Device device = request.roots[0]->device;
     const graph::Capture capture(request);
+    jit::Planner& planner = jit::Planner::of(runtime::context(device));
     text += describe(
-        *jit::plan_for(capture.trace, capture.numbers, *runtime::context(device).backend), device);
+        *planner.plan_for(capture.trace, {capture.numbers.data(), capture.numbers.size()}), device);
   }
   return text.empty() ? "nothing to compute\n" : text;
 }

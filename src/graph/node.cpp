@@ -66,6 +66,10 @@ std::byte* detail::Node::address() {
 
 namespace graph {
 
+std::shared_ptr<Buffer> make_buffer(runtime::Block memory) {
+  return std::allocate_shared<Buffer>(runtime::Recycler<Buffer>(), std::move(memory));
+}
+
 List<Buffer, &Buffer::hook>& underused_buffers() {
   return runtime::immortal<List<Buffer, &Buffer::hook>>();
 }

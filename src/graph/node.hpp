@@ -5,10 +5,10 @@
 
 #include "jit/trace.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/recycled.hpp"
 
 #include <afx/expr/handle.hpp>
 
-#include <boost/container/small_vector.hpp>
 #include <boost/intrusive/list.hpp>
 
 #include <atomic>
@@ -20,8 +20,9 @@ namespace afx::graph {
 
 using detail::Node;
 using detail::Value;
+using runtime::SmallVector;
 
-using Inputs = boost::container::small_vector<Value, 4>;
+using Inputs = SmallVector<Value, 4>;
 using Hook =
     boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
@@ -42,8 +43,8 @@ struct Stored {
 
 /// A whole elementwise statement, broadcast to the node's shape.
 struct Elementwise {
-  boost::container::small_vector<Instruction, 16> code;
-  boost::container::small_vector<Number, 3> numbers;
+  SmallVector<Instruction, 16> code;
+  SmallVector<Number, 3> numbers;
   const ir::Function* function = nullptr; ///< If set, it takes the inputs, and there is no code.
 };
 
@@ -101,6 +102,9 @@ struct afx::detail::Node {
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
+  static void* operator new(std::size_t bytes) { return runtime::take_recycled(bytes); }
+  static void operator delete(void* memory) { runtime::recycle(memory, sizeof(Node)); }
+
   template <class F> F* as() { return std::get_if<F>(&form); }
   template <class F> bool is() const { return std::holds_alternative<F>(form); }
   bool is_pending() const { return !is<graph::Stored>(); }
@@ -129,6 +133,8 @@ struct afx::detail::Node {
   jit::Structure structure = jit::Structure::general; ///< It counts only while the node is pending.
   /// An earlier evaluation computed it without storing it.
   bool was_inlined = false;
+  /// The earlier evaluations that computed only a slice of it.
+  int slicings = 0;
 
   /// Upper bounds on the work piled up behind it: its longest chain of pending nodes, and the bytes
   /// that they keep alive.
@@ -159,6 +165,8 @@ struct Buffer {
   int64_t viewed_bytes = 0;
   Hook hook;
 };
+
+std::shared_ptr<Buffer> make_buffer(runtime::Block memory);
 
 /// The buffers that were underused when they last lost a view.
 List<Buffer, &Buffer::hook>& underused_buffers();

@@ -15,9 +15,9 @@ namespace {
 constexpr int most_views = 64;
 
 /// The stored nodes that `update` reads only at the index it is computing, once for each such read.
-std::vector<const Node*> aligned_reads(const Node& update) {
-  std::vector<const Node*> reads;
-  for (std::vector open{&update}; !open.empty();) {
+SmallVector<const Node*> aligned_reads(const Node& update) {
+  SmallVector<const Node*> reads;
+  for (SmallVector<const Node*> open{&update}; !open.empty();) {
     const Node& node = *open.back();
     open.pop_back();
     for (const Value& input : node.inputs) {
@@ -30,10 +30,10 @@ std::vector<const Node*> aligned_reads(const Node& update) {
 }
 
 /// The other views of x's buffer that the write would change.
-std::vector<Value> endangered_views(Node& x, const Layout& target, const Node& update) {
+SmallVector<Value> endangered_views(Node& x, const Layout& target, const Node& update) {
   Buffer& buffer = *x.stored().buffer;
-  const std::vector<const Node*> reads = aligned_reads(update);
-  std::vector<Value> views;
+  const SmallVector<const Node*> reads = aligned_reads(update);
+  SmallVector<Value> views;
   for (Node& view : buffer.views) {
     if (&view == &x) continue;
     const bool is_consumed =
@@ -51,7 +51,7 @@ bool is_writable(Node& x) {
   return x.references == 2 && buffer.use_count() == buffer->view_count && !x.layout().repeats();
 }
 
-bool are_cheaper_to_move(const std::vector<Value>& views, const Node& x) {
+bool are_cheaper_to_move(const SmallVector<Value>& views, const Node& x) {
   int64_t bytes = 0;
   for (const Value& view : views) bytes += std::min(view->bytes(), x.bytes());
   return bytes * 2 <= x.bytes();
@@ -69,7 +69,7 @@ void overwrite(detail::Handle& variable, const IndexMap& region, const Shape& sh
   while (true) {
     evaluate(x);
     const Layout target = region.applied_to(x->layout(), shape);
-    std::vector<Value> views = endangered_views(*x, target, *update);
+    SmallVector<Value> views = endangered_views(*x, target, *update);
     if (views.empty() && is_writable(*x)) {
       const Value destination = make_stored(x->type, x->device, x->stored().buffer, target);
       if (try_run({.roots = {update.get()}, .destination = destination.get()})) break;

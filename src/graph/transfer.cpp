@@ -1,9 +1,12 @@
 #include "graph/transfer.hpp"
 
 #include "graph/build.hpp"
+#include "graph/checks.hpp"
 #include "graph/evaluate.hpp"
 #include "runtime/context.hpp"
+#include "runtime/counters.hpp"
 #include "runtime/lock.hpp"
+#include "support/number.hpp"
 #include "support/text.hpp"
 
 #include <afx/ops/run.hpp>
@@ -16,8 +19,7 @@ graph::Value graph::allocate(DType type, const Shape& shape, Device device) {
   const Lock lock;
   compact_buffers();
   runtime::Block block = runtime::context(device).pool.allocate(shape.elements() * size_of(type));
-  return make_stored(type, device, std::make_shared<Buffer>(std::move(block)),
-                     Layout::row_major(shape));
+  return make_stored(type, device, make_buffer(std::move(block)), Layout::row_major(shape));
 }
 
 graph::Value graph::upload(DType type, const Shape& shape, Device device, const void* data) {
@@ -44,6 +46,40 @@ void detail::read(const char* operation, const Value& x, void* destination, std:
                      count);
   verify(x);
   graph::download(x, destination);
+}
+
+void graph::download_items(const SmallVector<Value>& items, std::span<Number> numbers) {
+  constexpr int64_t room = sizeof(Number::bits);
+  const Lock lock;
+  evaluate({items.data(), items.size()});
+  const Device device = items[0]->device;
+  runtime::Context& context = runtime::context(device);
+  const runtime::Block together = context.pool.allocate(room * count_of(items));
+  for (int i = 0; i < count_of(items); ++i)
+    context.backend->copy(together.data() + room * i, items[i]->address(), items[i]->bytes());
+  runtime::counters().copies += count_of(items);
+
+  SmallVector<decltype(Number::bits)> words(items.size());
+  runtime::download(device, words.data(), together.data(), together.bytes());
+  for (std::size_t i = 0; i < items.size(); ++i) numbers[i] = number_at(&words[i], items[i]->type);
+}
+
+void detail::read_items(std::span<const Value> values, std::span<Number> numbers) {
+  for (const Value& x : values) {
+    graph::require_same_device("items", values[0]->device, x->device);
+    if (x->size() != 1)
+      fail<ShapeError>("items: shape {} has {} elements, not 1", text(x->shape), x->size());
+  }
+  const Lock lock;
+  graph::SmallVector<Value> items(values.begin(), values.end());
+  const auto checks = graph::open_checks(values);
+  for (const auto& check : checks) items.push_back(check->status);
+
+  graph::SmallVector<Number> read(items.size());
+  graph::download_items(items, {read.data(), read.size()});
+  for (std::size_t i = 0; i < checks.size(); ++i) checks[i]->settle(read[values.size() + i]);
+  for (const Value& x : values) verify(x);
+  std::copy_n(read.begin(), values.size(), numbers.begin());
 }
 
 detail::Value detail::moved_to(Value x, Device device) {

@@ -10,7 +10,7 @@ void settle(Node& node) {
   node.store({source.stored().buffer, layout.strides, layout.offset});
 }
 
-Traversal::Traversal(std::span<Node* const> roots) {
+Traversal::Traversal(const Roots& roots) {
   for (Node* root : roots) visit(*root);
 }
 
@@ -26,7 +26,7 @@ void Traversal::append(Node& node) {
 }
 
 void Traversal::visit(Node& root) {
-  boost::container::small_vector<std::pair<Node*, std::size_t>, 32> path;
+  SmallVector<std::pair<Node*, std::size_t>, 32> path;
   const auto enter = [&](Node& node) {
     if (node.entry >= 0) return;
     settle(node);

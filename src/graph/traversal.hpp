@@ -2,21 +2,20 @@
 
 #include "graph/node.hpp"
 
-#include <span>
-#include <vector>
-
 namespace afx::graph {
+
+using Roots = SmallVector<Node*, 4>;
 
 /// The nodes behind some roots, inputs first. While it lives each has its position in `entry`, so
 /// the Lock must be held throughout.
 class Traversal {
 public:
-  explicit Traversal(std::span<Node* const> roots);
+  explicit Traversal(const Roots& roots);
   ~Traversal();
   Traversal(const Traversal&) = delete;
   Traversal& operator=(const Traversal&) = delete;
 
-  const std::vector<Node*>& nodes() const { return nodes_; }
+  const SmallVector<Node*>& nodes() const { return nodes_; }
   /// Whether anything but the traversed nodes refers to it.
   bool is_named(const Node& node) const { return node.references > uses_[node.entry]; }
 
@@ -24,8 +23,8 @@ private:
   void visit(Node& root);
   void append(Node& node);
 
-  std::vector<Node*> nodes_;
-  std::vector<int> uses_;
+  SmallVector<Node*> nodes_;
+  SmallVector<int> uses_;
 };
 
 /// A view whose source has been stored becomes stored too, in the same buffer.

@@ -6,6 +6,7 @@
 #include "ir/function.hpp"
 #include "support/vocabulary.hpp"
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -93,6 +94,20 @@ struct Store {
 int64_t tallied_rows(int64_t rows, bool on_gpu);
 bool has_tally(const std::vector<Store>& stores);
 
+/// The results of a product that one block computes. Without rows, there is no such schedule.
+struct ProductTile {
+  int rows = 0;
+  int columns = 0;
+
+  friend bool operator==(ProductTile, ProductTile) = default;
+};
+
+/// One side of a tiled product: a value that follows the inner axis and only one of the outer two.
+struct TiledFactor {
+  int value = 0;
+  bool runs_along_inner = false; ///< In memory.
+};
+
 /// How the space is cut up. Lanes run along the last axis of the outer or of the inner scope.
 struct Schedule {
   bool lanes_are_inner = false;
@@ -116,6 +131,8 @@ struct Schedule {
   bool stages_tiles = false;
   /// Extra columns of a staged tile, which let each of its rows start where the output is aligned.
   int tile_overhang = 0;
+  ProductTile product = {};
+  std::array<TiledFactor, 2> factors = {};
   bool wide_indices = true;
 };
 

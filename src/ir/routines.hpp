@@ -4,6 +4,7 @@
 
 #include "support/vocabulary.hpp"
 
+#include <array>
 #include <cstdint>
 #include <tuple>
 
@@ -33,6 +34,10 @@ enum class Arithmetic : std::uint8_t {
   parts     ///< A and B are bfloat16, and C is float.
 };
 
+/// A library's own name for one of its ways to multiply, which holds for one version of it. All
+/// zeros leave the choice to the library.
+using Algorithm = std::array<std::uint64_t, 8>;
+
 /// C = alpha op(A) op(B) + beta C, with C m by n.
 struct Gemm {
   DType type;
@@ -46,7 +51,8 @@ struct Gemm {
   Blas routine = Blas::gemm;
   // Only a GPU's gemm has these.
   Arithmetic arithmetic = Arithmetic::plain;
-  bool adds_bias = false; ///< A dense vector of m elements is added to each column.
+  bool adds_bias = false;   ///< A dense vector of m elements is added to each column.
+  Algorithm algorithm = {}; ///< A wish, which a call that it does not suit ignores.
 
   DType factor_type() const {
     if (arithmetic <= Arithmetic::tf32) return type;

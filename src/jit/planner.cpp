@@ -1,64 +1,82 @@
 #include "jit/planner.hpp"
 
-#include "jit/fuse/cuts.hpp"
-#include "jit/fuse/stages.hpp"
-#include "jit/plan/steps.hpp"
-#include "jit/rewrite/fold_products.hpp"
-#include "jit/rewrite/one_pass_matvec.hpp"
-#include "jit/rewrite/one_pass_variance.hpp"
-#include "jit/rewrite/route_products.hpp"
-#include "jit/rewrite/split_factor.hpp"
+#include "jit/passes.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/executor.hpp"
+#include "runtime/loader.hpp"
 #include "runtime/lock.hpp"
-#include "support/lru_cache.hpp"
+#include "runtime/options.hpp"
+#include "support/text.hpp"
 
+#include <list>
 #include <map>
 
 namespace afx::jit {
 namespace {
 
-struct Plans {
-  std::shared_ptr<runtime::Plan> folded;
-  /// For numbers that are not safe as alpha or beta.
-  std::shared_ptr<runtime::Plan> as_written;
-};
-
-struct PlanCache : LruCache<Plans> {
-  PlanCache() : LruCache(1024, 4 * mebibyte) {}
-};
-
-/// A plan holds its modules, so it belongs to one device and one compiler.
-using PlanCaches =
-    std::map<std::pair<const runtime::Backend*, const runtime::Compiler*>, PlanCache>;
+/// Compiles the kernels that a GPU of the architecture in the options would need.
+void warm_cache(const Trace& trace) {
+  const int capability = runtime::warmed_capability();
+  auto& compiler =
+      runtime::immortal<std::map<int, std::unique_ptr<runtime::Compiler>>>()[capability];
+  if (compiler == nullptr) compiler = runtime::cuda_compiler(capability);
+  Advisor untuned;
+  constexpr int typical_multiprocessors = 132; // They shape launches, and hardly ever a kernel.
+  runtime::Plan plan = make_plan(trace, {true, typical_multiprocessors, capability >= 80}, untuned);
+  compile_into_cache(plan, *compiler);
+}
 
 } // namespace
 
-runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, bool reassociate) {
-  Program program = trace.program(reassociate);
-  share_pass_of_variance(program);
-  route_products(program, target);
-  share_pass_of_matvecs(program, target);
-  split_factors(program, target);
-  fold_products(program, target);
-  choose_cuts(program, target);
-  const std::vector<Stage> stages = form_stages(program, target);
-  return assemble(program, stages, trace.entries(), target);
+Planner::Planner(runtime::Context& context, const runtime::Compiler* compiler, Tuning tuning,
+                 std::shared_ptr<Tuner> tuner)
+    : context_(context), compiler_(compiler), tuning_(tuning), tuner_(std::move(tuner)) {}
+
+Planner& Planner::of(runtime::Context& context) {
+  const Options& options = detail::options();
+  const runtime::Compiler* compiler = context.backend->compiler();
+  auto& planners = runtime::immortal<std::list<Planner>>();
+  std::shared_ptr<Tuner> tuner;
+  for (Planner& planner : planners) {
+    if (&planner.context_ != &context || planner.compiler_ != compiler ||
+        planner.tuner_->cache_dir() != options.cache_dir)
+      continue;
+    if (planner.tuning_ == options.tuning) return planner;
+    tuner = planner.tuner_;
+  }
+  if (tuner == nullptr) tuner = std::make_shared<Tuner>(context, options.cache_dir);
+  return planners.emplace_back(Planner(context, compiler, options.tuning, std::move(tuner)));
 }
 
-std::shared_ptr<runtime::Plan> plan_for(const Trace& trace, std::span<const Number> numbers,
-                                        runtime::Backend& backend) {
-  Plans& plans =
-      runtime::immortal<PlanCaches>()[{&backend, backend.compiler()}].insert(trace.bytes(), {});
-  const auto ensure = [&](std::shared_ptr<runtime::Plan>& plan, bool reassociate) {
+std::shared_ptr<runtime::Plan> Planner::plan_for(const Trace& trace,
+                                                 std::span<const Number> numbers) {
+  Plans& plans = plans_.insert(trace.bytes(), {});
+  if (tuning_ != Tuning::off && plans.tuned_after != tuner_->revision())
+    plans = {nullptr, nullptr, tuner_->revision()};
+  const auto ensure = [&](std::shared_ptr<runtime::Plan>& plan, bool reassociate) -> auto& {
     if (plan == nullptr) {
-      plan = std::make_shared<runtime::Plan>(make_plan(trace, backend.target(), reassociate));
+      Advisor untuned;
+      plan = std::make_shared<runtime::Plan>(make_plan(trace, context_.backend->target(),
+                                                       tuning_ == Tuning::off ? untuned : *tuner_,
+                                                       reassociate));
       ++runtime::counters().plans;
     }
     return plan;
   };
-  auto plan = ensure(plans.folded, true);
+  const auto& plan = ensure(plans.folded, true);
   return has_safe_coefficients(*plan, numbers) ? plan : ensure(plans.as_written, false);
+}
+
+bool Planner::prepare(runtime::Plan& plan, const Trace& trace, Device device) {
+  const Options& options = detail::options();
+  if (tuning_ == Tuning::measure && tuner_->measure_what_was_asked()) return false;
+  if (!options.warm.empty() && plan.warmed != options.warm) {
+    warm_cache(trace);
+    plan.warmed = options.warm;
+    return false;
+  }
+  if (!plan.is_loaded && options.debug >= 2) log_line(describe(plan, device));
+  return load_kernels(plan, *context_.backend);
 }
 
 } // namespace afx::jit

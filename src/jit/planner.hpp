@@ -1,18 +1,45 @@
 #pragma once
 
 #include "jit/trace.hpp"
+#include "jit/tune/tuner.hpp"
+#include "runtime/context.hpp"
 #include "runtime/plan.hpp"
+#include "support/lru_cache.hpp"
 
 #include <memory>
 #include <span>
 
 namespace afx::jit {
 
-/// Runs every pass.
-runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, bool reassociate = true);
+/// The plan cache. A plan holds its modules and its tuned choices, so there is one for each device,
+/// compiler and source of those choices. The caller holds the Lock.
+class Planner {
+public:
+  /// Under this thread's options. It lives for ever.
+  static Planner& of(runtime::Context& context);
 
-/// The plan for a trace and its numbers, from the cache if it is there. The caller holds the Lock.
-std::shared_ptr<runtime::Plan> plan_for(const Trace& trace, std::span<const Number> numbers,
-                                        runtime::Backend& backend);
+  std::shared_ptr<runtime::Plan> plan_for(const Trace& trace, std::span<const Number> numbers);
+
+  /// Makes a plan ready to run. Returns false if that released the Lock or outdated the plan, and
+  /// the caller must start again.
+  bool prepare(runtime::Plan& plan, const Trace& trace, Device device);
+
+private:
+  struct Plans {
+    std::shared_ptr<runtime::Plan> folded;
+    /// For numbers that are not safe as alpha or beta.
+    std::shared_ptr<runtime::Plan> as_written;
+    int tuned_after = 0; ///< The tuner's revision.
+  };
+
+  Planner(runtime::Context& context, const runtime::Compiler* compiler, Tuning tuning,
+          std::shared_ptr<Tuner> tuner);
+
+  runtime::Context& context_;
+  const runtime::Compiler* compiler_;
+  Tuning tuning_;
+  std::shared_ptr<Tuner> tuner_; ///< Shared by those with one device, compiler and cache folder.
+  LruCache<Plans> plans_{1024, 4 * mebibyte};
+};
 
 } // namespace afx::jit

@@ -82,7 +82,9 @@ struct Term {
   int result_count = 0; ///< solver
   /// product, once folded. Its addresses name terms.
   std::optional<runtime::GemmStep> gemm = {};
-  bool is_triangle = false; ///< product: only its upper triangle is read.
+  bool is_triangle = false;     ///< product: only its upper triangle is read.
+  ir::Algorithm algorithm = {}; ///< product
+  ir::ProductTile tile = {};    ///< reduce, if it stands for a product
   std::vector<std::string_view> rules = {};
 
   int uses = 0;

@@ -16,17 +16,23 @@ enum class Record : std::uint8_t { entry, overwrite };
 template <class T>
 concept Packed = std::has_unique_object_representations_v<T> && !requires(T list) { list.begin(); };
 
-template <Packed T> void append(std::string& bytes, const T& field) {
-  bytes.append(reinterpret_cast<const char*>(&field), sizeof(T));
-}
+// A field's bytes are counted, and then written at a cursor.
 
-template <Packed T> void append(std::string& bytes, std::span<const T> fields) {
-  append(bytes, count_of(fields));
-  bytes.append(reinterpret_cast<const char*>(fields.data()), fields.size_bytes());
+template <Packed T> std::size_t bytes_in(const T& /*field*/) { return sizeof(T); }
+template <Packed T> std::size_t bytes_in(std::span<const T> fields) {
+  return sizeof(int) + fields.size_bytes();
 }
+std::size_t bytes_in(const Shape& shape) { return bytes_in(std::span(shape.begin(), shape.end())); }
 
-void append(std::string& bytes, const Shape& shape) {
-  append(bytes, std::span(shape.begin(), shape.end()));
+template <Packed T> void write(char*& cursor, const T& field) {
+  std::memcpy(std::exchange(cursor, cursor + sizeof(T)), &field, sizeof(T));
+}
+template <Packed T> void write(char*& cursor, std::span<const T> fields) {
+  write(cursor, count_of(fields));
+  for (const T& field : fields) write(cursor, field);
+}
+void write(char*& cursor, const Shape& shape) {
+  write(cursor, std::span(shape.begin(), shape.end()));
 }
 
 /// Reads a trace back, and expands each statement into its operations.
@@ -189,11 +195,14 @@ private:
 } // namespace
 
 template <class... Fields> void Trace::put(const Fields&... fields) {
-  (append(bytes_, fields), ...);
+  const std::size_t start = bytes_.size();
+  bytes_.resize(start + (bytes_in(fields) + ...), boost::container::default_init);
+  char* cursor = bytes_.data() + start;
+  (write(cursor, fields), ...);
 }
 
 void Trace::begin(DType type, const Shape& shape, Marks marks, std::span<const int> inputs) {
-  if (entries_++ == 0) bytes_.reserve(512);
+  ++entries_;
   put(Record::entry, type, shape, marks, inputs);
 }
 
@@ -211,11 +220,9 @@ void Trace::call(const ir::Function* function) {
   put(Form::call, std::bit_cast<std::uintptr_t>(function));
 }
 void Trace::iota() { put(Form::iota); }
-void Trace::view(const IndexMap& map, bool flat) { put(Form::view, std::span(map.links()), flat); }
+void Trace::view(const IndexMap& map, bool flat) { put(Form::view, map.links(), flat); }
 void Trace::reduce(ir::Reducer reducer, AxisSet axes) { put(Form::reduce, reducer, axes); }
-void Trace::gather(const IndexMap& map, AxisSet axes) {
-  put(Form::gather, std::span(map.links()), axes);
-}
+void Trace::gather(const IndexMap& map, AxisSet axes) { put(Form::gather, map.links(), axes); }
 void Trace::scan(ir::Reducer reducer, AxisSet axes) { put(Form::scan, reducer, axes); }
 void Trace::scatter(ir::Scatter how) { put(Form::scatter, how); }
 void Trace::product() { put(Form::product); }
@@ -228,6 +235,6 @@ void Trace::solver(const ir::Solver& call, std::span<const ArrayType> results) {
 void Trace::result(int position) { put(Form::result, position); }
 void Trace::overwrite(int source, int destination) { put(Record::overwrite, source, destination); }
 
-Program Trace::program(bool reassociate) const { return Reader(bytes_, reassociate).read(); }
+Program Trace::program(bool reassociate) const { return Reader(bytes(), reassociate).read(); }
 
 } // namespace afx::jit

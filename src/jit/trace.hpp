@@ -3,7 +3,7 @@
 #include "jit/program.hpp"
 
 #include <span>
-#include <string>
+#include <string_view>
 #include <utility>
 
 namespace afx::jit {
@@ -19,6 +19,8 @@ struct ArrayType {
 /// Each entry is begin(), then one of the calls after it. Inputs name earlier entries.
 class Trace {
 public:
+  using Bytes = runtime::SmallVector<char, 1024>;
+
   void begin(DType type, const Shape& shape, Marks marks, std::span<const int> inputs);
   void stored(const Shape& strides, Memory memory);
   /// The numbers of all statements are counted through, in order.
@@ -36,7 +38,7 @@ public:
   /// The entry `source` is to be written over the stored entry `destination`.
   void overwrite(int source, int destination);
 
-  const std::string& bytes() const { return bytes_; }
+  std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
   int entries() const { return entries_; }
 
   /// Without `reassociate`, no statement's leave to do so counts.
@@ -45,7 +47,7 @@ public:
 private:
   template <class... Fields> void put(const Fields&... fields);
 
-  std::string bytes_;
+  Bytes bytes_;
   int entries_ = 0;
 };
 

@@ -15,7 +15,7 @@ Value narrowed(Value x, int axis, int64_t start, int64_t count) {
 }
 
 Value with_axis(Value x, int axis) {
-  std::vector<int64_t> extents(x->shape.begin(), x->shape.end());
+  graph::SmallVector<int64_t> extents(x->shape.begin(), x->shape.end());
   extents.insert(extents.begin() + axis, 1);
   return graph::reshape(std::move(x), extents);
 }

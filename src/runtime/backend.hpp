@@ -10,6 +10,7 @@
 #include <afx/core/device.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -23,6 +24,7 @@ struct Target {
   bool is_gpu = false;
   int multiprocessors = 1;
   bool has_tensor_cores = false; ///< For float16, bfloat16 and TF32.
+  bool replays = false;
 };
 
 /// A kernel that is ready to run.
@@ -38,6 +40,7 @@ public:
   virtual ~Compiler() = default;
   /// Names the cache folder.
   virtual std::string architecture() const = 0;
+  virtual std::string version() const = 0;
   /// Everything besides the source that the code depends on: version, options and prelude.
   virtual std::string fingerprint() const = 0;
   /// Throws DeviceError with the compiler's log.
@@ -64,10 +67,24 @@ struct GemmArguments {
 class Library {
 public:
   virtual ~Library() = default;
+  /// Of its BLAS.
+  virtual std::string version() const = 0;
+  /// Other ways to make a product whose arrays are aligned to 16 bytes.
+  virtual std::vector<ir::Algorithm> algorithms(const ir::Gemm& /*call*/) { return {}; }
   virtual void gemm(const ir::Gemm& call, const GemmArguments& arguments) = 0;
   /// `arrays` are as ir::Routine lists them.
   virtual void solve(const ir::Solver& call, std::span<void* const> arrays,
                      Workspace& workspace) = 0;
+};
+
+/// Launches, products and copies that can be started together, at less cost than one by one.
+class Recording {
+public:
+  virtual ~Recording() = default;
+  /// Keeps what `issue` issues, instead of running it, in place of what it kept before. That is
+  /// cheap if only the arguments differ, and leaves earlier plays alone. False if it cannot.
+  virtual bool record(const std::function<void()>& issue) = 0;
+  virtual void play() = 0;
 };
 
 class Backend {
@@ -75,7 +92,11 @@ public:
   virtual ~Backend() = default;
 
   virtual Target target() const = 0;
+  /// What devices that perform alike have in common.
+  virtual std::string model() const = 0;
   virtual std::string description() = 0;
+  /// Of the driver and the libraries. It loads them.
+  virtual std::vector<std::string> versions() = 0;
 
   /// Aligned to 64 bytes at least. Null if there is no room.
   virtual std::byte* allocate(int64_t bytes) = 0;
@@ -93,6 +114,9 @@ public:
   /// Runs a kernel without compiling it; null if the back end cannot.
   virtual std::shared_ptr<Module> interpret(const ir::Kernel& /*kernel*/) { return nullptr; }
 
+  /// An empty one, if the target replays.
+  virtual std::unique_ptr<Recording> make_recording() { return nullptr; }
+
   /// ir::Routine::sort.
   virtual void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
                     Workspace& workspace) = 0;
@@ -106,5 +130,8 @@ public:
 std::unique_ptr<Backend> open_cpu();
 std::unique_ptr<Backend> open_cuda(int index);
 int cuda_device_count();
+/// Compiles for a compute capability such as 90, with no GPU needed. It gives a cubin or, for a
+/// device newer than NVRTC knows, PTX.
+std::unique_ptr<Compiler> cuda_compiler(int capability);
 
 } // namespace afx::runtime

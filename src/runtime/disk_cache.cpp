@@ -3,6 +3,8 @@
 #include "support/file.hpp"
 #include "support/text.hpp"
 
+#include <afx/core/options.hpp>
+
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
 
@@ -19,8 +21,6 @@ namespace afx::runtime {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view extension = ".kernel";
 
 bool is_private(const struct stat& status) {
   return (status.st_uid == geteuid() || status.st_uid == 0) &&
@@ -46,7 +46,8 @@ DiskCache::DiskCache(const std::string& root, const std::string& architecture,
   const fs::path folder = fs::path(root) / architecture;
   std::error_code ignored;
   fs::create_directories(root, ignored);
-  mkdir(folder.c_str(), S_IRWXU);
+  const bool is_shared = !detail::options().warm.empty(); // It is made to be shipped.
+  mkdir(folder.c_str(), S_IRWXU | (is_shared ? S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH : 0));
 
   struct stat status{};
   if (stat(folder.c_str(), &status) != 0) return;
@@ -60,7 +61,7 @@ DiskCache::DiskCache(const std::string& root, const std::string& architecture,
 std::optional<std::string> DiskCache::find(const std::string& key) const {
   if (folder_.empty()) return std::nullopt;
   const File file(
-      open((folder_ / key).concat(extension).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+      open((folder_ / key).concat(kernel_extension).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (!file || fstat(file.descriptor(), &status) != 0 || !is_private(status)) return std::nullopt;
 
@@ -73,15 +74,12 @@ std::optional<std::string> DiskCache::find(const std::string& key) const {
   return code;
 }
 
-void DiskCache::store(const std::string& key, std::string_view code) const {
-  if (folder_.empty()) return;
-  std::string draft = (folder_ / "draft-XXXXXX").concat(extension);
-  const File file(mkostemps(draft.data(), extension.size(), O_CLOEXEC));
-  if (!file) return;
-  if (!file.write_all(checksum(key, code) + '\n') || !file.write_all(code) ||
-      rename(draft.c_str(), (folder_ / key).concat(extension).c_str()) != 0)
-    unlink(draft.c_str());
+bool DiskCache::store(const std::string& key, std::string_view code) const {
+  if (folder_.empty()) return false;
+  const bool is_kept = replace_file((folder_ / key).concat(kernel_extension),
+                                    (checksum(key, code) + '\n').append(code));
   trim();
+  return is_kept;
 }
 
 void DiskCache::trim() const {
@@ -90,7 +88,8 @@ void DiskCache::trim() const {
   std::error_code error;
   for (fs::directory_iterator it(folder_, error), end; !error && it != end; it.increment(error)) {
     struct stat status{};
-    if (it->path().extension() != extension || stat(it->path().c_str(), &status) != 0) continue;
+    if (it->path().extension() != kernel_extension || stat(it->path().c_str(), &status) != 0)
+      continue;
     entries.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size, it->path());
     total += status.st_size;
   }

@@ -8,6 +8,8 @@
 
 namespace afx::runtime {
 
+constexpr std::string_view kernel_extension = ".kernel";
+
 /// Compiled kernels of one architecture, a file each. The cache is only ever a shortcut: whatever
 /// is wrong with it, a look-up misses and a store does nothing. Entries are code, so they are used
 /// only from a folder that no one else can write to.
@@ -18,7 +20,8 @@ public:
             std::uintmax_t capacity = std::uintmax_t{256} << 20);
 
   std::optional<std::string> find(const std::string& key) const;
-  void store(const std::string& key, std::string_view code) const;
+  /// Returns whether it could.
+  bool store(const std::string& key, std::string_view code) const;
 
 private:
   void trim() const;

@@ -7,8 +7,6 @@
 
 #include <afx/core/options.hpp>
 
-#include <boost/container/small_vector.hpp>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -49,19 +47,18 @@ private:
 
 struct Runner {
   Context& context;
-  std::span<std::byte* const> addresses;
+  const Addresses& addresses;
   std::span<const Number> numbers;
 
   std::byte* at(Address address) const { return addresses[address.buffer] + address.byte; }
 
   void operator()(const KernelStep& step) const {
-    boost::container::small_vector<std::uint64_t, 128> words(step.words.begin(), step.words.end());
+    SmallVector<std::uint64_t, 128> words(step.words.begin(), step.words.end());
     for (const auto& [word, address] : step.pointers)
       words[word] = reinterpret_cast<std::uintptr_t>(at(address));
     for (const auto& [word, number] : step.numbers)
       std::memcpy(&words[word], numbers[number].bits.data(), size_of(numbers[number].type));
     step.module->launch(step.launch, {words.data(), words.size()});
-    ++counters().kernel_launches;
   }
 
   Magnitudes magnitudes_of(const SplitFactor& factor) const {
@@ -93,7 +90,6 @@ struct Runner {
                                   step.call.adds_bias ? at(step.bias) : nullptr};
     if (!step.split || !try_in_parts(step, arguments))
       context.backend->library().gemm(step.call, arguments);
-    ++counters().library_calls;
   }
 
   void operator()(const SolverStep& step) const {
@@ -108,14 +104,48 @@ struct Runner {
         context.backend->sort(call, arrays[0], static_cast<std::int32_t*>(arrays[1]), workspace);
       else context.backend->library().solve(call, arrays, workspace);
     }
-    ++counters().library_calls;
   }
 
   void operator()(const CopyStep& step) const {
     context.backend->copy(at(step.to), at(step.from), step.bytes);
-    ++counters().copies;
   }
 };
+
+/// Solvers and split products wait for the device, or ask the pool for memory.
+bool is_recordable(const Step& step) {
+  const auto* gemm = std::get_if<GemmStep>(&step.work);
+  return gemm != nullptr ? !gemm->split : !std::holds_alternative<SolverStep>(step.work);
+}
+
+void run_with_replays(Plan& plan, const Runner& runner) {
+  SmallVector<std::uint64_t, 64> arguments;
+  for (std::byte* address : runner.addresses)
+    arguments.push_back(std::bit_cast<std::uintptr_t>(address));
+  for (const Number& number : runner.numbers)
+    arguments.insert(arguments.end(), number.bits.begin(), number.bits.end());
+
+  for (auto first = plan.steps.begin(); first != plan.steps.end();) {
+    const std::span stretch(first, std::find_if_not(first, plan.steps.end(), is_recordable));
+    if (stretch.empty()) {
+      std::visit(runner, first++->work);
+      continue;
+    }
+    plan.replays[static_cast<int>(first - plan.steps.begin())].run(
+        {arguments.data(), arguments.size()},
+        [&] {
+          for (const Step& step : stretch) std::visit(runner, step.work);
+        },
+        [&] { return runner.context.backend->make_recording(); });
+    first += std::ssize(stretch);
+  }
+}
+
+void count(const Step& step) {
+  Stats& stats = counters();
+  ++(std::holds_alternative<KernelStep>(step.work) ? stats.kernel_launches
+     : std::holds_alternative<CopyStep>(step.work) ? stats.copies
+                                                   : stats.library_calls);
+}
 
 } // namespace
 
@@ -127,20 +157,24 @@ bool has_safe_coefficients(const Plan& plan, std::span<const Number> numbers) {
   });
 }
 
-std::vector<Block> execute(const Plan& plan, Context& context, std::vector<std::byte*> addresses,
-                           std::span<const Number> numbers) {
-  std::vector<Block> blocks;
-  blocks.reserve(plan.buffer_bytes.size());
+Blocks execute(Plan& plan, Context& context, Addresses& addresses,
+               std::span<const Number> numbers) {
+  Blocks blocks;
+  addresses.resize(plan.given);
   for (const int64_t bytes : plan.buffer_bytes)
     addresses.push_back(blocks.emplace_back(context.pool.allocate(bytes)).data());
   for (const Step& step : plan.steps) // Loading a library allocates too.
     if (std::holds_alternative<GemmStep>(step.work)) context.backend->library();
 
-  const bool log = detail::options().debug >= 1;
+  const Options& options = detail::options();
+  const Runner runner{context, addresses, numbers};
+  const bool replays = options.graphs && context.backend->target().replays;
   for (const Step& step : plan.steps) {
-    if (log) log_line(step.summary);
-    std::visit(Runner{context, addresses, numbers}, step.work);
+    if (options.debug >= 1) log_line(step.summary);
+    if (!replays) std::visit(runner, step.work);
+    count(step);
   }
+  if (replays) run_with_replays(plan, runner);
   return blocks;
 }
 

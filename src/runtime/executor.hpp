@@ -4,7 +4,6 @@
 #include "runtime/plan.hpp"
 
 #include <span>
-#include <vector>
 
 namespace afx::runtime {
 
@@ -12,10 +11,9 @@ namespace afx::runtime {
 /// a zero specially, and a product that overflows would not have in its written order.
 bool has_safe_coefficients(const Plan& plan, std::span<const Number> numbers);
 
-/// Starts the steps of a loaded plan, and returns its own buffers. `addresses` holds the given
-/// ones. Memory is allocated before anything is overwritten, so OutOfMemory leaves the inputs
-/// intact.
-std::vector<Block> execute(const Plan& plan, Context& context, std::vector<std::byte*> addresses,
-                           std::span<const Number> numbers);
+/// Starts the steps of a loaded plan, and returns its own buffers. `addresses` starts with the
+/// given ones, and gains those. Memory is allocated before anything is overwritten, so OutOfMemory
+/// leaves the inputs intact.
+Blocks execute(Plan& plan, Context& context, Addresses& addresses, std::span<const Number> numbers);
 
 } // namespace afx::runtime

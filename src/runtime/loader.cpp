@@ -26,6 +26,7 @@ struct Job {
   std::vector<KernelStep*> steps;
   std::string code;
   bool from_disk = false;
+  bool is_kept = false;
   std::string failure;
 };
 
@@ -39,7 +40,7 @@ void build(Job& job, const Compiler& compiler, const DiskCache& disk) {
   }
   try {
     job.code = compiler.compile(source);
-    disk.store(key, job.code);
+    job.is_kept = disk.store(key, job.code);
   } catch (const DeviceError& error) {
     job.failure = error.what();
   }
@@ -79,6 +80,24 @@ void log_kernel(const KernelStep& step) {
 }
 
 } // namespace
+
+void compile_into_cache(Plan& plan, const Compiler& compiler) {
+  std::map<std::string, Job> jobs;
+  std::vector<Job*> queue;
+  for (Step& step : plan.steps)
+    if (auto* kernel = std::get_if<KernelStep>(&step.work))
+      jobs[kernel->source].steps.push_back(kernel);
+  queue.reserve(jobs.size());
+  for (auto& [source, job] : jobs) queue.push_back(&job);
+  build_in_parallel(queue, compiler);
+
+  for (const Job* job : queue) {
+    if (!job->failure.empty()) throw DeviceError(job->failure);
+    if (!job->from_disk && !job->is_kept)
+      fail<IoError>("the kernel cache '{}' cannot be warmed: it is not a private folder with room",
+                    detail::options().cache_dir);
+  }
+}
 
 bool load_kernels(Plan& plan, Backend& backend) {
   if (plan.is_loaded) return true;

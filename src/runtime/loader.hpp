@@ -8,4 +8,7 @@ namespace afx::runtime {
 /// if that released the Lock, so that what the caller learnt of the graph may be stale.
 bool load_kernels(Plan& plan, Backend& backend);
 
+/// Puts the plan's kernels in the disk cache, or throws. It lets other threads in.
+void compile_into_cache(Plan& plan, const Compiler& compiler);
+
 } // namespace afx::runtime

@@ -9,7 +9,7 @@ namespace afx::runtime {
 namespace {
 
 constinit std::mutex mutex;
-thread_local int depth = 0;
+[[gnu::tls_model("initial-exec")]] thread_local int depth = 0;
 
 void acquire() {
   if (depth++ == 0) mutex.lock();

@@ -11,7 +11,7 @@
 namespace afx {
 namespace {
 
-thread_local const Options* scoped = nullptr;
+[[gnu::tls_model("initial-exec")]] thread_local const Options* scoped = nullptr;
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
@@ -44,6 +44,12 @@ std::optional<Precision> parse_precision(std::string_view text) {
   if (text == "full") return Precision::full;
   if (text == "split_bf16") return Precision::split_bf16;
   return text == "tf32" ? std::optional(Precision::tf32) : std::nullopt;
+}
+
+std::optional<Tuning> parse_tuning(std::string_view text) {
+  if (text == "off") return Tuning::off;
+  if (text == "use") return Tuning::use;
+  return text == "measure" ? std::optional(Tuning::measure) : std::nullopt;
 }
 
 std::optional<int> parse_level(std::string_view text) {
@@ -88,6 +94,9 @@ struct Environment {
       .reassociate = setting("AFX_REASSOCIATE", parse_switch, "0 or 1").value_or(true),
       .precision = setting("AFX_PRECISION", parse_precision, "full, split_bf16 or tf32")
                        .value_or(Precision::full),
+      .graphs = setting("AFX_GRAPHS", parse_switch, "0 or 1").value_or(true),
+      .tuning = setting("AFX_TUNING", parse_tuning, "off, use or measure").value_or(Tuning::use),
+      .warm = std::string(variable("AFX_WARM")),
       .cache_dir = default_cache_dir(),
       .memory_limit =
           setting("AFX_MEMORY_LIMIT", parse_bytes, "a size such as 512M or 8G").value_or(0),
@@ -98,6 +107,14 @@ struct Environment {
 } // namespace
 
 std::optional<Device> runtime::environment_device() { return immortal<Environment>().device; }
+
+int runtime::warmed_capability() {
+  const std::string& name = detail::options().warm;
+  const auto capability = name.starts_with("sm_") ? parse_level(name.substr(3)) : std::nullopt;
+  if (!capability)
+    fail<ValueError>("AFX_WARM={} is not understood: expected an architecture such as sm_90", name);
+  return *capability;
+}
 
 const Options& detail::options() {
   return scoped != nullptr ? *scoped : runtime::immortal<Environment>().options;

@@ -5,8 +5,11 @@
 #include "ir/kernel.hpp"
 #include "ir/routines.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/recycled.hpp"
+#include "runtime/replay.hpp"
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +24,9 @@ struct Address {
   int buffer = 0;
   int64_t byte = 0;
 };
+
+/// Where each of them starts.
+using Addresses = SmallVector<std::byte*>;
 
 /// A product of the plan's numbers: alpha or beta.
 struct Coefficient {
@@ -121,6 +127,9 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Result> results;
   bool is_loaded = false;
+  std::string warmed; ///< The architecture for which its trace was last compiled too.
+  /// Of each stretch of steps that can be recorded, by its first step.
+  std::map<int, Replays> replays;
 };
 
 /// The text of explain().

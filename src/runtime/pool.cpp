@@ -83,7 +83,7 @@ void Pool::shrink_idle_to(int64_t bytes) {
       return a.second.front().since < b.second.front().since;
     });
     backend_.free(blocks.front().data);
-    blocks.pop_front();
+    blocks.erase(blocks.begin());
     idle_bytes_ -= size;
   }
 }

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "runtime/backend.hpp"
+#include "runtime/recycled.hpp"
 
-#include <deque>
 #include <map>
 #include <utility>
+#include <vector>
 
 namespace afx::runtime {
 
@@ -40,6 +41,8 @@ private:
   int64_t bytes_ = 0;
 };
 
+using Blocks = SmallVector<Block, 8>;
+
 /// Keeps freed blocks for reuse. Work on a device is ordered, so a block can be handed out again
 /// while the kernels that used it are still queued.
 class Pool {
@@ -64,7 +67,7 @@ private:
 
   Backend& backend_;
   Device device_;
-  std::map<int64_t, std::deque<Idle>> idle_; ///< By size class, oldest first.
+  std::map<int64_t, std::vector<Idle>> idle_; ///< By size class, oldest first.
   int64_t idle_bytes_ = 0;
   int64_t live_bytes_ = 0;
   int64_t most_live_bytes_ = 0;

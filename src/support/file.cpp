@@ -1,6 +1,8 @@
 #include "support/file.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -37,6 +39,21 @@ bool File::write_all(std::string_view bytes) const {
     else if (errno != EINTR) return false;
   }
   return bytes.empty();
+}
+
+bool replace_file(const std::filesystem::path& path, std::string_view bytes) {
+  // A draft that a kill leaves behind has the extension of its kind, and is cleared with that.
+  const std::string extension = path.extension();
+  std::string draft = (path.parent_path() / "draft-XXXXXX").concat(extension);
+  const File file(mkostemps(draft.data(), static_cast<int>(extension.size()), O_CLOEXEC));
+  if (!file) return false;
+  if (fchmod(file.descriptor(), S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH) == 0 &&
+      file.write_all(bytes) && rename(draft.c_str(), path.c_str()) == 0)
+    return true;
+  const int cause = errno;
+  unlink(draft.c_str());
+  errno = cause;
+  return false;
 }
 
 std::string last_error() { return std::generic_category().message(errno); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,9 @@ public:
 private:
   int descriptor_;
 };
+
+/// Gives a file new contents, all at once or not at all. Others can read it but not write to it.
+bool replace_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// The text of errno.
 std::string last_error();

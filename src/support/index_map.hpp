@@ -2,8 +2,11 @@
 
 #include "support/layout.hpp"
 
+#include <boost/container/small_vector.hpp>
+
+#include <algorithm>
 #include <compare>
-#include <vector>
+#include <span>
 
 namespace afx {
 
@@ -27,17 +30,21 @@ public:
   static IndexMap broadcast(const Shape& from, const Shape& to);
 
   void add(int axis, int loop, int64_t step);
-  const std::vector<Link>& links() const { return links_; }
+  std::span<const Link> links() const { return {links_.data(), links_.size()}; }
 
   /// This map, with its loop indices given by `inner`.
   IndexMap after(const IndexMap& inner) const;
   /// What loops of extents `shape` see of `source`.
   Layout applied_to(const Layout& source, const Shape& shape) const;
 
-  friend auto operator<=>(const IndexMap&, const IndexMap&) = default;
+  friend bool operator==(const IndexMap&, const IndexMap&) = default;
+  friend std::strong_ordering operator<=>(const IndexMap& a, const IndexMap& b) {
+    return std::lexicographical_compare_three_way(a.links().begin(), a.links().end(),
+                                                  b.links().begin(), b.links().end());
+  }
 
 private:
-  std::vector<Link> links_; ///< Sorted, with no zero step.
+  boost::container::small_vector<Link, 8> links_; ///< Sorted, with no zero step.
 };
 
 } // namespace afx

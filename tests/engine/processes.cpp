@@ -8,15 +8,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Runs the probe under `env <settings>`, and returns all that it prints.
-std::string probe(const std::string& settings) {
-  const fs::path program = fs::read_symlink("/proc/self/exe").replace_filename("afx-test-probe");
-  const std::string command = "env " + settings + " '" + program.string() + "' 2>&1";
+/// Runs a program of this build under `env <settings>`, and returns all that it prints.
+std::string output_of(const std::string& settings, const char* name,
+                      const std::string& words = "") {
+  const fs::path program = fs::read_symlink("/proc/self/exe").replace_filename(name);
+  const std::string command = "env " + settings + " '" + program.string() + "' " + words + " 2>&1";
   std::FILE* pipe = popen(command.c_str(), "r");
   std::string output;
   for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe)) output += static_cast<char>(c);
   return pclose(pipe) == 0 ? output : "failed: " + output;
 }
+
+std::string probe(const std::string& settings) { return output_of(settings, "afx-test-probe"); }
 
 std::vector<fs::path> entries_in(const fs::path& folder) {
   std::vector<fs::path> files;
@@ -73,6 +76,67 @@ TEST_CASE("the environment sets the options", "[processes]") {
   CHECK(lacks(probe("AFX_DEVICE=gpu"), {"AFX_DEVICE=gpu", "cuda:N"}) == "");
   CHECK(lacks(probe("AFX_MEMORY_LIMIT=lots"), {"AFX_MEMORY_LIMIT=lots", "512M"}) == "");
   CHECK(lacks(probe("AFX_MEMORY_LIMIT=0.25K"), {"memory limit of 256 B"}) == "");
+}
+
+#ifdef AFX_HAS_CUDA
+TEST_CASE("a cache is warmed without a GPU, and then used read-only", "[processes]") {
+  const TemporaryFolder folder;
+  const std::string cache = "AFX_CACHE_DIR=" + folder.path().string();
+  const bool has_gpu = default_device().is_cuda();
+  const std::string description = devices().back().description;
+  const std::size_t start = description.find("sm_");
+  const std::string architecture =
+      has_gpu ? description.substr(start, description.find(',', start) - start) : "sm_90";
+  CHECK(probe(cache + " CUDA_VISIBLE_DEVICES= AFX_DEVICE=cpu AFX_WARM=" + architecture) ==
+        compiled);
+  CHECK(entries_in(folder.path() / architecture).size() == 1);
+  fs::permissions(folder.path() / architecture, fs::perms::owner_write, fs::perm_options::remove);
+  CHECK(probe(cache) == cached);
+  fs::permissions(folder.path() / architecture, fs::perms::owner_write, fs::perm_options::add);
+
+  CHECK(lacks(probe(cache + " AFX_WARM=hopper"), {"AFX_WARM=hopper", "sm_90"}) == "");
+  CHECK(lacks(probe("AFX_WARM=sm_90 AFX_CACHE_DIR=" + folder.write("file", "")),
+              {"cannot be warmed"}) == "");
+}
+#endif
+
+TEST_CASE("the command tells of the devices, and lists and clears the cache", "[processes]") {
+  const TemporaryFolder folder;
+  const std::string cache = "AFX_CACHE_DIR=" + folder.path().string();
+  const auto afx = [&](const std::string& words) { return output_of(cache, "afx", words); };
+  CHECK(lacks(output_of(cache + " CUDA_VISIBLE_DEVICES=", "afx", "info"),
+              {"OpenBLAS", "cuda:0  not in use: ", folder.path()}) == "");
+  CHECK(afx("cache size") == "0\n");
+  probe(cache);
+  CHECK(afx("cache size") == std::to_string(fs::file_size(entries_in(folder.path()).at(0))) + '\n');
+  CHECK(lacks(afx("cache list"), {"1 kernel(s)"}) == "");
+  const std::string bystander = folder.write("notes.txt", "mine");
+  CHECK(lacks(afx("cache clear"), {"removed 1 file"}) == "");
+  CHECK(entries_in(folder.path()) == std::vector<fs::path>{bystander});
+  for (const char* words :
+       {"", "frob", "cache", "cache clear all", "tune 8x8", "tune 1x8x8", "info x"})
+    CHECK(lacks(afx(words), {"failed", "usage"}) == "");
+}
+
+TEST_CASE("a damaged or foreign tuning table is ignored with a message", "[processes]") {
+  const TemporaryFolder folder;
+  const std::string cache = "AFX_CACHE_DIR=" + folder.path().string();
+  const auto tune = [&] { return output_of(cache, "afx", "tune --type float32 5x6x7"); };
+  CHECK(lacks(tune(), {"1 of 1", "float32", "5x6x7"}) == "");
+  const fs::path table = entries_in(folder.path() / "tuning").at(0);
+  const auto change = [&](const std::string& from, const std::string& to) {
+    std::string text;
+    std::getline(std::ifstream(table), text);
+    std::ofstream(table) << text.replace(text.find(from), from.size(), to);
+  };
+  change("[5,6,7]", "[5,6,8]");
+  CHECK(lacks(tune(), {"ignoring the tuning table", "damaged", "5x6x7"}) == "");
+  change(" with ", " of old with ");
+  CHECK(lacks(tune(), {"ignoring the tuning table", "it is for", "5x6x7"}) == "");
+  fs::resize_file(table, 40);
+  CHECK(lacks(tune(), {"damaged"}) == "");
+  CHECK(tune().find("ignoring") == std::string::npos);
+  CHECK(lacks(output_of(cache, "afx", "cache clear --tuning"), {"removed 1 file"}) == "");
 }
 
 } // namespace

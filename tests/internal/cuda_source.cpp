@@ -1,15 +1,15 @@
 // Plans for a GPU, and compiles the kernels for several architectures. None of it needs a GPU.
 
-#include "backends/cuda/nvrtc.hpp"
 #include "graph/build.hpp"
 #include "internal/gpu_plan.hpp"
 
 namespace afx::test {
 namespace {
 
-template <ArrayLike X> std::vector<runtime::KernelStep> gpu_kernels(const X& x) {
+template <ArrayLike X>
+std::vector<runtime::KernelStep> gpu_kernels(const X& x, const jit::Choice& choice = {}) {
   std::vector<runtime::KernelStep> kernels;
-  for (const runtime::Step& step : gpu_plan(detail::value_of(x)).steps)
+  for (const runtime::Step& step : gpu_plan(detail::value_of(x), choice).steps)
     if (const auto* kernel = std::get_if<runtime::KernelStep>(&step.work))
       kernels.push_back(*kernel);
   return kernels;
@@ -47,9 +47,15 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
   const Matrix<float> tall = sample<float>({20000, 256});
   add(tall.t() * (tanh(tall * tall(0)) - tall(slice(), 0)));
   add(tall.t() * flip(tall * tall(0)));
+  const Matrix<float> w = x.matrix();
+  kernels.push_back(gpu_kernels(tanh((w + 1) * w.t()), {.tile = {16, 32}}).at(0));
+  kernels.push_back(
+      gpu_kernels(cast<double>(w).t() * cast<double>(w(slice(), slice(0, 9))), {.tile = {16, 16}})
+          .at(0));
+  CHECK(kernels.back().kernel.schedule.product.rows == 16);
 
   for (const int capability : {75, 90, 120, future}) {
-    const auto compiler = cuda::make_compiler(capability);
+    const auto compiler = runtime::cuda_compiler(capability);
     for (const runtime::KernelStep& kernel : kernels) {
       INFO(compiler->architecture() << '\n' << kernel.source);
       const std::string code = compiler->compile(kernel.source);
@@ -61,7 +67,7 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
 TEST_CASE("the kernels around products and solvers compile", "[nvrtc]") {
   const Matrix<float> x = sample<float>({128, 512});
   const Array<c64> batch = sample<c64>({300, 6, 6});
-  const auto compiler = cuda::make_compiler(90);
+  const auto compiler = runtime::cuda_compiler(90);
   const auto compile = [&](const Array<float>& result) {
     const std::vector<runtime::KernelStep> kernels = gpu_kernels(result);
     CHECK_FALSE(kernels.empty());
@@ -91,7 +97,7 @@ TEST_CASE("slices of one array count once among the loads in flight", "[nvrtc]")
 TEST_CASE("accesses are 16 bytes wide, and indices 64 bits only where needed", "[nvrtc]") {
   const Array<float> x = sample<float>({1001});
   const runtime::KernelStep kernel = gpu_kernels(x * 2 + x).at(0);
-  const std::string ptx = cuda::make_compiler(future)->compile(kernel.source);
+  const std::string ptx = runtime::cuda_compiler(future)->compile(kernel.source);
   CHECK(lacks(ptx, {"ld.global.v4", "st.global.v4"}) == "");
   CHECK(ptx.find("fma") == std::string::npos);
   CHECK(ptx.find(".local") == std::string::npos);

@@ -1,18 +1,19 @@
 #pragma once
 
 #include "graph/capture.hpp"
-#include "jit/planner.hpp"
+#include "jit/passes.hpp"
 #include "runtime/lock.hpp"
 #include "support/testing.hpp"
 
 namespace afx::test {
 
 /// The plan that an H100 would get.
-inline runtime::Plan gpu_plan(const detail::Value& value) {
+inline runtime::Plan gpu_plan(const detail::Value& value, const jit::Choice& choice = {}) {
   const runtime::Lock lock;
   const graph::Capture capture({.roots = {value.get()}});
-  return jit::make_plan(capture.trace,
-                        {.is_gpu = true, .multiprocessors = 132, .has_tensor_cores = true});
+  jit::Advisor advisor(choice);
+  return jit::make_plan(
+      capture.trace, {.is_gpu = true, .multiprocessors = 132, .has_tensor_cores = true}, advisor);
 }
 
 } // namespace afx::test

@@ -51,6 +51,7 @@ TEST_CASE("the table sends a GPU's matrices and batches their ways", "[internal]
 
 /// Multiplies as a GPU's library would, with one element in C.
 struct DotProduct : runtime::Library {
+  std::string version() const override { return "a loop"; }
   void gemm(const ir::Gemm& call, const runtime::GemmArguments& x) override {
     const DType type = call.factor_type();
     const auto element = [&](const std::byte* start, int64_t i) {

@@ -15,6 +15,13 @@ enum class Precision : std::uint8_t {
   tf32        ///< On tensor cores, from the leading 11 bits of each element.
 };
 
+/// What is done about the tables of measured choices, which lie in the cache folder.
+enum class Tuning : std::uint8_t {
+  off,
+  use,
+  measure ///< Also measures each product and elementwise kernel that they lack, and adds it.
+};
+
 struct Options;
 
 namespace detail {
@@ -32,6 +39,13 @@ struct Options {
   bool reassociate = detail::options().reassociate;
   /// AFX_PRECISION: full, split_bf16 or tf32.
   Precision precision = detail::options().precision;
+  /// AFX_GRAPHS: off stops a GPU from replaying repeated plans as CUDA graphs.
+  bool graphs = detail::options().graphs;
+  /// AFX_TUNING: off, use or measure.
+  Tuning tuning = detail::options().tuning;
+  /// AFX_WARM: a GPU architecture such as sm_90, for which each plan is also compiled into the
+  /// cache.
+  std::string warm = detail::options().warm;
   /// AFX_CACHE_DIR: the folder of compiled kernels. Empty: none are kept on disk.
   std::string cache_dir = detail::options().cache_dir;
   /// AFX_MEMORY_LIMIT: the bytes that afx may hold on each device. 0: no limit.

@@ -19,6 +19,8 @@ struct Stats {
   std::int64_t bytes_to_device = 0;
   std::int64_t bytes_to_host = 0;
   std::int64_t evictions = 0;
+  std::int64_t graph_launches = 0; ///< CUDA graphs. Their steps are counted above too.
+  std::int64_t graph_captures = 0; ///< Graphs that were made, or given new arguments.
 };
 
 Stats stats();

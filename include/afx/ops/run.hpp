@@ -16,8 +16,15 @@ namespace detail {
 
 void evaluate(std::span<const Value> values);
 void verify(const Value& x);
+void read_items(std::span<const Value> values, std::span<Number> numbers);
 std::string explanation(std::span<const Value> values);
 double seconds_per_call(void (*call)(void*), void* context);
+
+template <Element T> T element_in(const Number& number) {
+  T element;
+  std::memcpy(static_cast<void*>(&element), number.bits.data(), sizeof element);
+  return element;
+}
 
 template <ArrayLike X> void collect(std::vector<Value>& values, const X& x) {
   values.push_back(detail::value_of(x));
@@ -38,6 +45,18 @@ template <class X>
 concept Results = ArrayLike<X> || ArrayLike<std::tuple_element_t<0, X>> ||
                   ArrayLike<decltype(*std::declval<X>().begin())>;
 
+template <class X> inline constexpr bool is_tuple_of_arrays = false;
+template <ArrayLike... Xs> inline constexpr bool is_tuple_of_arrays<std::tuple<Xs...>> = true;
+
+/// Its arrays can be listed without the heap.
+template <class X>
+concept Counted = ArrayLike<X> || is_tuple_of_arrays<X>;
+
+template <Counted X> auto tied(const X& x) {
+  if constexpr (ArrayLike<X>) return std::tie(x);
+  else return std::apply([](const auto&... xs) { return std::tie(xs...); }, x);
+}
+
 template <class... Xs> std::vector<Value> values_of(const Xs&... xs) {
   std::vector<Value> values;
   (detail::collect(values, xs), ...);
@@ -48,13 +67,31 @@ template <class... Xs> std::vector<Value> values_of(const Xs&... xs) {
 
 /// Starts the work behind these arrays, planned together. It need not wait.
 template <detail::Results... Xs> void eval(const Xs&... xs) {
-  if constexpr ((ArrayLike<Xs> && ...))
-    detail::evaluate(std::array<detail::Value, sizeof...(Xs)>{detail::value_of(xs)...});
+  if constexpr ((detail::Counted<Xs> && ...))
+    detail::evaluate(std::apply(
+        [](const auto&... all) {
+          return std::array<detail::Value, sizeof...(all)>{detail::value_of(all)...};
+        },
+        std::tuple_cat(detail::tied(xs)...)));
   else detail::evaluate(detail::values_of(xs...));
 }
 
 /// Waits for the work that was started, on every device.
 void synchronize();
+
+/// The `item()` of each array, with one wait for them all.
+template <ArrayLike... Xs>
+  requires(sizeof...(Xs) > 0)
+std::tuple<detail::ElementOf<Xs>...> items(Xs&&... xs) {
+  const std::array values{detail::value_of(std::forward<Xs>(xs))...};
+  std::array<detail::Number, sizeof...(Xs)> numbers;
+  detail::read_items(values, numbers);
+  return std::apply(
+      [](const auto&... read) {
+        return std::tuple(detail::element_in<detail::ElementOf<Xs>>(read)...);
+      },
+      numbers);
+}
 
 /// Throws now what a read of `x` would throw.
 template <ArrayLike X> void check(const X& x) { detail::verify(detail::value_of(x)); }

@@ -11,6 +11,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 
 namespace afx::cpu {
@@ -20,9 +21,24 @@ class CpuBackend : public runtime::Backend {
 public:
   runtime::Target target() const override { return {}; }
 
+  std::string model() const override {
+    std::ifstream facts("/proc/cpuinfo");
+    std::string name = "CPU";
+    for (std::string line; name == "CPU" && std::getline(facts, line);)
+      if (line.starts_with("model name"))
+        name = line.substr(std::min(line.find(':') + 2, line.size()));
+    return fmt::format("{}, {} threads", name, thread_count());
+  }
+
+  std::vector<std::string> versions() override {
+    std::vector<std::string> all{library_->version()};
+    if (const runtime::Compiler* found = compiler()) all.push_back(found->version());
+    return all;
+  }
+
   std::string description() override {
     const runtime::Compiler* found = compiler();
-    return fmt::format("{} threads, {}", thread_count(),
+    return fmt::format("{}, {}", model(),
                        found != nullptr ? "kernels compiled for " + found->architecture()
                                         : "kernels interpreted, since no C++ compiler was found");
   }

@@ -112,6 +112,7 @@ public:
   }
 
   std::string architecture() const override { return architecture_; }
+  std::string version() const override { return fs::weakly_canonical(command_[0]).filename(); }
   std::string fingerprint() const override { return fingerprint_; }
 
   std::string compile(const std::string& source) const override {

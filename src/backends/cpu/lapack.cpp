@@ -133,6 +133,11 @@ template <class T> lapack_int run(const ir::Solver& call, Arrays arrays) {
 
 class Lapack : public runtime::Library {
 public:
+  std::string version() const override {
+    const std::string settings = openblas_get_config(); // "OpenBLAS 0.3.21 DYNAMIC_ARCH ..."
+    return settings.substr(0, settings.find(' ', settings.find(' ') + 1));
+  }
+
   void gemm(const ir::Gemm& call, const runtime::GemmArguments& x) override {
     ir::visit_blas_type(call.type, [&]<class T>(T /*type*/) {
       multiply(call, number_as<T>(x.alpha), reinterpret_cast<const T*>(x.a),

@@ -11,4 +11,9 @@ std::unique_ptr<Backend> open_cuda(int /*index*/) {
   return nullptr;
 }
 
+std::unique_ptr<Compiler> cuda_compiler(int /*capability*/) {
+  cuda_device_count();
+  return nullptr;
+}
+
 } // namespace afx::runtime

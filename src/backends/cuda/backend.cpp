@@ -2,7 +2,6 @@
 #include "backends/cuda/cublaslt.hpp"
 #include "backends/cuda/cusolver.hpp"
 #include "backends/cuda/driver.hpp"
-#include "backends/cuda/nvrtc.hpp"
 #include "backends/cuda/sort.hpp"
 #include "support/text.hpp"
 
@@ -41,7 +40,7 @@ public:
     void* arguments = words.data();
     const Queue::Entered entered(queue_);
     check(driver().cuLaunchKernel(function_, launch.grid_x, launch.splits, 1, launch.block_x,
-                                  launch.block_y, 1, 0, queue_.stream(), &arguments, nullptr),
+                                  launch.block_y, 1, 0, queue_.outlet(), &arguments, nullptr),
           "launch a kernel");
   }
 
@@ -52,14 +51,48 @@ private:
   CUfunction function_ = nullptr;
 };
 
+class CudaGraph : public runtime::Recording {
+public:
+  explicit CudaGraph(Queue& queue) : queue_(queue) {}
+
+  bool record(const std::function<void()>& issue) override try {
+    const Queue::Entered entered(queue_);
+    const Queue::Graph graph = queue_.capture(issue);
+    // For other addresses cuBLAS may choose other kernels, and then the update fails.
+    CUgraphExecUpdateResultInfo report{};
+    if (ready_ != nullptr &&
+        driver().cuGraphExecUpdate(ready_.get(), graph.get(), &report) == CUDA_SUCCESS)
+      return true;
+    CUgraphExec made = nullptr;
+    check(driver().cuGraphInstantiateWithFlags(&made, graph.get(), 0), "prepare a graph");
+    ready_.reset(made);
+    return true;
+  } catch (const Error&) { // If it matters, the steps will throw it again when they run singly.
+    return false;
+  }
+
+  void play() override {
+    const Queue::Entered entered(queue_);
+    check(driver().cuGraphLaunch(ready_.get(), queue_.stream()), "launch a graph");
+  }
+
+private:
+  Queue& queue_;
+  std::unique_ptr<CUgraphExec_st, Queue::Destroy> ready_;
+};
+
 class CudaLibrary : public runtime::Library {
 public:
   CudaLibrary(const Queue& queue, std::span<std::byte> workspace)
       : queue_(queue), blas_(queue, workspace), light_(queue, workspace) {}
 
   void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments) override {
-    if (call.adds_bias || call.arithmetic != ir::Arithmetic::plain) light_.gemm(call, arguments);
-    else blas_.gemm(call, arguments);
+    if (!light_.try_gemm(call, arguments)) blas_.gemm(call, arguments);
+  }
+
+  std::string version() const override { return CublasLt::version(); }
+  std::vector<ir::Algorithm> algorithms(const ir::Gemm& call) override {
+    return light_.algorithms(call);
   }
 
   void solve(const ir::Solver& call, std::span<void* const> arrays,
@@ -79,13 +112,14 @@ private:
 runtime::Target target_of(const Queue& queue) {
   return {.is_gpu = true,
           .multiprocessors = queue.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-          .has_tensor_cores = queue.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 8};
+          .has_tensor_cores = queue.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 8,
+          .replays = true};
 }
 
 class CudaBackend : public runtime::Backend {
 public:
   explicit CudaBackend(int index)
-      : queue_(index), compiler_(make_compiler(
+      : queue_(index), compiler_(runtime::cuda_compiler(
                            10 * queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
         target_(target_of(queue_)) {
@@ -103,13 +137,24 @@ public:
 
   runtime::Target target() const override { return target_; }
 
-  std::string description() override {
+  std::string model() const override {
     std::array<char, 256> name{};
-    std::size_t bytes = 0;
     check(driver().cuDeviceGetName(name.data(), name.size(), queue_.device()), "name the device");
+    return name.data();
+  }
+
+  std::string description() override {
+    std::size_t bytes = 0;
     check(driver().cuDeviceTotalMem(&bytes, queue_.device()), "size the device");
-    return fmt::format("{}, {}, {}", name.data(), compiler_->architecture(),
+    return fmt::format("{}, {}, {}", model(), compiler_->architecture(),
                        bytes_text(static_cast<int64_t>(bytes)));
+  }
+
+  std::vector<std::string> versions() override {
+    int version = 0;
+    check(driver().cuDriverGetVersion(&version), "name the driver");
+    return {fmt::format("a driver for CUDA {}.{}", version / 1000, version % 1000 / 10),
+            compiler_->version(), CublasLt::version(), Cusolver::version()};
   }
 
   std::byte* allocate(int64_t bytes) override {
@@ -153,7 +198,7 @@ public:
   void copy(void* to, const void* from, int64_t bytes) override {
     const Queue::Entered entered(queue_);
     check(driver().cuMemcpyDtoDAsync(device_address(to), device_address(from), bytes,
-                                     queue_.stream()),
+                                     queue_.outlet()),
           "copy");
   }
 
@@ -163,6 +208,10 @@ public:
 
   std::shared_ptr<runtime::Module> load(const std::string& code) override {
     return std::make_shared<CudaModule>(queue_, code, tickets_);
+  }
+
+  std::unique_ptr<runtime::Recording> make_recording() override {
+    return std::make_unique<CudaGraph>(queue_);
   }
 
   void sort(const ir::Solver& call, void* keys, std::int32_t* origins,

@@ -119,20 +119,28 @@ cudaDataType data_type(DType type) {
   return types[static_cast<int>(type) - static_cast<int>(DType::float16)];
 }
 
-Cublas::Cublas(const Queue& queue, std::span<std::byte> workspace) : queue_(queue) {
+Cublas::Cublas(const Queue& queue, std::span<std::byte> workspace)
+    : queue_(queue), workspace_(workspace) {
   const Queue::Entered entered(queue_);
   check(api().cublasCreate(&handle_));
-  check(api().cublasSetStream(handle_, queue_.stream()));
-  check(api().cublasSetWorkspace(handle_, workspace.data(), workspace.size()));
 }
 
 Cublas::~Cublas() { api().cublasDestroy(handle_); }
 
-void Cublas::gemm(const ir::Gemm& call, const runtime::GemmArguments& x) const {
+cublasHandle_t Cublas::aimed() {
+  if (stream_ != queue_.outlet()) {
+    check(api().cublasSetStream(handle_, queue_.outlet())); // This drops the workspace.
+    check(api().cublasSetWorkspace(handle_, workspace_.data(), workspace_.size()));
+    stream_ = queue_.outlet();
+  }
+  return handle_;
+}
+
+void Cublas::gemm(const ir::Gemm& call, const runtime::GemmArguments& x) {
   const Queue::Entered entered(queue_);
   ir::visit_blas_type(call.type, [&]<class T>(T /*type*/) {
     using V = VendorType<T>;
-    check(multiply(handle_, call, number_as<T>(x.alpha), reinterpret_cast<const V*>(x.a),
+    check(multiply(aimed(), call, number_as<T>(x.alpha), reinterpret_cast<const V*>(x.a),
                    reinterpret_cast<const V*>(x.b), number_as<T>(x.beta),
                    reinterpret_cast<V*>(x.c)));
   });
@@ -145,10 +153,10 @@ bool Cublas::has(const ir::Solver& call) {
          (call.at_once > 1 && (routine == getrf || routine == getrs));
 }
 
-void Cublas::solve(const ir::Solver& call, std::span<void* const> arrays) const {
+void Cublas::solve(const ir::Solver& call, std::span<void* const> arrays) {
   const Queue::Entered entered(queue_);
   ir::visit_blas_type(call.type,
-                      [&]<class T>(T /*type*/) { check(run<T>(handle_, call, arrays)); });
+                      [&]<class T>(T /*type*/) { check(run<T>(aimed(), call, arrays)); });
 }
 
 } // namespace afx::cuda

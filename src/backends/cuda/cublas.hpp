@@ -15,14 +15,19 @@ public:
   Cublas(const Cublas&) = delete;
   Cublas& operator=(const Cublas&) = delete;
 
-  void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments) const;
+  void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments);
 
   /// trsm, and the batched LU. Of these only getrf can fail, and the others write no `info`.
   static bool has(const ir::Solver& call);
-  void solve(const ir::Solver& call, std::span<void* const> arrays) const;
+  void solve(const ir::Solver& call, std::span<void* const> arrays);
 
 private:
+  /// The handle, aimed at the queue's outlet.
+  cublasHandle_t aimed();
+
   const Queue& queue_;
+  std::span<std::byte> workspace_;
+  CUstream stream_ = nullptr;
   cublasHandle_t handle_ = nullptr;
 };
 

@@ -14,7 +14,9 @@ struct Api {
 
   AFX_IMPORT(cublasLtCreate);
   AFX_IMPORT(cublasLtDestroy);
+  AFX_IMPORT(cublasLtGetVersion);
   AFX_IMPORT(cublasLtMatmul);
+  AFX_IMPORT(cublasLtMatmulAlgoCheck);
   AFX_IMPORT(cublasLtMatmulAlgoGetHeuristic);
   AFX_IMPORT(cublasLtMatmulDescInit_internal);
   AFX_IMPORT(cublasLtMatmulDescSetAttribute);
@@ -42,16 +44,13 @@ void set(cublasLtMatmulPreferenceOpaque_t& wishes, cublasLtMatmulPreferenceAttri
   check(api().cublasLtMatmulPreferenceSetAttribute(&wishes, which, &value, sizeof(T)));
 }
 
-/// In bytes, up to 16, of every matrix of a batch.
 std::uint32_t alignment_of(const std::byte* start, const ir::MatrixOperand& x, DType type) {
   return 1U << std::countr_zero(std::bit_cast<std::uint64_t>(start) |
                                 static_cast<std::uint64_t>(x.stride * size_of(type)) | 16U);
 }
 
-std::array<std::uint32_t, 3> alignments_of(const ir::Gemm& call, const runtime::GemmArguments& x) {
-  return {alignment_of(x.a, call.a, call.factor_type()),
-          alignment_of(x.b, call.b, call.factor_type()),
-          alignment_of(x.c, call.c, call.result_type())};
+bool is_plain(const ir::Gemm& call) {
+  return !call.adds_bias && call.arithmetic == ir::Arithmetic::plain;
 }
 
 cublasLtMatrixLayoutOpaque_t layout_of(const ir::MatrixOperand& x, DType type, int rows,
@@ -80,8 +79,12 @@ CublasLt::CublasLt(const Queue& queue, std::span<std::byte> workspace)
 
 CublasLt::~CublasLt() { api().cublasLtDestroy(handle_); }
 
-CublasLt::Described CublasLt::describe(const ir::Gemm& call,
-                                       const runtime::GemmArguments& arguments) const {
+std::string CublasLt::version() {
+  const std::size_t number = api().cublasLtGetVersion();
+  return fmt::format("cuBLAS {}.{}.{}", number / 10000, number % 10000 / 100, number % 100);
+}
+
+CublasLt::Described CublasLt::describe(const ir::Gemm& call, const void* bias) {
   Described d{{},
               layout_of(call.a, call.factor_type(), call.m, call.k, call.batch),
               layout_of(call.b, call.factor_type(), call.k, call.n, call.batch),
@@ -93,12 +96,16 @@ CublasLt::Described CublasLt::describe(const ir::Gemm& call,
   set(d.operation, CUBLASLT_MATMUL_DESC_TRANSB, flag(call.b.op));
   if (call.adds_bias) {
     set(d.operation, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
-    set(d.operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, arguments.bias);
+    set(d.operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
   }
+  return d;
+}
 
+std::vector<ir::Algorithm> CublasLt::suggestions(Described& d, Alignments alignments,
+                                                 int most) const {
   cublasLtMatmulPreferenceOpaque_t wishes;
   check(api().cublasLtMatmulPreferenceInit_internal(&wishes, sizeof wishes));
-  const auto [a, b, c] = alignments_of(call, arguments);
+  const auto [a, b, c] = alignments;
   set(wishes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_.size()});
   set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, a);
   set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, b);
@@ -107,31 +114,63 @@ CublasLt::Described CublasLt::describe(const ir::Gemm& call,
   // The other schemes would round the partial sums of a half product.
   set(wishes, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
 
-  cublasLtMatmulHeuristicResult_t best;
+  std::vector<cublasLtMatmulHeuristicResult_t> results(most);
   int found = 0;
   check(api().cublasLtMatmulAlgoGetHeuristic(handle_, &d.operation, &d.a, &d.b, &d.c, &d.c, &wishes,
-                                             1, &best, &found));
-  if (found == 0) check(CUBLAS_STATUS_NOT_SUPPORTED);
-  d.algorithm = best.algo;
+                                             most, results.data(), &found));
+  std::vector<ir::Algorithm> best(found);
+  for (int i = 0; i < found; ++i) best[i] = std::bit_cast<ir::Algorithm>(results[i].algo);
+  return best;
+}
+
+std::vector<ir::Algorithm> CublasLt::algorithms(const ir::Gemm& call) const {
+  const Queue::Entered entered(queue_);
+  Described d = describe(call, nullptr);
+  return suggestions(d, {16, 16, 16}, 8);
+}
+
+CublasLt::Described CublasLt::prepare(const ir::Gemm& call, const void* bias,
+                                      Alignments alignments) const {
+  Described d = describe(call, bias);
+  const auto named = std::bit_cast<cublasLtMatmulAlgo_t>(call.algorithm);
+  cublasLtMatmulHeuristicResult_t needs{};
+  if (call.algorithm != ir::Algorithm{} && alignments == Alignments{16, 16, 16} &&
+      api().cublasLtMatmulAlgoCheck(handle_, &d.operation, &d.a, &d.b, &d.c, &d.c, &named,
+                                    &needs) == CUBLAS_STATUS_SUCCESS &&
+      needs.workspaceSize <= workspace_.size()) {
+    d.algorithm = named;
+  } else if (!is_plain(call)) {
+    const std::vector<ir::Algorithm> best = suggestions(d, alignments, 1);
+    if (best.empty()) check(CUBLAS_STATUS_NOT_SUPPORTED);
+    d.algorithm = std::bit_cast<cublasLtMatmulAlgo_t>(best[0]);
+  }
   return d;
 }
 
-void CublasLt::gemm(const ir::Gemm& call, const runtime::GemmArguments& x) {
-  const auto [a, b, c] = alignments_of(call, x);
-  const auto number = [](auto field) { return static_cast<int64_t>(field); };
-  const auto numbers = [&](auto... fields) { return std::array{number(fields)...}; };
-  const auto fields = numbers(call.type, call.arithmetic, call.adds_bias, call.m, call.n, call.k,
-                              call.batch, call.a.op, call.a.leading, call.a.stride, a, call.b.op,
-                              call.b.leading, call.b.stride, b, call.c.leading, call.c.stride, c);
-  const std::string_view key(reinterpret_cast<const char*>(fields.data()), sizeof fields);
+bool CublasLt::try_gemm(const ir::Gemm& call, const runtime::GemmArguments& x) {
+  if (is_plain(call) && call.algorithm == ir::Algorithm{}) return false;
+  const Alignments alignments{alignment_of(x.a, call.a, call.factor_type()),
+                              alignment_of(x.b, call.b, call.factor_type()),
+                              alignment_of(x.c, call.c, call.result_type())};
+  const auto words = [](auto... fields) {
+    return std::array{static_cast<std::uint64_t>(fields)...};
+  };
+  const std::pair fields(words(call.type, call.arithmetic, call.adds_bias, call.m, call.n, call.k,
+                               call.batch, call.a.op, call.a.leading, call.a.stride, call.b.op,
+                               call.b.leading, call.b.stride, call.c.leading, call.c.stride,
+                               alignments[0], alignments[1], alignments[2]),
+                         call.algorithm);
+  const std::string_view key(reinterpret_cast<const char*>(&fields), sizeof fields);
 
   const Queue::Entered entered(queue_);
   Described* d = calls_.find(key);
-  if (d == nullptr) d = &calls_.insert(key, describe(call, x));
+  if (d == nullptr) d = &calls_.insert(key, prepare(call, x.bias, alignments));
+  if (!d->algorithm) return false;
   if (call.adds_bias) set(d->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, x.bias);
   check(api().cublasLtMatmul(handle_, &d->operation, x.alpha.bits.data(), x.a, &d->a, x.b, &d->b,
-                             x.beta.bits.data(), x.c, &d->c, x.c, &d->c, &d->algorithm,
-                             workspace_.data(), workspace_.size(), queue_.stream()));
+                             x.beta.bits.data(), x.c, &d->c, x.c, &d->c, &*d->algorithm,
+                             workspace_.data(), workspace_.size(), queue_.outlet()));
+  return true;
 }
 
 } // namespace afx::cuda

@@ -6,9 +6,11 @@
 
 #include <cublasLt.h>
 
+#include <optional>
+
 namespace afx::cuda {
 
-/// Owns a cuBLASLt handle, for the products that plain cuBLAS has no call for.
+/// Owns a cuBLASLt handle, for the products that plain cuBLAS has no call for, and for tuned ones.
 class CublasLt {
 public:
   CublasLt(const Queue& queue, std::span<std::byte> workspace);
@@ -16,7 +18,10 @@ public:
   CublasLt(const CublasLt&) = delete;
   CublasLt& operator=(const CublasLt&) = delete;
 
-  void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments);
+  static std::string version();
+  std::vector<ir::Algorithm> algorithms(const ir::Gemm& call) const;
+  /// False for a plain call that names no algorithm, or one that does not suit its arrays.
+  bool try_gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments);
 
 private:
   /// A call in the library's terms, with its algorithm.
@@ -25,10 +30,16 @@ private:
     cublasLtMatrixLayoutOpaque_t a;
     cublasLtMatrixLayoutOpaque_t b;
     cublasLtMatrixLayoutOpaque_t c;
-    cublasLtMatmulAlgo_t algorithm;
+    std::optional<cublasLtMatmulAlgo_t> algorithm;
   };
 
-  Described describe(const ir::Gemm& call, const runtime::GemmArguments& arguments) const;
+  /// In bytes, up to 16, of every matrix of A, B and C.
+  using Alignments = std::array<std::uint32_t, 3>;
+
+  static Described describe(const ir::Gemm& call, const void* bias);
+  /// The best first.
+  std::vector<ir::Algorithm> suggestions(Described& d, Alignments alignments, int most) const;
+  Described prepare(const ir::Gemm& call, const void* bias, Alignments alignments) const;
 
   const Queue& queue_;
   std::span<std::byte> workspace_;

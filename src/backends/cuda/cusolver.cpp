@@ -22,6 +22,7 @@ namespace {
 struct Api {
   SharedLibrary library{toolkit_library("cusolver", CUSOLVER_VER_MAJOR)};
 
+  AFX_IMPORT(cusolverGetVersion);
   AFX_IMPORT(cusolverDnCreate);
   AFX_IMPORT(cusolverDnDestroy);
   AFX_IMPORT(cusolverDnSetStream);
@@ -187,6 +188,12 @@ Cusolver::Cusolver(const Queue& queue) : queue_(queue) {
 }
 
 Cusolver::~Cusolver() { api().cusolverDnDestroy(handle_); }
+
+std::string Cusolver::version() {
+  int number = 0;
+  check(api().cusolverGetVersion(&number));
+  return fmt::format("cuSOLVER {}.{}.{}", number / 1000, number % 1000 / 100, number % 100);
+}
 
 void Cusolver::solve(const ir::Solver& call, std::span<void* const> arrays,
                      runtime::Workspace& workspace) const {

@@ -15,6 +15,7 @@ public:
   Cusolver(const Cusolver&) = delete;
   Cusolver& operator=(const Cusolver&) = delete;
 
+  static std::string version();
   void solve(const ir::Solver& call, std::span<void* const> arrays,
              runtime::Workspace& workspace) const;
 

@@ -65,11 +65,12 @@ Queue::Queue(int index) {
       status != CUDA_SUCCESS)
     fail<DeviceError>("cuda:{} could not be opened: {}", index, meaning(driver(), status));
   const Entered entered(*this);
-  check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+  for (CUstream* stream : {&stream_, &captured_})
+    check(driver().cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), "create a stream");
 }
 
 Queue::~Queue() {
-  runtime::immortal<Driver>().cuStreamDestroy(stream_);
+  for (CUstream stream : {stream_, captured_}) runtime::immortal<Driver>().cuStreamDestroy(stream);
   runtime::immortal<Driver>().cuDevicePrimaryCtxRelease(device_);
 }
 
@@ -88,6 +89,35 @@ int Queue::attribute(CUdevice_attribute which) const {
 void Queue::wait() const {
   const Entered entered(*this);
   check(driver().cuStreamSynchronize(stream_), "finish the queued work");
+}
+
+void Queue::Destroy::operator()(CUgraph graph) const {
+  if (!is_forked) runtime::immortal<Driver>().cuGraphDestroy(graph);
+}
+
+void Queue::Destroy::operator()(CUgraphExec graph) const {
+  if (!is_forked) runtime::immortal<Driver>().cuGraphExecDestroy(graph);
+}
+
+Queue::Graph Queue::capture(const std::function<void()>& issue) {
+  const Entered entered(*this);
+  check(driver().cuStreamBeginCapture(captured_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
+        "begin a capture");
+  is_capturing_ = true;
+  std::exception_ptr failure;
+  try {
+    issue();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  is_capturing_ = false;
+
+  CUgraph captured = nullptr;
+  const CUresult status = driver().cuStreamEndCapture(captured_, &captured);
+  Graph graph(captured);
+  if (failure) std::rethrow_exception(failure);
+  check(status, "capture a graph");
+  return graph;
 }
 
 } // namespace afx::cuda

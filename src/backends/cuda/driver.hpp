@@ -4,6 +4,9 @@
 
 #include <cuda.h>
 
+#include <functional>
+#include <memory>
+
 namespace afx::cuda {
 
 struct Driver {
@@ -36,6 +39,13 @@ struct Driver {
   AFX_IMPORT(cuModuleGetFunction);
   AFX_IMPORT(cuModuleUnload);
   AFX_IMPORT(cuLaunchKernel);
+  AFX_IMPORT(cuStreamBeginCapture);
+  AFX_IMPORT(cuStreamEndCapture);
+  AFX_IMPORT(cuGraphDestroy);
+  AFX_IMPORT(cuGraphInstantiateWithFlags);
+  AFX_IMPORT(cuGraphExecUpdate);
+  AFX_IMPORT(cuGraphExecDestroy);
+  AFX_IMPORT(cuGraphLaunch);
 };
 
 /// Loaded and initialised. Throws a DeviceError that says why not.
@@ -62,13 +72,27 @@ public:
 
   CUdevice device() const { return device_; }
   CUstream stream() const { return stream_; }
+  /// Where launches, products and copies go: the stream, unless they are being captured.
+  CUstream outlet() const { return is_capturing_ ? captured_ : stream_; }
   int attribute(CUdevice_attribute which) const;
   void wait() const;
+
+  struct Destroy {
+    void operator()(CUgraph graph) const;
+    void operator()(CUgraphExec graph) const;
+  };
+  using Graph = std::unique_ptr<CUgraph_st, Destroy>;
+
+  /// What `issue` sends to the outlet. That is a stream of its own meanwhile, since threads that do
+  /// not hold the Lock may use the other.
+  Graph capture(const std::function<void()>& issue);
 
 private:
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
   CUstream stream_ = nullptr;
+  CUstream captured_ = nullptr;
+  bool is_capturing_ = false;
 };
 
 } // namespace afx::cuda

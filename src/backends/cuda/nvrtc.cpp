@@ -1,6 +1,5 @@
-#include "backends/cuda/nvrtc.hpp"
-
 #include "backends/cuda/toolkit.hpp"
+#include "runtime/backend.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/lock.hpp"
 #include "support/text.hpp"
@@ -88,6 +87,7 @@ public:
     int major = 0;
     int minor = 0;
     check(nvrtc().nvrtcVersion(&major, &minor));
+    version_ = fmt::format("NVRTC {}.{}", major, minor);
     // Contraction into FMA would make a result depend on what it is fused with.
     options_ = {"--gpu-architecture=" + architecture_, "--std=c++17", "--fmad=false",
                 "--device-as-default-execution-space"};
@@ -98,6 +98,7 @@ public:
   }
 
   std::string architecture() const override { return architecture_; }
+  std::string version() const override { return version_; }
   std::string fingerprint() const override { return fingerprint_; }
 
   std::string compile(const std::string& source) const override {
@@ -117,14 +118,14 @@ public:
 private:
   bool emits_ptx_;
   std::string architecture_;
+  std::string version_;
   std::vector<std::string> options_;
   std::string fingerprint_;
 };
 
 } // namespace
-
-std::unique_ptr<runtime::Compiler> make_compiler(int capability) {
-  return std::make_unique<NvrtcCompiler>(capability);
-}
-
 } // namespace afx::cuda
+
+std::unique_ptr<afx::runtime::Compiler> afx::runtime::cuda_compiler(int capability) {
+  return std::make_unique<cuda::NvrtcCompiler>(capability);
+}

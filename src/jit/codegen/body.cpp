@@ -57,6 +57,12 @@ public:
     close_loop();
   }
 
+  void write_value(int v) {
+    make(v);
+    inside_.push_back(format("result[l] = {};", use(v)));
+    close_loop();
+  }
+
 private:
   static constexpr int unmade = -1;
 
@@ -287,14 +293,23 @@ private:
   std::vector<std::string> after_;
 };
 
+/// A rehearsal finds the values that outlive their loop.
+template <class Write>
+void rehearse_and_write(Writer& out, const Names& names, bool vector_math, Write write) {
+  std::vector<bool> is_packed(names.kernel().values.size());
+  Writer rehearsal;
+  for (Writer* writer : {&rehearsal, &out})
+    write(PassWriter(*writer, names, vector_math, is_packed));
+}
+
 } // namespace
 
 void write_pass(Writer& out, const Names& names, int pass, bool vector_math) {
-  // A rehearsal finds the values that outlive their loop.
-  std::vector<bool> is_packed(names.kernel().values.size());
-  Writer rehearsal;
-  PassWriter(rehearsal, names, vector_math, is_packed).write(pass);
-  PassWriter(out, names, vector_math, is_packed).write(pass);
+  rehearse_and_write(out, names, vector_math, [&](PassWriter&& writer) { writer.write(pass); });
+}
+
+void write_value(Writer& out, const Names& names, int value) {
+  rehearse_and_write(out, names, false, [&](PassWriter&& writer) { writer.write_value(value); });
 }
 
 } // namespace afx::jit

@@ -10,4 +10,7 @@ namespace afx::jit {
 /// With `vector_math`, the routines that libmvec has are called on whole runs of lanes.
 void write_pass(Writer& out, const Names& names, int pass, bool vector_math);
 
+/// Writes the statements that compute one value, and leave it in the Pack `result`.
+void write_value(Writer& out, const Names& names, int value);
+
 } // namespace afx::jit

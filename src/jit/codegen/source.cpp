@@ -182,9 +182,35 @@ void write_totals(Writer& out, const Names& names) {
   out.line("};");
 }
 
+/// They take the place of a tiled product's pass.
+void write_factors(Writer& out, const Names& names) {
+  const ir::Schedule& schedule = names.kernel().schedule;
+  out.lines({"", format("using Element = {};",
+                        Names::type(names.kernel().values[schedule.factors[0].value].type))});
+  for (const int side : {0, 1}) {
+    const ir::TiledFactor& factor = schedule.factors[side];
+    out.lines(
+        {format("struct {} {{", side == 0 ? "Left" : "Right"),
+         format("static constexpr int axis = {}, width = {};", side,
+                side == 0 ? schedule.product.rows : schedule.product.columns),
+         format("static constexpr bool runs_along_inner = {};", factor.runs_along_inner),
+         "template <int W>",
+         "static AFX_INLINE void load(const Args& a, const At& at, Pack<Element, W>& result) {"});
+    write_value(out, names, factor.value);
+    out.lines({"}", "};"});
+  }
+}
+
+const char* loops_for(const ir::Schedule& schedule) {
+  if (schedule.product.rows > 0) return "ProductSchedule";
+  return schedule.keeps_tallies ? "TallySchedule" : "Schedule";
+}
+
 void write_passes(Writer& out, const Names& names, bool vector_math) {
   const int passes = names.analysis().passes;
-  for (int pass = 0; pass <= passes; ++pass) {
+  const bool is_product = names.kernel().schedule.product.rows > 0;
+  if (is_product) write_factors(out, names);
+  for (int pass = is_product ? passes : 0; pass <= passes; ++pass) {
     out.line("");
     if (pass < passes)
       out.lines({"template <int W, int R>",
@@ -217,8 +243,7 @@ std::string generate_source(const ir::Kernel& kernel, const runtime::Target& tar
     part(out, names);
   }
   write_passes(out, names, !target.is_gpu);
-  const char* schedule = kernel.schedule.keeps_tallies ? "TallySchedule" : "Schedule";
-  out.lines({"};", "", format("AFX_KERNEL({}, {})", name, schedule), "}"});
+  out.lines({"};", "", format("AFX_KERNEL({}, {})", name, loops_for(kernel.schedule)), "}"});
   return std::move(out).take();
 }
 

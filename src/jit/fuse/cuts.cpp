@@ -203,6 +203,7 @@ private:
     const int64_t length = program_.reduced_extents(id).elements();
     if (program_[root_].form != Form::reduce || !need.is_exclusive || need.maps.size() > 1)
       return false;
+    if (term.tile.rows > 0 || program_[root_].tile.rows > 0) return false;
     if (need.points > 8 * term.size()) return false;
     if (need.points > term.size() && term.size() < 2 * estimates_[id].largest_source) return false;
     return length <= 4 || (expands(id) && (length <= 64 || term.size() >= 4096));

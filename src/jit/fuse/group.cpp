@@ -21,6 +21,8 @@ std::string_view Group::try_add(int term, const runtime::Target& target) {
   if (first == Form::scatter || form == Form::scatter) return "a scatter has a kernel to itself";
   if (form == Form::scan || (first == Form::scan && (form == Form::reduce || form == Form::tally)))
     return "a scan shares its kernel only with elementwise work";
+  if ((*program_)[term].tile.rows > 0 || (nest().tile.rows > 0 && form == Form::reduce))
+    return "a product starts a kernel, and shares it only with elementwise work";
   const auto at = placement_of(term);
   if (!at) return "it runs over other axes";
   Group grown = *this;

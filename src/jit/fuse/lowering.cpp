@@ -21,6 +21,7 @@ int Lowering::add(int id, const IndexMap& at, AxisSet inner_loops) {
   const int value = (*program_)[id].form == Form::reduce
                         ? compute_reduce(id, placed(program_->domain_of(id)), ir::inner_scope)
                         : compute(id, at);
+  if ((*program_)[id].tile.rows > 0) nest_.tile = (*program_)[id].tile;
   members_.insert(id);
   return lowered_[{id, at}] = value;
 }

@@ -38,6 +38,7 @@ struct Nest {
   std::vector<int> numbers; ///< Positions among the evaluation's numbers.
   std::vector<ir::Value> values;
   std::vector<ir::Store> stores;
+  ir::ProductTile tile = {}; ///< Asked for, if its reduction is a product.
 
   int64_t points_in(int scope) const;
   bool scans() const;

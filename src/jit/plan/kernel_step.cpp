@@ -1,5 +1,6 @@
 #include "jit/plan/kernel_step.hpp"
 
+#include "jit/codegen/source.hpp"
 #include "jit/plan/schedule.hpp"
 #include "prelude/reducers.hpp"
 #include "prelude/space.hpp"
@@ -85,6 +86,9 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Analysis& analysis
   const ir::Schedule& schedule = kernel.schedule;
   std::string words = kernel.rank_of(ir::outer_scope) == 1 ? "flat" : "strided";
   if (ir::has_tally(kernel.stores)) words = "blocks of rows";
+  else if (schedule.product.rows > 0)
+    words = fmt::format("product in tiles of {} by {}", schedule.product.rows,
+                        schedule.product.columns);
   else if (kernel.rank_of(ir::inner_scope) > 0)
     words = fmt::format("{} {}",
                         kernel.rank_of(ir::outer_scope) == 0 ? "full"
@@ -128,15 +132,16 @@ std::string summary_of(const Nest& nest, const ir::Kernel& kernel, const ir::Ana
 
 } // namespace
 
-ScheduledKernel schedule_kernel(Nest nest, const runtime::Target& target) {
+ScheduledKernel schedule_kernel(Nest nest, const runtime::Target& target, LaunchShape wish) {
   simplify_loops(nest);
   const ir::Analysis analysis(kernel_of(nest, {}, target));
-  const Mapping mapping =
-      target.is_gpu ? map_to_gpu(nest, analysis.passes, target) : map_to_cpu(nest, analysis.passes);
+  const Mapping mapping = target.is_gpu ? map_to_gpu(nest, analysis.passes, target, wish)
+                                        : map_to_cpu(nest, analysis.passes, wish);
 
   runtime::KernelStep step;
   step.kernel = kernel_of(nest, mapping.schedule, target);
   step.launch = mapping.launch;
+  step.source = generate_source(step.kernel, target);
   bind_arguments(step, nest, mapping);
 
   const int64_t totals = count_of(analysis.main_reductions) *

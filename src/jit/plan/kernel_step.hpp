@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/fuse/nest.hpp"
+#include "jit/advisor.hpp"
 #include "runtime/plan.hpp"
 
 namespace afx::jit {
@@ -12,7 +12,8 @@ struct ScheduledKernel {
   std::string summary;
 };
 
-/// Schedules a nest, and splits it into a kernel, which has no sizes, and that kernel's arguments.
-ScheduledKernel schedule_kernel(Nest nest, const runtime::Target& target);
+/// Schedules a nest, and splits it into a kernel, which has no sizes, its source, and that kernel's
+/// arguments.
+ScheduledKernel schedule_kernel(Nest nest, const runtime::Target& target, LaunchShape wish = {});
 
 } // namespace afx::jit

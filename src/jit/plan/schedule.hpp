@@ -1,7 +1,9 @@
 #pragma once
 
-#include "jit/fuse/nest.hpp"
+#include "jit/advisor.hpp"
 #include "runtime/backend.hpp"
+
+#include <optional>
 
 namespace afx::jit {
 
@@ -18,8 +20,11 @@ struct Mapping {
 void simplify_loops(Nest& nest);
 
 /// These may reorder the loops again.
-Mapping map_to_cpu(Nest& nest, int passes);
-Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target);
+Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish);
+Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, LaunchShape wish);
+/// For a GPU, if the nest asks for tiles and is still a product after what was fused with it.
+std::optional<Mapping> map_product(const Nest& nest, int passes);
+bool needs_wide_indices(const Nest& nest, const Mapping& mapping);
 
 /// Whether each run of lanes along `loop` is contiguous and aligned to its size, as a GPU wants.
 bool is_packed(const Nest::Access& access, int loop, int lanes);

@@ -38,7 +38,7 @@ bool choose_inner_lanes(const Nest& nest) {
 
 } // namespace
 
-Mapping map_to_cpu(Nest& nest, int passes) {
+Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish) {
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   const bool tallies = ir::has_tally(nest.stores);
@@ -64,7 +64,7 @@ Mapping map_to_cpu(Nest& nest, int passes) {
 
   int64_t points = 1;
   for (const Nest::Loop& loop : nest.loops) points *= loop.extent;
-  const int64_t tasks = ceil_div(points, points_per_task);
+  const int64_t tasks = ceil_div(points, wish.batch > 0 ? wish.batch * kibibyte : points_per_task);
   ir::Launch& launch = mapping.launch;
   if (passes == 1 && mapping.outer_units < 64 && !nest.scans()) {
     // A column's partial result is a whole run of lanes, so there are fewer of them.

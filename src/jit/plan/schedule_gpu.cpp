@@ -134,21 +134,6 @@ void fit_rows(int64_t units, ir::Schedule& schedule) {
   }
 }
 
-bool needs_wide_indices(const Nest& nest, const Mapping& mapping) {
-  constexpr int64_t limit =
-      (int64_t{1} << 31) - (int64_t{1} << 26); // Leaves room for a last stride.
-  const auto is_far = [&](const Nest::Access& access) {
-    int64_t distance = 0;
-    for (int loop = 0; loop < count_of(nest.loops); ++loop)
-      distance += std::abs(access.strides[loop]) * (nest.loops[loop].extent - 1);
-    return distance >= limit;
-  };
-  return std::max(mapping.outer_units, mapping.inner_units) * mapping.schedule.lanes >= limit ||
-         std::any_of(nest.loops.begin(), nest.loops.end(),
-                     [](const Nest::Loop& loop) { return loop.extent >= limit; }) ||
-         std::any_of(nest.accesses.begin(), nest.accesses.end(), is_far);
-}
-
 /// Shapes the block: how many threads share a reduction, and how many reductions share a block.
 void form_teams(const Nest& nest, Mapping& mapping, int passes, const runtime::Target& target) {
   const ir::Schedule& schedule = mapping.schedule;
@@ -211,6 +196,21 @@ Mapping map_tally(Nest& nest) {
 
 } // namespace
 
+bool needs_wide_indices(const Nest& nest, const Mapping& mapping) {
+  constexpr int64_t limit =
+      (int64_t{1} << 31) - (int64_t{1} << 26); // Leaves room for a last stride.
+  const auto is_far = [&](const Nest::Access& access) {
+    int64_t distance = 0;
+    for (int loop = 0; loop < count_of(nest.loops); ++loop)
+      distance += std::abs(access.strides[loop]) * (nest.loops[loop].extent - 1);
+    return distance >= limit;
+  };
+  return std::max(mapping.outer_units, mapping.inner_units) * mapping.schedule.lanes >= limit ||
+         std::any_of(nest.loops.begin(), nest.loops.end(),
+                     [](const Nest::Loop& loop) { return loop.extent >= limit; }) ||
+         std::any_of(nest.accesses.begin(), nest.accesses.end(), is_far);
+}
+
 bool runs_across(const Nest& nest, const Nest::Access& access, int loop) {
   return access.role == Role::input && access.grain == 0 && access.strides[loop] != 0 &&
          nest.fastest_loop(access) == loop - 1;
@@ -225,8 +225,9 @@ bool is_packed(const Nest::Access& access, int loop, int lanes) {
   return true;
 }
 
-Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target) {
+Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, LaunchShape wish) {
   if (ir::has_tally(nest.stores)) return map_tally(nest);
+  if (const auto product = map_product(nest, passes)) return *product;
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   const bool reduces = last_loop(nest, ir::inner_scope) >= 0;
@@ -240,6 +241,10 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target) {
   schedule.threads = reduces ? 512 : 256;
   schedule.slots = reduces ? runs_in_flight(nest, loop, schedule.lanes, 64, 8)
                            : runs_in_flight(nest, loop, schedule.lanes, 32, 4);
+  if (wish.threads > 0 && !schedule.stages_tiles) {
+    schedule.threads = wish.threads;
+    schedule.slots = wish.batch;
+  }
   // 64 registers a thread, or twice as many for work that would spill.
   const bool is_heavy = has_nested_loops(nest) || nest.accesses.size() > 12 ||
                         schedule.lanes * nest.cost() > unrolling_budget / 2;

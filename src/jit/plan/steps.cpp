@@ -1,6 +1,5 @@
 #include "jit/plan/steps.hpp"
 
-#include "jit/codegen/source.hpp"
 #include "jit/plan/buffers.hpp"
 #include "jit/plan/kernel_step.hpp"
 #include "support/text.hpp"
@@ -39,8 +38,9 @@ std::string summary_of(const ir::Solver& call) {
 class Assembler {
 public:
   Assembler(const Program& program, const std::vector<Stage>& stages, runtime::Plan& plan,
-            const runtime::Target& target)
-      : program_(program), plan_(plan), target_(target), buffers_(program, stages, plan) {}
+            const runtime::Target& target, Advisor& advisor)
+      : program_(program), plan_(plan), target_(target), advisor_(advisor),
+        buffers_(program, stages, plan) {}
 
   void add(const Stage& stage) {
     if (stage.group) add_kernel(stage);
@@ -75,6 +75,18 @@ private:
     return none;
   }
 
+  ScheduledKernel scheduled(const Nest& nest) {
+    ScheduledKernel kernel = schedule_kernel(nest, target_);
+    const bool reduces = std::any_of(nest.loops.begin(), nest.loops.end(),
+                                     [](Nest::Loop loop) { return loop.scope != ir::outer_scope; });
+    const LaunchShape wish =
+        reduces ? LaunchShape{} : advisor_.for_kernel(nest, kernel.step.source).launch;
+    if (wish == LaunchShape{}) return kernel;
+    kernel = schedule_kernel(nest, target_, wish);
+    kernel.summary += ", tuned";
+    return kernel;
+  }
+
   void add_kernel(const Stage& stage) {
     const Nest& nest = stage.group->nest();
     for (const int output : stage.outputs) {
@@ -84,11 +96,10 @@ private:
         buffers_.replace(input, output);
       else buffers_.place(output);
     }
-    auto [step, scratch_bytes, summary] = schedule_kernel(nest, target_);
+    auto [step, scratch_bytes, summary] = scheduled(nest);
     for (auto& pointer : step.pointers) pointer.address = resolved(pointer.address);
     if (scratch_bytes > 0)
       step.pointers.push_back({ir::ArgumentLayout::scratch, {buffers_.scratch(scratch_bytes)}});
-    step.source = generate_source(step.kernel, target_);
     plan_.steps.push_back({std::move(step), std::move(summary), stage.notes});
   }
 
@@ -132,7 +143,6 @@ private:
       step.pointers.push_back({layout.operands[2 * i], arrays[i].start});
       arrays[i] = {{nest.accesses[2 * i + 1].term}, bytes};
     }
-    step.source = generate_source(step.kernel, target_);
     plan_.steps.push_back({std::move(step), std::move(summary), {"lists the matrices of a batch"}});
   }
 
@@ -156,16 +166,17 @@ private:
   const Program& program_;
   runtime::Plan& plan_;
   const runtime::Target& target_;
+  Advisor& advisor_;
   Buffers buffers_;
 };
 
 } // namespace
 
 runtime::Plan assemble(const Program& program, const std::vector<Stage>& stages, int given,
-                       const runtime::Target& target) {
+                       const runtime::Target& target, Advisor& advisor) {
   runtime::Plan plan;
   plan.given = given;
-  Assembler assembler(program, stages, plan, target);
+  Assembler assembler(program, stages, plan, target, advisor);
   for (const Stage& stage : stages) assembler.add(stage);
   return plan;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/advisor.hpp"
 #include "jit/fuse/stages.hpp"
 #include "runtime/plan.hpp"
 
@@ -7,6 +8,6 @@ namespace afx::jit {
 
 /// Turns stages into steps that can run. `given` is the number of entries in the trace.
 runtime::Plan assemble(const Program& program, const std::vector<Stage>& stages, int given,
-                       const runtime::Target& target);
+                       const runtime::Target& target, Advisor& advisor);
 
 } // namespace afx::jit

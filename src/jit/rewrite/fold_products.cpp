@@ -189,6 +189,7 @@ private:
         a->layout.offset == b->layout.offset)
       prefer_triangle(call);
     if (call.routine == ir::Blas::gemm) call.arithmetic = arithmetic_of(term);
+    if (call.routine == ir::Blas::gemm && transpose) call.algorithm = term.algorithm;
     call.adds_bias = added.bias != none;
     if (call.adds_bias && (call.routine != ir::Blas::gemm || is_split ||
                            call.m != root().shape[1] || call.n != root().shape[0]))
@@ -236,6 +237,7 @@ private:
     if (step.call.adds_bias) term.rules.emplace_back("fold-bias");
     if (is_half(term.type)) term.rules.emplace_back("fold-cast");
     if (term.destination != none) term.rules.emplace_back("fold-store");
+    if (step.call.algorithm != ir::Algorithm{}) term.rules.emplace_back("tuned-algorithm");
     if (step.split) term.rules.emplace_back("split-bf16");
 
     std::vector<int> operands;

@@ -1,5 +1,7 @@
 #include "ops/linalg/routes.hpp"
 
+#include "runtime/options.hpp"
+
 #include <algorithm>
 
 namespace afx::ops {
@@ -23,7 +25,7 @@ template <class Route> struct Rule {
   bool fits(const Shape& shape, DType type, Device device) const {
     const bool is_batch = batch_of(shape).elements() != 1;
     const int64_t columns = columns_of(shape);
-    return (place == cpu) == device.is_cpu() && (place == gpu_batch) == is_batch &&
+    return (place != cpu) == runtime::plans_for_gpu(device) && (place == gpu_batch) == is_batch &&
            rows_of(shape) >= least_aspect * columns && columns >= least_columns &&
            columns <= most_columns && shape.elements() * size_of(type) >= least_bytes;
   }
@@ -88,7 +90,7 @@ SvdRoute svd_route(const Shape& shape, DType type, Device device, bool vectors) 
 bool reflects_together(const Shape& shape, DType type, Device device) {
   const int64_t bytes = rows_of(shape) * columns_of(shape) * size_of(type);
   return batch_of(shape).elements() >= 8 && bytes > 0 &&
-         bytes <= (device.is_cpu() ? kibibyte : 2 * mebibyte);
+         bytes <= (runtime::plans_for_gpu(device) ? 2 * mebibyte : kibibyte);
 }
 
 int matrices_at_once(const ir::Solver& call, Device device) {

@@ -1,3 +1,5 @@
+#include "runtime/timing.hpp"
+
 #include <afx/ops/run.hpp>
 
 #include <algorithm>
@@ -5,13 +7,13 @@
 
 namespace afx {
 
-double detail::seconds_per_call(void (*call)(void*), void* context) {
-  constexpr double batch_seconds = 0.01;
+double runtime::seconds_per_call(const std::function<void()>& call,
+                                 const std::function<void()>& wait, double batch_seconds) {
   constexpr int most_calls = 1 << 16;
   const auto time_batch = [&](int calls) {
     const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < calls; ++i) call(context);
-    synchronize();
+    for (int i = 0; i < calls; ++i) call();
+    wait();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
 
@@ -25,6 +27,10 @@ double detail::seconds_per_call(void (*call)(void*), void* context) {
   for (double& seconds : batches) seconds = time_batch(calls) / calls;
   std::sort(batches.begin(), batches.end());
   return batches[batches.size() / 2];
+}
+
+double detail::seconds_per_call(void (*call)(void*), void* context) {
+  return runtime::seconds_per_call([&] { call(context); }, synchronize, 0.01);
 }
 
 } // namespace afx

@@ -1,0 +1,5 @@
+add_executable(afx-cli main.cpp cache.cpp info.cpp tune.cpp)
+set_target_properties(afx-cli PROPERTIES OUTPUT_NAME afx)
+target_include_directories(afx-cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(afx-cli PRIVATE AFX_VERSION="${PROJECT_VERSION}")
+target_link_libraries(afx-cli PRIVATE afx::afx fmt::fmt nlohmann_json::nlohmann_json)

@@ -1,0 +1,136 @@
+#pragma once
+
+// The loops around a product whose factors, K::Left and K::Right, are computed as they are loaded.
+// A block owns a tile of the result. Its teams share out the inner axis, so that a small product
+// still fills the device, and each thread of a team sums 4 by 4 results.
+
+#include "backends/cuda/kernel/lanes.cuh"
+
+namespace afx::prelude {
+
+template <class K> struct ProductSchedule {
+  using Args = typename K::Args;
+  using At = typename K::At;
+  using Index = typename K::Index;
+  using T = typename K::Element;
+
+  static constexpr int rows = K::Left::width;
+  static constexpr int columns = K::Right::width;
+  static constexpr int team_size = rows * columns / 16;
+  static constexpr int teams = K::threads / team_size;
+  /// The steps along the inner axis that shared memory holds at once.
+  static constexpr int depth = (rows + columns <= 64 ? 512 : 256) / sizeof(T);
+
+  struct alignas(16) Four {
+    T at[4];
+  };
+
+  /// The padding spreads a column over the banks.
+  template <class Factor> using Panel = Four[depth][Factor::width / 4 + 1];
+
+  /// A thread's share of the next panel, which is on its way while the last is multiplied.
+  template <class Factor> struct Share {
+    static constexpr int width = Factor::width;
+    static constexpr int count = width * depth / K::threads;
+    Pack<T, 1> elements[count];
+
+    /// Neighbouring threads read neighbouring addresses, at least a sector of them.
+    template <class Visit> static AFX_INLINE void for_each(Visit visit) {
+      AFX_UNROLL
+      for (int e = 0; e < count; ++e) {
+        const u32 place = threadIdx.x + e * K::threads;
+        if constexpr (Factor::runs_along_inner)
+          visit(e, place / 8 % width, place % 8 + place / (8 * width) * 8);
+        else visit(e, place % width, place / width);
+      }
+    }
+
+    /// Past an edge it reads the edge again, to no effect.
+    AFX_INLINE void fetch(const Args& a, const At& corner) {
+      for_each([&](int e, int across, int step) {
+        const auto inside = [&](int axis, int offset) {
+          return min(corner.i[axis] + offset, static_cast<Index>(a.space.extent[axis]) - 1);
+        };
+        At at = corner;
+        at.i[Factor::axis] = inside(Factor::axis, across);
+        at.i[2] = inside(2, step);
+        Factor::load(a, at, elements[e]);
+      });
+    }
+
+    AFX_INLINE void put(Panel<Factor>& panel) const {
+      for_each([&](int e, int across, int step) {
+        panel[step][across / 4].at[across % 4] = elements[e][0];
+      });
+    }
+  };
+
+  union Memory {
+    struct {
+      Panel<typename K::Left> left;
+      Panel<typename K::Right> right;
+    } panels;
+    Four sums[teams][rows][columns / 4];
+  };
+
+  /// Leaves each team's sums in shared memory.
+  static AFX_INLINE void multiply(const Args& a, At corner, Memory& memory) {
+    const int team = threadIdx.x / team_size;
+    const int row = threadIdx.x % team_size / (columns / 4);
+    const int column = threadIdx.x % (columns / 4);
+    Four sums[4] = {};
+    Share<typename K::Left> left;
+    Share<typename K::Right> right;
+    left.fetch(a, corner);
+    right.fetch(a, corner);
+#pragma unroll 1
+    for (auto rest = static_cast<Index>(a.space.extent[2]); rest > 0; rest -= depth) {
+      left.put(memory.panels.left);
+      right.put(memory.panels.right);
+      __syncthreads();
+      corner.i[2] += depth;
+      if (rest > depth) {
+        left.fetch(a, corner);
+        right.fetch(a, corner);
+      }
+      const auto steps = static_cast<int>(min(rest, Index{depth}));
+#pragma unroll 4
+      for (int step = team; step < steps; step += teams) {
+        const Four x = memory.panels.left[step][row];
+        const Four y = memory.panels.right[step][column];
+        AFX_UNROLL
+        for (int e = 0; e < 16; ++e)
+          sums[e / 4].at[e % 4] = ::fma(x.at[e / 4], y.at[e % 4], sums[e / 4].at[e % 4]);
+      }
+      __syncthreads();
+    }
+    AFX_UNROLL
+    for (int i = 0; i < 4; ++i) memory.sums[team][4 * row + i][column] = sums[i];
+    __syncthreads();
+  }
+
+  static AFX_INLINE void run(const Args& a) {
+    __shared__ Memory memory;
+    const auto across = static_cast<u32>((a.space.extent[1] + columns - 1) / columns);
+    const At corner{{static_cast<Index>(blockIdx.x / across) * rows,
+                     static_cast<Index>(blockIdx.x % across) * columns, 0}};
+    multiply(a, corner, memory);
+
+#pragma unroll 2
+    for (int place = threadIdx.x; place < rows * columns; place += K::threads) {
+      const int row = place / columns;
+      const int column = place % columns;
+      const At at{{corner.i[0] + row, corner.i[1] + column, 0}};
+      if (at.i[0] >= a.space.extent[0] || at.i[1] >= a.space.extent[1]) continue;
+      T sum = 0;
+      AFX_UNROLL
+      for (int team = 0; team < teams; ++team)
+        sum += memory.sums[team][row][column / 4].at[column % 4];
+      typename K::template Totals<1> totals;
+      totals.pair(Pass<0>{}, totals, [&](auto& total, auto& /*same*/) { total[0].take(sum); });
+      K::finish(a, at, typename K::template Held<1>{}, totals);
+    }
+  }
+};
+
+} // namespace afx::prelude
