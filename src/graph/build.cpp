@@ -62,16 +62,17 @@ void require_same_device(std::string_view operation, Device a, Device b) {
 }
 
 void Footprint::add(std::string_view operation, const Shape& shape, Device device) {
-  if (!device_) {
+  if (!shape_) {
     shape_ = shape;
     device_ = device;
     return;
   }
-  require_same_device(operation, *device_, device);
-  if (shape == shape_) return;
-  const auto common = broadcast(shape_, shape);
+  require_same_device(operation, device_, device);
+  if (shape == *shape_) return;
+  const auto common = broadcast(*shape_, shape);
   if (!common)
-    fail<ShapeError>("{}: shapes {} and {} do not broadcast", operation, text(shape_), text(shape));
+    fail<ShapeError>("{}: shapes {} and {} do not broadcast", operation, text(*shape_),
+                     text(shape));
   require_valid(operation, *common);
   shape_ = *common;
 }

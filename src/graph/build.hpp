@@ -16,15 +16,18 @@ using Argument = detail::Source;
 /// The shape and the device of an elementwise result, gathered operand by operand.
 class Footprint {
 public:
+  Footprint() {
+  } // NOLINT: the default one would clear the shape, at a tenth of a small statement's cost
+
   /// Throws if this operand does not fit with the earlier ones.
   void add(std::string_view operation, const Shape& shape, Device device);
 
-  const Shape& shape() const { return shape_; }
-  Device device() const { return *device_; }
+  const Shape& shape() const { return *shape_; }
+  Device device() const { return device_; }
 
 private:
-  Shape shape_;
-  std::optional<Device> device_;
+  std::optional<Shape> shape_;
+  Device device_ = Device::cpu();
 };
 
 void require_same_device(std::string_view operation, Device a, Device b);

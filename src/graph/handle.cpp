@@ -22,6 +22,14 @@ graph::Footprint footprint_of(const Statement& statement) {
   return footprint;
 }
 
+void add_statement(graph::Footprint& footprint, std::string_view operation,
+                   const Statement& statement) {
+  const Value& first = statement.inputs[0];
+  if (statement.inputs.size() == 1) return footprint.add(operation, first->shape, first->device);
+  const graph::Footprint own = footprint_of(statement);
+  footprint.add(operation, own.shape(), own.device());
+}
+
 Value record(Statement& statement) {
   const graph::Footprint footprint = footprint_of(statement);
   Value node =
@@ -76,7 +84,9 @@ void Handle::reset(Value value) noexcept {
   if (statement_ != nullptr)
     for (Value& input : std::exchange(statement_, nullptr)->inputs) input = {};
   delete std::exchange(promise_, nullptr);
-  const Value old(node_.exchange(value.detach(), std::memory_order_relaxed));
+  // Nothing else may use a handle that is being changed, so this needs no atomic exchange.
+  const Value old(node_.load(std::memory_order_relaxed));
+  node_.store(value.detach(), std::memory_order_relaxed);
 }
 
 void Handle::assign(Value value) {
@@ -101,6 +111,7 @@ void Handle::move_from(Handle& other, Statement* storage) noexcept {
 
 void combine(Handle& result, Statement& statement, std::span<const Operand> operands) {
   const Instruction instruction = statement.code.back();
+  const std::string_view name = info(instruction.op).name;
   statement.mode = graph::current_mode();
   // The static code describes an operand only if that is still the statement it started as.
   const bool follows_code =
@@ -120,12 +131,11 @@ void combine(Handle& result, Statement& statement, std::span<const Operand> oper
           graph::as_operand(operand.number, instruction, position,
                             other != nullptr ? other->type() : instruction.type));
     } else if (operand.inlined && follows_code) {
-      const graph::Footprint inner = footprint_of(*operand.temporary->deferred());
-      footprint.add(info(instruction.op).name, inner.shape(), inner.device());
+      add_statement(footprint, name, *operand.temporary->deferred());
       arguments.emplace_back(Value());
     } else {
       const Value& value = arguments.emplace_back(handle_of(operand)->share()).value;
-      footprint.add(info(instruction.op).name, value->shape, value->device);
+      footprint.add(name, value->shape, value->device);
       graph::limit_backlog_of_operand(value);
     }
   }

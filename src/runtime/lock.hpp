@@ -27,7 +27,7 @@ private:
 
 /// State that is never destroyed, so that global arrays and running threads outlive main safely.
 template <class T> T& immortal() {
-  static T* const instance = new T();
+  static T* const instance = []() __attribute__((noinline)) { return new T(); }();
   return *instance;
 }
 

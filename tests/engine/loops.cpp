@@ -10,8 +10,11 @@ namespace {
 
 /// Runs `body(step)` until it has settled, and then counts what as many steps again cost.
 Stats settled_cost(int steps, const std::function<void(int)>& body) {
-  for (int step = 0; step < steps; ++step) body(step);
-  int64_t heap = 0;
+  int64_t heap = heap_allocations();
+  const bool has_planned = cost_of([&] {
+                             for (int step = 0; step < steps; ++step) body(step);
+                           }).plans > 0;
+  if (has_planned) CHECK(heap_allocations() > heap); // So the library's are counted.
   const Stats cost = cost_of([&] {
     heap = heap_allocations();
     for (int step = steps; step < 2 * steps; ++step) body(step);
