@@ -48,6 +48,7 @@ add_library(afx SHARED
   jit/rewrite/blas_form.cpp
   jit/rewrite/chain.cpp
   jit/rewrite/chain_order.cpp
+  jit/rewrite/distribute_update.cpp
   jit/rewrite/factor.cpp
   jit/rewrite/fold_products.cpp
   jit/rewrite/one_pass_matvec.cpp

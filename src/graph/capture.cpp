@@ -100,18 +100,30 @@ int first_alias_of(Node& node) {
   return first;
 }
 
-jit::Memory memory_of(Node& node, bool visible, Node* destination, BufferNumbers& buffers) {
+/// Whether nothing but this evaluation can reach a buffer, through any of its views.
+bool is_private(const std::shared_ptr<Buffer>& buffer, const SmallVector<Standing>& standings) {
+  constexpr int most_views = 8;
+  return buffer->view_count <= most_views && buffer.use_count() == buffer->view_count &&
+         std::all_of(buffer->views.begin(), buffer->views.end(), [&](const Node& view) {
+           return view.entry >= 0 && !standings[view.entry].marks.visible;
+         });
+}
+
+jit::Memory memory_of(Node& node, const SmallVector<Standing>& standings, Node* destination,
+                      BufferNumbers& buffers) {
   const Stored& memory = node.stored();
+  const int buffer = buffers.number_of(*memory.buffer);
   const auto address = std::bit_cast<std::uintptr_t>(node.address());
   // Only a GPU's kernels depend on alignment.
   return {
       .alignment = !runtime::plans_for_gpu(node.device) ? 16 : 1 << std::countr_zero(address | 16U),
-      .disposable = !visible && memory.buffer.use_count() == 1 &&
+      .disposable = is_private(memory.buffer, standings) &&
+                    (buffer != jit::none || memory.buffer->view_count == 1) &&
                     node.bytes() == memory.buffer->block.bytes() && node.layout().is_row_major(),
       .is_the_destination = destination != nullptr &&
                             memory.buffer == destination->stored().buffer &&
                             node.layout() == destination->layout(),
-      .buffer = buffers.number_of(*memory.buffer),
+      .buffer = buffer,
       .first_alias = first_alias_of(node)};
 }
 
@@ -137,8 +149,8 @@ Capture::Capture(const Request& request) {
       (standings[node->entry].is_read_whole ? inlined : sliced).push_back(node);
 
     std::visit(Overloaded{[&](const Stored& memory) {
-                            trace.stored(memory.strides, memory_of(*node, marks.visible,
-                                                                   request.destination, buffers));
+                            trace.stored(memory.strides,
+                                         memory_of(*node, standings, request.destination, buffers));
                           },
                           [&](const Elementwise& statement) {
                             if (statement.function != nullptr)

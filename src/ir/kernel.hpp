@@ -116,6 +116,7 @@ struct Schedule {
   int rows = 1;  ///< Likewise, the short rows that a team of threads loads.
   int full_slots =
       0; ///< The first slots of a row that is kept in registers, which never pass its end.
+  bool holds_row = false; ///< Such a row has no part that is not in registers.
   /// On a CPU, the runs of a row for which there is room to keep dear values between passes.
   int kept_runs = 0;
   /// On a GPU, each thread adds up its share of a block's tallies in registers.

@@ -3,6 +3,7 @@
 #include "jit/fuse/cuts.hpp"
 #include "jit/fuse/stages.hpp"
 #include "jit/plan/steps.hpp"
+#include "jit/rewrite/distribute_update.hpp"
 #include "jit/rewrite/fold_products.hpp"
 #include "jit/rewrite/one_pass_matvec.hpp"
 #include "jit/rewrite/one_pass_variance.hpp"
@@ -19,6 +20,7 @@ runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, Advis
   route_products(program, target);
   share_pass_of_matvecs(program, target);
   tune_products(program, advisor);
+  distribute_updates(program);
   split_factors(program, target);
   fold_products(program, target);
   choose_cuts(program, target);

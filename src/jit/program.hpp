@@ -40,7 +40,7 @@ struct Marks {
 /// What the planner may know about an array that is already in memory.
 struct Memory {
   int alignment = 16;              ///< Of its first element, in bytes, up to 16.
-  bool disposable = false;         ///< Nothing outside needs it, and it fills its buffer row-major.
+  bool disposable = false;         ///< Nothing outside needs its buffer, which it fills row-major.
   bool is_the_destination = false; ///< It is the very region that the evaluation writes.
   int buffer = none;               ///< If known: a number that slices of one array have in common.
   int first_alias = none;          ///< The first entry that is known to start at its address.

@@ -39,7 +39,7 @@ void multiply_in_parts(Library& library, const ir::Gemm& call, GemmArguments who
   for (const auto& [i, j] : corrections) add(of_parts, k, a[i], b[j]);
   // Tensor cores truncate as they add, so the leading product leaves them before its error passes
   // that of a float sum, which grows with k.
-  const int longest_sum = k < 8192 ? 256 : 512;
+  const int longest_sum = std::clamp(k / 1152 * 64, 192, 512);
   for (int64_t first = 0; first < k; first += longest_sum) {
     const int64_t bytes = first * size_of(DType::bfloat16);
     add(of_parts, std::min(longest_sum, static_cast<int>(k - first)), a[0] + bytes, b[0] + bytes);

@@ -156,6 +156,26 @@ TEST_CASE("a sum of products accumulates through beta", "[linalg]") {
                1e-14);
 }
 
+TEST_CASE("an update by a sum of products accumulates in its own array", "[linalg]") {
+  const Matrix<double> a = sample({7, 7}, 1);
+  const Matrix<double> b = sample({7, 7}, 2);
+  Matrix<double> c = sample({7, 7}, 3);
+  const HostMatrix step = host(a) * host(b) - 2 * (host(b).t() * host(a));
+  const HostMatrix expected = host(c) - 0.25 * step;
+  c -= (a * b - 2 * (b.t() * a)) / 4;
+  CHECK(lacks(explain(c), {"distribute-update", "0 kernels, 2 library calls, 0 B"}) == "");
+  CHECK_VALUES(c, expected.data, 1e-14);
+  c += (c.t() * a) * b + (a * c) * b; // Its transpose has been read by then.
+  CHECK(lacks(explain(c), {"copy"}) != "");
+  const HostMatrix next = expected + (expected.t() * host(a) + host(a) * expected) * host(b);
+  CHECK_VALUES(c, next.data, 1e-13);
+  c += a * b + c.t() * a;
+  CHECK_VALUES(c, (next + host(a) * host(b) + next.t() * host(a)).data, 1e-13);
+  CHECK_VALUES(c + 0 * (a * b - (b / 0) * a), std::vector(49, nan));
+  CHECK(!mentions(explain(c + (a * b - b * a).t()), "distribute-update"));
+  CHECK(!mentions(explain(c + (a * b - b)), "distribute-update"));
+}
+
 TEST_CASE("a bias and an activation are one kernel, in the array of their product", "[linalg]") {
   const Matrix<double> x = sample({16, 5}, 1);
   const Matrix<double> w = sample({5, 8}, 2);

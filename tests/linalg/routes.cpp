@@ -113,6 +113,17 @@ TEMPLATE_TEST_CASE("eigenvectors of any square matrix", "[linalg]", float, doubl
   CHECK(std::is_sorted(ascending.begin(), ascending.end()));
 }
 
+TEMPLATE_TEST_CASE("eigh converges where the elements fade to nothing", "[linalg]", float, double,
+                   c64, c128) {
+  using T = TestType;
+  const HostMatrix graded = member_of<T>(Family::graded, 80, 80);
+  const Matrix<T> h = uploaded<T>(graded.h() * graded);
+  const auto [w, z] = eigh(h);
+  CHECK(Judge<T>{host(h)}.rebuilds(host(z) * host_diagonal(host(w).data) * host(z).h()) <
+        threshold);
+  CHECK_VALUES(eigvalsh(Matrix<T>{{1, 0}, {0, 0x1p-100F}}), {0x1p-100, 1});
+}
+
 TEMPLATE_TEST_CASE("every solver leaves a small residual", "[linalg]", float, double, c64, c128) {
   using T = TestType;
   const int64_t n = GENERATE(0, 1, 21);

@@ -90,7 +90,7 @@ public:
     version_ = fmt::format("NVRTC {}.{}", major, minor);
     // Contraction into FMA would make a result depend on what it is fused with.
     options_ = {"--gpu-architecture=" + architecture_, "--std=c++17", "--fmad=false",
-                "--device-as-default-execution-space"};
+                "--device-as-default-execution-space", "--minimal"};
     // NVRTC's own cache would start the driver, and it would raise the process's stack limit.
     if (major >= 13) options_.insert(options_.end(), {"--no-cache", "--modify-stack-limit=false"});
     fingerprint_ = runtime::digest(

@@ -49,6 +49,7 @@ void write_constants(Writer& out, const Names& names) {
              s.lanes_are_inner, s.tiles_downwards, s.stages_tiles));
   out.line(format("static constexpr int tile_overhang = {}, harmless_passes = {:#b};",
                   s.tile_overhang, harmless_passes(names)));
+  out.line(format("static constexpr bool holds_row = {};", s.holds_row));
   out.line(format("using Index = {};", s.wide_indices ? "i64" : "i32"));
   out.line("using At = Point<Index, outer_rank + inner_rank>;");
 }

@@ -1,5 +1,6 @@
 #include "jit/plan/buffers.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace afx::jit {
@@ -7,8 +8,10 @@ namespace afx::jit {
 Buffers::Buffers(const Program& program, const std::vector<Stage>& stages, runtime::Plan& plan)
     : program_(program), stages_(stages), plan_(plan), buffer_of_(program.size(), none),
       last_use_(program.size(), none) {
-  for (int id = 0; id < program.size(); ++id)
+  for (int id = 0; id < program.size(); ++id) {
     if (program[id].form == Term::Form::stored) buffer_of_[id] = program[id].entry;
+    if (program[id].memory.buffer != none) views_.emplace(program[id].memory.buffer, id);
+  }
   for (int stage = 0; stage < count_of(stages); ++stage) {
     for (const int output : stages[stage].outputs) last_use_[output] = stage;
     for (const int input : stages[stage].inputs) last_use_[input] = stage;
@@ -22,10 +25,17 @@ bool Buffers::is_kept(int term) const {
   return t.form == Term::Form::stored ? !t.memory.disposable : t.marks.wanted || t.marks.visible;
 }
 
+bool Buffers::has_view_in_use(int term) const {
+  const auto [first, last] = views_.equal_range(program_[term].memory.buffer);
+  return std::any_of(first, last, [&](const auto& view) {
+    return view.second != term && last_use_[view.second] >= stage_;
+  });
+}
+
 bool Buffers::can_replace(int input, int output) const {
   // A solver can run out of workspace, and the evaluation must then find its inputs unharmed.
   const bool is_safe = of(input) >= plan_.given || stage_ > last_solver_;
-  return is_safe && last_use_[input] == stage_ && !is_kept(input) &&
+  return is_safe && last_use_[input] == stage_ && !is_kept(input) && !has_view_in_use(input) &&
          program_[output].destination == none &&
          program_[input].bytes() == program_[output].bytes() &&
          size_of(program_[input].type) == size_of(program_[output].type);

@@ -28,6 +28,8 @@ public:
 
 private:
   bool is_kept(int term) const;
+  /// Whether this stage or a later one reads the same memory through another term.
+  bool has_view_in_use(int term) const;
   int take(int64_t bytes);
   void recycle(int buffer);
 
@@ -39,6 +41,7 @@ private:
   std::vector<int> buffer_of_;
   std::vector<int> last_use_; ///< `none` once the term has given its buffer up.
   std::vector<int> scratch_;
+  std::multimap<int, int> views_; ///< The stored terms, by Memory::buffer.
   std::multimap<int64_t, int> free_;
 };
 

@@ -144,16 +144,23 @@ void form_teams(const Nest& nest, Mapping& mapping, int passes, const runtime::T
 
   int64_t team = std::min<int64_t>(power_of_two_above(batches), schedule.threads);
   int64_t per_block = 0;
+  int64_t least_batches = 2; // Of each thread of a split.
   if (schedule.lanes_are_inner) {
     if (mapping.outer_units * warp_size >= device_threads && passes == 1)
       team = std::min(team, std::clamp<int64_t>(team / 4, warp_size, block));
+    if (passes == 1 && batches >= 2 * team && 2 * mapping.outer_units * batches < device_threads) {
+      team = block; // Too little work for the device is spread over more of it.
+      least_batches = 1;
+    }
     if (nest.scans()) team = mapping.inner_units > 8 ? warp_size : 1;
     launch.block_x = team;
     launch.block_y = per_block = std::max<int64_t>(block / team, 1);
   } else {
     // A block reads whole rows if they are short, and else long runs of them.
     const int64_t row_units = nest.loops[last_loop(nest, ir::outer_scope)].extent / schedule.lanes;
-    const int64_t run = passes > 1 ? warp_size : 128 / schedule.lanes;
+    // A small matrix lies in the cache, and gains more from having blocks enough without splits.
+    const bool is_small = nest.points_in(ir::outer_scope) * mapping.inner_units <= 256 * kibibyte;
+    const int64_t run = passes > 1 ? warp_size : ceil_div(is_small ? 8 : 128, schedule.lanes);
     const int64_t across = row_units < 2 * run ? std::max<int64_t>(row_units, 1) : run;
     team = std::min(team, power_of_two_below(schedule.threads / across));
     team = std::min(team, power_of_two_above(ceil_div(2 * device_threads, mapping.outer_units)));
@@ -166,7 +173,8 @@ void form_teams(const Nest& nest, Mapping& mapping, int passes, const runtime::T
   // As many splits as run at once, since a few more would take twice as long.
   const int64_t warps = ceil_div(team * per_block, warp_size);
   const int64_t blocks = target.multiprocessors * (threads_per_multiprocessor / warp_size / warps);
-  launch.splits = std::max<int64_t>(std::min(blocks / launch.grid_x, batches / (2 * team)), 1);
+  launch.splits =
+      std::max<int64_t>(std::min(blocks / launch.grid_x, batches / (least_batches * team)), 1);
 }
 
 /// A team of threads keeps whole rows in registers, and each thread the sums of its own columns.
@@ -264,6 +272,8 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, Launch
 
   if (reduces) {
     form_teams(nest, mapping, passes, target);
+    schedule.holds_row = passes > 1 && schedule.lanes_are_inner &&
+                         mapping.inner_units <= mapping.launch.block_x * schedule.slots;
   } else {
     mapping.launch.block_x = schedule.threads;
     const int per_block = schedule.stages_tiles ? schedule.tile_rows * schedule.tile_across

@@ -58,7 +58,10 @@ std::optional<Mapping> map_product(const Nest& nest, int passes) {
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   schedule.lanes_are_inner = true;
-  schedule.threads = 256;
+  // The sums of 512 threads fit in shared memory only as floats, and a small tile has no use for
+  // them.
+  schedule.threads =
+      term.type == DType::float32 && nest.tile.rows * nest.tile.columns >= 1024 ? 512 : 256;
   schedule.product = nest.tile;
   for (const int side : {0, 1})
     schedule.factors[side] = {sides[side], reads[sides[side]].runs_along_inner};

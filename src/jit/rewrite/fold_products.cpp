@@ -47,10 +47,6 @@ public:
 private:
   Term& root() { return program_[root_]; }
 
-  static bool is_sum(const Term& term) {
-    return term.form == Form::apply && (term.op == Op::add || term.op == Op::subtract);
-  }
-
   bool is_stored_anyway() { return root().marks.wanted || !root().cut.empty(); }
 
   void fold_cast() {

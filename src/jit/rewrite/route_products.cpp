@@ -46,12 +46,7 @@ public:
   int add_terms(const Shape& shape) {
     int result =
         chain_.part == Chain::Part::whole ? term_of(product_of(chain_.all())) : diagonal_part();
-    for (const auto& [number, divides, conjugated] : chain_.scale.factors) {
-      int scalar = program_.add({.form = Form::number, .type = type_, .number = number});
-      if (conjugated) scalar = apply(Op::conj, {scalar});
-      result = apply(divides ? Op::divide : Op::multiply, {result, scalar});
-    }
-    if (chain_.scale.negated) result = apply(Op::negative, {result});
+    result = times(program_, result, chain_.scale);
     return program_.view(result, aligned(program_[result].shape, shape), shape);
   }
 

@@ -11,6 +11,25 @@ Coefficient operator*(Coefficient a, const Coefficient& b) {
   return a;
 }
 
+int times(Program& program, int term, const Coefficient& scale) {
+  const DType type = program[term].type;
+  const auto apply = [&](Op op, std::vector<int> operands) {
+    const int result = program.apply(op, type, std::move(operands));
+    program[result].marks.reassociate = true;
+    return result;
+  };
+  for (const auto& [number, divides, conjugated] : scale.factors) {
+    int scalar = program.add({.form = Form::number, .type = type, .number = number});
+    if (conjugated) scalar = apply(Op::conj, {scalar});
+    term = apply(divides ? Op::divide : Op::multiply, {term, scalar});
+  }
+  return scale.negated ? apply(Op::negative, {term}) : term;
+}
+
+bool is_sum(const Term& term) {
+  return term.form == Form::apply && (term.op == Op::add || term.op == Op::subtract);
+}
+
 std::optional<Scaled> peel(const Program& program, Scaled x, bool may_scale) {
   const Term& term = program[x.term];
   if (term.form == Form::view) {

@@ -16,9 +16,14 @@ struct Scaled {
 
 runtime::Coefficient operator*(runtime::Coefficient a, const runtime::Coefficient& b);
 
+/// Adds the terms that multiply a term by a coefficient.
+int times(Program& program, int term, const runtime::Coefficient& scale);
+
 /// The same value, one step further in, if that step is free.
 std::optional<Scaled> peel(const Program& program, Scaled x, bool may_scale = true);
 /// Peels for as long as nothing else needs what is underneath.
 Scaled innermost(const Program& program, Scaled x);
+
+bool is_sum(const Term& term);
 
 } // namespace afx::jit

@@ -26,12 +26,24 @@ Value unpacked(const Value& packed, const Value& values) {
   return apply(Op::join_parts, {cast(real, values->type), imag});
 }
 
+/// cuSOLVER does not converge on a complex matrix whose elements fade to the edge of underflow. So
+/// those off the diagonal that are below the square of epsilon, relative to the greatest, become 0.
+Value without_specks(const Factorization& f, const Value& columns) {
+  const Value distance = diagonal_distance(f.rows(), f.rows(), f.device());
+  const Value sizes = where(distance <= 0, abs(columns), 0); // The other triangle is not read.
+  const Value least = with_trailing_axes(fold_last(ir::Reducer::max, sizes, 2), 2) *
+                      (epsilon_of(f.type()) * epsilon_of(f.type()));
+  return where((sizes >= least) | (distance == 0), columns, 0);
+}
+
 } // namespace
 
 detail::Outcome detail::eigh_factors(Value a, bool vectors, const Choices& choices) {
   Factorization f(vectors ? "eigh" : "eigvalsh", a, Needs::square, choices.reports);
+  Value columns = f.working_copy(std::move(a));
+  if (is_complex(f.type()) && columns->size() > 0) columns = without_specks(f, columns);
   const auto r =
-      f.run_checked({.routine = Routine::syevd, .vectors = vectors}, {f.working_copy(std::move(a))},
+      f.run_checked({.routine = Routine::syevd, .vectors = vectors}, {std::move(columns)},
                     {{real_type(f.type()), f.rows()}}, no_convergence);
   return vectors ? f.finish({r[1], flipped(r[0])}) : f.finish({r[1]});
 }

@@ -204,9 +204,9 @@ template <class K> struct Schedule {
     });
   }
 
-  /// Publishes this split's totals. The last block to arrive merges them all, in the order of the
-  /// splits and not of arrival, and returns true.
-  static AFX_INLINE bool merge_splits(const Args& a, Index unit, bool live, Totals& totals) {
+  /// Publishes this split's totals. The last block to arrive shares them all out among its team,
+  /// in the order of the splits and not of arrival, and returns true.
+  static AFX_INLINE bool gather_splits(const Args& a, Index unit, bool live, Totals& totals) {
     constexpr int words = (sizeof(Totals) + 3) / 4;
     static_assert(4 * words <= max_reducer_bytes * K::reductions * outer_lanes);
     // Word by word, with the threads of a warp side by side.
@@ -235,7 +235,6 @@ template <class K> struct Schedule {
         for (int l = 0; l < outer_lanes; ++l) mine[l].merge(theirs[l]);
       });
     }
-    merge_team(Pass<0>{}, totals);
     return true;
   }
 
@@ -264,17 +263,24 @@ template <class K> struct Schedule {
     for_each_pass<K::passes>([&](auto pass) {
       if constexpr (resident) kept.run(pass, a, held, totals);
 #pragma unroll 1
-      for (Index next = resident ? first + stride : first; next < end; next += stride) {
+      for (Index next = resident ? first + stride : first; !K::holds_row && next < end;
+           next += stride) {
         Batch<Inner> batch;
         batch.load(a, at, next, Team::size(), end);
         batch.run(pass, a, held, totals);
       }
       if (live && blockIdx.y == 0) run_tail(pass, a, Team::member(), Team::size(), held, totals);
-      merge_team(pass, totals);
+      if constexpr (resident) merge_team(pass, totals);
     });
 
-    if constexpr (K::passes == 1)
-      if (gridDim.y > 1 && !merge_splits(a, unit, live, totals)) return;
+    if constexpr (!resident) {
+#pragma unroll 1 // One copy of the merging compiles sooner than two.
+      for (bool is_whole = gridDim.y == 1;; is_whole = true) {
+        merge_team(Pass<0>{}, totals);
+        if (is_whole) break;
+        if (!gather_splits(a, unit, live, totals)) return;
+      }
+    }
     if (live && Team::member() == 0) K::finish(a, at, held, totals);
   }
 
