@@ -104,6 +104,7 @@ template <class T> nlohmann::json compare(const Sizes& sizes) {
     const ScopedOptions guard({.tuning = tuning});
     return 1e6 * timeit([&] { return a * b; });
   };
+  microseconds(Tuning::off); // Or only the second would meet a device that has warmed up.
   const double before = microseconds(Tuning::off);
   const double after = microseconds(Tuning::use);
   const ScopedOptions guard({.tuning = Tuning::use});

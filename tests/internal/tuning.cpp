@@ -14,10 +14,11 @@ constexpr Choice tiled{.tile = {16, 32}};
 
 TEST_CASE("a race goes to the fastest that is right, and a near tie to the default", "[internal]") {
   const auto runner = [](int batch, bool is_right, const std::vector<double>& times) {
-    return jit::Runner{
-        {.launch = {0, batch}},
-        [=] { return is_right; },
-        [times, next = std::size_t{0}]() mutable { return times[next++ % times.size()]; }};
+    return jit::Runner{{.launch = {0, batch}},
+                       [=] { return is_right; },
+                       [times, next = std::size_t{0}](double /*batch_seconds*/) mutable {
+                         return times[next++ % times.size()];
+                       }};
   };
   const auto winner = [&](const jit::Runner& a, const jit::Runner& b) {
     return jit::race({runner(0, true, {10}), a, b}).choice.launch.batch;
@@ -25,7 +26,7 @@ TEST_CASE("a race goes to the fastest that is right, and a near tie to the defau
   CHECK(winner(runner(1, true, {8}), runner(2, true, {5})) == 2);
   CHECK(winner(runner(1, true, {8}), runner(2, false, {5})) == 1);
   CHECK(winner(runner(1, true, {9.9}), runner(2, true, {12})) == 0);
-  CHECK(winner(runner(1, true, {5, 11}), runner(2, true, {12})) == 0);
+  CHECK(winner(runner(1, true, {5, 5, 11}), runner(2, true, {12})) == 0);
 }
 
 TEST_CASE("a table is read as it was written, and fills its gaps with care", "[internal]") {
@@ -36,6 +37,7 @@ TEST_CASE("a table is read as it was written, and fills its gaps with care", "[i
   writer.add({"f", {64}}, {tiled, 1, 2});
   rival.add({"f", {128}}, {tiled, 1, 2});
   writer.add({"f", {256}}, {{}, 2, 2});
+  writer.add({"g", {64}}, {{.tile = {20, 20}}, 1, 2});
   writer.add({"f", {1024}}, {algorithm, 1, 2});
 
   const jit::Table table(folder.path(), "a/b with 1.0");

@@ -21,6 +21,10 @@ public:
     const Queue::Entered entered(queue_);
     check(driver().cuModuleLoadData(&module_, code.c_str()), "load a kernel");
     check(driver().cuModuleGetFunction(&function_, module_, "afx_kernel"), "find a kernel");
+    int compiled_for = 0;
+    check(driver().cuFuncGetAttribute(&compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION, function_),
+          "describe a kernel");
+    awaits_earlier_work_ = compiled_for >= 90;
   }
 
   ~CudaModule() override {
@@ -38,10 +42,22 @@ public:
   void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const override {
     words[ir::ArgumentLayout::tickets] = device_address(tickets_);
     void* arguments = words.data();
+    CUlaunchAttribute overlap{
+        .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .pad = {}, .value = {}};
+    overlap.value.programmaticStreamSerializationAllowed = 1;
+    const auto count = [](int64_t extent) { return static_cast<unsigned>(extent); };
+    const CUlaunchConfig shape{count(launch.grid_x),
+                               count(launch.splits),
+                               1,
+                               count(launch.block_x),
+                               count(launch.block_y),
+                               1,
+                               0,
+                               queue_.outlet(),
+                               &overlap,
+                               awaits_earlier_work_ ? 1U : 0U};
     const Queue::Entered entered(queue_);
-    check(driver().cuLaunchKernel(function_, launch.grid_x, launch.splits, 1, launch.block_x,
-                                  launch.block_y, 1, 0, queue_.outlet(), &arguments, nullptr),
-          "launch a kernel");
+    check(driver().cuLaunchKernelEx(&shape, function_, &arguments, nullptr), "launch a kernel");
   }
 
 private:
@@ -49,6 +65,7 @@ private:
   void* tickets_;
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
+  bool awaits_earlier_work_ = false; ///< By itself, so that it may start early.
 };
 
 class CudaGraph : public runtime::Recording {

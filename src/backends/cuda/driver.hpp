@@ -38,7 +38,8 @@ struct Driver {
   AFX_IMPORT(cuModuleLoadData);
   AFX_IMPORT(cuModuleGetFunction);
   AFX_IMPORT(cuModuleUnload);
-  AFX_IMPORT(cuLaunchKernel);
+  AFX_IMPORT(cuLaunchKernelEx);
+  AFX_IMPORT(cuFuncGetAttribute);
   AFX_IMPORT(cuStreamBeginCapture);
   AFX_IMPORT(cuStreamEndCapture);
   AFX_IMPORT(cuGraphDestroy);

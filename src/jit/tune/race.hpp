@@ -9,10 +9,12 @@ namespace afx::jit {
 struct Runner {
   Choice choice;
   std::function<bool()> is_right;
-  std::function<double()> seconds;
+  /// Per call, over batches that last so long.
+  std::function<double(double batch_seconds)> seconds;
 };
 
-/// The fastest that is right. The first is the default, and stays unless another beats it twice.
+/// The fastest that is right. The first is the default, and stays unless another beats it in a
+/// sprint and then in two long runs.
 Verdict race(const std::vector<Runner>& runners);
 
 } // namespace afx::jit

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <fstream>
 
@@ -37,6 +38,19 @@ Verdict verdict_in(const json& entry) {
   return {{entry.value("algorithm", ir::Algorithm{}), {rows, columns}, {threads, batch}},
           entry.at("seconds"),
           entry.at("default_seconds")};
+}
+
+/// A kernel with any other shape would be wrong, whatever the checksum says.
+bool is_possible(const Choice& choice) {
+  const auto are_powers = [](int a, int b, int least, int most) {
+    const auto is_power = [&](int x) {
+      return x >= least && x <= most && std::has_single_bit(static_cast<unsigned>(x));
+    };
+    return (a == 0 && b == 0) || (is_power(a) && is_power(b));
+  };
+  const auto [threads, batch] = choice.launch;
+  return are_powers(choice.tile.rows, choice.tile.columns, 16, 64) &&
+         (threads == 0 ? batch >= 0 : are_powers(threads / 128, batch, 1, 4) && threads % 128 == 0);
 }
 
 /// In doublings, along the size that differs most.
@@ -82,7 +96,8 @@ std::string Table::merge_file() try {
   const json& entries = file.at("entries");
   if (file.at("checksum") != runtime::digest(identity_ + entries.dump())) return "it is damaged";
   for (const json& entry : entries)
-    verdicts_.emplace(Case{entry.at("kind"), entry.at("sizes")}, verdict_in(entry));
+    if (const Verdict verdict = verdict_in(entry); is_possible(verdict.choice))
+      verdicts_.emplace(Case{entry.at("kind"), entry.at("sizes")}, verdict);
   return "";
 } catch (const json::exception&) {
   return "it is damaged";

@@ -49,11 +49,11 @@ public:
       runtime::Plan& plan = its_plan;
       load_kernels(plan, backend_);
       if (runners.empty()) expected = result_of(plan);
-      runners.push_back({choice, [&] { return agree(result_of(plan), expected); },
-                         [&] {
-                           return runtime::seconds_per_call([&] { start(plan); },
-                                                            [&] { backend_.synchronize(); }, 5e-4);
-                         }});
+      const auto seconds = [&](double batch_seconds) {
+        return runtime::seconds_per_call([&] { start(plan); }, [&] { backend_.synchronize(); },
+                                         batch_seconds);
+      };
+      runners.push_back({choice, [&] { return agree(result_of(plan), expected); }, seconds});
     }
     return race(runners);
   }

@@ -26,13 +26,13 @@ Value unpacked(const Value& packed, const Value& values) {
   return apply(Op::join_parts, {cast(real, values->type), imag});
 }
 
-/// cuSOLVER does not converge on a complex matrix whose elements fade to the edge of underflow. So
-/// those off the diagonal that are below the square of epsilon, relative to the greatest, become 0.
+/// cuSOLVER does not converge on a complex matrix whose elements fade towards underflow. So those
+/// off the diagonal that are far below the rounding of the greatest become 0.
 Value without_specks(const Factorization& f, const Value& columns) {
   const Value distance = diagonal_distance(f.rows(), f.rows(), f.device());
   const Value sizes = where(distance <= 0, abs(columns), 0); // The other triangle is not read.
   const Value least = with_trailing_axes(fold_last(ir::Reducer::max, sizes, 2), 2) *
-                      (epsilon_of(f.type()) * epsilon_of(f.type()));
+                      (f.type() == DType::complex64 ? 0x1p-30 : 0x1p-104);
   return where((sizes >= least) | (distance == 0), columns, 0);
 }
 

@@ -198,10 +198,8 @@ template <class K> struct Schedule {
   }
 
   template <class P> static AFX_INLINE void merge_team(P pass, Totals& totals) {
-    totals.pair(pass, totals, [](auto& mine, auto& /*same*/) {
-      AFX_UNROLL
-      for (int l = 0; l < outer_lanes; ++l) Team::template merge<K::threads>(mine[l]);
-    });
+    totals.pair(pass, totals,
+                [](auto& mine, auto& /*same*/) { Team::template merge_lanes<K::threads>(mine); });
   }
 
   /// Publishes this split's totals. The last block to arrive shares them all out among its team,
@@ -327,10 +325,19 @@ template <class K> struct Schedule {
   }
 };
 
+/// A GPU that can overlap launches starts a kernel while the one before it is still running.
+AFX_INLINE void await_earlier_work() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 } // namespace afx::prelude
 
 #define AFX_KERNEL(K, Loops)                                                                       \
   extern "C" __global__ void __launch_bounds__(K::threads, K::resident_blocks)                     \
       afx_kernel(const __grid_constant__ K::Args args) {                                           \
+    await_earlier_work();                                                                          \
     Loops<K>::run(args);                                                                           \
   }

@@ -57,6 +57,10 @@ struct RowTeam {
     __syncthreads();
     merge_in_warp(only_total, warps);
   }
+
+  template <int Threads, class Total> static AFX_INLINE void merge_lanes(Pack<Total, 1>& totals) {
+    merge<Threads>(totals[0]);
+  }
 };
 
 /// The running totals of a row. Its team is one thread, or a warp of which the first `at.count`
@@ -113,6 +117,22 @@ struct ColumnTeam {
     }
     total = partials[0];
     __syncthreads();
+  }
+
+  template <class Total, int W> struct Together : Pack<Total, W> {
+    AFX_INLINE void merge(const Together& other) { AFX_LANES(W)(*this)[l].merge(other[l]); }
+  };
+
+  /// Lanes that fit in shared memory together also share their barriers.
+  template <int Threads, class Total, int W>
+  static AFX_INLINE void merge_lanes(Pack<Total, W>& totals) {
+    if constexpr (sizeof totals <= max_reducer_bytes) {
+      Together<Total, W> together{totals};
+      merge<Threads>(together);
+      totals = together;
+    } else {
+      AFX_LANES(W) merge<Threads>(totals[l]);
+    }
   }
 };
 
