@@ -3,19 +3,24 @@
 
 #include <afx/afx.hpp>
 
-#include <chrono>
+#include <ctime>
 #include <iostream>
 
 using namespace afx;
 
 namespace {
 
+double milliseconds() {
+  std::timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return 1e3 * static_cast<double>(now.tv_sec) + 1e-6 * static_cast<double>(now.tv_nsec);
+}
+
 template <class X> void time_first_run(const char* name, const X& expression) {
-  const auto start = std::chrono::steady_clock::now();
+  const double start = milliseconds();
   eval(expression);
   synchronize();
-  const std::chrono::duration<double, std::milli> spent = std::chrono::steady_clock::now() - start;
-  std::cout << "  " << name << ' ' << spent.count() << " ms\n";
+  std::cout << "  " << name << ' ' << milliseconds() - start << " ms\n";
 }
 
 } // namespace

@@ -21,7 +21,9 @@ template <class T> struct Recycler {
 
   // NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer
   T* allocate(std::size_t count) { return static_cast<T*>(take_recycled(count * sizeof(T))); }
-  void deallocate(T* memory, std::size_t count) noexcept { recycle(memory, count * sizeof(T)); }
+  void deallocate(T* memory, std::size_t count) noexcept {
+    recycle(static_cast<void*>(memory), count * sizeof(T));
+  }
   // NOLINTEND(bugprone-sizeof-expression)
 
   friend bool operator==(Recycler, Recycler) = default;

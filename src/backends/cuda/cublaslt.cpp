@@ -30,7 +30,8 @@ const Api& api() { return runtime::immortal<Api>(); }
 
 template <class T>
 void set(cublasLtMatmulDescOpaque_t& operation, cublasLtMatmulDescAttributes_t which, T value) {
-  check(api().cublasLtMatmulDescSetAttribute(&operation, which, &value, sizeof(T)));
+  check(api().cublasLtMatmulDescSetAttribute(&operation, which, static_cast<const void*>(&value),
+                                             sizeof(T)));
 }
 
 template <class T>

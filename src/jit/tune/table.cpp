@@ -110,7 +110,7 @@ Choice Table::choice_for(const Case& wanted) const {
     if (const double far = distance(known->first, wanted); far <= 1)
       near.emplace_back(far, &known->second);
   if (near.empty()) return {};
-  std::stable_sort(near.begin(), near.end(), [](auto& a, auto& b) { return a.first < b.first; });
+  std::sort(near.begin(), near.end(), [](auto& a, auto& b) { return a.first < b.first; });
 
   const auto [far, nearest] = near[0];
   if (far == 0) return nearest->choice;
