@@ -4,6 +4,14 @@
 
 #include <memory_resource>
 
+// So that AddressSanitizer still sees a use of a node that has died.
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes)
+#endif
+
 namespace afx::runtime {
 namespace {
 
@@ -18,11 +26,14 @@ struct Memory : std::pmr::unsynchronized_pool_resource {
 
 void* take_recycled(std::size_t bytes) {
   const Lock lock;
-  return immortal<Memory>().allocate(bytes);
+  void* memory = immortal<Memory>().allocate(bytes);
+  ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+  return memory;
 }
 
 void recycle(void* memory, std::size_t bytes) noexcept {
   const Lock lock;
+  ASAN_POISON_MEMORY_REGION(memory, bytes);
   immortal<Memory>().deallocate(memory, bytes);
 }
 
