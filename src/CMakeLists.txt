@@ -10,21 +10,35 @@ add_library(afx SHARED
   runtime/context.cpp
   runtime/counters.cpp
   runtime/disk_cache.cpp
-  runtime/executor.cpp
   runtime/loader.cpp
   runtime/lock.cpp
+  runtime/memory/eviction.cpp
+  runtime/memory/exchange.cpp
+  runtime/memory/manager.cpp
+  runtime/memory/pinned.cpp
+  runtime/memory/pool.cpp
+  runtime/memory/streams.cpp
   runtime/options.cpp
   runtime/plan.cpp
-  runtime/pool.cpp
+  runtime/profile.cpp
   runtime/recycled.cpp
-  runtime/replay.cpp
-  runtime/split_gemm.cpp
+  runtime/run/coefficient.cpp
+  runtime/run/replay.cpp
+  runtime/run/runner.cpp
+  runtime/run/split_gemm.cpp
+  runtime/run/stepwise.cpp
+  runtime/run/whole.cpp
+  runtime/tiles/chunked.cpp
+  runtime/tiles/conveyor.cpp
+  runtime/tiles/tiled_gemm.cpp
+  runtime/tiles/window.cpp
   runtime/timing.cpp
   backends/cpu/backend.cpp
   backends/cpu/block_ops.cpp
   backends/cpu/host_compiler.cpp
   backends/cpu/interpreter.cpp
   backends/cpu/lapack.cpp
+  backends/cpu/link.cpp
   backends/cpu/sort.cpp
   backends/cpu/thread_pool.cpp
   jit/codegen/body.cpp
@@ -37,6 +51,7 @@ add_library(afx SHARED
   jit/fuse/stages.cpp
   jit/passes.cpp
   jit/plan/buffers.cpp
+  jit/plan/chunks.cpp
   jit/plan/kernel_step.cpp
   jit/plan/schedule.cpp
   jit/plan/schedule_cpu.cpp
@@ -70,6 +85,7 @@ add_library(afx SHARED
   graph/handle.cpp
   graph/node.cpp
   graph/overwrite.cpp
+  graph/residence.cpp
   graph/transfer.cpp
   graph/traversal.cpp
   ops/compose.cpp
@@ -132,7 +148,9 @@ if(AFX_HAS_CUDA)
     backends/cuda/cublaslt.cpp
     backends/cuda/cusolver.cpp
     backends/cuda/driver.cpp
+    backends/cuda/link.cpp
     backends/cuda/nvrtc.cpp
+    backends/cuda/nvtx.cpp
     backends/cuda/toolkit.cpp)
   target_include_directories(afx SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   set_source_files_properties(backends/cuda/toolkit.cpp PROPERTIES

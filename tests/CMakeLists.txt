@@ -3,6 +3,7 @@ find_package(Catch2 REQUIRED)
 add_executable(afx-tests
   support/heap.cpp
   support/main.cpp
+  support/simulation.cpp
   support/testing.cpp
   language/arranging.cpp
   language/elementwise.cpp
@@ -29,6 +30,11 @@ add_executable(afx-tests
   engine/processes.cpp
   engine/promises.cpp
   engine/random_programs.cpp
+  memory/eviction.cpp
+  memory/profile.cpp
+  memory/simulated.cpp
+  memory/streaming.cpp
+  memory/tiles.cpp
   internal/gpu_routes.cpp
   internal/replay.cpp
   internal/tuning.cpp
@@ -37,7 +43,7 @@ target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJE
 target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 # The work is in the library, and references must round as kernels do.
 target_compile_options(afx-tests PRIVATE -O0 -ffp-contract=off)
-target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Threads::Threads)
+target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 nlohmann_json::nlohmann_json Threads::Threads)
 
 add_executable(afx-test-probe engine/probe.cpp)
 target_link_libraries(afx-test-probe PRIVATE afx::afx)
@@ -53,7 +59,7 @@ function(afx_suite name filter)
 endfunction()
 
 # One suite on every back end.
-foreach(part language linalg engine programs)
+foreach(part language linalg engine programs memory)
   set(filter [${part}])
   if(part STREQUAL engine)
     set(filter [engine],[large],[fork],[impossible])
@@ -62,6 +68,10 @@ foreach(part language linalg engine programs)
   afx_suite(interpreter.${part} ${filter} AFX_DEVICE=cpu AFX_CXX=no-such-compiler)
   afx_suite(cuda.${part} ${filter} AFX_DEVICE=cuda)
 endforeach()
+afx_suite(simulated.memory [memory] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
+afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
+# Interpreted, since each chunk's kernel would be compiled too.
+afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=16384 AFX_CXX=no-such-compiler)
 afx_suite(cpu.processes [processes] AFX_DEVICE=cpu)
 afx_suite(cuda.processes [processes] AFX_DEVICE=cuda)
 afx_suite(internal [internal] AFX_DEVICE=cpu)

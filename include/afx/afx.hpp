@@ -2,7 +2,9 @@
 
 #include <afx/core/device.hpp>
 #include <afx/core/error.hpp>
+#include <afx/core/memory.hpp>
 #include <afx/core/options.hpp>
+#include <afx/core/profile.hpp>
 #include <afx/core/stats.hpp>
 #include <afx/expr/array.hpp>
 #include <afx/expr/slice.hpp>

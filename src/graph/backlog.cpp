@@ -66,7 +66,7 @@ void limit_backlog(const Value& x, int slack) {
   if (x->depth <= slack * max_depth && x->retained <= allowance) return;
   const auto [orphaned_bytes, recurs] = survey(*x);
   if (x->depth > slack * max_depth || (recurs && orphaned_bytes > allowance))
-    evaluate({&x, 1}, true);
+    evaluate({&x, 1}, Manner::flush);
 }
 
 } // namespace

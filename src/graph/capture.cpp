@@ -96,7 +96,8 @@ int first_alias_of(Node& node) {
   int first = node.entry;
   if (node.shape.ndim() != 2 || node.stored().buffer->view_count > most_views) return first;
   for (Node& view : node.stored().buffer->views)
-    if (view.entry >= 0 && view.address() == node.address()) first = std::min(first, view.entry);
+    if (view.entry >= 0 && view.place().byte == node.place().byte)
+      first = std::min(first, view.entry);
   return first;
 }
 
@@ -113,13 +114,13 @@ jit::Memory memory_of(Node& node, const SmallVector<Standing>& standings, Node* 
                       BufferNumbers& buffers) {
   const Stored& memory = node.stored();
   const int buffer = buffers.number_of(*memory.buffer);
-  const auto address = std::bit_cast<std::uintptr_t>(node.address());
+  const auto byte = static_cast<std::uint64_t>(node.place().byte);
   // Only a GPU's kernels depend on alignment.
   return {
-      .alignment = !runtime::plans_for_gpu(node.device) ? 16 : 1 << std::countr_zero(address | 16U),
+      .alignment = !runtime::plans_for_gpu(node.device) ? 16 : 1 << std::countr_zero(byte | 16U),
       .disposable = is_private(memory.buffer, standings) &&
                     (buffer != jit::none || memory.buffer->view_count == 1) &&
-                    node.bytes() == memory.buffer->block.bytes() && node.layout().is_row_major(),
+                    node.bytes() == memory.buffer->storage.bytes && node.layout().is_row_major(),
       .is_the_destination = destination != nullptr &&
                             memory.buffer == destination->stored().buffer &&
                             node.layout() == destination->layout(),
@@ -144,7 +145,7 @@ Capture::Capture(const Request& request) {
     for (const Value& input : node->inputs) inputs.push_back(input->entry);
     trace.begin(node->type, node->shape, node->is_pending() ? marks : jit::Marks{},
                 {inputs.data(), inputs.size()});
-    addresses.push_back(node->is_pending() ? nullptr : node->address());
+    places.push_back(node->is_pending() ? runtime::Place() : node->place());
     if (node->is_pending() && marks.visible && !marks.wanted)
       (standings[node->entry].is_read_whole ? inlined : sliced).push_back(node);
 

@@ -12,6 +12,8 @@ struct Request {
   bool flush = false;
   /// If set, the only root is written over this stored node rather than kept.
   Node* destination = nullptr;
+  /// The roots are made on the host, to stay there.
+  bool offloads = false;
 };
 
 /// An evaluation as the planner and the executor see it. It is valid while the Lock is held.
@@ -22,7 +24,7 @@ struct Capture {
   SmallVector<Number> numbers;
   /// By entry of the trace.
   SmallVector<Node*> nodes;
-  runtime::Addresses addresses;
+  runtime::Places places;
   /// Named nodes that will be computed but not stored.
   SmallVector<Node*> inlined;
   /// Named nodes of which only a slice will be computed.

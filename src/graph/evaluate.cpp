@@ -4,8 +4,9 @@
 #include "graph/checks.hpp"
 #include "graph/traversal.hpp"
 #include "jit/planner.hpp"
-#include "runtime/executor.hpp"
 #include "runtime/lock.hpp"
+#include "runtime/run/execute.hpp"
+#include "runtime/tiles/chunked.hpp"
 
 #include <afx/ops/run.hpp>
 
@@ -50,51 +51,97 @@ SmallVector<Request, 1> requests_for(std::span<const Value> values) {
   return requests;
 }
 
-void run_all(std::span<const Value> values, bool flush) {
+void run_all(std::span<const Value> values, Manner manner) {
   for (auto requests = requests_for(values); !requests.empty(); requests = requests_for(values)) {
-    requests[0].flush = flush;
+    requests[0].flush = manner == Manner::flush;
+    requests[0].offloads = manner == Manner::offload;
     try_run(requests[0]);
   }
 }
 
-void commit(const Capture& capture, const runtime::Plan& plan, runtime::Blocks& blocks) {
-  for (Node* node : capture.inlined) node->was_inlined = true;
-  for (Node* node : capture.sliced) ++node->slicings;
-  // Storing a node frees its inputs, so every result first secures its node and its buffer.
-  SmallVector<std::pair<Value, std::shared_ptr<Buffer>>, 4> results;
-  for (const auto& [entry, buffer] : plan.results)
-    results.emplace_back(share(*capture.nodes[entry]),
-                         buffer < plan.given ? capture.nodes[buffer]->stored().buffer
-                                             : make_buffer(std::move(blocks[buffer - plan.given])));
-  for (auto& [node, buffer] : results)
-    node->store({std::move(buffer), Layout::row_major(node->shape).strides});
-}
+class Evaluation {
+public:
+  explicit Evaluation(const Request& request)
+      : request_(request), context_(runtime::context(request.roots[0]->device)),
+        planner_(jit::Planner::of(context_)), capture_(request),
+        numbers_(capture_.numbers.data(), capture_.numbers.size()) {}
+
+  std::shared_ptr<runtime::Plan> plan() {
+    auto whole = planner_.plan_for(capture_.trace, numbers_);
+    const bool fits = !offloads() && fits_whole(*whole, context_.memory, capture_.places);
+    return fits ? whole : stepwise_plan();
+  }
+
+  bool try_run(runtime::Plan& plan) {
+    if (!planner_.prepare(plan, capture_.trace, context_.device)) return false;
+    try {
+      run(plan);
+      return true;
+    } catch (const OutOfMemory&) { // A solver's workspace, or another process, took the room.
+      if (plan.is_stepwise || !context_.memory.is_limited()) throw;
+    }
+    return try_run(*stepwise_plan());
+  }
+
+private:
+  bool offloads() const { return request_.offloads && context_.memory.is_limited(); }
+
+  std::shared_ptr<runtime::Plan> stepwise_plan() {
+    return planner_.plan_for(capture_.trace, numbers_, chunk_bytes(context_.memory));
+  }
+
+  void run(runtime::Plan& plan) {
+    runtime::Places& places = capture_.places;
+    places.resize(plan.given);
+    places.resize(plan.given + plan.buffer_bytes.size());
+    // Storing a node frees its inputs, so every result first secures its node and its buffer.
+    SmallVector<std::pair<Value, std::shared_ptr<Buffer>>, 4> results;
+    for (const auto& [entry, buffer] : plan.results) {
+      Node& node = *capture_.nodes[entry];
+      if (buffer < plan.given) {
+        results.emplace_back(share(node), capture_.nodes[buffer]->stored().buffer);
+        continue;
+      }
+      results.emplace_back(share(node),
+                           make_buffer(context_.memory, plan.buffer_bytes[buffer - plan.given]));
+      places[buffer].storage = &results.back().second->storage;
+      places[buffer].storage->is_offloaded =
+          offloads() && std::count(request_.roots.begin(), request_.roots.end(), &node) > 0;
+    }
+
+    if (plan.is_stepwise) execute_stepwise(plan, context_, places, numbers_);
+    else execute_whole(plan, context_, places, numbers_);
+
+    for (Node* node : capture_.inlined) node->was_inlined = true;
+    for (Node* node : capture_.sliced) ++node->slicings;
+    for (auto& [node, buffer] : results)
+      node->store({std::move(buffer), Layout::row_major(node->shape).strides});
+  }
+
+  const Request& request_;
+  runtime::Context& context_;
+  jit::Planner& planner_;
+  Capture capture_;
+  std::span<const Number> numbers_;
+};
 
 } // namespace
 
 bool try_run(const Request& request) {
-  const Device device = request.roots[0]->device;
-  runtime::Context& context = runtime::context(device);
-  jit::Planner& planner = jit::Planner::of(context);
-  Capture capture(request);
-  const std::span<const Number> numbers(capture.numbers.data(), capture.numbers.size());
-  const auto plan = planner.plan_for(capture.trace, numbers);
-  if (!planner.prepare(*plan, capture.trace, device)) return false;
-  runtime::Blocks blocks = execute(*plan, context, capture.addresses, numbers);
-  commit(capture, *plan, blocks);
-  return true;
+  Evaluation evaluation(request);
+  return evaluation.try_run(*evaluation.plan());
 }
 
-void evaluate(std::span<const Value> values, bool flush) {
+void evaluate(std::span<const Value> values, Manner manner) {
   const Lock lock;
-  run_all(values, flush);
+  run_all(values, manner);
   compact_buffers();
 }
 
 void relocate(const Value& x) {
   const Value fresh = copy(x);
   fresh->checks = nullptr;
-  run_all({&fresh, 1}, false);
+  run_all({&fresh, 1}, Manner::plain);
   x->store(fresh->stored());
 }
 
@@ -123,13 +170,8 @@ void detail::evaluate(std::span<const Value> values) { graph::evaluate(values); 
 std::string detail::explanation(std::span<const Value> values) {
   const runtime::Lock lock;
   std::string text;
-  for (const graph::Request& request : graph::requests_for(values)) {
-    const Device device = request.roots[0]->device;
-    const graph::Capture capture(request);
-    jit::Planner& planner = jit::Planner::of(runtime::context(device));
-    text += describe(
-        *planner.plan_for(capture.trace, {capture.numbers.data(), capture.numbers.size()}), device);
-  }
+  for (const graph::Request& request : graph::requests_for(values))
+    text += describe(*graph::Evaluation(request).plan(), request.roots[0]->device);
   return text.empty() ? "nothing to compute\n" : text;
 }
 

@@ -6,8 +6,11 @@
 
 namespace afx::graph {
 
-/// Starts the work that makes these values stored. See Request::flush.
-void evaluate(std::span<const Value> values, bool flush = false);
+/// See Request.
+enum class Manner : std::uint8_t { plain, flush, offload };
+
+/// Starts the work that makes these values stored.
+void evaluate(std::span<const Value> values, Manner manner = Manner::plain);
 inline void evaluate(const Value& value) { evaluate({&value, 1}); }
 
 /// Plans and starts one request. Returns false, having run nothing, if it had to let other threads

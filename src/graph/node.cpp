@@ -41,7 +41,7 @@ void detail::Node::detach() {
 
   graph::Buffer& buffer = *stored().buffer;
   --buffer.view_count;
-  buffer.viewed_bytes -= std::min(bytes(), buffer.block.bytes());
+  buffer.viewed_bytes -= std::min(bytes(), buffer.storage.bytes);
   if (buffer.view_count > 0 && buffer.is_underused() && !buffer.hook.is_linked())
     graph::underused_buffers().push_back(buffer);
 }
@@ -53,21 +53,21 @@ void detail::Node::store(graph::Stored memory) {
   if (graph::Buffer* buffer = memory.buffer.get()) {
     buffer->views.push_back(*this);
     ++buffer->view_count;
-    buffer->viewed_bytes += std::min(bytes(), buffer->block.bytes());
-    retained = buffer->block.bytes();
+    buffer->viewed_bytes += std::min(bytes(), buffer->storage.bytes);
+    retained = buffer->storage.bytes;
   }
   form = std::move(memory);
   inputs.clear();
 }
 
-std::byte* detail::Node::address() {
-  return stored().buffer->block.data() + stored().offset * size_of(type);
+runtime::Place detail::Node::place() {
+  return {&stored().buffer->storage, stored().offset * size_of(type)};
 }
 
 namespace graph {
 
-std::shared_ptr<Buffer> make_buffer(runtime::Block memory) {
-  return std::allocate_shared<Buffer>(runtime::Recycler<Buffer>(), std::move(memory));
+std::shared_ptr<Buffer> make_buffer(runtime::Memory& memory, int64_t bytes) {
+  return std::allocate_shared<Buffer>(runtime::Recycler<Buffer>(), memory, bytes);
 }
 
 List<Buffer, &Buffer::hook>& underused_buffers() {

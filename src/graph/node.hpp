@@ -4,7 +4,7 @@
 // does, under the Lock: it starts as a recipe over other nodes, and ends as a piece of a buffer.
 
 #include "jit/trace.hpp"
-#include "runtime/pool.hpp"
+#include "runtime/memory/storage.hpp"
 #include "runtime/recycled.hpp"
 
 #include <afx/expr/handle.hpp>
@@ -114,7 +114,7 @@ struct afx::detail::Node {
   // For a stored node.
   graph::Stored& stored() { return std::get<graph::Stored>(form); }
   Layout layout() { return {shape, stored().strides, stored().offset}; }
-  std::byte* address();
+  runtime::Place place();
 
   /// Replaces the recipe, or the earlier memory, and lets go of the inputs.
   void store(graph::Stored memory);
@@ -152,21 +152,22 @@ private:
 namespace afx::graph {
 
 struct Buffer {
-  explicit Buffer(runtime::Block memory) : block(std::move(memory)) {}
+  Buffer(runtime::Memory& memory, int64_t bytes) : storage(memory, bytes) {}
 
   /// Large, and with only a small part still in use.
   bool is_underused() const {
-    return block.bytes() >= mebibyte && viewed_bytes * 8 <= block.bytes();
+    return storage.bytes >= mebibyte && viewed_bytes * 8 <= storage.bytes;
   }
 
-  runtime::Block block;
+  runtime::Storage storage;
   List<Node, &Node::hook> views;
   int view_count = 0;
   int64_t viewed_bytes = 0;
   Hook hook;
 };
 
-std::shared_ptr<Buffer> make_buffer(runtime::Block memory);
+/// It has no memory yet.
+std::shared_ptr<Buffer> make_buffer(runtime::Memory& memory, int64_t bytes);
 
 /// The buffers that were underused when they last lost a view.
 List<Buffer, &Buffer::hook>& underused_buffers();

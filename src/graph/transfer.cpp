@@ -6,6 +6,7 @@
 #include "runtime/context.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/lock.hpp"
+#include "runtime/memory/exchange.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"
 
@@ -18,14 +19,16 @@ using runtime::Lock;
 graph::Value graph::allocate(DType type, const Shape& shape, Device device) {
   const Lock lock;
   compact_buffers();
-  runtime::Block block = runtime::context(device).pool.allocate(shape.elements() * size_of(type));
-  return make_stored(type, device, make_buffer(std::move(block)), Layout::row_major(shape));
+  runtime::Memory& memory = runtime::context(device).memory;
+  auto buffer = make_buffer(memory, shape.elements() * size_of(type));
+  if (!memory.try_fetch(buffer->storage) && shape.elements() > 0) memory.evict(buffer->storage);
+  return make_stored(type, device, std::move(buffer), Layout::row_major(shape));
 }
 
 graph::Value graph::upload(DType type, const Shape& shape, Device device, const void* data) {
   const Lock lock;
   Value x = allocate(type, shape, device);
-  if (x->size() > 0) runtime::upload(device, x->address(), data, x->bytes());
+  if (x->size() > 0) runtime::upload(runtime::context(device), *x->place().storage, data);
   return x;
 }
 
@@ -37,7 +40,7 @@ void graph::download(const Value& x, void* destination) {
   evaluate(dense);
   // Another thread may move the value during the wait. It will not write to a buffer that is held.
   const std::shared_ptr<Buffer> held = dense->stored().buffer;
-  runtime::download(x->device, destination, dense->address(), x->bytes());
+  runtime::download(runtime::context(x->device), destination, dense->place(), x->bytes());
 }
 
 void detail::read(const char* operation, const Value& x, void* destination, std::int64_t count) {
@@ -52,15 +55,22 @@ void graph::download_items(const SmallVector<Value>& items, std::span<Number> nu
   constexpr int64_t room = sizeof(Number::bits);
   const Lock lock;
   evaluate({items.data(), items.size()});
-  const Device device = items[0]->device;
-  runtime::Context& context = runtime::context(device);
-  const runtime::Block together = context.pool.allocate(room * count_of(items));
-  for (int i = 0; i < count_of(items); ++i)
-    context.backend->copy(together.data() + room * i, items[i]->address(), items[i]->bytes());
+  runtime::Context& context = runtime::context(items[0]->device);
+  runtime::Streams& streams = context.memory.streams();
+  runtime::Storage together(context.memory, room * count_of(items));
+  context.memory.fetch(together);
+  streams.await(runtime::Stream::work, together.device.uses);
+  for (int i = 0; i < count_of(items); ++i) {
+    const runtime::Place item = items[i]->place();
+    streams.await(runtime::Stream::work, item.storage->block().uses);
+    streams.link().transfer(runtime::Stream::work,
+                            {together.device.data() + room * i, item.address(), items[i]->bytes()});
+    streams.stamp(runtime::Stream::work, item.storage->block().uses);
+  }
   runtime::counters().copies += count_of(items);
 
   SmallVector<decltype(Number::bits)> words(items.size());
-  runtime::download(device, words.data(), together.data(), together.bytes());
+  runtime::download(context, words.data(), {&together}, together.bytes);
   for (std::size_t i = 0; i < items.size(); ++i) numbers[i] = number_at(&words[i], items[i]->type);
 }
 

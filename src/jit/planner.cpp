@@ -2,10 +2,10 @@
 
 #include "jit/passes.hpp"
 #include "runtime/counters.hpp"
-#include "runtime/executor.hpp"
 #include "runtime/loader.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/options.hpp"
+#include "runtime/run/coefficient.hpp"
 #include "support/text.hpp"
 
 #include <list>
@@ -48,17 +48,20 @@ Planner& Planner::of(runtime::Context& context) {
   return planners.emplace_back(Planner(context, compiler, options.tuning, std::move(tuner)));
 }
 
-std::shared_ptr<runtime::Plan> Planner::plan_for(const Trace& trace,
-                                                 std::span<const Number> numbers) {
-  Plans& plans = plans_.insert(trace.bytes(), {});
-  if (tuning_ != Tuning::off && plans.tuned_after != tuner_->revision())
-    plans = {nullptr, nullptr, tuner_->revision()};
+std::shared_ptr<runtime::Plan>
+Planner::plan_for(const Trace& trace, std::span<const Number> numbers, int64_t chunk_bytes) {
+  Plans& known = plans_.insert(trace.bytes(), {});
+  Variants& plans = chunk_bytes == 0 ? known.whole : known.stepwise;
+  const int revision = tuning_ == Tuning::off ? 0 : tuner_->revision();
+  if (plans.chunk_bytes != chunk_bytes || plans.tuned_after != revision)
+    plans = {nullptr, nullptr, chunk_bytes, revision};
   const auto ensure = [&](std::shared_ptr<runtime::Plan>& plan, bool reassociate) -> auto& {
     if (plan == nullptr) {
+      runtime::Target target = context_.backend->target();
+      target.chunk_bytes = chunk_bytes;
       Advisor untuned;
-      plan = std::make_shared<runtime::Plan>(make_plan(trace, context_.backend->target(),
-                                                       tuning_ == Tuning::off ? untuned : *tuner_,
-                                                       reassociate));
+      plan = std::make_shared<runtime::Plan>(
+          make_plan(trace, target, tuning_ == Tuning::off ? untuned : *tuner_, reassociate));
       ++runtime::counters().plans;
     }
     return plan;

@@ -18,18 +18,25 @@ public:
   /// Under this thread's options. It lives for ever.
   static Planner& of(runtime::Context& context);
 
-  std::shared_ptr<runtime::Plan> plan_for(const Trace& trace, std::span<const Number> numbers);
+  /// With `chunk_bytes`, a stepwise one.
+  std::shared_ptr<runtime::Plan> plan_for(const Trace& trace, std::span<const Number> numbers,
+                                          int64_t chunk_bytes = 0);
 
   /// Makes a plan ready to run. Returns false if that released the Lock or outdated the plan, and
   /// the caller must start again.
   bool prepare(runtime::Plan& plan, const Trace& trace, Device device);
 
 private:
-  struct Plans {
+  struct Variants {
     std::shared_ptr<runtime::Plan> folded;
     /// For numbers that are not safe as alpha or beta.
     std::shared_ptr<runtime::Plan> as_written;
+    int64_t chunk_bytes = 0;
     int tuned_after = 0; ///< The tuner's revision.
+  };
+  struct Plans {
+    Variants whole;
+    Variants stepwise;
   };
 
   Planner(runtime::Context& context, const runtime::Compiler* compiler, Tuning tuning,

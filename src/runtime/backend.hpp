@@ -1,17 +1,19 @@
 #pragma once
 
 // What a back end provides. It allocates, copies, compiles, launches and calls libraries. Every
-// decision is made above it. Work runs in the order it is issued, and only a download or
-// synchronize() waits for it.
+// decision is made above it. All but its Link goes to the `work` stream, for which only a download
+// or synchronize() waits.
 
 #include "ir/kernel.hpp"
 #include "ir/routines.hpp"
+#include "runtime/link.hpp"
 
 #include <afx/core/device.hpp>
 
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +27,8 @@ struct Target {
   int multiprocessors = 1;
   bool has_tensor_cores = false; ///< For float16, bfloat16 and TF32.
   bool replays = false;
+  /// If not 0, the plan is to run step by step for want of memory, with chunks of this size.
+  int64_t chunk_bytes = 0;
 };
 
 /// A kernel that is ready to run.
@@ -58,9 +62,9 @@ public:
 struct GemmArguments {
   Number alpha;
   Number beta;
-  const std::byte* a;
-  const std::byte* b;
-  std::byte* c;
+  const std::byte* a = nullptr;
+  const std::byte* b = nullptr;
+  std::byte* c = nullptr;
   const std::byte* bias = nullptr;
 };
 
@@ -69,6 +73,9 @@ public:
   virtual ~Library() = default;
   /// Of its BLAS.
   virtual std::string version() const = 0;
+  /// What its BLAS would like to have for as long as it is in use.
+  virtual int64_t workspace_bytes() const { return 0; }
+  virtual void use_workspace(std::span<std::byte> /*memory*/) {}
   /// Other ways to make a product whose arrays are aligned to 16 bytes.
   virtual std::vector<ir::Algorithm> algorithms(const ir::Gemm& /*call*/) { return {}; }
   virtual void gemm(const ir::Gemm& call, const GemmArguments& arguments) = 0;
@@ -101,6 +108,9 @@ public:
   /// Aligned to 64 bytes at least. Null if there is no room.
   virtual std::byte* allocate(int64_t bytes) = 0;
   virtual void free(std::byte* block) = 0;
+  /// Empty if the device has no memory but the host's.
+  virtual std::optional<int64_t> free_bytes() = 0;
+  virtual Link& link() = 0;
 
   /// These three may be called without the Lock. The host's memory is free once they return.
   virtual void upload(void* to, const void* from, int64_t bytes) = 0;
@@ -133,5 +143,8 @@ int cuda_device_count();
 /// Compiles for a compute capability such as 90, with no GPU needed. It gives a cubin or, for a
 /// device newer than NVRTC knows, PTX.
 std::unique_ptr<Compiler> cuda_compiler(int capability);
+/// Nested NVTX ranges on this thread. They cost nothing unless a profiler listens.
+void push_range(const char* name);
+void pop_range();
 
 } // namespace afx::runtime

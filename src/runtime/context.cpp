@@ -13,7 +13,7 @@ namespace afx {
 namespace {
 
 struct Registry {
-  std::vector<std::pair<Device, std::unique_ptr<runtime::Context>>> contexts;
+  std::vector<std::unique_ptr<runtime::Context>> contexts;
   std::optional<Device> chosen;
   std::optional<Device> best;
 };
@@ -44,31 +44,40 @@ Device best_device() {
 
 } // namespace
 
+std::span<std::byte> runtime::Context::ready_library() {
+  Library& library = backend->library();
+  const std::span<std::byte> workspace = memory.standing_workspace(library.workspace_bytes());
+  library.use_workspace(workspace);
+  return workspace;
+}
+
+void runtime::Context::finish() {
+  memory.streams().join();
+  backend->synchronize();
+}
+
 runtime::Context& runtime::context(Device device) {
   const Lock lock;
   auto& contexts = registry().contexts;
-  for (auto& [known, context] : contexts)
-    if (known == device) return *context;
+  for (const auto& known : contexts)
+    if (known->device == device) return *known;
   auto backend = device.is_cpu() ? open_cpu() : open_cuda(device.index());
-  return *contexts.emplace_back(device, std::make_unique<Context>(device, std::move(backend)))
-              .second;
+  return *contexts.emplace_back(std::make_unique<Context>(device, std::move(backend)));
 }
 
-void runtime::upload(Device device, void* to, const void* from, int64_t bytes) {
+std::vector<runtime::Context*> runtime::open_contexts() {
   const Lock lock;
-  Backend& backend = *context(device).backend;
-  counters().bytes_to_device += bytes;
-  const Unlock unlock;
-  backend.upload(to, from, bytes);
+  std::vector<Context*> all;
+  for (const auto& known : registry().contexts) all.push_back(known.get());
+  return all;
 }
 
-void runtime::download(Device device, void* to, const void* from, int64_t bytes) {
+Device runtime::adopt(std::unique_ptr<Backend> backend) {
   const Lock lock;
-  Backend& backend = *context(device).backend;
-  counters().bytes_to_host += bytes;
-  ++counters().waits;
-  const Unlock unlock;
-  backend.download(to, from, bytes);
+  auto& contexts = registry().contexts;
+  const Device device = detail::numbered_cpu(count_of(contexts) + 1);
+  contexts.push_back(std::make_unique<Context>(device, std::move(backend)));
+  return device;
 }
 
 std::vector<DeviceInfo> devices() {
@@ -100,10 +109,22 @@ void synchronize() {
   const runtime::Lock lock;
   ++runtime::counters().waits;
   for (std::size_t i = 0; i < registry().contexts.size(); ++i) {
-    runtime::Backend& backend = *registry().contexts[i].second->backend;
+    runtime::Context& context = *registry().contexts[i];
+    context.memory.streams().join();
     const runtime::Unlock unlock;
-    backend.synchronize();
+    context.backend->synchronize();
   }
+}
+
+MemoryUse memory_use(Device device) {
+  const runtime::Lock lock;
+  return runtime::context(device).memory.use();
+}
+
+void trim_memory() {
+  const runtime::Lock lock;
+  for (runtime::Context* context : runtime::open_contexts()) context->memory.trim();
+  synchronize(); // A GPU's driver lets go only then.
 }
 
 } // namespace afx

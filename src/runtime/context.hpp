@@ -1,26 +1,33 @@
 #pragma once
 
 #include "runtime/backend.hpp"
-#include "runtime/pool.hpp"
+#include "runtime/memory/manager.hpp"
 
 #include <memory>
+#include <vector>
 
 namespace afx::runtime {
 
 /// A device that is in use.
 struct Context {
-  Context(Device device, std::unique_ptr<Backend> opened)
-      : backend(std::move(opened)), pool(*backend, device) {}
+  Context(Device place, std::unique_ptr<Backend> opened)
+      : device(place), backend(std::move(opened)), memory(*backend, place) {}
 
-  std::unique_ptr<Backend> backend;
-  Pool pool;
+  /// Loads the library and gives it its workspace, which it returns.
+  std::span<std::byte> ready_library();
+  /// Waits for every stream, and keeps the Lock.
+  void finish();
+
+  const Device device;
+  const std::unique_ptr<Backend> backend;
+  Memory memory;
 };
 
 /// Opens the device on first use. Throws DeviceError if it cannot be used.
 Context& context(Device device);
+std::vector<Context*> open_contexts();
 
-/// Counted transfers. They let other threads in while they wait, so the caller must own the memory.
-void upload(Device device, void* to, const void* from, int64_t bytes);
-void download(Device device, void* to, const void* from, int64_t bytes);
+/// Makes a device of a back end that runs the CPU's kernels, such as a simulation of a GPU.
+Device adopt(std::unique_ptr<Backend> backend);
 
 } // namespace afx::runtime

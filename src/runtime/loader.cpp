@@ -3,6 +3,7 @@
 #include "runtime/counters.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/lock.hpp"
+#include "runtime/span.hpp"
 #include "support/lru_cache.hpp"
 #include "support/text.hpp"
 
@@ -39,6 +40,7 @@ void build(Job& job, const Compiler& compiler, const DiskCache& disk) {
     return;
   }
   try {
+    const Span span("compilation", job.steps.front()->kernel.name().c_str());
     job.code = compiler.compile(source);
     job.is_kept = disk.store(key, job.code);
   } catch (const DeviceError& error) {
@@ -74,6 +76,15 @@ std::shared_ptr<Module> module_of(const Job& job, Backend& backend) {
   return interpreted;
 }
 
+std::vector<KernelStep*> kernels_of(Plan& plan) {
+  std::vector<KernelStep*> kernels;
+  for (Step& step : plan.steps) {
+    if (auto* kernel = std::get_if<KernelStep>(&step.work)) kernels.push_back(kernel);
+    if (step.chunks) kernels.push_back(&step.chunks->kernel);
+  }
+  return kernels;
+}
+
 void log_kernel(const KernelStep& step) {
   if (detail::options().debug >= 4) log_line(step.kernel.listing());
   if (detail::options().debug >= 3) log_line(step.source);
@@ -84,9 +95,7 @@ void log_kernel(const KernelStep& step) {
 void compile_into_cache(Plan& plan, const Compiler& compiler) {
   std::map<std::string, Job> jobs;
   std::vector<Job*> queue;
-  for (Step& step : plan.steps)
-    if (auto* kernel = std::get_if<KernelStep>(&step.work))
-      jobs[kernel->source].steps.push_back(kernel);
+  for (KernelStep* kernel : kernels_of(plan)) jobs[kernel->source].steps.push_back(kernel);
   queue.reserve(jobs.size());
   for (auto& [source, job] : jobs) queue.push_back(&job);
   build_in_parallel(queue, compiler);
@@ -105,9 +114,7 @@ bool load_kernels(Plan& plan, Backend& backend) {
   const Compiler* compiler = backend.compiler();
 
   std::map<std::string, Job> jobs;
-  for (Step& step : plan.steps) {
-    auto* kernel = std::get_if<KernelStep>(&step.work);
-    if (kernel == nullptr) continue;
+  for (KernelStep* kernel : kernels_of(plan)) {
     const std::string key = fmt::format("{} {}\n{}", static_cast<const void*>(&backend),
                                         static_cast<const void*>(compiler), kernel->source);
     if (const auto* module = memory.find(key)) kernel->module = *module;

@@ -4,6 +4,8 @@
 #include "support/text.hpp"
 #include "support/vocabulary.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <utility>
@@ -50,6 +52,24 @@ std::optional<Tuning> parse_tuning(std::string_view text) {
   if (text == "off") return Tuning::off;
   if (text == "use") return Tuning::use;
   return text == "measure" ? std::optional(Tuning::measure) : std::nullopt;
+}
+
+std::optional<Eviction> parse_eviction(std::string_view text) {
+  constexpr std::array names{"next_use", "lru", "mru", "lfu", "fewest_bytes", "address"};
+  const auto* const name = std::find(names.begin(), names.end(), text);
+  if (name == names.end()) return std::nullopt;
+  return static_cast<Eviction>(name - names.begin());
+}
+
+std::optional<std::vector<Device>> parse_devices(std::string_view text) {
+  std::vector<Device> devices;
+  for (std::size_t first = 0, last = 0; first <= text.size(); first = last + 1) {
+    last = std::min(text.find(',', first), text.size());
+    const auto device = parse_device(text.substr(first, last - first));
+    if (!device) return std::nullopt;
+    devices.push_back(*device);
+  }
+  return devices;
 }
 
 std::optional<int> parse_level(std::string_view text) {
@@ -100,8 +120,15 @@ struct Environment {
       .cache_dir = default_cache_dir(),
       .memory_limit =
           setting("AFX_MEMORY_LIMIT", parse_bytes, "a size such as 512M or 8G").value_or(0),
+      .eviction = setting("AFX_EVICTION", parse_eviction,
+                          "next_use, lru, mru, lfu, fewest_bytes or address")
+                      .value_or(Eviction::next_use),
+      .tile_devices = setting("AFX_TILE_DEVICES", parse_devices, "a list such as cuda:1,cuda:2")
+                          .value_or(std::vector<Device>()),
       .cxx = std::string(variable("AFX_CXX")),
-      .debug = setting("AFX_DEBUG", parse_level, "a level from 0 to 4").value_or(0)};
+      .debug = setting("AFX_DEBUG", parse_level, "a level from 0 to 4").value_or(0),
+      .synchronous = setting("AFX_SYNCHRONOUS", parse_switch, "0 or 1").value_or(false),
+      .pooling = setting("AFX_POOLING", parse_switch, "0 or 1").value_or(true)};
 };
 
 } // namespace

@@ -6,7 +6,8 @@
 #include "ir/routines.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/recycled.hpp"
-#include "runtime/replay.hpp"
+#include "runtime/run/replay.hpp"
+#include "runtime/tiles/window.hpp"
 
 #include <array>
 #include <map>
@@ -46,6 +47,8 @@ struct KernelStep {
   struct Pointer {
     int word;
     Address address;
+    bool is_written = false;
+    int64_t bytes = 0; ///< That the kernel touches.
   };
   struct Argument {
     int word;
@@ -108,12 +111,43 @@ struct CopyStep {
   int64_t bytes;
 };
 
+/// A kernel as a series of launches, each over one tile of its loops and on copies of what that
+/// tile touches.
+struct Chunks {
+  struct Array {
+    Address start;
+    Window window;
+  };
+  /// An operand that counts positions, and so must start where the tile does.
+  struct Index {
+    int word;
+    Point strides;
+  };
+
+  Point extents;
+  Point tile;
+  std::vector<Array> arrays = {};
+  std::vector<Index> indices = {};
+  KernelStep kernel = {}; ///< For one tile. Its buffers are the slots of `arrays`.
+};
+
 struct Step {
   std::variant<KernelStep, GemmStep, SolverStep, CopyStep> work;
   std::string summary;
   /// The rewrites that made the step, and why its results are stored.
   std::vector<std::string> notes = {};
+  /// It only prepares the next step's arrays, so the two are placed in memory as one.
+  bool joins_next = false;
+  std::optional<Chunks> chunks = {}; ///< In a stepwise plan.
 };
+
+struct Use {
+  int buffer;
+  /// Whether a value that the buffer had before is changed.
+  bool is_written;
+};
+
+std::vector<Use> uses_of(const Step& step);
 
 struct Plan {
   /// The node at `entry` of the trace ends up in `buffer`.
@@ -126,6 +160,9 @@ struct Plan {
   std::vector<int64_t> buffer_bytes; ///< Of the buffers after the given ones.
   std::vector<Step> steps;
   std::vector<Result> results;
+  std::vector<int> overwritten; ///< Given buffers.
+  /// Made for a device that cannot hold all its buffers. Only its last step overwrites a given one.
+  bool is_stepwise = false;
   bool is_loaded = false;
   std::string warmed; ///< The architecture for which its trace was last compiled too.
   /// Of each stretch of steps that can be recorded, by its first step.

@@ -1,5 +1,7 @@
 #include "support/text.hpp"
 
+#include <afx/core/memory.hpp>
+
 #include <fmt/format.h>
 
 #include <array>
@@ -13,7 +15,8 @@ std::string text(const Shape& shape) {
 }
 
 std::string text(Device device) {
-  return device.is_cpu() ? "cpu" : fmt::format("cuda:{}", device.index());
+  if (device == Device::cpu()) return "cpu";
+  return fmt::format("{}:{}", device.is_cpu() ? "cpu" : "cuda", device.index());
 }
 
 std::string_view text(detail::DType type) {
@@ -37,6 +40,14 @@ void log_line(std::string_view message) {
 
 std::ostream& operator<<(std::ostream& out, const Shape& shape) { return out << text(shape); }
 std::ostream& operator<<(std::ostream& out, Device device) { return out << text(device); }
+
+std::ostream& operator<<(std::ostream& out, const MemoryUse& use) {
+  return out << fmt::format(
+             "{} live, {} pooled, {} in workspaces, limit {}; on the host {} evicted, {} pinned",
+             bytes_text(use.live), bytes_text(use.pooled), bytes_text(use.workspaces),
+             use.limit == 0 ? "none" : bytes_text(use.limit), bytes_text(use.evicted),
+             bytes_text(use.pinned));
+}
 
 std::ostream& operator<<(std::ostream& out, const DeviceInfo& info) {
   return out << info.device << (info.available ? ": " : ": not available: ") << info.description;

@@ -75,7 +75,10 @@ TEST_CASE("the environment sets the options", "[processes]") {
   CHECK(lacks(probe("AFX_DEVICE=cuda CUDA_VISIBLE_DEVICES="), {"failed"}) == "");
   CHECK(lacks(probe("AFX_DEVICE=gpu"), {"AFX_DEVICE=gpu", "cuda:N"}) == "");
   CHECK(lacks(probe("AFX_MEMORY_LIMIT=lots"), {"AFX_MEMORY_LIMIT=lots", "512M"}) == "");
-  CHECK(lacks(probe("AFX_MEMORY_LIMIT=0.25K"), {"memory limit of 256 B"}) == "");
+  CHECK(lacks(probe("AFX_MEMORY_LIMIT=0.1K AFX_DEBUG=2"), {"step by step", "total 83"}) == "");
+  CHECK(lacks(probe("AFX_EVICTION=fifo"), {"AFX_EVICTION=fifo", "fewest_bytes"}) == "");
+  CHECK(lacks(probe("AFX_TILE_DEVICES=cuda:1,"), {"AFX_TILE_DEVICES=cuda:1,", "a list"}) == "");
+  CHECK(lacks(probe("AFX_EVICTION=lfu AFX_SYNCHRONOUS=1 AFX_POOLING=0"), {"total 83"}) == "");
 }
 
 #ifdef AFX_HAS_CUDA

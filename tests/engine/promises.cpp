@@ -133,20 +133,6 @@ TEST_CASE("a training loop settles, and waits only for its read", "[engine]") {
   CHECK_VALUES(w, truth, 1e-12);
 }
 
-TEST_CASE("running out of memory loses nothing", "[engine]") {
-  const ScopedOptions guard({.memory_limit = stats().live_bytes + 100 * mebibyte});
-  eval(zeros<std::uint8_t>(60 * mebibyte));
-  Array<std::uint8_t> x = ones<std::uint8_t>(80 * mebibyte);
-  eval(x);
-
-  Array<std::uint8_t> y = x + 1;
-  CHECK_FAILS(OutOfMemory, eval(y), "80 MiB", "limit");
-  CHECK(x(0).item() == 1);
-  x = Array<std::uint8_t>();
-  eval(y);
-  CHECK(y(-1).item() == 2);
-}
-
 TEST_CASE("an impossible allocation is an OutOfMemory", "[impossible]") {
   CHECK_THROWS_AS(eval(zeros<double>(int64_t{1} << 50)), OutOfMemory);
   CHECK_VALUES(ones<double>(1) + 1, {2});

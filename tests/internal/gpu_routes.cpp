@@ -2,7 +2,7 @@
 
 #include "internal/gpu_plan.hpp"
 #include "ops/linalg/routes.hpp"
-#include "runtime/split_gemm.hpp"
+#include "runtime/run/split_gemm.hpp"
 #include "support/number.hpp"
 
 namespace afx::test {

@@ -1,4 +1,4 @@
-#include "runtime/replay.hpp"
+#include "runtime/run/replay.hpp"
 
 #include "support/testing.hpp"
 

@@ -1,5 +1,5 @@
 #define CATCH_CONFIG_RUNNER
-#include "support/catch.hpp"
+#include "support/simulation.hpp"
 
 #if AFX_CATCH_MAJOR >= 3
 #include <catch2/catch_session.hpp>
@@ -8,14 +8,17 @@
 #include <afx/core/device.hpp>
 #include <afx/core/error.hpp>
 
+#include <cstdlib>
 #include <iostream>
 
 /// The suite runs on the device that AFX_DEVICE names, and is skipped where there is no such
-/// device.
+/// device. AFX_TEST_SIMULATION, a number of bytes, moves it to a simulated GPU with that limit.
 int main(int argc, char** argv) {
   constexpr int skipped = 77;
   try {
     afx::default_device();
+    if (const char* limit = std::getenv("AFX_TEST_SIMULATION"))
+      afx::set_default_device((new afx::test::Simulation(std::stoll(limit)))->device());
   } catch (const afx::DeviceError& error) {
     std::cout << "skipped: " << error.what() << '\n';
     return skipped;

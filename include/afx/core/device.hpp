@@ -6,6 +6,12 @@
 
 namespace afx {
 
+class Device;
+
+namespace detail {
+constexpr Device numbered_cpu(int index);
+} // namespace detail
+
 /// Where an array lives and its work runs.
 class Device {
 public:
@@ -21,11 +27,14 @@ public:
   friend std::ostream& operator<<(std::ostream& out, Device device);
 
 private:
+  friend constexpr Device detail::numbered_cpu(int index);
   constexpr Device(bool cuda, int index) : cuda_(cuda), index_(index) {}
 
   bool cuda_;
   int index_;
 };
+
+constexpr Device detail::numbered_cpu(int index) { return {false, index}; }
 
 struct DeviceInfo {
   Device device;

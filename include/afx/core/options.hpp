@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace afx {
 
@@ -20,6 +21,16 @@ enum class Tuning : std::uint8_t {
   off,
   use,
   measure ///< Also measures each product and elementwise kernel that they lack, and adds it.
+};
+
+/// Which arrays move to the host when a device is full.
+enum class Eviction : std::uint8_t {
+  next_use,     ///< Those needed last, as the plan says, or as earlier runs of it suggest.
+  lru,          ///< The least recently used.
+  mru,          ///< The most recently used.
+  lfu,          ///< The least frequently used.
+  fewest_bytes, ///< Those that make the room with least to spare.
+  address       ///< Neighbours in memory, so that the room is contiguous.
 };
 
 struct Options;
@@ -48,12 +59,21 @@ struct Options {
   std::string warm = detail::options().warm;
   /// AFX_CACHE_DIR: the folder of compiled kernels. Empty: none are kept on disk.
   std::string cache_dir = detail::options().cache_dir;
-  /// AFX_MEMORY_LIMIT: the bytes that afx may hold on each device. 0: no limit.
+  /// AFX_MEMORY_LIMIT: the bytes that afx may hold on each device. 0: nine tenths of what a GPU has
+  /// free, and no limit on the CPU.
   std::int64_t memory_limit = detail::options().memory_limit;
+  /// AFX_EVICTION: next_use, lru, mru, lfu, fewest_bytes or address.
+  Eviction eviction = detail::options().eviction;
+  /// AFX_TILE_DEVICES: other GPUs that take a share of a product that is computed in tiles.
+  std::vector<Device> tile_devices = detail::options().tile_devices;
   /// AFX_CXX: the compiler of CPU kernels. Empty: the first of c++, g++ and clang++ on the PATH.
   std::string cxx = detail::options().cxx;
   /// AFX_DEBUG: logs 1 launches, 2 plans with their rewrites and cuts, 3 source, 4 the kernel IR.
   int debug = detail::options().debug;
+  /// AFX_SYNCHRONOUS: on waits after each step, so that a fault names the step.
+  bool synchronous = detail::options().synchronous;
+  /// AFX_POOLING: off gives each block back to the device as soon as it is freed.
+  bool pooling = detail::options().pooling;
 };
 
 /// Applies options to the statements that this thread writes while the guard lives.

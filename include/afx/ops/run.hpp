@@ -1,6 +1,6 @@
 #pragma once
 
-// Starting work, waiting for it, and seeing how it will run.
+// Starting work, placing its results, waiting for it, and seeing how it will run.
 
 #include <afx/expr/array.hpp>
 
@@ -15,6 +15,8 @@ namespace afx {
 namespace detail {
 
 void evaluate(std::span<const Value> values);
+void offload(std::span<const Value> values);
+void prefetch(std::span<const Value> values);
 void verify(const Value& x);
 void read_items(std::span<const Value> values, std::span<Number> numbers);
 std::string explanation(std::span<const Value> values);
@@ -74,6 +76,17 @@ template <detail::Results... Xs> void eval(const Xs&... xs) {
         },
         std::tuple_cat(detail::tied(xs)...)));
   else detail::evaluate(detail::values_of(xs...));
+}
+
+/// Evaluates these arrays into the host's memory, or moves them there, and keeps them there. They
+/// still belong to their device, whose work then streams over them.
+template <detail::Results... Xs> void offload(const Xs&... xs) {
+  detail::offload(detail::values_of(xs...));
+}
+
+/// Undoes offload(), and starts to bring arrays that are on the host back, if they fit.
+template <detail::Results... Xs> void prefetch(const Xs&... xs) {
+  detail::prefetch(detail::values_of(xs...));
 }
 
 /// Waits for the work that was started, on every device.

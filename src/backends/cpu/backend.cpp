@@ -1,13 +1,12 @@
 #include "backends/cpu/host_compiler.hpp"
 #include "backends/cpu/interpreter.hpp"
 #include "backends/cpu/lapack.hpp"
+#include "backends/cpu/link.hpp"
 #include "backends/cpu/sort.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "support/text.hpp"
 
 #include <afx/core/options.hpp>
-
-#include <sys/mman.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -43,16 +42,10 @@ public:
                                         : "kernels interpreted, since no C++ compiler was found");
   }
 
-  std::byte* allocate(int64_t bytes) override {
-    constexpr int64_t huge_page = 2 * mebibyte;
-    const bool is_large = bytes >= 2 * huge_page;
-    void* block = nullptr;
-    if (posix_memalign(&block, is_large ? huge_page : 64, bytes) != 0) return nullptr;
-    if (is_large) madvise(block, bytes, MADV_HUGEPAGE);
-    return static_cast<std::byte*>(block);
-  }
-
+  std::byte* allocate(int64_t bytes) override { return cpu::allocate(bytes); }
   void free(std::byte* block) override { std::free(block); }
+  std::optional<int64_t> free_bytes() override { return std::nullopt; }
+  runtime::Link& link() override { return *link_; }
 
   void upload(void* to, const void* from, int64_t bytes) override { copy(to, from, bytes); }
   void download(void* to, const void* from, int64_t bytes) override { copy(to, from, bytes); }
@@ -82,6 +75,7 @@ public:
 private:
   std::map<std::string, std::unique_ptr<runtime::Compiler>> compilers_;
   std::unique_ptr<runtime::Library> library_ = open_library();
+  std::unique_ptr<runtime::Link> link_ = open_link();
 };
 
 } // namespace

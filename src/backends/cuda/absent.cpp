@@ -16,4 +16,7 @@ std::unique_ptr<Compiler> cuda_compiler(int /*capability*/) {
   return nullptr;
 }
 
+void push_range(const char* /*name*/) {}
+void pop_range() {}
+
 } // namespace afx::runtime

@@ -2,6 +2,7 @@
 #include "backends/cuda/cublaslt.hpp"
 #include "backends/cuda/cusolver.hpp"
 #include "backends/cuda/driver.hpp"
+#include "backends/cuda/link.hpp"
 #include "backends/cuda/sort.hpp"
 #include "support/text.hpp"
 
@@ -11,8 +12,6 @@
 
 namespace afx::cuda {
 namespace {
-
-CUdeviceptr device_address(const void* pointer) { return std::bit_cast<CUdeviceptr>(pointer); }
 
 class CudaModule : public runtime::Module {
 public:
@@ -100,8 +99,14 @@ private:
 
 class CudaLibrary : public runtime::Library {
 public:
-  CudaLibrary(const Queue& queue, std::span<std::byte> workspace)
-      : queue_(queue), blas_(queue, workspace), light_(queue, workspace) {}
+  explicit CudaLibrary(const Queue& queue) : queue_(queue), blas_(queue), light_(queue) {}
+
+  /// What cuBLAS asks for on Hopper.
+  int64_t workspace_bytes() const override { return 32 * mebibyte; }
+  void use_workspace(std::span<std::byte> memory) override {
+    blas_.use_workspace(memory);
+    light_.use_workspace(memory);
+  }
 
   void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments) override {
     if (!light_.try_gemm(call, arguments)) blas_.gemm(call, arguments);
@@ -139,7 +144,7 @@ public:
       : queue_(index), compiler_(runtime::cuda_compiler(
                            10 * queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
-        target_(target_of(queue_)) {
+        target_(target_of(queue_)), link_(queue_) {
     const Queue::Entered entered(queue_);
     // A stream-ordered pool of afx's own: allocating and freeing never wait for the GPU.
     CUmemPoolProps properties{};
@@ -192,17 +197,22 @@ public:
     check(driver().cuMemFreeAsync(device_address(block), queue_.stream()), "free memory");
   }
 
+  std::optional<int64_t> free_bytes() override {
+    const Queue::Entered entered(queue_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(driver().cuMemGetInfo(&free, &total), "measure the free memory");
+    return static_cast<int64_t>(free);
+  }
+
+  runtime::Link& link() override { return link_; }
+
   void upload(void* to, const void* from, int64_t bytes) override {
     const Queue::Entered entered(queue_);
     check(driver().cuMemcpyHtoDAsync(device_address(to), from, bytes, queue_.stream()),
           "copy to the device");
     // Ordinary memory has been staged by now. Pinned memory is read only when the copy runs.
-    CUpointer_attribute query = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    unsigned known_type = 0;
-    void* answer = &known_type;
-    check(driver().cuPointerGetAttributes(1, &query, &answer, device_address(from)),
-          "examine a pointer");
-    if (known_type != 0) queue_.wait();
+    if (link_.is_pinned(from)) queue_.wait();
   }
 
   void download(void* to, const void* from, int64_t bytes) override {
@@ -241,10 +251,7 @@ public:
   }
 
   runtime::Library& library() override {
-    constexpr int64_t workspace_bytes = 32 * mebibyte; // What cuBLAS asks for on Hopper.
-    if (workspace_ == nullptr) workspace_ = allocate(workspace_bytes);
-    if (workspace_ == nullptr) throw OutOfMemory("there is no room on the GPU for cuBLAS");
-    if (!library_) library_.emplace(queue_, std::span(workspace_, workspace_bytes));
+    if (!library_) library_.emplace(queue_);
     return *library_;
   }
 
@@ -252,9 +259,9 @@ private:
   Queue queue_;
   std::unique_ptr<runtime::Compiler> compiler_;
   runtime::Target target_;
+  CudaLink link_;
   CUmemoryPool memory_ = nullptr; ///< Like the back end, it lasts as long as the process.
   void* tickets_ = nullptr;
-  std::byte* workspace_ = nullptr;
   std::optional<CudaLibrary> library_;
 };
 

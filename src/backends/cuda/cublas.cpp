@@ -119,13 +119,17 @@ cudaDataType data_type(DType type) {
   return types[static_cast<int>(type) - static_cast<int>(DType::float16)];
 }
 
-Cublas::Cublas(const Queue& queue, std::span<std::byte> workspace)
-    : queue_(queue), workspace_(workspace) {
+Cublas::Cublas(const Queue& queue) : queue_(queue) {
   const Queue::Entered entered(queue_);
   check(api().cublasCreate(&handle_));
 }
 
 Cublas::~Cublas() { api().cublasDestroy(handle_); }
+
+void Cublas::use_workspace(std::span<std::byte> memory) {
+  if (memory.data() != workspace_.data() || memory.size() != workspace_.size()) stream_ = nullptr;
+  workspace_ = memory;
+}
 
 cublasHandle_t Cublas::aimed() {
   if (stream_ != queue_.outlet()) {

@@ -10,11 +10,12 @@ namespace afx::cuda {
 /// Owns a cuBLAS handle on a queue.
 class Cublas {
 public:
-  Cublas(const Queue& queue, std::span<std::byte> workspace);
+  explicit Cublas(const Queue& queue);
   ~Cublas();
   Cublas(const Cublas&) = delete;
   Cublas& operator=(const Cublas&) = delete;
 
+  void use_workspace(std::span<std::byte> memory);
   void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments);
 
   /// trsm, and the batched LU. Of these only getrf can fail, and the others write no `info`.

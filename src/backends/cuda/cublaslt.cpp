@@ -72,8 +72,7 @@ cublasComputeType_t compute_type_of(const ir::Gemm& call) {
 
 } // namespace
 
-CublasLt::CublasLt(const Queue& queue, std::span<std::byte> workspace)
-    : queue_(queue), workspace_(workspace) {
+CublasLt::CublasLt(const Queue& queue) : queue_(queue) {
   const Queue::Entered entered(queue_);
   check(api().cublasLtCreate(&handle_));
 }
@@ -159,7 +158,7 @@ bool CublasLt::try_gemm(const ir::Gemm& call, const runtime::GemmArguments& x) {
   const std::pair fields(words(call.type, call.arithmetic, call.adds_bias, call.m, call.n, call.k,
                                call.batch, call.a.op, call.a.leading, call.a.stride, call.b.op,
                                call.b.leading, call.b.stride, call.c.leading, call.c.stride,
-                               alignments[0], alignments[1], alignments[2]),
+                               alignments[0], alignments[1], alignments[2], workspace_.size()),
                          call.algorithm);
   const std::string_view key(reinterpret_cast<const char*>(&fields), sizeof fields);
 

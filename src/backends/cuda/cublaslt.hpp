@@ -13,12 +13,13 @@ namespace afx::cuda {
 /// Owns a cuBLASLt handle, for the products that plain cuBLAS has no call for, and for tuned ones.
 class CublasLt {
 public:
-  CublasLt(const Queue& queue, std::span<std::byte> workspace);
+  explicit CublasLt(const Queue& queue);
   ~CublasLt();
   CublasLt(const CublasLt&) = delete;
   CublasLt& operator=(const CublasLt&) = delete;
 
   static std::string version();
+  void use_workspace(std::span<std::byte> memory) { workspace_ = memory; }
   std::vector<ir::Algorithm> algorithms(const ir::Gemm& call) const;
   /// False for a plain call that names no algorithm, or one that does not suit its arrays.
   bool try_gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments);

@@ -65,12 +65,16 @@ Queue::Queue(int index) {
       status != CUDA_SUCCESS)
     fail<DeviceError>("cuda:{} could not be opened: {}", index, meaning(driver(), status));
   const Entered entered(*this);
-  for (CUstream* stream : {&stream_, &captured_})
-    check(driver().cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), "create a stream");
+  const auto create = [](CUstream& stream) {
+    check(driver().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
+  };
+  for (CUstream& stream : streams_) create(stream);
+  create(captured_);
 }
 
 Queue::~Queue() {
-  for (CUstream stream : {stream_, captured_}) runtime::immortal<Driver>().cuStreamDestroy(stream);
+  for (CUstream stream : streams_) runtime::immortal<Driver>().cuStreamDestroy(stream);
+  runtime::immortal<Driver>().cuStreamDestroy(captured_);
   runtime::immortal<Driver>().cuDevicePrimaryCtxRelease(device_);
 }
 
@@ -88,7 +92,11 @@ int Queue::attribute(CUdevice_attribute which) const {
 
 void Queue::wait() const {
   const Entered entered(*this);
-  check(driver().cuStreamSynchronize(stream_), "finish the queued work");
+  check(driver().cuStreamSynchronize(stream()), "finish the queued work");
+}
+
+void Queue::Destroy::operator()(CUevent event) const {
+  if (!is_forked) runtime::immortal<Driver>().cuEventDestroy(event);
 }
 
 void Queue::Destroy::operator()(CUgraph graph) const {

@@ -1,9 +1,12 @@
 #pragma once
 
 #include "backends/cuda/toolkit.hpp"
+#include "runtime/link.hpp"
 
 #include <cuda.h>
 
+#include <array>
+#include <bit>
 #include <functional>
 #include <memory>
 
@@ -27,10 +30,21 @@ struct Driver {
   AFX_IMPORT(cuStreamCreate);
   AFX_IMPORT(cuStreamDestroy);
   AFX_IMPORT(cuStreamSynchronize);
+  AFX_IMPORT(cuStreamWaitEvent);
+  AFX_IMPORT(cuEventCreate);
+  AFX_IMPORT(cuEventDestroy);
+  AFX_IMPORT(cuEventRecord);
+  AFX_IMPORT(cuEventSynchronize);
+  AFX_IMPORT(cuEventElapsedTime);
+  AFX_IMPORT(cuMemGetInfo);
+  AFX_IMPORT(cuMemHostAlloc);
+  AFX_IMPORT(cuMemFreeHost);
   AFX_IMPORT(cuMemPoolCreate);
   AFX_IMPORT(cuMemAllocFromPoolAsync);
   AFX_IMPORT(cuMemFreeAsync);
   AFX_IMPORT(cuMemsetD32Async);
+  AFX_IMPORT(cuMemcpyAsync);
+  AFX_IMPORT(cuMemcpy2DAsync);
   AFX_IMPORT(cuMemcpyHtoDAsync);
   AFX_IMPORT(cuMemcpyDtoHAsync);
   AFX_IMPORT(cuMemcpyDtoDAsync);
@@ -54,7 +68,11 @@ const Driver& driver();
 
 void check(CUresult status, const char* action);
 
-/// A device's primary context, with the one stream that all of afx's work on it goes through.
+inline CUdeviceptr device_address(const void* pointer) {
+  return std::bit_cast<CUdeviceptr>(pointer);
+}
+
+/// A device's primary context, with afx's streams on it.
 class Queue {
 public:
   explicit Queue(int index);
@@ -72,13 +90,17 @@ public:
   };
 
   CUdevice device() const { return device_; }
-  CUstream stream() const { return stream_; }
-  /// Where launches, products and copies go: the stream, unless they are being captured.
-  CUstream outlet() const { return is_capturing_ ? captured_ : stream_; }
+  CUstream stream(runtime::Stream which = runtime::Stream::work) const {
+    return streams_[static_cast<int>(which)];
+  }
+  /// Where launches, products and copies go: the `work` stream, unless they are being captured.
+  CUstream outlet() const { return is_capturing_ ? captured_ : stream(); }
   int attribute(CUdevice_attribute which) const;
+  /// For the `work` stream.
   void wait() const;
 
   struct Destroy {
+    void operator()(CUevent event) const;
     void operator()(CUgraph graph) const;
     void operator()(CUgraphExec graph) const;
   };
@@ -91,7 +113,7 @@ public:
 private:
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
-  CUstream stream_ = nullptr;
+  std::array<CUstream, runtime::stream_count> streams_{};
   CUstream captured_ = nullptr;
   bool is_capturing_ = false;
 };

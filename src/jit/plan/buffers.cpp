@@ -16,8 +16,9 @@ Buffers::Buffers(const Program& program, const std::vector<Stage>& stages, runti
     for (const int output : stages[stage].outputs) last_use_[output] = stage;
     for (const int input : stages[stage].inputs) last_use_[input] = stage;
     if (stages[stage].call != none && program[stages[stage].call].form == Term::Form::solver)
-      last_solver_ = stage;
+      last_allocation_ = stage;
   }
+  if (plan.is_stepwise) last_allocation_ = std::max(last_allocation_, count_of(stages) - 2);
 }
 
 bool Buffers::is_kept(int term) const {
@@ -33,8 +34,7 @@ bool Buffers::has_view_in_use(int term) const {
 }
 
 bool Buffers::can_replace(int input, int output) const {
-  // A solver can run out of workspace, and the evaluation must then find its inputs unharmed.
-  const bool is_safe = of(input) >= plan_.given || stage_ > last_solver_;
+  const bool is_safe = of(input) >= plan_.given || stage_ > last_allocation_;
   return is_safe && last_use_[input] == stage_ && !is_kept(input) && !has_view_in_use(input) &&
          program_[output].destination == none &&
          program_[input].bytes() == program_[output].bytes() &&
@@ -77,7 +77,9 @@ int Buffers::take(int64_t bytes) {
 }
 
 void Buffers::recycle(int buffer) {
-  if (buffer >= plan_.given) free_.emplace(plan_.buffer_bytes[buffer - plan_.given], buffer);
+  // Step by step, a buffer is freed after its last use, and a reused one would be moved in vain.
+  if (buffer >= plan_.given && !plan_.is_stepwise)
+    free_.emplace(plan_.buffer_bytes[buffer - plan_.given], buffer);
 }
 
 } // namespace afx::jit

@@ -37,7 +37,8 @@ private:
   const std::vector<Stage>& stages_;
   runtime::Plan& plan_;
   int stage_ = 0;
-  int last_solver_ = none;
+  /// Until this stage has run, OutOfMemory is possible, and must find the inputs unharmed.
+  int last_allocation_ = none;
   std::vector<int> buffer_of_;
   std::vector<int> last_use_; ///< `none` once the term has given its buffer up.
   std::vector<int> scratch_;

@@ -73,7 +73,11 @@ void bind_arguments(runtime::KernelStep& step, const Nest& nest, const Mapping& 
     const Nest::Access& access = nest.accesses[i];
     int word = layout.operands[i];
     if (access.role == Role::index) words[word] = access.offset;
-    else step.pointers.push_back({word, {access.term, access.offset * size_of(access.type)}});
+    else
+      step.pointers.push_back({word,
+                               {access.term, access.offset * size_of(access.type)},
+                               access.role == Role::output,
+                               nest.reach(access) * size_of(access.type)});
     for (const int64_t stride : access.strides)
       if (stride != 0 && stride != 1) words[++word] = stride;
   }

@@ -7,11 +7,6 @@
 namespace afx::jit {
 namespace {
 
-void erase_loop(Nest& nest, int loop) {
-  nest.loops.erase(nest.loops.begin() + loop);
-  for (Nest::Access& access : nest.accesses) access.strides.erase(access.strides.begin() + loop);
-}
-
 bool spans(const Nest& nest, const Nest::Access& access, int scope) {
   const std::vector<int64_t> steps = nest.movement(access);
   for (int loop = 0; loop < count_of(nest.loops); ++loop)
@@ -58,6 +53,11 @@ int last_loop(const Nest& nest, int scope) {
   int loop = count_of(nest.loops) - 1;
   while (loop >= 0 && nest.loops[loop].scope != scope) --loop;
   return loop;
+}
+
+void erase_loop(Nest& nest, int loop) {
+  nest.loops.erase(nest.loops.begin() + loop);
+  for (Nest::Access& access : nest.accesses) access.strides.erase(access.strides.begin() + loop);
 }
 
 void move_loop(Nest& nest, int from, int to) {

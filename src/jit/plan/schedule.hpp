@@ -36,6 +36,7 @@ bool runs_across(const Nest& nest, const Nest::Access& access, int loop);
 
 /// The last loop of a scope; -1 if it has none.
 int last_loop(const Nest& nest, int scope);
+void erase_loop(Nest& nest, int loop);
 void move_loop(Nest& nest, int from, int to);
 /// Whether the largest array runs along the inner scope; `otherwise` if no array spans both scopes.
 bool runs_along_inner(const Nest& nest, bool otherwise);

@@ -1,6 +1,7 @@
 #include "jit/plan/steps.hpp"
 
 #include "jit/plan/buffers.hpp"
+#include "jit/plan/chunks.hpp"
 #include "jit/plan/kernel_step.hpp"
 #include "support/text.hpp"
 
@@ -101,6 +102,15 @@ private:
     if (scratch_bytes > 0)
       step.pointers.push_back({ir::ArgumentLayout::scratch, {buffers_.scratch(scratch_bytes)}});
     plan_.steps.push_back({std::move(step), std::move(summary), stage.notes});
+    if (plan_.is_stepwise) add_chunks(nest, plan_.steps.back());
+  }
+
+  void add_chunks(const Nest& nest, runtime::Step& step) const {
+    step.chunks = cut_into_chunks(nest, std::get<runtime::KernelStep>(step.work), target_);
+    if (!step.chunks) return;
+    for (auto& array : step.chunks->arrays) array.start = resolved(array.start);
+    step.notes.push_back(
+        fmt::format("streams in chunks of up to {}", bytes_text(target_.chunk_bytes)));
   }
 
   /// Makes `output` start as `input`: in the same buffer if possible, else in a copy.
@@ -118,8 +128,10 @@ private:
   void add_product(const Stage& stage) {
     const Term& term = program_[stage.call];
     runtime::GemmStep step = *term.gemm;
+    const std::size_t steps = plan_.steps.size();
     if (step.accumulates && term.destination == none) start_from(step.c.buffer, stage.call, stage);
     else buffers_.place(stage.call);
+    if (plan_.steps.size() > steps) plan_.steps.back().joins_next = true;
     step.c = {stage.call};
     step.visit_addresses([&](runtime::Address& address) { address = resolved(address); });
     plan_.steps.push_back({step, summary_of(step.call), stage.notes});
@@ -140,10 +152,11 @@ private:
     auto [step, scratch_bytes, summary] = schedule_kernel(nest, target_);
     const ir::ArgumentLayout layout(step.kernel);
     for (std::size_t i = 0; i < arrays.size(); ++i) {
-      step.pointers.push_back({layout.operands[2 * i], arrays[i].start});
+      step.pointers.push_back({layout.operands[2 * i], arrays[i].start, i == 0});
       arrays[i] = {{nest.accesses[2 * i + 1].term}, bytes};
     }
-    plan_.steps.push_back({std::move(step), std::move(summary), {"lists the matrices of a batch"}});
+    plan_.steps.push_back(
+        {std::move(step), std::move(summary), {"lists the matrices of a batch"}, true});
   }
 
   void add_solver(const Stage& stage) {
@@ -176,8 +189,12 @@ runtime::Plan assemble(const Program& program, const std::vector<Stage>& stages,
                        const runtime::Target& target, Advisor& advisor) {
   runtime::Plan plan;
   plan.given = given;
+  plan.is_stepwise = target.chunk_bytes > 0;
   Assembler assembler(program, stages, plan, target, advisor);
   for (const Stage& stage : stages) assembler.add(stage);
+  for (const runtime::Step& step : plan.steps)
+    for (const auto& [buffer, is_written] : uses_of(step))
+      if (is_written && buffer < given) plan.overwritten.push_back(buffer);
   return plan;
 }
 

@@ -1,7 +1,7 @@
 #include "jit/rewrite/split_factor.hpp"
 
 #include "jit/rewrite/factor.hpp"
-#include "runtime/split_gemm.hpp"
+#include "runtime/run/split_gemm.hpp"
 
 #include <algorithm>
 

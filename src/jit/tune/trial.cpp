@@ -3,12 +3,13 @@
 #include "jit/passes.hpp"
 #include "jit/plan/kernel_step.hpp"
 #include "jit/tune/race.hpp"
-#include "runtime/executor.hpp"
 #include "runtime/loader.hpp"
+#include "runtime/run/execute.hpp"
 #include "runtime/timing.hpp"
 #include "support/number.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <limits>
 #include <random>
 
@@ -20,15 +21,19 @@ using Bytes = std::vector<std::byte>;
 /// Plans that do the same with the same arrays.
 class Trial {
 public:
-  explicit Trial(runtime::Context& context) : context_(context), backend_(*context.backend) {}
+  explicit Trial(runtime::Context& context)
+      : context_(context), backend_(*context.backend), hold_(context.memory.streams()) {}
 
   /// The next of the plans' given buffers, which they address from byte `low` to byte `high`.
   void add_array(DType type, int64_t low, int64_t high, bool is_output) {
     const int64_t before = ceil_div(-low, 256) * 256;
-    blocks_.push_back(context_.pool.allocate(before + high));
-    addresses_.push_back(blocks_.back().data() + before);
-    if (is_output) outputs_.push_back(count_of(blocks_) - 1);
-    else fill(blocks_.back(), random_elements(type));
+    runtime::Storage& storage = storages_.emplace_back(context_.memory, before + high);
+    hold_.add(storage);
+    context_.memory.fetch(storage);
+    context_.memory.streams().await(runtime::Stream::work, storage.device.uses);
+    places_.push_back({&storage, before});
+    if (is_output) outputs_.push_back(&storage.device);
+    else fill(storage.device, random_elements(type));
   }
 
   void add_plan(const Choice& choice, runtime::Plan plan) {
@@ -76,17 +81,19 @@ private:
       backend_.copy(block.data() + filled, block.data(), std::min(filled, block.bytes() - filled));
   }
 
-  void start(runtime::Plan& plan) { execute(plan, context_, addresses_, numbers_); }
+  void start(runtime::Plan& plan) {
+    places_.resize(plan.given + plan.buffer_bytes.size());
+    execute_whole(plan, context_, places_, numbers_);
+  }
 
   /// What it fails to write is NaN.
   Bytes result_of(runtime::Plan& plan) {
-    for (const int output : outputs_) fill(blocks_[output], Bytes(4096, std::byte{0xFF}));
+    for (const runtime::Block* output : outputs_) fill(*output, Bytes(4096, std::byte{0xFF}));
     start(plan);
     Bytes result;
-    for (const int output : outputs_) {
-      const int64_t bytes = blocks_[output].bytes();
-      result.resize(result.size() + bytes);
-      backend_.download(&*(result.end() - bytes), blocks_[output].data(), bytes);
+    for (const runtime::Block* output : outputs_) {
+      result.resize(result.size() + output->bytes());
+      backend_.download(&*(result.end() - output->bytes()), output->data(), output->bytes());
     }
     return result;
   }
@@ -94,9 +101,10 @@ private:
   runtime::Context& context_;
   runtime::Backend& backend_;
   std::mt19937 engine_; // NOLINT: the data need only look random
-  std::vector<runtime::Block> blocks_;
-  runtime::Addresses addresses_;
-  std::vector<int> outputs_;
+  std::deque<runtime::Storage> storages_;
+  runtime::Hold hold_;
+  runtime::Places places_;
+  std::vector<const runtime::Block*> outputs_;
   std::vector<Number> numbers_;
   std::vector<std::pair<Choice, runtime::Plan>> plans_;
 };
@@ -186,6 +194,7 @@ Verdict race_product(runtime::Context& context, const ProductShape& shape) {
   };
   std::vector<Choice> choices(1);
   const ir::Gemm call = std::get<runtime::GemmStep>(plan_with({}).steps.at(0).work).call;
+  context.ready_library();
   for (const ir::Algorithm& algorithm : context.backend->library().algorithms(call))
     choices.push_back({.algorithm = algorithm});
   for (const ir::ProductTile tile : tiles_for(shape, target)) choices.push_back({.tile = tile});
@@ -203,9 +212,9 @@ Verdict race_kernel(runtime::Context& context, const Nest& nest) {
   std::vector<Number> numbers;
   for (const LaunchShape shape : launch_shapes(target)) {
     runtime::KernelStep step = schedule_kernel(nest, target, shape).step;
-    for (auto& [word, address] : step.pointers)
-      address.buffer =
-          static_cast<int>(std::find(terms.begin(), terms.end(), address.buffer) - terms.begin());
+    for (auto& pointer : step.pointers)
+      pointer.address.buffer = static_cast<int>(
+          std::find(terms.begin(), terms.end(), pointer.address.buffer) - terms.begin());
     numbers.clear();
     for (auto& [word, number] : step.numbers) {
       number = count_of(numbers);

@@ -1,4 +1,4 @@
-#include "runtime/split_gemm.hpp"
+#include "runtime/run/split_gemm.hpp"
 
 #include "support/number.hpp"
 

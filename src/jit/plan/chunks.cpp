@@ -1,0 +1,110 @@
+#include "jit/plan/chunks.hpp"
+
+#include "jit/codegen/source.hpp"
+#include "jit/plan/kernel_step.hpp"
+#include "jit/plan/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace afx::jit {
+namespace {
+
+using Role = ir::Operand::Role;
+using runtime::Point;
+using runtime::Window;
+
+/// A copy engine is slow on many rows shorter than this.
+constexpr int64_t shortest_row_bytes = 256;
+
+Window window_of(const Nest::Access& access, const Point& tile) {
+  return {size_of(access.type), access.strides, tile, access.role == Role::output};
+}
+
+struct Footprint {
+  int64_t bytes = 0;
+  double rows_per_point = 0;
+};
+
+Footprint footprint_of(const Nest& nest, const Point& tile) {
+  Footprint footprint;
+  for (const Nest::Access& access : nest.accesses) {
+    if (access.role == Role::index) continue;
+    const Window window = window_of(access, tile);
+    footprint.bytes = std::min(footprint.bytes + window.bytes(), int64_t{1} << 61);
+    footprint.rows_per_point += static_cast<double>(window.rows());
+  }
+  for (const int64_t extent : tile) footprint.rows_per_point /= static_cast<double>(extent);
+  return footprint;
+}
+
+/// Halves outer loops, each time the one that leaves the fewest rows to copy.
+std::optional<Point> tile_within(const Nest& nest, Point tile, int64_t bytes) {
+  while (footprint_of(nest, tile).bytes > bytes) {
+    std::optional<Point> best;
+    for (int loop = 0; loop <= last_loop(nest, ir::outer_scope); ++loop) {
+      if (tile[loop] == 1) continue;
+      Point half = tile;
+      half[loop] = static_cast<int64_t>(std::bit_floor<std::uint64_t>(tile[loop] - 1));
+      if (!best ||
+          footprint_of(nest, half).rows_per_point < footprint_of(nest, *best).rows_per_point)
+        best = std::move(half);
+    }
+    if (!best) return std::nullopt;
+    tile = std::move(*best);
+  }
+  return tile;
+}
+
+/// The order of a reduction's additions follows from its kernel and, on a GPU, its teams.
+bool adds_alike(runtime::KernelStep part, const runtime::KernelStep& whole,
+                const runtime::Target& target) {
+  if (whole.kernel.rank_of(ir::inner_scope) == 0) return true;
+  const auto team = [&](const ir::Launch& launch) {
+    return target.is_gpu ? std::pair(launch.block_x, launch.block_y)
+                         : std::pair<int64_t, int64_t>();
+  };
+  part.kernel.schedule.wide_indices = whole.kernel.schedule.wide_indices;
+  return part.launch.splits == 1 && whole.launch.splits == 1 &&
+         team(part.launch) == team(whole.launch) &&
+         generate_source(part.kernel, target) == whole.source;
+}
+
+} // namespace
+
+std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelStep& whole,
+                                               const runtime::Target& target) {
+  if (ir::has_tally(nest.stores) ||
+      std::any_of(nest.accesses.begin(), nest.accesses.end(),
+                  [](const Nest::Access& access) { return access.grain != 0; }))
+    return std::nullopt;
+  simplify_loops(nest);
+  Point extents;
+  for (const Nest::Loop& loop : nest.loops) extents.push_back(loop.extent);
+  const std::optional<Point> tile = tile_within(nest, extents, target.chunk_bytes);
+  if (!tile || tile == extents) return std::nullopt;
+
+  runtime::Chunks chunks{extents, *tile};
+  Nest part = nest;
+  for (Nest::Access& access : part.accesses) {
+    if (access.role == Role::index) continue;
+    const Window window = window_of(access, *tile);
+    if (window.rows() > 64 && window.bytes() < window.rows() * shortest_row_bytes)
+      return std::nullopt;
+    chunks.arrays.push_back({{access.term, access.offset * size_of(access.type)}, window});
+    access = {access.role, access.type,     count_of(chunks.arrays) - 1,
+              16,          window.origin(), window.slot_strides()};
+  }
+  for (int loop = count_of(extents) - 1; loop >= 0; --loop)
+    if ((part.loops[loop].extent = (*tile)[loop]) == 1) erase_loop(part, loop);
+
+  chunks.kernel = schedule_kernel(part, target).step;
+  if (!adds_alike(chunks.kernel, whole, target)) return std::nullopt;
+  const ir::ArgumentLayout layout(chunks.kernel.kernel);
+  for (int i = 0; i < count_of(nest.accesses); ++i)
+    if (nest.accesses[i].role == Role::index)
+      chunks.indices.push_back({layout.operands[i], nest.accesses[i].strides});
+  return chunks;
+}
+
+} // namespace afx::jit

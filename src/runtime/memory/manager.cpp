@@ -1,0 +1,232 @@
+#include "runtime/memory/manager.hpp"
+
+#include "runtime/counters.hpp"
+#include "runtime/span.hpp"
+#include "support/text.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace afx::runtime {
+namespace {
+
+/// Pinned memory cannot be swapped out, so the system must be left some.
+int64_t pinned_limit() { return sysconf(_SC_PHYS_PAGES) / 4 * 3 * sysconf(_SC_PAGESIZE); }
+
+/// cuBLAS may fail with less than 16 KiB.
+int64_t greatest_workspace(int64_t limit) {
+  return std::max<int64_t>(std::bit_floor<std::uint64_t>(limit / 8), 16 * kibibyte);
+}
+
+/// A device allocates and frees in the order of its `work` stream.
+Pool::Source device_source(Backend& backend, Streams& streams) {
+  return {[&](int64_t bytes, Uses& uses) {
+            const Span span("allocation", "allocate on the device", bytes);
+            streams.stamp(Stream::work, uses);
+            return backend.allocate(bytes);
+          },
+          [&](std::byte* data, const Uses& uses) {
+            streams.await(Stream::work, uses);
+            backend.free(data);
+          }};
+}
+
+Pool::Source pinned_source(Streams& streams) {
+  return {[&](int64_t bytes, Uses& /*uses*/) {
+            const Span span("allocation", "allocate pinned memory", bytes);
+            return streams.link().allocate_pinned(bytes);
+          },
+          [&](std::byte* data, const Uses& uses) {
+            streams.finish(uses);
+            streams.link().free_pinned(data);
+          }};
+}
+
+bool can_evict(const Storage& storage) { return storage.device && storage.holds == 0; }
+
+} // namespace
+
+Storage::Storage(Memory& memory, int64_t size) : bytes(size) {
+  history.last = memory.forecast_.now();
+  memory.storages_.push_back(*this);
+}
+
+Memory::Memory(Backend& backend, Device device)
+    : backend_(backend), streams_(backend.link(), device),
+      arrays_(streams_, device_source(backend, streams_), true),
+      library_(streams_, device_source(backend, streams_), false),
+      pinned_(streams_, pinned_source(streams_), false) {
+  measure_default_limit();
+}
+
+/// The rest is for kernels, graphs and the libraries' handles, and for others who use the device.
+void Memory::measure_default_limit() {
+  if (const auto free = backend_.free_bytes())
+    default_limit_ = (*free + used_bytes() + arrays_.idle_bytes()) / 10 * 9;
+}
+
+int64_t Memory::limit() const {
+  const int64_t asked = detail::options().memory_limit;
+  return asked != 0 ? std::min(asked, no_limit - 1) : default_limit_;
+}
+
+int64_t Memory::room() const {
+  int64_t bytes = unused_bytes();
+  for (const Storage& storage : storages_)
+    if (can_evict(storage)) bytes += size_class(storage.bytes);
+  return bytes;
+}
+
+bool Memory::has_room_for(int64_t bytes) {
+  if (bytes <= unused_bytes() || bytes <= room()) return true;
+  if (detail::options().memory_limit != 0) return false;
+  const int64_t before = default_limit_; // Others may have freed memory since.
+  measure_default_limit();
+  default_limit_ = std::max(default_limit_, before);
+  return bytes <= room();
+}
+
+Block Memory::allocate(int64_t bytes) {
+  Block block = take(bytes);
+  streams_.await(Stream::work, block.uses);
+  block.uses[Stream::work] = Block::in_use;
+  return block;
+}
+
+Block Memory::take(int64_t bytes) { return bytes == 0 ? Block() : take_from(arrays_, bytes); }
+
+Block Memory::take_from(Pool& pool, int64_t bytes) {
+  const int64_t size = size_class(bytes);
+  while (true) {
+    if (size > unused_bytes()) {
+      // A step that is running has sized the workspace for the limit in its options.
+      if (const int64_t asked = detail::options().memory_limit;
+          asked != 0 && workspace_.bytes() > greatest_workspace(asked))
+        standing_workspace(0);
+      if (!has_room_for(size)) refuse(bytes, "it would pass the limit");
+      evict_some(size - unused_bytes());
+    }
+    if (&pool != &arrays_) arrays_.shrink_idle_to(unused_bytes() - size);
+    if (Block block = pool.take(bytes, unused_bytes() + pool.used_bytes())) return block;
+
+    arrays_.shrink_idle_to(0);
+    measure_default_limit();
+    if (!is_limited() || !evict_some(size)) refuse(bytes, "the device has no more");
+  }
+}
+
+Block Memory::take_pinned(int64_t bytes) {
+  const auto attempt = [&] {
+    const int64_t room = pinned_limit();
+    return pinned_.used_bytes() + size_class(bytes) <= room ? pinned_.take(bytes, room) : Block();
+  };
+  if (Block block = attempt()) return block;
+  for (Storage& storage : storages_)
+    if (storage.holds == 0) storage.drop_other_copy();
+  if (Block block = attempt()) return block;
+  refuse(bytes, "the host has no room for it either");
+}
+
+std::span<std::byte> Memory::standing_workspace(int64_t wanted_bytes) {
+  const int64_t bytes = std::min(wanted_bytes, greatest_workspace(limit()));
+  if (bytes != workspace_.bytes()) {
+    workspace_ = {};
+    library_.shrink_idle_to(0);
+    if (bytes > 0) workspace_ = take_from(library_, bytes);
+  }
+  return {workspace_.data(), static_cast<std::size_t>(bytes)};
+}
+
+bool Memory::evict_some(int64_t bytes) {
+  if (bytes <= 0) return true;
+  std::vector<Storage*> storages;
+  std::vector<Candidate> candidates;
+  for (Storage& storage : storages_) {
+    if (!can_evict(storage)) continue;
+    storages.push_back(&storage);
+    candidates.push_back({storage.device.data(), size_class(storage.bytes), storage.history});
+  }
+  // Among very many arrays, one choice must serve for a while.
+  if (candidates.size() > 256) bytes = std::max(bytes, used_bytes() / 32);
+  for (const int victim : choose_victims(detail::options().eviction, candidates, bytes, forecast_))
+    evict(*storages[victim]);
+  return !candidates.empty();
+}
+
+void Memory::fetch(Storage& storage) {
+  if (storage.device) return;
+  Block block = take(storage.bytes);
+  if (storage.host) {
+    move(Stream::up, block, storage.host, "upload");
+    counters().bytes_to_device += storage.bytes;
+  }
+  storage.device = std::move(block);
+}
+
+bool Memory::try_fetch(Storage& storage) try {
+  if (!storage.device && is_limited() && !has_room_for(size_class(storage.bytes))) return false;
+  fetch(storage);
+  return true;
+} catch (const OutOfMemory&) {
+  if (!is_limited()) throw;
+  return false;
+}
+
+void Memory::evict(Storage& storage) {
+  if (storage.device && storage.holds > 0) return;
+  if (!storage.host) {
+    Block block = take_pinned(storage.bytes);
+    if (storage.device) {
+      move(Stream::down, block, storage.device, "eviction");
+      counters().bytes_to_host += storage.bytes;
+    }
+    storage.host = std::move(block);
+  }
+  if (storage.device) ++counters().evictions;
+  storage.device = {};
+}
+
+void Memory::move(Stream stream, Block& to, Block& from, const char* kind) {
+  streams_.mark(Stream::work); // So that later transfers can overlap the work that follows.
+  for (const Block* block : {&to, &from}) streams_.await(stream, block->uses);
+  {
+    const Span span(streams_, stream, "transfer", kind, to.bytes());
+    streams_.link().transfer(stream, {to.data(), from.data(), to.bytes()});
+  }
+  for (Block* block : {&to, &from}) streams_.stamp(stream, block->uses);
+  streams_.mark(stream);
+}
+
+void Memory::trim() {
+  standing_workspace(0);
+  for (Storage& storage : storages_)
+    if (storage.holds == 0) storage.drop_other_copy();
+  arrays_.shrink_idle_to(0);
+  pinned_.shrink_idle_to(0);
+}
+
+MemoryUse Memory::use() const {
+  MemoryUse use{.limit = is_limited() ? limit() : 0,
+                .pooled = arrays_.idle_bytes(),
+                .pinned = pinned_.used_bytes() + pinned_.idle_bytes()};
+  for (const Storage& storage : storages_)
+    if (storage.device || storage.host)
+      (storage.device ? use.live : use.evicted) += size_class(storage.bytes);
+  use.workspaces = used_bytes() - use.live;
+  return use;
+}
+
+void Memory::refuse(int64_t bytes, const std::string& cause) const {
+  const MemoryUse now = use();
+  const int64_t held = now.live - (room() - unused_bytes());
+  fail<OutOfMemory>(
+      "there is no room for {} on {}: {}. The limit is {}; running steps hold {}, other arrays {} "
+      "and workspaces {}; {} has moved to the host",
+      bytes_text(bytes), text(streams_.device()), cause,
+      is_limited() ? bytes_text(now.limit) : "none", bytes_text(held), bytes_text(now.live - held),
+      bytes_text(now.workspaces), bytes_text(now.evicted));
+}
+
+} // namespace afx::runtime

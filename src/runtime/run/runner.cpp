@@ -1,0 +1,135 @@
+#include "runtime/run/runner.hpp"
+
+#include "runtime/counters.hpp"
+#include "runtime/run/coefficient.hpp"
+#include "runtime/run/split_gemm.hpp"
+#include "support/text.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace afx::runtime {
+namespace {
+
+class PooledWorkspace : public Workspace {
+public:
+  explicit PooledWorkspace(Memory& memory) : memory_(memory) {}
+  void* reserve(int64_t bytes) override {
+    return blocks_.emplace_back(memory_.allocate(bytes)).data();
+  }
+
+private:
+  Memory& memory_;
+  std::vector<Block> blocks_;
+};
+
+struct Runner {
+  Context& context;
+  const Addresses& addresses;
+  std::span<const Number> numbers;
+
+  std::byte* at(Address address) const { return addresses[address.buffer] + address.byte; }
+
+  void operator()(const KernelStep& step) const {
+    Words words = words_of(step, addresses, numbers);
+    step.module->launch(step.launch, {words.data(), words.size()});
+  }
+
+  Magnitudes magnitudes_of(const SplitFactor& factor) const {
+    std::array<std::uint32_t, 2> bits{};
+    for (const int i : {0, 1}) context.backend->download(&bits[i], at(factor.range[i]), 4);
+    return {std::bit_cast<float>(bits[0]), std::bit_cast<float>(0U - bits[1])};
+  }
+
+  /// Waits to learn whether the parts will do.
+  bool try_in_parts(const GemmStep& step, const GemmArguments& arguments) const {
+    const auto& [a, b] = *step.split;
+    ++counters().waits;
+    if (!can_split(magnitudes_of(a), magnitudes_of(b), step.call.k)) return false;
+    const auto parts = [&](const SplitFactor& x) {
+      return Parts{at(x.parts[0]), at(x.parts[1]), at(x.parts[2])};
+    };
+    multiply_in_parts(context.backend->library(), step.call, arguments, parts(a), parts(b));
+    return true;
+  }
+
+  void operator()(const GemmStep& step) const {
+    GemmArguments arguments = scalars_of(step, numbers);
+    arguments.a = at(step.a);
+    arguments.b = at(step.b);
+    arguments.c = at(step.c);
+    if (step.call.adds_bias) arguments.bias = at(step.bias);
+    if (!step.split || !try_in_parts(step, arguments))
+      context.backend->library().gemm(step.call, arguments);
+  }
+
+  void operator()(const SolverStep& step) const {
+    std::vector<void*> arrays;
+    ir::Solver call = step.call;
+    for (int64_t item = 0; item < step.call.batch; item += call.at_once) {
+      call.batch = static_cast<int>(std::min<int64_t>(call.at_once, step.call.batch - item));
+      arrays.clear();
+      for (const auto& [start, stride] : step.arrays) arrays.push_back(at(start) + item * stride);
+      PooledWorkspace workspace(context.memory);
+      if (call.routine == ir::Routine::sort)
+        context.backend->sort(call, arrays[0], static_cast<std::int32_t*>(arrays[1]), workspace);
+      else context.backend->library().solve(call, arrays, workspace);
+    }
+  }
+
+  void operator()(const CopyStep& step) const {
+    context.backend->copy(at(step.to), at(step.from), step.bytes);
+  }
+};
+
+[[noreturn]] void blame(const Step& step, const Error& error) {
+  fail<DeviceError>("{}, in the step '{}'", error.what(), step.summary);
+}
+
+} // namespace
+
+Words words_of(const KernelStep& step, const Addresses& addresses,
+               std::span<const Number> numbers) {
+  Words words(step.words.begin(), step.words.end());
+  for (const KernelStep::Pointer& pointer : step.pointers)
+    words[pointer.word] =
+        std::bit_cast<std::uintptr_t>(addresses[pointer.address.buffer] + pointer.address.byte);
+  for (const auto& [word, number] : step.numbers)
+    std::memcpy(&words[word], numbers[number].bits.data(), size_of(numbers[number].type));
+  return words;
+}
+
+bool calls_library(const Step& step) {
+  const auto* solver = std::get_if<SolverStep>(&step.work);
+  return solver != nullptr ? solver->call.routine != ir::Routine::sort
+                           : std::holds_alternative<GemmStep>(step.work);
+}
+
+void issue(const Step& step, Context& context, const Addresses& addresses,
+           std::span<const Number> numbers) try {
+  std::visit(Runner{context, addresses, numbers}, step.work);
+} catch (const OutOfMemory& error) {
+  // An earlier step may have overwritten an input, so this must not look like a thing to retry.
+  if (!std::holds_alternative<SolverStep>(step.work)) blame(step, error);
+  throw;
+}
+
+Span span_of(const Step& step, Streams& streams) {
+  constexpr std::array kinds{"kernel", "library", "library", "copy"};
+  return {streams, Stream::work, kinds[step.work.index()], step.summary.c_str()};
+}
+
+void count_launch(const Step& step) {
+  Stats& stats = counters();
+  ++(std::holds_alternative<KernelStep>(step.work) ? stats.kernel_launches
+     : std::holds_alternative<CopyStep>(step.work) ? stats.copies
+                                                   : stats.library_calls);
+}
+
+void confirm(const Step& step, Context& context) try {
+  context.finish();
+} catch (const Error& error) {
+  blame(step, error);
+}
+
+} // namespace afx::runtime

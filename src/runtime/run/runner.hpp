@@ -1,0 +1,33 @@
+#pragma once
+
+// Starting one step, and making it seen.
+
+#include "runtime/context.hpp"
+#include "runtime/plan.hpp"
+#include "runtime/span.hpp"
+
+#include <span>
+
+namespace afx::runtime {
+
+using Words = SmallVector<std::uint64_t, 128>;
+
+Words words_of(const KernelStep& step, const Addresses& addresses, std::span<const Number> numbers);
+
+inline Place place_of(Address address, const Places& places) {
+  return {places[address.buffer].storage, places[address.buffer].byte + address.byte};
+}
+
+/// If so, Context::ready_library() must come first.
+bool calls_library(const Step& step);
+
+/// Only a solver throws OutOfMemory.
+void issue(const Step& step, Context& context, const Addresses& addresses,
+           std::span<const Number> numbers);
+
+Span span_of(const Step& step, Streams& streams);
+void count_launch(const Step& step);
+/// Waits for a step that was issued, and names it if it failed.
+void confirm(const Step& step, Context& context);
+
+} // namespace afx::runtime

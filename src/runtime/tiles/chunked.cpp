@@ -1,0 +1,81 @@
+#include "runtime/tiles/chunked.hpp"
+
+#include "runtime/run/runner.hpp"
+#include "runtime/tiles/conveyor.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace afx::runtime {
+namespace {
+
+/// One to fill, one to work on and one to empty.
+constexpr int64_t slots = 3;
+
+/// The last tile along a loop is moved back to end with it, so that one kernel serves for all. Only
+/// the box is new.
+Box box_at(Point corner, const Point& tile, const Point& extents) {
+  Point first(corner.size());
+  for (int loop = 0; loop < count_of(corner); ++loop) {
+    first[loop] = std::max<int64_t>(corner[loop] + tile[loop] - extents[loop], 0);
+    corner[loop] -= first[loop];
+  }
+  return {std::move(corner), std::move(first), tile};
+}
+
+void convey(const Step& step, Context& context, std::vector<Conveyor::Cargo> cargo,
+            const Point& tile, const Point& extents,
+            const std::function<void(const Point& corner, const Addresses&)>& issue) {
+  Conveyor conveyor(context, context.memory.streams(), std::move(cargo));
+  Point corner(tile.size());
+  do {
+    const Box box = box_at(corner, tile, extents);
+    conveyor.work_on(step, box.corner, tile, [&](Backend& /*backend*/, const Addresses& addresses) {
+      issue(box.corner, addresses);
+    });
+    conveyor.store(box);
+  } while (advance(corner, tile, extents));
+  conveyor.finish();
+}
+
+} // namespace
+
+int64_t chunk_bytes(const Memory& memory) {
+  return std::clamp<int64_t>(std::bit_floor<std::uint64_t>(memory.limit() / 8), kibibyte,
+                             64 * mebibyte);
+}
+
+int64_t slot_bytes(const Chunks& chunks) {
+  int64_t bytes = 0;
+  for (const auto& [start, window] : chunks.arrays) bytes += slots * size_class(window.bytes());
+  return bytes;
+}
+
+void run_in_chunks(const Step& step, Context& context, const Places& places,
+                   std::span<const Number> numbers) {
+  const Chunks& chunks = step.chunks.value();
+  std::vector<Conveyor::Cargo> cargo;
+  for (const auto& [start, window] : chunks.arrays) {
+    const Place place = place_of(start, places);
+    cargo.push_back({window, slots, window.is_written() ? Place() : place, place});
+  }
+  convey(step, context, std::move(cargo), chunks.tile, chunks.extents,
+         [&](const Point& corner, const Addresses& addresses) {
+           Words words = words_of(chunks.kernel, addresses, numbers);
+           for (const auto& [word, strides] : chunks.indices)
+             words[word] +=
+                 std::inner_product(corner.begin(), corner.end(), strides.begin(), int64_t{0});
+           chunks.kernel.module->launch(chunks.kernel.launch, {words.data(), words.size()});
+         });
+}
+
+void copy_in_chunks(const Step& step, Context& context, const Places& places) {
+  const auto& [to, from, bytes] = std::get<CopyStep>(step.work);
+  const Point tile{std::min(bytes, chunk_bytes(context.memory))};
+  convey(step, context,
+         {{Window(1, {1}, tile, true), slots, place_of(from, places), place_of(to, places)}}, tile,
+         {bytes}, [](const Point& /*corner*/, const Addresses& /*slots*/) {});
+}
+
+} // namespace afx::runtime

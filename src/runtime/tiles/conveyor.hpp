@@ -1,0 +1,57 @@
+#pragma once
+
+#include "runtime/context.hpp"
+#include "runtime/plan.hpp"
+
+#include <functional>
+
+namespace afx::runtime {
+
+/// Feeds the tiles of one step to a device. Each array passes through a few slots there, so that
+/// the upload for one tile, the work on another and the download of a third run together. Nothing
+/// here waits for the device.
+class Conveyor {
+public:
+  struct Cargo {
+    Window window;
+    int64_t slots;
+    Place from; ///< Without a storage, a tile starts with no particular values.
+    Place to;   ///< For a window that is written.
+  };
+
+  /// Takes all the memory that it will need. The arrays are held, and ready for the `work` stream
+  /// of `owner`, which may be another device.
+  Conveyor(Context& context, Streams& owner, std::vector<Cargo> cargo);
+
+  /// Brings what no slot has yet of a tile's first `count` points, and lets `issue` work on the
+  /// slots.
+  void work_on(const Step& step, const Point& corner, const Point& count,
+               const std::function<void(Backend&, const Addresses&)>& issue);
+  /// Sends back part of the last tile that was worked on.
+  void store(const Box& box);
+  /// Makes the owner's `work` stream wait for all of it.
+  void finish();
+
+private:
+  struct Slot {
+    Block block;
+    Point identity = {};
+    int64_t last_use = 0;
+  };
+  struct Belt {
+    Cargo cargo;
+    std::vector<Slot> slots = {};
+    Slot* current = nullptr;
+  };
+
+  void bring(Belt& belt, const Box& box);
+  void move(Stream stream, Belt& belt, const Box& box);
+
+  Context& context_;
+  Streams& streams_;
+  Streams& owner_;
+  std::vector<Belt> belts_;
+  int64_t tiles_ = 0;
+};
+
+} // namespace afx::runtime

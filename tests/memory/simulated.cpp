@@ -1,0 +1,142 @@
+// What only a simulated device can show.
+
+#include "memory/limit.hpp"
+#include "support/simulation.hpp"
+
+namespace afx::test {
+namespace {
+
+/// Statements that between them take every path that allocates. Each may be run again if it fails.
+struct Program {
+  Matrix<double> A;
+  Matrix<double> B;
+  Matrix<double> C;
+  Matrix<double> S;
+  Array<double> x;
+  std::vector<double> record;
+
+  std::vector<std::function<void()>> statements() {
+    return {[&] { A = sample({70, 90}, 1); },
+            [&] { B = sample({90, 80}, 2); },
+            [&] { C = sample({70, 80}, 3); },
+            [&] { S = sample({30, 30}, 4); },
+            [&] { x = sample({20000}, 5); },
+            [&] { C = 2 * A * B + C; },
+            [&] { eval(C); },
+            [&] { x = exp(x) / sum(x * x); },
+            [&] { eval(x); },
+            [&] { x(slice(10, 19000)) += 1; },
+            [&] { S = inv(tanh(S * S)) * 2; },
+            [&] { eval(S); },
+            [&] { offload(S); },
+            [&] { record = sort(x(slice(0, 500))).to_vector(); },
+            [&] { prefetch(S, B); },
+            [&] { record.push_back(std::get<1>(items(x(3), max(C.array())))); }};
+  }
+
+  std::vector<double> values() const {
+    std::vector<double> all = record;
+    for (const Array<double>& array : {A.array(), B.array(), C.array(), S.array(), x})
+      for (const double value : array.to_vector()) all.push_back(value);
+    return all;
+  }
+};
+
+TEST_CASE("whichever allocation fails, the result is right or can be retried", "[simulated]") {
+  Program reference;
+  for (const auto& statement : reference.statements()) statement();
+  const std::vector<double> expected = reference.values();
+
+  // The second has room for everything.
+  for (const int64_t limit : {128 * kibibyte, 4 * mebibyte}) {
+    SmallDevice device(limit);
+    int64_t errors = 0;
+    for (const int64_t refusals : {1, 2, 1000}) {
+      bool was_refused = true;
+      for (int64_t point = 0; was_refused; ++point) {
+        INFO("limit " << limit << ", " << refusals << " refusals after " << point);
+        trim_memory();
+        const ScopedOptions enough({.memory_limit = limit});
+        device.refuse_after(point, refusals);
+        was_refused = false;
+        Program program;
+        for (const auto& statement : program.statements()) try {
+            statement();
+          } catch (const OutOfMemory&) {
+            ++errors;
+            was_refused = device.stop_refusing();
+            statement();
+          }
+        was_refused = device.stop_refusing() || was_refused;
+        REQUIRE(test::mismatch(program.values(), expected, 1e-9) == "");
+      }
+    }
+    CHECK(errors > 10);
+    CHECK(device.most_allocated_bytes() <= limit);
+    trim_memory();
+    CHECK((device.allocated_bytes() == 0 && memory_use().pinned == 0));
+  }
+}
+
+TEST_CASE("the default limit follows the free memory, and counts the workspace", "[simulated]") {
+  SmallDevice device(900 * kibibyte);
+  CHECK(memory_use().limit == 900 * kibibyte);
+  const Matrix<double> A = sample({128, 128});
+  const std::vector<double> expected = (A * A).to_vector();
+  CHECK(memory_use().workspaces == 16 * kibibyte);
+  CHECK(bytes_on_device() == device.allocated_bytes());
+
+  trim_memory();
+  device.lose(800 * kibibyte);
+  CHECK_VALUES(A * A, expected, 1e-13);
+  CHECK(memory_use().limit == 180 * kibibyte);
+  device.lose(-800 * kibibyte);
+  CHECK(cost_of([&] { eval(A * A); }).library_calls == 1);
+}
+
+TEST_CASE("several devices share the tiles of a product", "[simulated]") {
+  const auto product = [] {
+    const Matrix<double> A = sample({150, 130}, 1);
+    const Matrix<double> B = sample({170, 130}, 2);
+    return sum(square((A * B.t() + Matrix<double>(sample({150, 170}, 3))).array()), 1).to_vector();
+  };
+  const std::vector<double> expected = product();
+
+  const SmallDevice owner(128 * kibibyte);
+  const std::array helpers{Simulation(128 * kibibyte), Simulation(200 * kibibyte)};
+  const ScopedOptions guard(
+      {.tile_devices = {helpers[0].device(), owner.device(), helpers[1].device()}});
+  const Stats cost = cost_of([&] { CHECK_VALUES(product(), expected, 1e-13); });
+  for (const int64_t share : {owner.products(), helpers[0].products(), helpers[1].products()})
+    CHECK(share > cost.library_calls / 6);
+  CHECK(memory_use(helpers[0].device()).live == 0);
+
+  const ScopedOptions mixed({.tile_devices = {Device::cuda()}});
+  CHECK_FAILS(ValueError, product(), "tile_devices", "cuda:0");
+}
+
+TEST_CASE("transfers do not wait for the work before them", "[simulated]") {
+  const SmallDevice device(256 * kibibyte);
+  const Matrix<double> A = sample({200, 200});
+  const auto overlaps_in = [&](const std::function<void()>& work) {
+    const int64_t before = device.overlapped_transfers();
+    CHECK(cost_of(work).waits == 0);
+    synchronize();
+    return device.overlapped_transfers() - before;
+  };
+  CHECK(overlaps_in([&] { eval(A * A); }) > 20);
+  CHECK(overlaps_in([&] {
+          for (int i = 0; i < 10; ++i) eval(exp(A));
+        }) > 20);
+}
+
+TEST_CASE("waiting after each step names the one that failed", "[simulated]") {
+  SmallDevice device(mebibyte);
+  const Array<double> x = sample({100});
+  const ScopedOptions guard({.synchronous = true});
+  device.break_next_kernel();
+  CHECK_FAILS(DeviceError, eval(exp(x)), "went astray", "kernel exp");
+}
+
+} // namespace
+} // namespace afx::test
