@@ -1,9 +1,16 @@
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
-add_executable(afx-bench main.cpp harness.cpp floors.cpp fused.cpp vocabulary.cpp awkward.cpp
+add_library(afx-bench-floors STATIC floors.cpp)
+target_include_directories(afx-bench-floors SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR})
+target_link_libraries(afx-bench-floors PUBLIC afx::afx fmt::fmt BLAS::BLAS)
+
+add_executable(afx-bench main.cpp harness.cpp fused.cpp vocabulary.cpp awkward.cpp
   products.cpp factorizations.cpp small.cpp eigen.cpp)
 target_include_directories(afx-bench SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR})
-target_link_libraries(afx-bench PRIVATE afx::afx Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json BLAS::BLAS)
+target_link_libraries(afx-bench PRIVATE afx-bench-floors Eigen3::Eigen nlohmann_json::nlohmann_json)
+
+add_executable(afx-bench-memory memory.cpp)
+target_link_libraries(afx-bench-memory PRIVATE afx-bench-floors)
 
 add_executable(afx-startup startup.cpp)
 target_link_libraries(afx-startup PRIVATE afx::afx)
@@ -20,12 +27,13 @@ if(AFX_HAS_CUDA AND TARGET CUDA::cublas)
   add_library(afx-bench-cuda MODULE floors_cuda.cpp)
   target_link_libraries(afx-bench-cuda PRIVATE CUDA::cudart CUDA::cublas)
   target_compile_features(afx-bench-cuda PRIVATE cxx_std_20)
-  add_dependencies(afx-bench afx-bench-cuda)
-  target_compile_definitions(afx-bench PRIVATE AFX_BENCH_CUDA_MODULE="$<TARGET_FILE_NAME:afx-bench-cuda>")
-  target_link_libraries(afx-bench PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(afx-bench-floors afx-bench-cuda)
+  target_compile_definitions(afx-bench-floors PRIVATE AFX_BENCH_CUDA_MODULE="$<TARGET_FILE_NAME:afx-bench-cuda>")
+  target_link_libraries(afx-bench-floors PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
 if(AFX_BUILD_TESTS)
   add_test(NAME bench COMMAND afx-bench --check)
-  set_tests_properties(bench PROPERTIES ENVIRONMENT AFX_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/kernels)
+  add_test(NAME bench.memory COMMAND afx-bench-memory --check)
+  set_tests_properties(bench bench.memory PROPERTIES ENVIRONMENT AFX_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/kernels)
 endif()

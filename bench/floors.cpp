@@ -37,7 +37,7 @@ Bare host_gemm(const BareGemm& call) {
 }
 
 Machine machine() {
-  if (afx::default_device().is_cpu()) return {host_copy, host_gemm, nullptr};
+  if (afx::default_device().is_cpu()) return {host_copy, host_gemm, nullptr, nullptr};
 #ifdef AFX_BENCH_CUDA_MODULE
   if (void* module = dlopen(AFX_BENCH_CUDA_MODULE, RTLD_NOW))
     return *reinterpret_cast<Machine* (*)(int)>(dlsym(module, "afx_bench_cuda"))(
@@ -75,6 +75,10 @@ double memory_floor(std::int64_t bytes) {
 }
 
 double gemm_floor(const BareGemm& call) { return seconds_for(machine().gemm(call)); }
+
+double transfer_floor(void* host, std::int64_t bytes, bool is_upload) {
+  return seconds_for(machine().transfer(host, bytes, is_upload));
+}
 
 double launch_floor() { return seconds_for(machine().launch()); }
 

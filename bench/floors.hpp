@@ -11,6 +11,9 @@ double memory_floor(std::int64_t bytes);
 /// Seconds for the bare library call.
 double gemm_floor(const BareGemm& call);
 
+/// Seconds for cudaMemcpy between this memory and a GPU.
+double transfer_floor(void* host, std::int64_t bytes, bool is_upload);
+
 /// Seconds for a bare launch on a GPU.
 double launch_floor();
 

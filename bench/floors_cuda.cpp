@@ -33,6 +33,14 @@ Bare copy(std::int64_t bytes) {
           wait};
 }
 
+Bare transfer(void* host, std::int64_t bytes, bool is_upload) {
+  return {[=, device = allocate(bytes)] {
+            check(is_upload ? cudaMemcpy(device.get(), host, bytes, cudaMemcpyHostToDevice)
+                            : cudaMemcpy(host, device.get(), bytes, cudaMemcpyDeviceToHost));
+          },
+          wait};
+}
+
 Bare gemm(const BareGemm& call) {
   cublasHandle_t created = nullptr;
   check(cublasCreate(&created));
@@ -64,7 +72,7 @@ Bare launch() {
 } // namespace bench
 
 extern "C" bench::Machine* afx_bench_cuda(int device) {
-  static bench::Machine machine{bench::copy, bench::gemm, bench::launch};
+  static bench::Machine machine{bench::copy, bench::gemm, bench::launch, bench::transfer};
   bench::check(cudaSetDevice(device));
   return &machine;
 }

@@ -33,6 +33,7 @@ struct Machine {
   Bare (*copy)(std::int64_t bytes);
   Bare (*gemm)(const BareGemm& call);
   Bare (*launch)(); ///< Of a kernel that does nothing.
+  Bare (*transfer)(void* host, std::int64_t bytes, bool is_upload);
 };
 
 } // namespace bench

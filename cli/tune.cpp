@@ -31,6 +31,10 @@ Sizes parse_sizes(const std::string& word) {
   if (!is_read) refuse(word);
   if (*std::min_element(sizes.begin(), sizes.end()) < 2)
     throw UsageError("in " + word + ", each size must be at least 2");
+  constexpr int64_t most_elements = int64_t{1} << 28;
+  for (const int i : {0, 1, 2})
+    if (sizes[i] > most_elements / sizes[(i + 1) % 3])
+      throw UsageError("in " + word + ", a matrix has more than 2^28 elements");
   return sizes;
 }
 

@@ -116,8 +116,8 @@ TEST_CASE("the command tells of the devices, and lists and clears the cache", "[
   const std::string bystander = folder.write("notes.txt", "mine");
   CHECK(lacks(afx("cache clear"), {"removed 1 file"}) == "");
   CHECK(entries_in(folder.path()) == std::vector<fs::path>{bystander});
-  for (const char* words :
-       {"", "frob", "cache", "cache clear all", "tune 8x8", "tune 1x8x8", "info x"})
+  for (const char* words : {"", "frob", "cache", "cache clear all", "tune 8x8", "tune 1x8x8",
+                            "tune 8x99999999999x99999999999", "info x"})
     CHECK(lacks(afx(words), {"failed", "usage"}) == "");
 }
 

@@ -86,6 +86,24 @@ TEST_CASE("the kernels around products and solvers compile", "[nvrtc]") {
   compile(large * large);
 }
 
+TEST_CASE("large kernels are cut into chunks that compile", "[nvrtc]") {
+  const Array<float> row = sample<float>({4096});
+  const auto compiler = runtime::cuda_compiler(90);
+  const auto chunks_of = [](const Array<float>& result) {
+    return gpu_plan(detail::value_of(result), {}, 64 * mebibyte).steps.at(0).chunks;
+  };
+  const Array<float> x = broadcast_to(row, {1 << 20, 4096});
+  const Array<float> column = reshape(arange<float>(1 << 20), {1 << 20, 1});
+  for (const Array<float>& result : std::vector<Array<float>>{exp(x) + column, (x + column).t() * 2,
+                                                              x / sum(x * column, 1, keepdims)}) {
+    const std::optional<runtime::Chunks> chunks = chunks_of(result);
+    REQUIRE(chunks.has_value());
+    CHECK(
+        compiler->compile(chunks.value_or(runtime::Chunks()).kernel.source).starts_with("\177ELF"));
+  }
+  CHECK_FALSE(chunks_of(exp(row)).has_value());
+}
+
 TEST_CASE("slices of one array count once among the loads in flight", "[nvrtc]") {
   const Array<float> x = sample<float>({30, 400});
   const auto slots = [&](const Array<float>& other) {

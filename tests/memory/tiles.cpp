@@ -96,6 +96,22 @@ TEST_CASE("thin products, Gram matrices and batches are tiled too", "[memory]") 
   CHECK_VALUES(matmul(batch, copies), product_of(stack, b), 1e-13);
 }
 
+TEST_CASE("a tiled product adds its bias once, and takes half types", "[memory]") {
+  const Limit limit(room);
+  const Factor<float> a(200, 160, 'N', 1);
+  const Factor<float> b(160, 168, 'N', 2);
+  const std::vector<float> bias = host_random<float>(168, 3);
+  std::vector<float> rows;
+  for (int i = 0; i < 200; ++i) rows.insert(rows.end(), bias.begin(), bias.end());
+  CHECK_VALUES(a.matrix() * b.matrix() + Vector<float>(from_host(bias, {168})),
+               product_of(a, b, 1, rows, 1), 1e-4);
+
+  const Matrix<float16> A = cast<float16>(a.matrix());
+  const Matrix<float16> B = cast<float16>(b.matrix());
+  eval(A, B);
+  CHECK_VALUES(A * B, product_of(a, b), 2e-2);
+}
+
 TEST_CASE("a product of offloaded matrices moves each once if there is room", "[memory]") {
   const Limit limit(mebibyte);
   const Factor<double> a(128, 128, 'N', 1);
