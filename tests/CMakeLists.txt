@@ -38,6 +38,7 @@ add_executable(afx-tests
   internal/gpu_routes.cpp
   internal/replay.cpp
   internal/tuning.cpp
+  internal/victims.cpp
   internal/support.cpp)
 target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})

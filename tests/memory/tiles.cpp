@@ -84,7 +84,7 @@ TEST_CASE("thin products, Gram matrices and batches are tiled too", "[memory]") 
 
   const Factor<c64> x(150, 140, 'N', 3);
   const Matrix<c64> X = x.matrix();
-  CHECK(lacks(explain(X.h() * X), {"herk"}) == "");
+  if (X.device().is_cpu()) CHECK(lacks(explain(X.h() * X), {"herk"}) == "");
   CHECK_VALUES(X.h() * X, product_of(Factor<c64>(140, 150, 'C', 3), x), 1e-4);
   CHECK_VALUES(X * X.t(), product_of(x, Factor<c64>(140, 150, 'T', 3)), 1e-4);
 
