@@ -51,6 +51,29 @@ TEST_CASE("an array with a valid copy on the host is dropped without a transfer"
   CHECK_VALUES(x(slice(6, 9)), {2, 10, 2});
 }
 
+TEST_CASE("a step that streams does not leave a stale copy of what it writes", "[memory]") {
+  const Limit limit(1000 * kibibyte);
+  const Bytes far = filled(256, 2);
+  Bytes x = filled(256, 1);
+  offload(far, x);
+  prefetch(x);
+  eval(x = x + far);
+  filled(896, 0);
+  CHECK(x(5).item() == 3);
+}
+
+TEST_CASE("an array that is still on its way to the host is safe, and can be read", "[memory]") {
+  const Limit limit(600 * kibibyte);
+  for (int i = 0; i < 20; ++i) {
+    const Bytes x = filled(256, i);
+    const Bytes y = filled(256, 100 + i);
+    const ScopedOptions unfused({.fusion = false}); // y + 1 takes x's block.
+    CHECK(cost_of([&] { eval(max(y + 1)); }).evictions == 1);
+    offload(y);
+    CHECK(items(x(0), y(0)) == std::tuple(i, 100 + i));
+  }
+}
+
 TEST_CASE("each policy picks its own victim", "[memory]") {
   const auto victim_under = [](Eviction policy) {
     const Limit limit(1100 * kibibyte, policy);

@@ -23,6 +23,8 @@ struct Program {
             [&] { x = sample({20000}, 5); },
             [&] { C = 2 * A * B + C; },
             [&] { eval(C); },
+            [&] { C = tanh(C) * B.t(); },
+            [&] { eval(C); },
             [&] { x = exp(x) / sum(x * x); },
             [&] { eval(x); },
             [&] { x(slice(10, 19000)) += 1; },
@@ -106,7 +108,12 @@ TEST_CASE("several devices share the tiles of a product", "[simulated]") {
   const std::array helpers{Simulation(128 * kibibyte), Simulation(200 * kibibyte)};
   const ScopedOptions guard(
       {.tile_devices = {helpers[0].device(), owner.device(), helpers[1].device()}});
-  const Stats cost = cost_of([&] { CHECK_VALUES(product(), expected, 1e-13); });
+  const Stats cost = cost_of([&] {
+    for (int i = 0; i < 8; ++i) {
+      CHECK_VALUES(product(), expected, 1e-13);
+      trim_memory(); // Or the next would find the answer in its memory.
+    }
+  });
   for (const int64_t share : {owner.products(), helpers[0].products(), helpers[1].products()})
     CHECK(share > cost.library_calls / 6);
   CHECK(memory_use(helpers[0].device()).live == 0);
