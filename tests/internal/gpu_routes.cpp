@@ -2,6 +2,7 @@
 
 #include "internal/gpu_plan.hpp"
 #include "ops/linalg/routes.hpp"
+#include "runtime/context.hpp"
 #include "runtime/run/split_gemm.hpp"
 #include "support/number.hpp"
 
@@ -29,6 +30,32 @@ TEST_CASE("a GPU's products take in biases, casts and precisions", "[internal]")
   CHECK(lacks(explain_for_gpu(a * tanh(a) / 2), {"split-bf16", "fold-alpha"}) == "");
   CHECK(lacks(explain_for_gpu(a(slice(0, 99)) * a), {"0 kernels"}) == "");
   CHECK(lacks(explain_for_gpu(a * a * v), {"0 kernels", "chain-order"}) == "");
+}
+
+TEST_CASE("a GPU streams rows with the teams of the whole, and keeps half products short",
+          "[internal]") {
+  const auto stepwise = [](const auto& x) {
+    return gpu_plan(detail::value_of(x), {}, 64 * mebibyte);
+  };
+  const Shape shape{1 << 20, 4096};
+  const auto without_memory =
+      graph::make_buffer(runtime::context(default_device()).memory, 4 * shape.elements());
+  const auto x = detail::like<Array<float>>(graph::make_stored(
+      DType::float32, default_device(), without_memory, Layout::row_major(shape)));
+  const runtime::Step step = stepwise(sum(x, 1)).steps.at(0);
+  const ir::Launch whole = std::get<runtime::KernelStep>(step.work).launch;
+  const runtime::Chunks chunks = step.chunks.value_or(runtime::Chunks());
+  REQUIRE(chunks.tile == runtime::Point{2048, 4096});
+  CHECK(chunks.kernel.launch.block_x == whole.block_x);
+  CHECK(chunks.kernel.launch.grid_x * whole.block_y == 2048);
+
+  const auto gemm_of = [&](int64_t inner) {
+    const Matrix<bf16> halves = ones<bf16>({inner, 8});
+    eval(halves);
+    return describe(stepwise(halves.t() * halves), Device::cuda());
+  };
+  CHECK(lacks(gemm_of(1 << 16), {"fold-cast"}) == "");
+  CHECK(gemm_of(1 << 18).find("fold-cast") == std::string::npos);
 }
 
 TEST_CASE("the table sends a GPU's matrices and batches their ways", "[internal]") {

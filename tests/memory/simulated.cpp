@@ -96,6 +96,36 @@ TEST_CASE("the default limit follows the free memory, and counts the workspace",
   CHECK(cost_of([&] { eval(A * A); }).library_calls == 1);
 }
 
+TEST_CASE("a limit that the device cannot honour still lets work stream", "[simulated]") {
+  const std::vector<double> expected = exp(sample({40000})).to_vector();
+  for (const int64_t asked : {int64_t{0}, 8 * mebibyte}) {
+    SmallDevice device(900 * kibibyte);
+    const ScopedOptions guard({.memory_limit = asked});
+    const Array<double> x = sample({40000});
+    const Array<double> far = zeros<double>({1});
+    offload(far);
+    device.lose(600 * kibibyte);
+    CHECK_VALUES(exp(x) + far, expected);
+  }
+}
+
+TEST_CASE("an array can be read when no more memory can be pinned", "[simulated]") {
+  SmallDevice device(16 * mebibyte);
+  const Array<double> x = sample({300000});
+  trim_memory();
+  device.refuse_after(0, 1000);
+  CHECK(x.to_vector() == host_random<double>(300000, 1));
+  CHECK(device.stop_refusing());
+}
+
+TEST_CASE("a tile that finds no memory is not an error to retry", "[simulated]") {
+  SmallDevice device(128 * kibibyte);
+  const Matrix<double> A = sample({150, 150});
+  device.starve_product(20);
+  CHECK_FAILS(DeviceError, eval(A * A), "no room for the library", "gemm");
+  CHECK(A.to_vector() == host_random<double>(22500, 1));
+}
+
 TEST_CASE("several devices share the tiles of a product", "[simulated]") {
   const auto product = [] {
     const Matrix<double> A = sample({150, 130}, 1);

@@ -44,7 +44,7 @@ TEST_CASE("elementwise work streams over arrays larger than the device", "[memor
       20);
   CHECK(SAME_BITS(x + reshape(arange<float>(x.size()), x.shape())).kernel_launches > 30);
   CHECK(SAME_BITS(x(ellipsis, slice(0, 501, 3)) * 2).kernel_launches > 20);
-  SAME_BITS(x + y.t(), {517, 517});
+  CHECK(SAME_BITS(x + y.t(), {517, 517}).bytes_to_device < 4 * bytes);
   SAME_BITS(x(slice(1, 8), slice(2, 30), slice(0, 700)) + y(0, 0, slice(0, 700)), {9, 33, 900});
   SAME_BITS(x + [&] {
     Rng rng(3);

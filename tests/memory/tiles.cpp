@@ -110,6 +110,10 @@ TEST_CASE("a tiled product adds its bias once, and takes half types", "[memory]"
   const Matrix<float16> B = cast<float16>(b.matrix());
   eval(A, B);
   CHECK_VALUES(A * B, product_of(a, b), 2e-2);
+
+  const Matrix<bf16> tall = ones<bf16>({1 << 18, 8});
+  eval(tall);
+  CHECK_VALUES(tall.t() * tall, std::vector<float>(64, 1 << 18));
 }
 
 TEST_CASE("a product of offloaded matrices moves each once if there is room", "[memory]") {

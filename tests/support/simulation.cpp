@@ -112,6 +112,7 @@ public:
   bool has_refused = false;
   bool breaks_next_kernel = false;
   int64_t products = 0;
+  int64_t starved_product = -1;
   int64_t overlapped_transfers = 0;
 
 private:
@@ -216,7 +217,7 @@ private:
     const Guard guard(LazyStream::mutex());
     require(own_.hold(x.a) && own_.hold(x.b) && own_.hold(x.c), "a product leaves the device");
     require(own_.hold(workspace_.data(), std::ssize(workspace_)), "a product has no workspace");
-    ++products;
+    if (products++ == starved_product) throw OutOfMemory("there is no room for the library");
     compute([=, this, used = workspace_] {
       poison(used.data(), std::ssize(used));
       cpu_->library().gemm(call, x);
@@ -279,6 +280,7 @@ bool Simulation::stop_refusing() {
 }
 
 void Simulation::lose(int64_t bytes) { backend_->capacity -= bytes; }
+void Simulation::starve_product(int64_t count) { backend_->starved_product = count; }
 void Simulation::break_next_kernel() { backend_->breaks_next_kernel = true; }
 int64_t Simulation::allocated_bytes() const { return backend_->allocated; }
 int64_t Simulation::most_allocated_bytes() const { return backend_->most_allocated; }

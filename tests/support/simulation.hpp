@@ -27,6 +27,8 @@ public:
   bool stop_refusing();
   /// As another process would.
   void lose(int64_t bytes);
+  /// The library throws OutOfMemory once it has made so many products.
+  void starve_product(int64_t count);
   /// The next kernel fails, which shows at the next wait.
   void break_next_kernel();
 

@@ -44,7 +44,7 @@ struct Driver {
   AFX_IMPORT(cuMemFreeAsync);
   AFX_IMPORT(cuMemsetD32Async);
   AFX_IMPORT(cuMemcpyAsync);
-  AFX_IMPORT(cuMemcpy2DAsync);
+  AFX_IMPORT(cuMemcpy3DAsync);
   AFX_IMPORT(cuMemcpyHtoDAsync);
   AFX_IMPORT(cuMemcpyDtoHAsync);
   AFX_IMPORT(cuMemcpyDtoDAsync);

@@ -79,15 +79,16 @@ void CudaLink::transfer(Stream stream, const runtime::Rows& rows) {
             "copy");
     return;
   }
-  CUDA_MEMCPY2D copy{};
+  CUDA_MEMCPY3D copy{}; // Within a device, the 2-D form may refuse a pitch that it did not choose.
   copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
   copy.srcDevice = device_address(rows.from);
   copy.srcPitch = rows.from_pitch;
   copy.dstDevice = device_address(rows.to);
   copy.dstPitch = rows.to_pitch;
   copy.WidthInBytes = rows.width;
-  copy.Height = rows.count;
-  check(driver().cuMemcpy2DAsync(&copy, queue_.stream(stream)), "copy a tile");
+  copy.Height = copy.srcHeight = copy.dstHeight = rows.count;
+  copy.Depth = 1;
+  check(driver().cuMemcpy3DAsync(&copy, queue_.stream(stream)), "copy a tile");
 }
 
 std::unique_ptr<runtime::Event> CudaLink::make_event(bool is_timed) {

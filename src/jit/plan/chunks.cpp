@@ -23,7 +23,7 @@ Window window_of(const Nest::Access& access, const Point& tile) {
 
 struct Footprint {
   int64_t bytes = 0;
-  double rows_per_point = 0;
+  double cost_per_point = 0; ///< In bytes to copy, with a toll for each row.
 };
 
 Footprint footprint_of(const Nest& nest, const Point& tile) {
@@ -32,13 +32,14 @@ Footprint footprint_of(const Nest& nest, const Point& tile) {
     if (access.role == Role::index) continue;
     const Window window = window_of(access, tile);
     footprint.bytes = std::min(footprint.bytes + window.bytes(), int64_t{1} << 61);
-    footprint.rows_per_point += static_cast<double>(window.rows());
+    footprint.cost_per_point += static_cast<double>(window.bytes()) +
+                                static_cast<double>(window.rows()) * shortest_row_bytes;
   }
-  for (const int64_t extent : tile) footprint.rows_per_point /= static_cast<double>(extent);
+  for (const int64_t extent : tile) footprint.cost_per_point /= static_cast<double>(extent);
   return footprint;
 }
 
-/// Halves outer loops, each time the one that leaves the fewest rows to copy.
+/// Halves outer loops, each time the one that leaves least to copy for each point.
 std::optional<Point> tile_within(const Nest& nest, Point tile, int64_t bytes) {
   while (footprint_of(nest, tile).bytes > bytes) {
     std::optional<Point> best;
@@ -47,7 +48,7 @@ std::optional<Point> tile_within(const Nest& nest, Point tile, int64_t bytes) {
       Point half = tile;
       half[loop] = static_cast<int64_t>(std::bit_floor<std::uint64_t>(tile[loop] - 1));
       if (!best ||
-          footprint_of(nest, half).rows_per_point < footprint_of(nest, *best).rows_per_point)
+          footprint_of(nest, half).cost_per_point < footprint_of(nest, *best).cost_per_point)
         best = std::move(half);
     }
     if (!best) return std::nullopt;
@@ -56,18 +57,25 @@ std::optional<Point> tile_within(const Nest& nest, Point tile, int64_t bytes) {
   return tile;
 }
 
-/// The order of a reduction's additions follows from its kernel and, on a GPU, its teams.
-bool adds_alike(runtime::KernelStep part, const runtime::KernelStep& whole,
-                const runtime::Target& target) {
+/// The order of a reduction's additions follows from its kernel and, on a GPU, the size of its
+/// teams. Gives a chunk's rows the teams of the whole, and says whether it then adds as that does.
+bool match_order(runtime::KernelStep& part, const runtime::KernelStep& whole,
+                 const runtime::Target& target) {
+  using Word = ir::ArgumentLayout::Word;
   if (whole.kernel.rank_of(ir::inner_scope) == 0) return true;
-  const auto team = [&](const ir::Launch& launch) {
-    return target.is_gpu ? std::pair(launch.block_x, launch.block_y)
-                         : std::pair<int64_t, int64_t>();
-  };
-  part.kernel.schedule.wide_indices = whole.kernel.schedule.wide_indices;
-  return part.launch.splits == 1 && whole.launch.splits == 1 &&
-         team(part.launch) == team(whole.launch) &&
-         generate_source(part.kernel, target) == whole.source;
+  ir::Kernel kernel = part.kernel;
+  kernel.schedule.wide_indices = whole.kernel.schedule.wide_indices;
+  if (whole.launch.splits > 1 || generate_source(kernel, target) != whole.source) return false;
+  if (!target.is_gpu) return part.launch.splits == 1;
+  if (!kernel.schedule.lanes_are_inner || kernel.schedule.product.rows > 0)
+    return part.launch.splits == 1 && part.launch.block_x == whole.launch.block_x &&
+           part.launch.block_y == whole.launch.block_y;
+
+  const auto rows = static_cast<int64_t>(part.words[Word::outer_units]);
+  part.launch = whole.launch;
+  part.launch.grid_x = ceil_div(rows, whole.launch.block_y * kernel.schedule.rows);
+  part.words[Word::splits] = 1;
+  return true;
 }
 
 } // namespace
@@ -99,7 +107,7 @@ std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelS
     if ((part.loops[loop].extent = (*tile)[loop]) == 1) erase_loop(part, loop);
 
   chunks.kernel = schedule_kernel(part, target).step;
-  if (!adds_alike(chunks.kernel, whole, target)) return std::nullopt;
+  if (!match_order(chunks.kernel, whole, target)) return std::nullopt;
   const ir::ArgumentLayout layout(chunks.kernel.kernel);
   for (int i = 0; i < count_of(nest.accesses); ++i)
     if (nest.accesses[i].role == Role::index)

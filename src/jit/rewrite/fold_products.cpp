@@ -55,7 +55,10 @@ private:
         program_[wide].type != DType::float32 || program_[wide].shape != root().shape)
       return;
     const Scaled core = innermost(program_, {wide, IndexMap::identity(root().shape)});
-    if (program_[core.term].form == Form::product) fold(core);
+    if (program_[core.term].form != Form::product) return;
+    // Tiles of a half type must span the inner axis, or the sum would be rounded between them.
+    const int64_t inner = columns_of(program_[program_[core.term].operands[0]].shape);
+    if (target_.chunk_bytes == 0 || inner <= target_.chunk_bytes / 512) fold(core);
   }
 
   void fold_sum(const Scaled& sum) {

@@ -35,7 +35,7 @@ void add_terms(Program& program, Factor x, std::vector<int>& terms) {
 } // namespace
 
 void split_factors(Program& program, const runtime::Target& target) {
-  if (!target.has_tensor_cores) return;
+  if (!target.has_tensor_cores || target.chunk_bytes > 0) return; // Tiles take no parts.
   for (int id = program.size() - 1; id >= 0; --id) {
     const Term& term = program[id];
     if (term.form != Term::Form::product || term.marks.precision != Precision::split_bf16 ||

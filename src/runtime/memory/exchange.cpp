@@ -57,13 +57,21 @@ private:
   std::array<Buffer, 2> buffers_;
 };
 
-void stage(Memory& memory, Stream stream, const Rows& all) {
+/// As many as are worth a thread, and as there is pinned memory for.
+std::vector<Courier> couriers_for(Memory& memory, int64_t bytes) {
   const int64_t processors = std::max(std::thread::hardware_concurrency(), 1U);
-  const int64_t count =
-      std::min({ceil_div(all.width, 2 * piece_bytes), processors, int64_t{most_couriers}});
+  const int64_t wanted =
+      std::min({ceil_div(bytes, 2 * piece_bytes), processors, int64_t{most_couriers}});
   std::vector<Courier> couriers;
-  while (std::ssize(couriers) < count) couriers.emplace_back(memory);
+  try {
+    while (std::ssize(couriers) < wanted) couriers.emplace_back(memory);
+  } catch (const OutOfMemory&) { // The driver has buffers of its own.
+  }
+  return couriers;
+}
 
+void stage(std::vector<Courier>& couriers, Stream stream, const Rows& all) {
+  const int64_t count = std::ssize(couriers);
   const Unlock unlock;
   const auto carry = [&](int64_t i) {
     couriers[i].carry(stream, all, i * piece_bytes, count * piece_bytes);
@@ -93,13 +101,16 @@ void exchange(Context& context, Stream direction, Storage& storage, const Rows& 
 
   const bool is_up = direction == Stream::up;
   (is_up ? counters().bytes_to_device : counters().bytes_to_host) += all.width;
-  const Stream stream = all.width < least_overlapped_bytes ? Stream::work : direction;
+  const bool is_large = all.width >= least_overlapped_bytes;
+  const bool is_direct = is_large && streams.link().is_pinned(is_up ? all.from : all.to);
+  std::vector<Courier> couriers;
+  if (is_large && !is_direct) couriers = couriers_for(context.memory, all.width);
+  const Stream stream = is_direct || !couriers.empty() ? direction : Stream::work;
   if (stream != Stream::work) streams.mark(Stream::work); // For the next one to wait for.
   streams.await(stream, storage.device.uses);
   const Span span(streams, stream, "transfer", is_up ? "upload" : "download", all.width);
   if (stream == Stream::work) return exchange_on_work_stream(context, direction, all);
-  if (!streams.link().is_pinned(is_up ? all.from : all.to))
-    return stage(context.memory, stream, all);
+  if (!is_direct) return stage(couriers, stream, all);
 
   streams.link().transfer(stream, all);
   const Event& moved = streams.mark(stream);

@@ -1,6 +1,7 @@
 #include "runtime/memory/manager.hpp"
 
 #include "runtime/counters.hpp"
+#include "runtime/lock.hpp"
 #include "runtime/span.hpp"
 #include "support/text.hpp"
 
@@ -8,12 +9,25 @@
 
 #include <algorithm>
 #include <bit>
+#include <fstream>
 
 namespace afx::runtime {
 namespace {
 
-/// Pinned memory cannot be swapped out, so the system must be left some.
-int64_t pinned_limit() { return sysconf(_SC_PHYS_PAGES) / 4 * 3 * sysconf(_SC_PAGESIZE); }
+/// Pinned memory cannot be swapped out, so the system, or the container, must be left some.
+int64_t pinned_limit() {
+  static const int64_t limit = [] {
+    int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    for (const char* file :
+         {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"})
+      if (int64_t allowed = 0; std::ifstream(file) >> allowed) bytes = std::min(bytes, allowed);
+    return bytes / 4 * 3;
+  }();
+  return limit;
+}
+
+/// Of every device.
+std::vector<Pool*>& pinned_pools() { return immortal<std::vector<Pool*>>(); }
 
 /// cuBLAS may fail with less than 16 KiB.
 int64_t greatest_workspace(int64_t limit) {
@@ -58,18 +72,20 @@ Memory::Memory(Backend& backend, Device device)
       arrays_(streams_, device_source(backend, streams_), true),
       library_(streams_, device_source(backend, streams_), false),
       pinned_(streams_, pinned_source(streams_), false) {
-  measure_default_limit();
+  measure_capacity();
+  pinned_pools().push_back(&pinned_);
 }
 
-/// The rest is for kernels, graphs and the libraries' handles, and for others who use the device.
-void Memory::measure_default_limit() {
+void Memory::measure_capacity() {
   if (const auto free = backend_.free_bytes())
-    default_limit_ = (*free + used_bytes() + arrays_.idle_bytes()) / 10 * 9;
+    capacity_ = *free + used_bytes() + arrays_.idle_bytes();
 }
 
 int64_t Memory::limit() const {
-  const int64_t asked = detail::options().memory_limit;
-  return asked != 0 ? std::min(asked, no_limit - 1) : default_limit_;
+  if (const int64_t asked = detail::options().memory_limit; asked != 0)
+    return std::min({asked, capacity_, no_limit - 1});
+  // The rest is for kernels, graphs and the libraries' handles, and for others who use the device.
+  return capacity_ == no_limit ? no_limit : capacity_ / 10 * 9;
 }
 
 int64_t Memory::room() const {
@@ -81,10 +97,10 @@ int64_t Memory::room() const {
 
 bool Memory::has_room_for(int64_t bytes) {
   if (bytes <= unused_bytes() || bytes <= room()) return true;
-  if (detail::options().memory_limit != 0) return false;
-  const int64_t before = default_limit_; // Others may have freed memory since.
-  measure_default_limit();
-  default_limit_ = std::max(default_limit_, before);
+  if (limit() == detail::options().memory_limit) return false;
+  const int64_t before = capacity_; // Others may have freed memory since.
+  measure_capacity();
+  capacity_ = std::max(capacity_, before);
   return bytes <= room();
 }
 
@@ -112,19 +128,22 @@ Block Memory::take_from(Pool& pool, int64_t bytes) {
     if (Block block = pool.take(bytes, unused_bytes() + pool.used_bytes())) return block;
 
     arrays_.shrink_idle_to(0);
-    measure_default_limit();
+    measure_capacity();
     if (!is_limited() || !evict_some(size)) refuse(bytes, "the device has no more");
   }
 }
 
 Block Memory::take_pinned(int64_t bytes) {
   const auto attempt = [&] {
-    const int64_t room = pinned_limit();
+    int64_t room = pinned_limit();
+    for (const Pool* pool : pinned_pools())
+      if (pool != &pinned_) room -= pool->used_bytes() + pool->idle_bytes();
     return pinned_.used_bytes() + size_class(bytes) <= room ? pinned_.take(bytes, room) : Block();
   };
   if (Block block = attempt()) return block;
   for (Storage& storage : storages_)
     if (storage.holds == 0) storage.drop_other_copy();
+  for (Pool* pool : pinned_pools()) pool->shrink_idle_to(0);
   if (Block block = attempt()) return block;
   refuse(bytes, "the host has no room for it either");
 }

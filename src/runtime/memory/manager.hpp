@@ -9,7 +9,7 @@ namespace afx::runtime {
 
 /// Keeps a device within its limit. For new memory it reuses a block, releases idle ones, evicts
 /// what nothing holds, and only then throws OutOfMemory. None of that waits for the device. The
-/// caller holds the Lock.
+/// caller holds the Lock. It lives for ever.
 class Memory {
 public:
   static constexpr int64_t no_limit = int64_t{1} << 61;
@@ -52,7 +52,7 @@ private:
 
   int64_t used_bytes() const { return arrays_.used_bytes() + library_.used_bytes(); }
   Block take_from(Pool& pool, int64_t bytes);
-  void measure_default_limit();
+  void measure_capacity();
   /// False if there was nothing to evict.
   bool evict_some(int64_t bytes);
   void move(Stream stream, Block& to, Block& from, const char* kind);
@@ -64,7 +64,7 @@ private:
   Pool library_;
   Pool pinned_;
   Block workspace_;
-  int64_t default_limit_ = no_limit;
+  int64_t capacity_ = no_limit; ///< What the device had for afx when it was last asked.
   Forecast forecast_;
   boost::intrusive::list<Storage,
                          boost::intrusive::member_hook<Storage, Storage::Hook, &Storage::hook>,

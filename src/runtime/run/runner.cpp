@@ -82,10 +82,6 @@ struct Runner {
   }
 };
 
-[[noreturn]] void blame(const Step& step, const Error& error) {
-  fail<DeviceError>("{}, in the step '{}'", error.what(), step.summary);
-}
-
 } // namespace
 
 Words words_of(const KernelStep& step, const Addresses& addresses,
@@ -109,9 +105,12 @@ void issue(const Step& step, Context& context, const Addresses& addresses,
            std::span<const Number> numbers) try {
   std::visit(Runner{context, addresses, numbers}, step.work);
 } catch (const OutOfMemory& error) {
-  // An earlier step may have overwritten an input, so this must not look like a thing to retry.
   if (!std::holds_alternative<SolverStep>(step.work)) blame(step, error);
   throw;
+}
+
+void blame(const Step& step, const Error& error) {
+  fail<DeviceError>("{}, in the step '{}'", error.what(), step.summary);
 }
 
 Span span_of(const Step& step, Streams& streams) {

@@ -25,6 +25,10 @@ bool calls_library(const Step& step);
 void issue(const Step& step, Context& context, const Addresses& addresses,
            std::span<const Number> numbers);
 
+/// Throws a DeviceError that names the step. So must a launch that finds no memory: an input may
+/// already be overwritten, and OutOfMemory would invite another try.
+[[noreturn]] void blame(const Step& step, const Error& error);
+
 Span span_of(const Step& step, Streams& streams);
 void count_launch(const Step& step);
 /// Waits for a step that was issued, and names it if it failed.

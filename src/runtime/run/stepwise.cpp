@@ -51,13 +51,14 @@ public:
 
   void run(const Unit& unit) const {
     if (calls_library(unit.steps.back())) context_.ready_library();
-    const std::vector<Storage*> wanted = wanted_on_device(unit);
-    for (Storage* storage : unit.storages)
-      if (std::count(wanted.begin(), wanted.end(), storage) == 0) memory_.evict(*storage);
-
+    try {
+      place(unit, wanted_on_device(unit));
+    } catch (const OutOfMemory&) { // The device had less room than it seemed.
+      if (unit.is<SolverStep>()) throw;
+      place(unit, {});
+    }
     Hold hold(memory_.streams());
     for (Storage* storage : unit.storages) hold.add(*storage);
-    for (Storage* storage : wanted) memory_.fetch(*storage);
     for (Storage* storage : unit.written) storage->drop_other_copy();
     for (Storage* storage : unit.storages)
       memory_.streams().await(Stream::work, storage->block().uses);
@@ -95,6 +96,14 @@ private:
       wanted.push_back(storage);
     }
     return wanted;
+  }
+
+  void place(const Unit& unit, const std::vector<Storage*>& on_device) const {
+    for (Storage* storage : unit.storages)
+      if (std::count(on_device.begin(), on_device.end(), storage) == 0) memory_.evict(*storage);
+    Hold hold(memory_.streams());
+    for (Storage* storage : on_device) hold.add(*storage);
+    for (Storage* storage : on_device) memory_.fetch(*storage);
   }
 
   void run_in_place(const Unit& unit) const {

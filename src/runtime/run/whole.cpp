@@ -34,10 +34,14 @@ void run_with_replays(Plan& plan, Context& context, const Addresses& addresses,
       start(*first++);
       continue;
     }
-    plan.replays[static_cast<int>(first - plan.steps.begin())].run(
-        {arguments.data(), arguments.size()},
-        [&] { std::for_each(stretch.begin(), stretch.end(), start); },
-        [&] { return context.backend->make_recording(); });
+    try {
+      plan.replays[static_cast<int>(first - plan.steps.begin())].run(
+          {arguments.data(), arguments.size()},
+          [&] { std::for_each(stretch.begin(), stretch.end(), start); },
+          [&] { return context.backend->make_recording(); });
+    } catch (const OutOfMemory& error) {
+      blame(*first, error);
+    }
     first += std::ssize(stretch);
   }
 }

@@ -27,11 +27,11 @@ Box box_at(Point corner, const Point& tile, const Point& extents) {
 void convey(const Step& step, Context& context, std::vector<Conveyor::Cargo> cargo,
             const Point& tile, const Point& extents,
             const std::function<void(const Point& corner, const Addresses&)>& issue) {
-  Conveyor conveyor(context, context.memory.streams(), std::move(cargo));
+  Conveyor conveyor(step, context, context.memory.streams(), std::move(cargo));
   Point corner(tile.size());
   do {
     const Box box = box_at(corner, tile, extents);
-    conveyor.work_on(step, box.corner, tile, [&](Backend& /*backend*/, const Addresses& addresses) {
+    conveyor.work_on(box.corner, tile, [&](Backend& /*backend*/, const Addresses& addresses) {
       issue(box.corner, addresses);
     });
     conveyor.store(box);

@@ -8,8 +8,8 @@
 
 namespace afx::runtime {
 
-Conveyor::Conveyor(Context& context, Streams& owner, std::vector<Cargo> cargo)
-    : context_(context), streams_(context.memory.streams()), owner_(owner) {
+Conveyor::Conveyor(const Step& step, Context& context, Streams& owner, std::vector<Cargo> cargo)
+    : step_(step), context_(context), streams_(context.memory.streams()), owner_(owner) {
   for (Cargo& array : cargo) {
     Belt& belt = belts_.emplace_back(Belt{std::move(array)});
     while (std::ssize(belt.slots) < belt.cargo.slots)
@@ -20,8 +20,15 @@ Conveyor::Conveyor(Context& context, Streams& owner, std::vector<Cargo> cargo)
   for (const Stream stream : {Stream::up, Stream::down}) streams_.link().await(stream, ready);
 }
 
-void Conveyor::work_on(const Step& step, const Point& corner, const Point& count,
-                       const std::function<void(Backend&, const Addresses&)>& issue) {
+Conveyor::~Conveyor() {
+  try {
+    if (!is_finished_) finish(); // The arrays' memory must not be reused under a transfer.
+  } catch (const Error&) {       // The error that ended the step is the one to tell.
+  }
+}
+
+void Conveyor::work_on(const Point& corner, const Point& count,
+                       const std::function<void(Backend&, const Addresses&)>& issue) try {
   ++tiles_;
   Addresses slots;
   for (Belt& belt : belts_) {
@@ -30,22 +37,29 @@ void Conveyor::work_on(const Step& step, const Point& corner, const Point& count
     slots.push_back(belt.current->block.data());
   }
   {
-    const Span span = span_of(step, streams_);
+    const Span span = span_of(step_, streams_);
     issue(*context_.backend, slots);
   }
-  count_launch(step);
+  count_launch(step_);
   for (const Belt& belt : belts_) streams_.stamp(Stream::work, belt.current->block.uses);
   streams_.mark(Stream::work);
+} catch (const OutOfMemory& error) {
+  blame(step_, error);
 }
 
-void Conveyor::store(const Box& box) {
+void Conveyor::store(const Box& box) try {
   for (Belt& belt : belts_)
     if (belt.cargo.window.is_written()) move(Stream::down, belt, box);
+} catch (const OutOfMemory& error) {
+  blame(step_, error);
 }
 
-void Conveyor::finish() {
+void Conveyor::finish() try {
   streams_.join();
   if (&owner_ != &streams_) owner_.link().await(Stream::work, streams_.mark(Stream::work));
+  is_finished_ = true;
+} catch (const OutOfMemory& error) {
+  blame(step_, error);
 }
 
 void Conveyor::bring(Belt& belt, const Box& box) {

@@ -19,13 +19,16 @@ public:
     Place to;   ///< For a window that is written.
   };
 
-  /// Takes all the memory that it will need. The arrays are held, and ready for the `work` stream
-  /// of `owner`, which may be another device.
-  Conveyor(Context& context, Streams& owner, std::vector<Cargo> cargo);
+  /// Takes all the memory that it will need, and nothing later throws OutOfMemory. The arrays are
+  /// held, and ready for the `work` stream of `owner`, which may be another device.
+  Conveyor(const Step& step, Context& context, Streams& owner, std::vector<Cargo> cargo);
+  ~Conveyor();
+  Conveyor(const Conveyor&) = delete;
+  Conveyor& operator=(const Conveyor&) = delete;
 
   /// Brings what no slot has yet of a tile's first `count` points, and lets `issue` work on the
   /// slots.
-  void work_on(const Step& step, const Point& corner, const Point& count,
+  void work_on(const Point& corner, const Point& count,
                const std::function<void(Backend&, const Addresses&)>& issue);
   /// Sends back part of the last tile that was worked on.
   void store(const Box& box);
@@ -47,11 +50,13 @@ private:
   void bring(Belt& belt, const Box& box);
   void move(Stream stream, Belt& belt, const Box& box);
 
+  const Step& step_;
   Context& context_;
   Streams& streams_;
   Streams& owner_;
   std::vector<Belt> belts_;
   int64_t tiles_ = 0;
+  bool is_finished_ = false;
 };
 
 } // namespace afx::runtime

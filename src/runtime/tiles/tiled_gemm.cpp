@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <deque>
 
 namespace afx::runtime {
 namespace {
@@ -43,17 +44,16 @@ public:
   /// Halves the batch and then the longest side of the largest array, until each fits in `bytes`.
   Tiling(const ir::Gemm& call, int64_t bytes)
       : extents{call.batch, call.n, call.m, call.k}, tile(extents), call_(call) {
-    // Where C has a half type, each panel rounds it.
-    const int64_t reluctance = call.result_type() == call.type ? 1 : 256;
-    const auto length = [&](Loop loop) {
-      return loop == k ? ceil_div(tile[k] - 1, reluctance) : tile[loop] - 1;
-    };
+    // Each panel would round a C of a half type. The planner keeps such products short.
+    const bool cuts_k = call.result_type() == call.type;
+    const auto length = [&](Loop loop) { return loop == k && !cuts_k ? 0 : tile[loop]; };
     while (true) {
       const Array largest = std::max(
           {a, b, c}, [&](Array x, Array y) { return window(x).bytes() < window(y).bytes(); });
       if (window(largest).bytes() <= bytes) return;
       const auto [rows, columns] = loops_of(call, largest);
       const Loop cut = tile[batch] > 1 ? batch : length(rows) > length(columns) ? rows : columns;
+      if (tile[cut] == 1) return;
       const int64_t granule = tile[cut] > 1024 ? 128 : tile[cut] > 32 ? 8 : 1;
       tile[cut] = ceil_div(tile[cut], 2 * granule) * granule;
       if (is_triangular(call)) tile[m] = tile[n] = std::min(tile[m], tile[n]);
@@ -136,9 +136,8 @@ BlockShape block_shape(const Tiling& tiling, int64_t room, int devices) {
 
 class Multiplication {
 public:
-  Multiplication(const Step& step, const Tiling& tiling, std::span<const Number> numbers)
-      : step_(step), tiling_(tiling), call_(tiling.call_in_slots()),
-        scalars_(scalars_of(std::get<GemmStep>(step.work), numbers)) {
+  Multiplication(const GemmStep& step, const Tiling& tiling, std::span<const Number> numbers)
+      : tiling_(tiling), call_(tiling.call_in_slots()), scalars_(scalars_of(step, numbers)) {
     if (call_.routine != Blas::herk) return;
     for (Number* scalar : {&scalars_.alpha, &scalars_.beta}) // Also for the tiles that gemm takes.
       *scalar = cast_number(number_as<std::complex<double>>(*scalar).real(), call_.type);
@@ -169,7 +168,7 @@ private:
     const bool is_first = corner[k] == 0;
     call.adds_bias = call.adds_bias && is_first;
 
-    conveyor.work_on(step_, corner, count, [&](Backend& backend, const Addresses& slots) {
+    conveyor.work_on(corner, count, [&](Backend& backend, const Addresses& slots) {
       backend.library().gemm(call, {scalars_.alpha,
                                     is_first ? scalars_.beta : cast_number(1, call.type), slots[a],
                                     slots[b], slots[c], call.adds_bias ? slots[bias] : nullptr});
@@ -178,7 +177,6 @@ private:
       conveyor.store({corner, Point(corner.size()), count});
   }
 
-  const Step& step_;
   const Tiling& tiling_;
   ir::Gemm call_;
   GemmArguments scalars_;
@@ -226,11 +224,11 @@ void multiply_in_tiles(const Step& step, Context& context, std::vector<Context*>
   add(b, place_of(gemm.b, places), {});
   add(c, gemm.accumulates ? place_of(initial, places) : Place(), place_of(gemm.c, places));
   if (gemm.call.adds_bias) add(bias, place_of(gemm.bias, places), {});
-  std::vector<Conveyor> conveyors;
-  conveyors.reserve(devices.size());
-  for (Context* device : devices) conveyors.emplace_back(*device, context.memory.streams(), cargo);
+  std::deque<Conveyor> conveyors;
+  for (Context* device : devices)
+    conveyors.emplace_back(step, *device, context.memory.streams(), cargo);
 
-  const Multiplication multiplication(step, tiling, numbers);
+  const Multiplication multiplication(gemm, tiling, numbers);
   const Point& tile = tiling.tile;
   const Point block{tile[batch], tile[n] * shape.columns, tile[m] * shape.rows, tiling.extents[k]};
   Point start(block.size());
