@@ -103,8 +103,10 @@ std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelS
     access = {access.role, access.type,     count_of(chunks.arrays) - 1,
               16,          window.origin(), window.slot_strides()};
   }
-  for (int loop = count_of(extents) - 1; loop >= 0; --loop)
-    if ((part.loops[loop].extent = (*tile)[loop]) == 1) erase_loop(part, loop);
+  for (int loop = count_of(extents) - 1; loop >= 0; --loop) {
+    part.loops[loop].extent = chunks.tile[loop];
+    if (chunks.tile[loop] == 1) erase_loop(part, loop);
+  }
 
   chunks.kernel = schedule_kernel(part, target).step;
   if (!match_order(chunks.kernel, whole, target)) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <tuple>
 
 namespace afx::runtime {
 namespace {
@@ -14,10 +15,10 @@ using Positions = std::vector<int>;
 template <class Key> Positions ranked(const Candidates& candidates, Key key) {
   Positions order(candidates.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) {
-    return std::pair(key(candidates[a]), candidates[a].history.last) <
-           std::pair(key(candidates[b]), candidates[b].history.last);
-  });
+  const auto rank = [&](int i) {
+    return std::tuple(key(candidates[i]), candidates[i].history.last, i);
+  };
+  std::sort(order.begin(), order.end(), [&](int a, int b) { return rank(a) < rank(b); });
   return order;
 }
 

@@ -35,8 +35,8 @@ std::vector<Unit> units_of(const Plan& plan, const Places& places) {
           unit.storages.push_back(storage);
         if (is_written) unit.written.push_back(storage);
       }
-    std::stable_sort(unit.storages.begin(), unit.storages.end(),
-                     [](const Storage* a, const Storage* b) { return a->bytes < b->bytes; });
+    std::sort(unit.storages.begin(), unit.storages.end(),
+              [](const Storage* a, const Storage* b) { return a->bytes < b->bytes; });
     first = last + 1;
   }
   return units;

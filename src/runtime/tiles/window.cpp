@@ -7,7 +7,8 @@ namespace afx::runtime {
 
 bool advance(Point& corner, const Point& tile, const Point& extents) {
   for (int loop = count_of(corner) - 1; loop >= 0; --loop) {
-    if ((corner[loop] += tile[loop]) < extents[loop]) return true;
+    corner[loop] += tile[loop];
+    if (corner[loop] < extents[loop]) return true;
     corner[loop] = 0;
   }
   return false;
@@ -18,8 +19,8 @@ Window::Window(int element_bytes, Point strides, const Point& tile, bool is_writ
       slot_strides_(tile.size()) {
   for (int loop = 0; loop < count_of(tile); ++loop)
     if (strides_[loop] != 0 && tile[loop] > 1) order_.push_back(loop);
-  std::stable_sort(order_.begin(), order_.end(),
-                   [&](int a, int b) { return std::abs(strides_[a]) < std::abs(strides_[b]); });
+  std::sort(order_.begin(), order_.end(),
+            [&](int a, int b) { return std::abs(strides_[a]) < std::abs(strides_[b]); });
 
   for (const int loop : order_) {
     const bool is_in_row = rows() == 1 && continues_row(row_, std::abs(strides_[loop]));
