@@ -10,15 +10,17 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <optional>
 
 /// The suite runs on the device that AFX_DEVICE names, and is skipped where there is no such
 /// device. AFX_TEST_SIMULATION, a number of bytes, moves it to a simulated GPU with that limit.
 int main(int argc, char** argv) {
   constexpr int skipped = 77;
+  std::optional<afx::test::Simulation> simulation;
   try {
     afx::default_device();
     if (const char* limit = std::getenv("AFX_TEST_SIMULATION"))
-      afx::set_default_device((new afx::test::Simulation(std::stoll(limit)))->device());
+      afx::set_default_device(simulation.emplace(std::stoll(limit)).device());
   } catch (const afx::DeviceError& error) {
     std::cout << "skipped: " << error.what() << '\n';
     return skipped;
