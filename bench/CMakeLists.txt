@@ -8,6 +8,7 @@ add_executable(afx-bench main.cpp harness.cpp fused.cpp vocabulary.cpp awkward.c
   products.cpp factorizations.cpp small.cpp eigen.cpp)
 target_include_directories(afx-bench SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR})
 target_link_libraries(afx-bench PRIVATE afx-bench-floors Eigen3::Eigen nlohmann_json::nlohmann_json)
+afx_unity_by_folder(afx-bench)
 
 add_executable(afx-bench-memory memory.cpp)
 target_link_libraries(afx-bench-memory PRIVATE afx-bench-floors)

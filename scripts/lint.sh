@@ -14,4 +14,4 @@ git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-
 $tools/bin/ruff check
 $tools/bin/ruff format --check
 $tools/bin/mypy
-run-clang-tidy-19 -quiet -j "$(nproc)" -p build/default "^$PWD/(src|cli|tests|bench|examples)/.*[.]cpp$"
+run-clang-tidy-19 -quiet -j "$(nproc)" -p build/default '(?<!_prelude)[.]c(pp|xx)$'

@@ -174,3 +174,5 @@ if(AFX_HAS_CUB)
 elseif(AFX_HAS_CUDA)
   target_sources(afx PRIVATE backends/cuda/sort_absent.cpp)
 endif()
+
+afx_unity_by_folder(afx)

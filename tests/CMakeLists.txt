@@ -83,6 +83,9 @@ if(AFX_HAS_CUDA)
   afx_suite(nvrtc [nvrtc] AFX_DEVICE=cpu)
 endif()
 
+afx_unity_by_folder(afx-tests)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 add_library(afx-refusals OBJECT language/refusals.cpp)
 target_link_libraries(afx-refusals PRIVATE afx::afx)
 add_test(NAME refusals COMMAND ${CMAKE_COMMAND}

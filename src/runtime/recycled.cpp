@@ -15,8 +15,8 @@
 namespace afx::runtime {
 namespace {
 
-struct Memory : std::pmr::unsynchronized_pool_resource {
-  Memory()
+struct Bins : std::pmr::unsynchronized_pool_resource {
+  Bins()
       : unsynchronized_pool_resource(
             {.max_blocks_per_chunk = 64, .largest_required_pool_block = 1 << 18},
             std::pmr::new_delete_resource()) {}
@@ -26,7 +26,7 @@ struct Memory : std::pmr::unsynchronized_pool_resource {
 
 void* take_recycled(std::size_t bytes) {
   const Lock lock;
-  void* memory = immortal<Memory>().allocate(bytes);
+  void* memory = immortal<Bins>().allocate(bytes);
   ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
   return memory;
 }
@@ -34,7 +34,7 @@ void* take_recycled(std::size_t bytes) {
 void recycle(void* memory, std::size_t bytes) noexcept {
   const Lock lock;
   ASAN_POISON_MEMORY_REGION(memory, bytes);
-  immortal<Memory>().deallocate(memory, bytes);
+  immortal<Bins>().deallocate(memory, bytes);
 }
 
 } // namespace afx::runtime

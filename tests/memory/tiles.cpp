@@ -37,10 +37,10 @@ std::vector<c128> product_of(const Factor<T>& a, const Factor<T>& b, c128 alpha 
   return result;
 }
 
-constexpr int64_t room = 96 * kibibyte;
+constexpr int64_t tile_room = 96 * kibibyte;
 
 TEST_CASE("a product larger than the device is tiled under every pair of flags", "[memory]") {
-  const Limit limit(room);
+  const Limit limit(tile_room);
   for (const char left : {'N', 'T'})
     for (const char right : {'N', 'T'}) {
       INFO(left << right);
@@ -53,7 +53,7 @@ TEST_CASE("a product larger than the device is tiled under every pair of flags",
       const Matrix<double> D = 1.5 * A * B - 0.5 * C;
       const Stats cost = cost_of([&] { eval(D); });
       CHECK((cost.library_calls > 8 && cost.kernel_launches == 0 && cost.copies == 0));
-      CHECK(bytes_on_device() <= room);
+      CHECK(bytes_on_device() <= tile_room);
       CHECK_VALUES(D, product_of(a, b, 1.5, c.values, -0.5), 1e-13);
       CHECK_VALUES(C, c.values);
       CHECK_VALUES(A * B, product_of(a, b), 1e-13);
@@ -61,7 +61,7 @@ TEST_CASE("a product larger than the device is tiled under every pair of flags",
 }
 
 TEST_CASE("tiles conjugate, and accumulate in place into part of a matrix", "[memory]") {
-  const Limit limit(room);
+  const Limit limit(tile_room);
   const Factor<c128> a(83, 71, 'C', 1);
   const Factor<c128> b(71, 90, 'C', 2);
   Matrix<c128> C = full<c128>({85, 95}, 2);
@@ -72,7 +72,7 @@ TEST_CASE("tiles conjugate, and accumulate in place into part of a matrix", "[me
 }
 
 TEST_CASE("thin products, Gram matrices and batches are tiled too", "[memory]") {
-  const Limit limit(room);
+  const Limit limit(tile_room);
   for (const char flag : {'N', 'T'})
     for (const auto [m, k, n] :
          {std::array{300, 170, 1}, {1, 170, 300}, {3, 9000, 2}, {200, 2, 190}}) {
@@ -97,7 +97,7 @@ TEST_CASE("thin products, Gram matrices and batches are tiled too", "[memory]") 
 }
 
 TEST_CASE("a tiled product adds its bias once, and takes half types", "[memory]") {
-  const Limit limit(room);
+  const Limit limit(tile_room);
   const Factor<float> a(200, 160, 'N', 1);
   const Factor<float> b(160, 168, 'N', 2);
   const std::vector<float> bias = host_random<float>(168, 3);

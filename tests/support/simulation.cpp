@@ -7,7 +7,6 @@
 #include <map>
 
 namespace afx::test {
-namespace {
 
 using runtime::Stream;
 using Guard = std::scoped_lock<std::recursive_mutex>;
@@ -26,6 +25,8 @@ public:
 private:
   std::map<const std::byte*, int64_t> ranges_;
 };
+
+namespace {
 
 Ranges& pinned() {
   static auto* const all = new Ranges();

@@ -6,20 +6,20 @@
 
 #include <bit>
 
-#define AFX_IMPORT_FORMS(name)                                                                     \
+#define AFX_IMPORT_BLAS(name)                                                                      \
   AFX_IMPORT(cublasS##name);                                                                       \
   AFX_IMPORT(cublasD##name);                                                                       \
   AFX_IMPORT(cublasC##name);                                                                       \
   AFX_IMPORT(cublasZ##name)
 
-#define AFX_FORM(real, complex)                                                                    \
-  ir::form_for<T>(api().cublasS##real, api().cublasD##real, api().cublasC##complex,                \
-                  api().cublasZ##complex)
+#define AFX_BLAS(real, complex)                                                                    \
+  ir::form_for<T>(blas().cublasS##real, blas().cublasD##real, blas().cublasC##complex,             \
+                  blas().cublasZ##complex)
 
 namespace afx::cuda {
 namespace {
 
-struct Api {
+struct BlasApi {
   SharedLibrary library{toolkit_library("cublas", CUBLAS_VER_MAJOR)};
 
   AFX_IMPORT(cublasCreate);
@@ -27,19 +27,19 @@ struct Api {
   AFX_IMPORT(cublasSetStream);
   AFX_IMPORT(cublasSetWorkspace);
   AFX_IMPORT(cublasGetStatusString);
-  AFX_IMPORT_FORMS(gemm);
-  AFX_IMPORT_FORMS(gemmStridedBatched);
-  AFX_IMPORT_FORMS(gemv);
-  AFX_IMPORT_FORMS(syrk);
-  AFX_IMPORT_FORMS(trsm);
-  AFX_IMPORT_FORMS(trsmBatched);
-  AFX_IMPORT_FORMS(getrfBatched);
-  AFX_IMPORT_FORMS(getrsBatched);
+  AFX_IMPORT_BLAS(gemm);
+  AFX_IMPORT_BLAS(gemmStridedBatched);
+  AFX_IMPORT_BLAS(gemv);
+  AFX_IMPORT_BLAS(syrk);
+  AFX_IMPORT_BLAS(trsm);
+  AFX_IMPORT_BLAS(trsmBatched);
+  AFX_IMPORT_BLAS(getrfBatched);
+  AFX_IMPORT_BLAS(getrsBatched);
   AFX_IMPORT(cublasCherk);
   AFX_IMPORT(cublasZherk);
 };
 
-const Api& api() { return runtime::immortal<Api>(); }
+const BlasApi& blas() { return runtime::immortal<BlasApi>(); }
 
 template <class T, class V = VendorType<T>>
 cublasStatus_t multiply(cublasHandle_t handle, const ir::Gemm& call, T alpha, const V* a,
@@ -51,21 +51,21 @@ cublasStatus_t multiply(cublasHandle_t handle, const ir::Gemm& call, T alpha, co
   const V right = std::bit_cast<V>(beta);
   switch (call.routine) {
   case ir::Blas::gemv:
-    return AFX_FORM(gemv, gemv)(handle, op, op == CUBLAS_OP_N ? m : k, op == CUBLAS_OP_N ? k : m,
+    return AFX_BLAS(gemv, gemv)(handle, op, op == CUBLAS_OP_N ? m : k, op == CUBLAS_OP_N ? k : m,
                                 &left, a, lda, b, ldb, &right, c, ldc);
   case ir::Blas::syrk:
-    return AFX_FORM(syrk, syrk)(handle, CUBLAS_FILL_MODE_LOWER, op, n, k, &left, a, lda, &right, c,
+    return AFX_BLAS(syrk, syrk)(handle, CUBLAS_FILL_MODE_LOWER, op, n, k, &left, a, lda, &right, c,
                                 ldc);
   case ir::Blas::herk: {
     const std::array reals{std::real(alpha), std::real(beta)};
-    return AFX_FORM(syrk, herk)(handle, CUBLAS_FILL_MODE_LOWER, op, n, k, &reals.front(), a, lda,
+    return AFX_BLAS(syrk, herk)(handle, CUBLAS_FILL_MODE_LOWER, op, n, k, &reals.front(), a, lda,
                                 &reals.back(), c, ldc);
   }
   default:
     if (call.batch == 1)
-      return AFX_FORM(gemm, gemm)(handle, op, flag(call.b.op), m, n, k, &left, a, lda, b, ldb,
+      return AFX_BLAS(gemm, gemm)(handle, op, flag(call.b.op), m, n, k, &left, a, lda, b, ldb,
                                   &right, c, ldc);
-    return AFX_FORM(gemmStridedBatched, gemmStridedBatched)(
+    return AFX_BLAS(gemmStridedBatched, gemmStridedBatched)(
         handle, op, flag(call.b.op), m, n, k, &left, a, lda, call.a.stride, b, ldb, call.b.stride,
         &right, c, ldc, call.c.stride, call.batch);
   }
@@ -79,10 +79,10 @@ cublasStatus_t run(cublasHandle_t handle, const ir::Solver& call, std::span<void
   int bad_argument = 0; // The status says so too.
   switch (call.routine) {
   case ir::Routine::getrf:
-    return AFX_FORM(getrfBatched, getrfBatched)(handle, n, list(0), n, integers(1), integers(2),
+    return AFX_BLAS(getrfBatched, getrfBatched)(handle, n, list(0), n, integers(1), integers(2),
                                                 batch);
   case ir::Routine::getrs:
-    return AFX_FORM(getrsBatched, getrsBatched)(handle, flag(call.op), m, n, list(1), m,
+    return AFX_BLAS(getrsBatched, getrsBatched)(handle, flag(call.op), m, n, list(1), m,
                                                 integers(2), list(0), m, &bad_argument, batch);
   default: break;
   }
@@ -95,8 +95,8 @@ cublasStatus_t run(cublasHandle_t handle, const ir::Solver& call, std::span<void
                    flag(call.op), CUBLAS_DIAG_NON_UNIT, m, n, &one, matrices...);
   };
   if (call.at_once > 1)
-    return divide(AFX_FORM(trsmBatched, trsmBatched), list(1), m, list(0), m, batch);
-  return divide(AFX_FORM(trsm, trsm), static_cast<V*>(arrays[1]), m, static_cast<V*>(arrays[0]), m);
+    return divide(AFX_BLAS(trsmBatched, trsmBatched), list(1), m, list(0), m, batch);
+  return divide(AFX_BLAS(trsm, trsm), static_cast<V*>(arrays[1]), m, static_cast<V*>(arrays[0]), m);
 }
 
 } // namespace
@@ -105,7 +105,7 @@ void check(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_ALLOC_FAILED)
     throw OutOfMemory("there is no room on the GPU for cuBLAS");
   if (status != CUBLAS_STATUS_SUCCESS)
-    fail<DeviceError>("cuBLAS failed: {}", api().cublasGetStatusString(status));
+    fail<DeviceError>("cuBLAS failed: {}", blas().cublasGetStatusString(status));
 }
 
 cublasOperation_t flag(ir::Transpose op) {
@@ -121,10 +121,10 @@ cudaDataType data_type(DType type) {
 
 Cublas::Cublas(const Queue& queue) : queue_(queue) {
   const Queue::Entered entered(queue_);
-  check(api().cublasCreate(&handle_));
+  check(blas().cublasCreate(&handle_));
 }
 
-Cublas::~Cublas() { api().cublasDestroy(handle_); }
+Cublas::~Cublas() { blas().cublasDestroy(handle_); }
 
 void Cublas::use_workspace(std::span<std::byte> memory) {
   if (memory.data() != workspace_.data() || memory.size() != workspace_.size()) stream_ = nullptr;
@@ -133,8 +133,8 @@ void Cublas::use_workspace(std::span<std::byte> memory) {
 
 cublasHandle_t Cublas::aimed() {
   if (stream_ != queue_.outlet()) {
-    check(api().cublasSetStream(handle_, queue_.outlet())); // This drops the workspace.
-    check(api().cublasSetWorkspace(handle_, workspace_.data(), workspace_.size()));
+    check(blas().cublasSetStream(handle_, queue_.outlet())); // This drops the workspace.
+    check(blas().cublasSetWorkspace(handle_, workspace_.data(), workspace_.size()));
     stream_ = queue_.outlet();
   }
   return handle_;

@@ -9,7 +9,7 @@
 namespace afx::cuda {
 namespace {
 
-struct Api {
+struct LtApi {
   SharedLibrary library{toolkit_library("cublasLt", CUBLAS_VER_MAJOR)};
 
   AFX_IMPORT(cublasLtCreate);
@@ -26,23 +26,23 @@ struct Api {
   AFX_IMPORT(cublasLtMatrixLayoutSetAttribute);
 };
 
-const Api& api() { return runtime::immortal<Api>(); }
+const LtApi& lt() { return runtime::immortal<LtApi>(); }
 
 template <class T>
 void set(cublasLtMatmulDescOpaque_t& operation, cublasLtMatmulDescAttributes_t which, T value) {
-  check(api().cublasLtMatmulDescSetAttribute(&operation, which, static_cast<const void*>(&value),
-                                             sizeof(T)));
+  check(lt().cublasLtMatmulDescSetAttribute(&operation, which, static_cast<const void*>(&value),
+                                            sizeof(T)));
 }
 
 template <class T>
 void set(cublasLtMatrixLayoutOpaque_t& layout, cublasLtMatrixLayoutAttribute_t which, T value) {
-  check(api().cublasLtMatrixLayoutSetAttribute(&layout, which, &value, sizeof(T)));
+  check(lt().cublasLtMatrixLayoutSetAttribute(&layout, which, &value, sizeof(T)));
 }
 
 template <class T>
 void set(cublasLtMatmulPreferenceOpaque_t& wishes, cublasLtMatmulPreferenceAttributes_t which,
          T value) {
-  check(api().cublasLtMatmulPreferenceSetAttribute(&wishes, which, &value, sizeof(T)));
+  check(lt().cublasLtMatmulPreferenceSetAttribute(&wishes, which, &value, sizeof(T)));
 }
 
 std::uint32_t alignment_of(const std::byte* start, const ir::MatrixOperand& x, DType type) {
@@ -58,8 +58,8 @@ cublasLtMatrixLayoutOpaque_t layout_of(const ir::MatrixOperand& x, DType type, i
                                        int columns, int batch) {
   if (x.op != ir::Transpose::none) std::swap(rows, columns);
   cublasLtMatrixLayoutOpaque_t layout;
-  check(api().cublasLtMatrixLayoutInit_internal(&layout, sizeof layout, data_type(type), rows,
-                                                columns, x.leading));
+  check(lt().cublasLtMatrixLayoutInit_internal(&layout, sizeof layout, data_type(type), rows,
+                                               columns, x.leading));
   set(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, batch);
   set(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, x.stride);
   return layout;
@@ -74,13 +74,13 @@ cublasComputeType_t compute_type_of(const ir::Gemm& call) {
 
 CublasLt::CublasLt(const Queue& queue) : queue_(queue) {
   const Queue::Entered entered(queue_);
-  check(api().cublasLtCreate(&handle_));
+  check(lt().cublasLtCreate(&handle_));
 }
 
-CublasLt::~CublasLt() { api().cublasLtDestroy(handle_); }
+CublasLt::~CublasLt() { lt().cublasLtDestroy(handle_); }
 
 std::string CublasLt::version() {
-  const std::size_t number = api().cublasLtGetVersion();
+  const std::size_t number = lt().cublasLtGetVersion();
   return fmt::format("cuBLAS {}.{}.{}", number / 10000, number % 10000 / 100, number % 100);
 }
 
@@ -90,8 +90,8 @@ CublasLt::Described CublasLt::describe(const ir::Gemm& call, const void* bias) {
               layout_of(call.b, call.factor_type(), call.k, call.n, call.batch),
               layout_of(call.c, call.result_type(), call.m, call.n, call.batch),
               {}};
-  check(api().cublasLtMatmulDescInit_internal(&d.operation, sizeof d.operation,
-                                              compute_type_of(call), data_type(call.type)));
+  check(lt().cublasLtMatmulDescInit_internal(&d.operation, sizeof d.operation,
+                                             compute_type_of(call), data_type(call.type)));
   set(d.operation, CUBLASLT_MATMUL_DESC_TRANSA, flag(call.a.op));
   set(d.operation, CUBLASLT_MATMUL_DESC_TRANSB, flag(call.b.op));
   if (call.adds_bias) {
@@ -104,7 +104,7 @@ CublasLt::Described CublasLt::describe(const ir::Gemm& call, const void* bias) {
 std::vector<ir::Algorithm> CublasLt::suggestions(Described& d, Alignments alignments,
                                                  int most) const {
   cublasLtMatmulPreferenceOpaque_t wishes;
-  check(api().cublasLtMatmulPreferenceInit_internal(&wishes, sizeof wishes));
+  check(lt().cublasLtMatmulPreferenceInit_internal(&wishes, sizeof wishes));
   const auto [a, b, c] = alignments;
   set(wishes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_.size()});
   set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, a);
@@ -116,8 +116,8 @@ std::vector<ir::Algorithm> CublasLt::suggestions(Described& d, Alignments alignm
 
   std::vector<cublasLtMatmulHeuristicResult_t> results(most);
   int found = 0;
-  check(api().cublasLtMatmulAlgoGetHeuristic(handle_, &d.operation, &d.a, &d.b, &d.c, &d.c, &wishes,
-                                             most, results.data(), &found));
+  check(lt().cublasLtMatmulAlgoGetHeuristic(handle_, &d.operation, &d.a, &d.b, &d.c, &d.c, &wishes,
+                                            most, results.data(), &found));
   std::vector<ir::Algorithm> best(found);
   for (int i = 0; i < found; ++i) best[i] = std::bit_cast<ir::Algorithm>(results[i].algo);
   return best;
@@ -135,8 +135,8 @@ CublasLt::Described CublasLt::prepare(const ir::Gemm& call, const void* bias,
   const auto named = std::bit_cast<cublasLtMatmulAlgo_t>(call.algorithm);
   cublasLtMatmulHeuristicResult_t needs{};
   if (call.algorithm != ir::Algorithm{} && alignments == Alignments{16, 16, 16} &&
-      api().cublasLtMatmulAlgoCheck(handle_, &d.operation, &d.a, &d.b, &d.c, &d.c, &named,
-                                    &needs) == CUBLAS_STATUS_SUCCESS &&
+      lt().cublasLtMatmulAlgoCheck(handle_, &d.operation, &d.a, &d.b, &d.c, &d.c, &named, &needs) ==
+          CUBLAS_STATUS_SUCCESS &&
       needs.workspaceSize <= workspace_.size()) {
     d.algorithm = named;
   } else if (!is_plain(call)) {
@@ -167,9 +167,9 @@ bool CublasLt::try_gemm(const ir::Gemm& call, const runtime::GemmArguments& x) {
   if (d == nullptr) d = &calls_.insert(key, prepare(call, x.bias, alignments));
   if (!d->algorithm) return false;
   if (call.adds_bias) set(d->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, x.bias);
-  check(api().cublasLtMatmul(handle_, &d->operation, x.alpha.bits.data(), x.a, &d->a, x.b, &d->b,
-                             x.beta.bits.data(), x.c, &d->c, x.c, &d->c, &*d->algorithm,
-                             workspace_.data(), workspace_.size(), queue_.outlet()));
+  check(lt().cublasLtMatmul(handle_, &d->operation, x.alpha.bits.data(), x.a, &d->a, x.b, &d->b,
+                            x.beta.bits.data(), x.c, &d->c, x.c, &d->c, &*d->algorithm,
+                            workspace_.data(), workspace_.size(), queue_.outlet()));
   return true;
 }
 

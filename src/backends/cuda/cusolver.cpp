@@ -6,37 +6,45 @@
 
 #include <bit>
 
-#define AFX_IMPORT_FORMS(real, complex)                                                            \
+#define AFX_IMPORT_SOLVER(real, complex)                                                           \
   AFX_IMPORT(cusolverDnS##real);                                                                   \
   AFX_IMPORT(cusolverDnD##real);                                                                   \
   AFX_IMPORT(cusolverDnC##complex);                                                                \
   AFX_IMPORT(cusolverDnZ##complex)
 
-#define AFX_FORM(real, complex)                                                                    \
-  ir::form_for<T>(api().cusolverDnS##real, api().cusolverDnD##real, api().cusolverDnC##complex,    \
-                  api().cusolverDnZ##complex)
+#define AFX_SOLVER(real, complex)                                                                  \
+  ir::form_for<T>(solver().cusolverDnS##real, solver().cusolverDnD##real,                          \
+                  solver().cusolverDnC##complex, solver().cusolverDnZ##complex)
 
 namespace afx::cuda {
+
+void check(cusolverStatus_t status) {
+  if (status == CUSOLVER_STATUS_ALLOC_FAILED)
+    throw OutOfMemory("there is no room on the GPU for cuSOLVER");
+  if (status != CUSOLVER_STATUS_SUCCESS)
+    fail<DeviceError>("cuSOLVER failed with status {}", static_cast<int>(status));
+}
+
 namespace {
 
-struct Api {
+struct SolverApi {
   SharedLibrary library{toolkit_library("cusolver", CUSOLVER_VER_MAJOR)};
 
   AFX_IMPORT(cusolverGetVersion);
   AFX_IMPORT(cusolverDnCreate);
   AFX_IMPORT(cusolverDnDestroy);
   AFX_IMPORT(cusolverDnSetStream);
-  AFX_IMPORT_FORMS(getrf_bufferSize, getrf_bufferSize);
-  AFX_IMPORT_FORMS(getrf, getrf);
-  AFX_IMPORT_FORMS(getrs, getrs);
-  AFX_IMPORT_FORMS(laswp, laswp);
-  AFX_IMPORT_FORMS(orgqr_bufferSize, ungqr_bufferSize);
-  AFX_IMPORT_FORMS(orgqr, ungqr);
-  AFX_IMPORT_FORMS(potrfBatched, potrfBatched);
-  AFX_IMPORT_FORMS(gesvdj_bufferSize, gesvdj_bufferSize);
-  AFX_IMPORT_FORMS(gesvdj, gesvdj);
-  AFX_IMPORT_FORMS(gesvdjBatched_bufferSize, gesvdjBatched_bufferSize);
-  AFX_IMPORT_FORMS(gesvdjBatched, gesvdjBatched);
+  AFX_IMPORT_SOLVER(getrf_bufferSize, getrf_bufferSize);
+  AFX_IMPORT_SOLVER(getrf, getrf);
+  AFX_IMPORT_SOLVER(getrs, getrs);
+  AFX_IMPORT_SOLVER(laswp, laswp);
+  AFX_IMPORT_SOLVER(orgqr_bufferSize, ungqr_bufferSize);
+  AFX_IMPORT_SOLVER(orgqr, ungqr);
+  AFX_IMPORT_SOLVER(potrfBatched, potrfBatched);
+  AFX_IMPORT_SOLVER(gesvdj_bufferSize, gesvdj_bufferSize);
+  AFX_IMPORT_SOLVER(gesvdj, gesvdj);
+  AFX_IMPORT_SOLVER(gesvdjBatched_bufferSize, gesvdjBatched_bufferSize);
+  AFX_IMPORT_SOLVER(gesvdjBatched, gesvdjBatched);
   AFX_IMPORT(cusolverDnCreateGesvdjInfo);
   AFX_IMPORT(cusolverDnDestroyGesvdjInfo);
   AFX_IMPORT(cusolverDnXsyevBatched_bufferSize);
@@ -53,14 +61,7 @@ struct Api {
   AFX_IMPORT(cusolverDnXgeev);
 };
 
-const Api& api() { return runtime::immortal<Api>(); }
-
-void check(cusolverStatus_t status) {
-  if (status == CUSOLVER_STATUS_ALLOC_FAILED)
-    throw OutOfMemory("there is no room on the GPU for cuSOLVER");
-  if (status != CUSOLVER_STATUS_SUCCESS)
-    fail<DeviceError>("cuSOLVER failed with status {}", static_cast<int>(status));
-}
+const SolverApi& solver() { return runtime::immortal<SolverApi>(); }
 
 /// One call, on arrays of T.
 template <class T> struct Call {
@@ -96,9 +97,9 @@ template <class T> struct Call {
 
   void jacobi(const ir::Solver& call, cusolverEigMode_t mode) const {
     gesvdjInfo_t created = nullptr;
-    check(api().cusolverDnCreateGesvdjInfo(&created));
-    const std::unique_ptr<gesvdjInfo, decltype(Api::cusolverDnDestroyGesvdjInfo)> settings(
-        created, api().cusolverDnDestroyGesvdjInfo);
+    check(solver().cusolverDnCreateGesvdjInfo(&created));
+    const std::unique_ptr<gesvdjInfo, decltype(SolverApi::cusolverDnDestroyGesvdjInfo)> settings(
+        created, solver().cusolverDnDestroyGesvdjInfo);
     const auto [m, n, batch] = std::array{call.m, call.n, call.batch};
     auto* const s = static_cast<decltype(std::real(T{}))*>(arrays[1]);
     // It uses the room for the vectors even if they are not wanted.
@@ -106,17 +107,17 @@ template <class T> struct Call {
     V* const v = call.vectors ? array(3) : scratch(int64_t{n} * n * batch);
     int size = 0;
     if (call.at_once > 1) {
-      check(AFX_FORM(gesvdjBatched_bufferSize, gesvdjBatched_bufferSize)(
+      check(AFX_SOLVER(gesvdjBatched_bufferSize, gesvdjBatched_bufferSize)(
           handle, mode, m, n, array(0), m, s, u, m, v, n, &size, created, batch));
-      return check(AFX_FORM(gesvdjBatched, gesvdjBatched)(handle, mode, m, n, array(0), m, s, u, m,
-                                                          v, n, scratch(size), size, info(),
-                                                          created, batch));
+      return check(AFX_SOLVER(gesvdjBatched, gesvdjBatched)(handle, mode, m, n, array(0), m, s, u,
+                                                            m, v, n, scratch(size), size, info(),
+                                                            created, batch));
     }
     constexpr int thin = 1;
-    check(AFX_FORM(gesvdj_bufferSize, gesvdj_bufferSize)(handle, mode, thin, m, n, array(0), m, s,
-                                                         u, m, v, n, &size, created));
-    check(AFX_FORM(gesvdj, gesvdj)(handle, mode, thin, m, n, array(0), m, s, u, m, v, n,
-                                   scratch(size), size, info(), created));
+    check(AFX_SOLVER(gesvdj_bufferSize, gesvdj_bufferSize)(handle, mode, thin, m, n, array(0), m, s,
+                                                           u, m, v, n, &size, created));
+    check(AFX_SOLVER(gesvdj, gesvdj)(handle, mode, thin, m, n, array(0), m, s, u, m, v, n,
+                                     scratch(size), size, info(), created));
   }
 
   void symmetric_eigen(const ir::Solver& call, cusolverEigMode_t mode) const {
@@ -124,12 +125,13 @@ template <class T> struct Call {
       generic(query, routine, mode, CUBLAS_FILL_MODE_LOWER, call.m, type, array(0), call.m, real,
               arrays[1]);
     };
-    if (call.at_once == 1) return run_by(api().cusolverDnXsyevd_bufferSize, api().cusolverDnXsyevd);
+    if (call.at_once == 1)
+      return run_by(solver().cusolverDnXsyevd_bufferSize, solver().cusolverDnXsyevd);
     const auto of_batch = [&](auto function) {
       return [=](auto... arguments) { return function(arguments..., call.batch); };
     };
-    run_by(of_batch(api().cusolverDnXsyevBatched_bufferSize),
-           of_batch(api().cusolverDnXsyevBatched));
+    run_by(of_batch(solver().cusolverDnXsyevBatched_bufferSize),
+           of_batch(solver().cusolverDnXsyevBatched));
   }
 
   void run(const ir::Solver& call) const {
@@ -140,34 +142,35 @@ template <class T> struct Call {
     int size = 0;
     switch (call.routine) {
     case ir::Routine::getrf:
-      check(AFX_FORM(getrf_bufferSize, getrf_bufferSize)(handle, m, n, a, m, &size));
-      return check(AFX_FORM(getrf, getrf)(handle, m, n, a, m, scratch(size), integers(1), info()));
-    case ir::Routine::getrs:
-      return check(AFX_FORM(getrs, getrs)(handle, flag(call.op), m, n, array(1), m, integers(2), a,
-                                          m, info()));
-    case ir::Routine::laswp:
-      return check(AFX_FORM(laswp, laswp)(handle, n, a, m, 1, call.k, integers(1), 1));
-    case ir::Routine::orgqr:
-      check(AFX_FORM(orgqr_bufferSize, ungqr_bufferSize)(handle, m, n, n, a, m, array(1), &size));
+      check(AFX_SOLVER(getrf_bufferSize, getrf_bufferSize)(handle, m, n, a, m, &size));
       return check(
-          AFX_FORM(orgqr, ungqr)(handle, m, n, n, a, m, array(1), scratch(size), size, info()));
+          AFX_SOLVER(getrf, getrf)(handle, m, n, a, m, scratch(size), integers(1), info()));
+    case ir::Routine::getrs:
+      return check(AFX_SOLVER(getrs, getrs)(handle, flag(call.op), m, n, array(1), m, integers(2),
+                                            a, m, info()));
+    case ir::Routine::laswp:
+      return check(AFX_SOLVER(laswp, laswp)(handle, n, a, m, 1, call.k, integers(1), 1));
+    case ir::Routine::orgqr:
+      check(AFX_SOLVER(orgqr_bufferSize, ungqr_bufferSize)(handle, m, n, n, a, m, array(1), &size));
+      return check(
+          AFX_SOLVER(orgqr, ungqr)(handle, m, n, n, a, m, array(1), scratch(size), size, info()));
     case ir::Routine::potrf:
       if (call.at_once > 1)
-        return check(AFX_FORM(potrfBatched, potrfBatched)(
+        return check(AFX_SOLVER(potrfBatched, potrfBatched)(
             handle, CUBLAS_FILL_MODE_LOWER, m, static_cast<V**>(arrays[0]), m, info(), call.batch));
-      return generic(api().cusolverDnXpotrf_bufferSize, api().cusolverDnXpotrf,
+      return generic(solver().cusolverDnXpotrf_bufferSize, solver().cusolverDnXpotrf,
                      CUBLAS_FILL_MODE_LOWER, m, type, a, m);
     case ir::Routine::geqrf:
-      return generic(api().cusolverDnXgeqrf_bufferSize, api().cusolverDnXgeqrf, m, n, type, a, m,
-                     type, array(1));
+      return generic(solver().cusolverDnXgeqrf_bufferSize, solver().cusolverDnXgeqrf, m, n, type, a,
+                     m, type, array(1));
     case ir::Routine::gesvd: {
       const char job = call.vectors ? 'S' : 'N';
       const auto vectors = [&](int i) { return call.vectors ? array(i) : nullptr; };
-      return generic(api().cusolverDnXgesvd_bufferSize, api().cusolverDnXgesvd, job, job, m, n,
-                     type, a, m, real, arrays[1], type, vectors(2), m, type, vectors(3), n);
+      return generic(solver().cusolverDnXgesvd_bufferSize, solver().cusolverDnXgesvd, job, job, m,
+                     n, type, a, m, real, arrays[1], type, vectors(2), m, type, vectors(3), n);
     }
     case ir::Routine::geev:
-      return generic(api().cusolverDnXgeev_bufferSize, api().cusolverDnXgeev,
+      return generic(solver().cusolverDnXgeev_bufferSize, solver().cusolverDnXgeev,
                      CUSOLVER_EIG_MODE_NOVECTOR, mode, m, type, a, m, complex, arrays[1], type,
                      nullptr, m, type, call.vectors ? array(2) : nullptr, m);
     case ir::Routine::trsm_lower:
@@ -183,15 +186,15 @@ template <class T> struct Call {
 
 Cusolver::Cusolver(const Queue& queue) : queue_(queue) {
   const Queue::Entered entered(queue_);
-  check(api().cusolverDnCreate(&handle_));
-  check(api().cusolverDnSetStream(handle_, queue_.stream()));
+  check(solver().cusolverDnCreate(&handle_));
+  check(solver().cusolverDnSetStream(handle_, queue_.stream()));
 }
 
-Cusolver::~Cusolver() { api().cusolverDnDestroy(handle_); }
+Cusolver::~Cusolver() { solver().cusolverDnDestroy(handle_); }
 
 std::string Cusolver::version() {
   int number = 0;
-  check(api().cusolverGetVersion(&number));
+  check(solver().cusolverGetVersion(&number));
   return fmt::format("cuSOLVER {}.{}.{}", number / 1000, number % 1000 / 100, number % 100);
 }
 

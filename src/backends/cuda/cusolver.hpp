@@ -24,4 +24,6 @@ private:
   cusolverDnHandle_t handle_ = nullptr;
 };
 
+void check(cusolverStatus_t status);
+
 } // namespace afx::cuda

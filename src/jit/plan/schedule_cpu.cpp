@@ -26,7 +26,7 @@ bool avoid_short_lanes(Nest& nest, int scope) {
   return false;
 }
 
-bool choose_inner_lanes(const Nest& nest) {
+bool runs_along_inner_loop(const Nest& nest) {
   const int64_t rows = nest.points_in(ir::outer_scope);
   const int64_t length = nest.points_in(ir::inner_scope);
   if (last_loop(nest, ir::inner_scope) < 0) return false;
@@ -42,7 +42,7 @@ Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish) {
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   const bool tallies = ir::has_tally(nest.stores);
-  schedule.lanes_are_inner = tallies || choose_inner_lanes(nest);
+  schedule.lanes_are_inner = tallies || runs_along_inner_loop(nest);
   schedule.lanes = lanes;
   const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
   if (avoid_short_lanes(nest, scope) || gather_transposed_loop(nest, scope))
