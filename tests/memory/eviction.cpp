@@ -103,14 +103,16 @@ TEST_CASE("the default policy keeps most of a cycle, of which lru keeps nothing"
   CHECK(uploads_in_a_sweep(Eviction::next_use) <= 3);
 }
 
-/// Two layers, and 24 batches of 128 KiB.
-std::vector<float> train() {
+/// Two layers, and 24 batches that take three times `limit`.
+std::vector<float> train(int64_t limit) {
+  const int64_t rows = limit / (4 * kibibyte);
+  const float rate = 0.25F / static_cast<float>(rows);
+  Rng rng;
   std::vector<Matrix<float>> inputs;
   std::vector<Matrix<float>> targets;
-  for (unsigned i = 0; i < 24; ++i) {
-    inputs.emplace_back(sample<float>({256, 128}, i));
-    targets.emplace_back(sample<float>({256, 8}, 100 + i));
-  }
+  for (int i = 0; i < 24; ++i)
+    eval(inputs.emplace_back(2 * randu<float>({rows, 128}, rng) - 1),
+         targets.emplace_back(2 * randu<float>({rows, 8}, rng) - 1));
   Matrix<float> first = sample<float>({128, 64}, 200) * 0.1F;
   Matrix<float> second = sample<float>({64, 8}, 201) * 0.1F;
   std::vector<float> record;
@@ -119,8 +121,8 @@ std::vector<float> train() {
     const Matrix<float> hidden = tanh(x * first);
     const Matrix<float> error = hidden * second - targets[step % 24];
     const Matrix<float> back = (error * second.t()).array() * (1 - square(hidden.array()));
-    first -= 1e-3F * x.t() * back;
-    second -= 1e-3F * hidden.t() * error;
+    first -= rate * x.t() * back;
+    second -= rate * hidden.t() * error;
     const Array<float> loss = mean(square(error.array()));
     eval(first, second, loss);
     if (step % 8 == 0) record.push_back(loss.item());
@@ -130,14 +132,16 @@ std::vector<float> train() {
 }
 
 TEST_CASE("training on three times the limit gives the same bits under each policy", "[memory]") {
-  const std::vector<float> expected = train();
+  // Below this, cuBLAS gets a smaller workspace, and may then add in another order.
+  const int64_t bytes = default_device().is_cuda() ? 256 * mebibyte : mebibyte;
+  const std::vector<float> expected = train(bytes);
   for (const Eviction policy : policies) {
     INFO("policy " << static_cast<int>(policy));
-    const Limit limit(mebibyte, policy);
-    const Stats cost = cost_of([&] { CHECK_VALUES(train(), expected); });
+    const Limit limit(bytes, policy);
+    const Stats cost = cost_of([&] { CHECK_VALUES(train(bytes), expected); });
     CHECK(cost.evictions >= 24);
-    CHECK(cost.peak_bytes <= mebibyte);
-    CHECK(bytes_on_device() <= mebibyte);
+    CHECK(cost.peak_bytes <= bytes);
+    CHECK(bytes_on_device() <= bytes);
   }
 }
 
