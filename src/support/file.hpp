@@ -12,6 +12,7 @@ namespace afx {
 class File {
 public:
   explicit File(int descriptor) : descriptor_(descriptor) {}
+  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
   ~File();
   File(const File&) = delete;
   File& operator=(const File&) = delete;

@@ -2,11 +2,12 @@
 // errors to be exactly the messages in the comments.
 
 #include <afx/afx.hpp>
+#include <afx/interop/borrow.hpp>
 
 using namespace afx;
 
 void misuse(Matrix<float>& m, Vector<float>& v, Array<float>& x, Array<int>& n,
-            Vector<std::complex<float>>& z) {
+            Vector<std::complex<float>>& z, Borrowed<float>& b) {
 #ifdef AFX_MISUSE
   m* x;                 // error: write .array() or .matrix()
   (m + x) * m;          // error: write .array() or .matrix()
@@ -30,7 +31,8 @@ void misuse(Matrix<float>& m, Vector<float>& v, Array<float>& x, Array<int>& n,
   n += 0.5;             // error: write cast<T>(x)
   n(0) = 0.5;           // error: would lose its fraction
   x(x);                 // error: an index array holds integers or bool
+  b += 1;               // error: borrowed memory is never written
 #else
-  eval(m * v, x * x, n + 1, vdot(z, z));
+  eval(m * v, x * x, n + 1, vdot(z, z), b + 1);
 #endif
 }

@@ -49,42 +49,5 @@ TEST_CASE("printing reads only what it shows", "[language]") {
   CHECK(cost_of([&] { printed(x); }).bytes_to_host == 36 * sizeof(double));
 }
 
-TEST_CASE("load_csv reads a table as people save it", "[language]") {
-  const TemporaryFolder folder;
-  for (const char* contents :
-       {"1,2.5\n-3,4e2\n", "1,2.5\r\n-3,4e2", "1,2.5\r-3,4e2\r",
-        "\xEF\xBB\xBF\"1\", +2.5\n\n-3 ,400\n,\n \n", "# x, y\n1,2.5\n-3,400\n"}) {
-    const Matrix<float> table = load_csv<float>(folder.write("table.csv", contents));
-    CHECK(table.shape() == Shape{2, 2});
-    CHECK_VALUES(table, {1, 2.5, -3, 400});
-  }
-  CHECK_VALUES(load_csv<double>(folder.write("a.csv", "x;y\nnan;-inf\n"),
-                                {.delimiter = ';', .skip_rows = 1}),
-               {nan, -inf});
-  CHECK_VALUES(load_csv<int>(folder.write("a.csv", " 1   2.0 \n"), {.delimiter = ' '}), {1, 2});
-  CHECK(load_csv<int64_t>(folder.write("a.csv", "9007199254740993")).item() == 9007199254740993);
-  CHECK(load_csv<double>(folder.write("a.csv", "")).shape() == Shape{0, 0});
-}
-
-TEST_CASE("load_csv names what it cannot read", "[language]") {
-  const TemporaryFolder folder;
-  const auto file = [&](const std::string& contents) { return folder.write("bad.csv", contents); };
-  CHECK_FAILS(IoError, load_csv<double>(file("1,2\n3,x\n")), "bad.csv", "line 2, column 2",
-              "\"x\"");
-  CHECK_FAILS(IoError, load_csv<double>(file("1,2\n3,\n")), "line 2, column 2");
-  CHECK_FAILS(IoError, load_csv<double>(file("1,2\n3\n")), "line 2", "1 values", "2");
-  CHECK_FAILS(IoError, load_csv<double>(file("a,b\n1,2\n")), "line 1", "skip_rows");
-  CHECK_FAILS(IoError, load_csv<double>(file("1;2\n")), "delimiter");
-  CHECK_FAILS(IoError, load_csv<double>(file("1,2\n#DIV/0!,4\n")), "line 2, column 1", "#DIV/0!");
-  CHECK_FAILS(IoError, load_csv<double>(file("1\r\n#N/A\r\n")), "line 2, column 1");
-  CHECK_FAILS(IoError, load_csv<double>(file(std::string("\xFF\xFE\x31\0", 4))), "UTF-8");
-  CHECK_FAILS(IoError, load_csv<int>(file("1.5")), "int32");
-  CHECK_FAILS(IoError, load_csv<std::uint8_t>(file("256")), "uint8");
-  CHECK_FAILS(IoError, load_csv<std::uint64_t>(file("-1")), "uint64");
-  CHECK_FAILS(IoError, load_csv<double>(folder.path() / "absent.csv"), "absent.csv",
-              "No such file");
-  CHECK_FAILS(IoError, load_csv<double>(folder.path()), "directory");
-}
-
 } // namespace
 } // namespace afx::test

@@ -1,0 +1,32 @@
+#pragma once
+
+// Numbers as people and spreadsheets write them.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace afx::io {
+
+constexpr char other_mark(char decimal) { return decimal == '.' ? ',' : '.'; }
+
+/// Throws a ValueError for a mark that could be part of a number, a quote or a comment.
+void require_valid_marks(const char* operation, std::optional<char> delimiter,
+                         std::optional<char> decimal);
+
+/// An empty cell, NA, null and the like.
+bool is_missing(std::string_view cell);
+
+/// A number in C's spelling: with a decimal point, and without grouped digits. Empty if the cell is
+/// no number under this decimal mark.
+std::optional<std::string> respelled(std::string_view cell, char decimal);
+
+/// Under either decimal mark.
+inline bool is_number(std::string_view cell) {
+  return respelled(cell, '.') || respelled(cell, ',');
+}
+
+/// As 1.234 is: a number under both marks, and not the same one.
+bool has_two_readings(std::string_view cell);
+
+} // namespace afx::io
