@@ -118,9 +118,22 @@ add_library(afx SHARED
   ops/selection.cpp
   ops/sort.cpp
   ops/view.cpp
-  io/csv.cpp
+  interop/borrow.cpp
+  interop/conditions.cpp
+  interop/loan.cpp
+  io/csv/load.cpp
+  io/csv/records.cpp
+  io/csv/save.cpp
+  io/csv/spelling.cpp
+  io/csv/survey.cpp
+  io/elements.cpp
+  io/files.cpp
+  io/matrix_market.cpp
+  io/npy.cpp
+  io/npz.cpp
   io/number_format.cpp
-  io/print.cpp)
+  io/print.cpp
+  io/zip.cpp)
 add_library(afx::afx ALIAS afx)
 
 set_target_properties(afx PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
@@ -135,7 +148,7 @@ target_include_directories(afx
 target_include_directories(afx SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR} ${AFX_LAPACKE_INCLUDE_DIR})
 target_link_libraries(afx
   PUBLIC Boost::headers
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${AFX_LAPACKE_LIBRARY} BLAS::BLAS Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${AFX_LAPACKE_LIBRARY} BLAS::BLAS ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 
 set(prelude prelude/types.hpp prelude/cast.hpp prelude/libm.hpp prelude/ops.hpp prelude/complex.hpp
             prelude/reducers.hpp prelude/space.hpp prelude/user.hpp)

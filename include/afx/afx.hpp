@@ -9,6 +9,8 @@
 #include <afx/expr/array.hpp>
 #include <afx/expr/slice.hpp>
 #include <afx/io/csv.hpp>
+#include <afx/io/matrix_market.hpp>
+#include <afx/io/npy.hpp>
 #include <afx/io/print.hpp>
 #include <afx/linalg/einsum.hpp>
 #include <afx/linalg/factor.hpp>

@@ -174,6 +174,14 @@ Value reshape(Value x, const Shape& shape) {
   return make_view(std::move(x), {map, true}, shape);
 }
 
+Value with_axes_reversed(Value x) {
+  const Shape shape = reversed(x->shape);
+  IndexMap map;
+  for (int loop = 0; loop < shape.ndim(); ++loop)
+    if (shape[loop] != 1) map.add(shape.ndim() - 1 - loop, loop, 1);
+  return view(std::move(x), map, shape);
+}
+
 Value reduce(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape) {
   const DType type = ir::result_type(reducer, x->type);
   Value result = derived(type, shape, Reduce{reducer, axes}, {std::move(x)});

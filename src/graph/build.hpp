@@ -53,6 +53,8 @@ Value iota(const Shape& shape, Device device);
 
 Value view(Value x, const IndexMap& map, const Shape& shape);
 Value reshape(Value x, const Shape& shape);
+/// What is row-major in x is column-major in this.
+Value with_axes_reversed(Value x);
 
 /// `axes` are all longer than 1. `shape` may keep or drop axes of extent 1 at will.
 Value reduce(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape);

@@ -105,6 +105,7 @@ int first_alias_of(Node& node) {
 bool is_private(const std::shared_ptr<Buffer>& buffer, const SmallVector<Standing>& standings) {
   constexpr int most_views = 8;
   return buffer->view_count <= most_views && buffer.use_count() == buffer->view_count &&
+         !buffer->storage.is_foreign &&
          std::all_of(buffer->views.begin(), buffer->views.end(), [&](const Node& view) {
            return view.entry >= 0 && !standings[view.entry].marks.visible;
          });

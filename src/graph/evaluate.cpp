@@ -150,7 +150,9 @@ void compact_buffers() {
   while (!underused_buffers().empty()) {
     Buffer& buffer = underused_buffers().front();
     buffer.hook.unlink();
-    if (!buffer.is_underused() || buffer.view_count > most_views) continue;
+    if (!buffer.is_underused() || buffer.view_count > most_views ||
+        buffer.storage.barred != nullptr)
+      continue;
     SmallVector<Value> views;
     for (Node& view : buffer.views) views.push_back(share(view));
     try {

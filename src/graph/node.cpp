@@ -61,6 +61,7 @@ void detail::Node::store(graph::Stored memory) {
 }
 
 runtime::Place detail::Node::place() {
+  if (const char* reason = stored().buffer->storage.barred) throw ValueError(reason);
   return {&stored().buffer->storage, stored().offset * size_of(type)};
 }
 

@@ -12,6 +12,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <variant>
 #include <vector>
@@ -114,6 +115,7 @@ struct afx::detail::Node {
   // For a stored node.
   graph::Stored& stored() { return std::get<graph::Stored>(form); }
   Layout layout() { return {shape, stored().strides, stored().offset}; }
+  /// Throws ValueError if the storage is barred.
   runtime::Place place();
 
   /// Replaces the recipe, or the earlier memory, and lets go of the inputs.
@@ -153,6 +155,12 @@ namespace afx::graph {
 
 struct Buffer {
   Buffer(runtime::Memory& memory, int64_t bytes) : storage(memory, bytes) {}
+  explicit Buffer(runtime::Block foreign) : storage(std::move(foreign)) {}
+  ~Buffer() {
+    if (at_end) at_end(storage);
+  }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
 
   /// Large, and with only a small part still in use.
   bool is_underused() const {
@@ -164,6 +172,7 @@ struct Buffer {
   int view_count = 0;
   int64_t viewed_bytes = 0;
   Hook hook;
+  std::function<void(runtime::Storage&)> at_end; ///< Lets go of adopted memory.
 };
 
 /// It has no memory yet.

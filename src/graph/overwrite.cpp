@@ -44,11 +44,12 @@ SmallVector<Value> endangered_views(Node& x, const Layout& target, const Node& u
   return views;
 }
 
-/// Whether x belongs to its variable and to the caller alone, and no download is reading its
-/// buffer.
+/// Whether x belongs to its variable and to the caller alone, and its buffer is afx's own, and is
+/// neither being read nor lent.
 bool is_writable(Node& x) {
   const std::shared_ptr<Buffer>& buffer = x.stored().buffer;
-  return x.references == 2 && buffer.use_count() == buffer->view_count && !x.layout().repeats();
+  return x.references == 2 && buffer.use_count() == buffer->view_count &&
+         !buffer->storage.is_foreign && !x.layout().repeats();
 }
 
 bool are_cheaper_to_move(const SmallVector<Value>& views, const Node& x) {

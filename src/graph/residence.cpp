@@ -13,7 +13,7 @@ void detail::offload(std::span<const Value> values) {
   graph::evaluate(values, graph::Manner::offload);
   for (const Value& x : values) {
     runtime::Memory& memory = runtime::context(x->device).memory;
-    if (x->size() == 0 || !memory.is_limited()) continue;
+    if (x->size() == 0 || !memory.is_limited() || x->place().storage->is_foreign) continue;
     memory.evict(*x->place().storage);
     x->place().storage->is_offloaded = true;
   }

@@ -16,6 +16,43 @@ namespace afx {
 
 using runtime::Lock;
 
+namespace {
+
+graph::Value stored_densely(const graph::Value& x) {
+  graph::evaluate(x);
+  graph::Value dense = x->layout().is_row_major() ? x : graph::copy(x);
+  graph::evaluate(dense);
+  return dense;
+}
+
+/// Calls `visitor` on the bytes of a dense array, without the Lock, if the host can reach them.
+template <class Visitor> bool try_in_place(const graph::Value& x, const Visitor& visitor) {
+  if (x->size() == 0) {
+    visitor({});
+    return true;
+  }
+  const std::shared_ptr<graph::Buffer> held = x->stored().buffer;
+  if (x->device != Device::cpu() && held->storage.device) return false;
+  runtime::Streams& streams = runtime::context(x->device).memory.streams();
+  runtime::Hold hold(streams);
+  hold.add(held->storage);
+  streams.finish(held->storage.block().uses);
+  const std::span bytes(x->place().address(), x->bytes());
+  const runtime::Unlock unlock;
+  visitor(bytes);
+  return true;
+}
+
+/// The same for a buffer on the host.
+template <class Visitor> void with_staging(int64_t bytes, const Visitor& visitor) {
+  const runtime::Unlock unlock;
+  const std::unique_ptr<std::byte[]> memory(new (std::nothrow) std::byte[bytes]);
+  if (!memory) fail<OutOfMemory>("there is no room for {} on the host", bytes_text(bytes));
+  visitor(std::span(memory.get(), bytes));
+}
+
+} // namespace
+
 graph::Value graph::allocate(DType type, const Shape& shape, Device device) {
   const Lock lock;
   compact_buffers();
@@ -32,12 +69,33 @@ graph::Value graph::upload(DType type, const Shape& shape, Device device, const 
   return x;
 }
 
+graph::Value graph::produce(DType type, const Shape& shape, Device device,
+                            const std::function<void(std::span<std::byte>)>& fill) {
+  const Lock lock;
+  Value x = allocate(type, shape, device);
+  if (try_in_place(x, fill)) return x;
+  with_staging(x->bytes(), [&](std::span<std::byte> bytes) {
+    fill(bytes);
+    const Lock again;
+    runtime::upload(runtime::context(device), *x->place().storage, bytes.data());
+  });
+  return x;
+}
+
+void graph::inspect(const Value& x, const std::function<void(std::span<const std::byte>)>& use) {
+  const Lock lock;
+  const Value dense = stored_densely(x);
+  if (try_in_place(dense, use)) return;
+  with_staging(x->bytes(), [&](std::span<std::byte> bytes) {
+    download(dense, bytes.data());
+    use(bytes);
+  });
+}
+
 void graph::download(const Value& x, void* destination) {
   const Lock lock;
-  evaluate(x);
+  const Value dense = stored_densely(x);
   if (x->size() == 0) return;
-  const Value dense = x->layout().is_row_major() ? x : copy(x);
-  evaluate(dense);
   // Another thread may move the value during the wait. It will not write to a buffer that is held.
   const std::shared_ptr<Buffer> held = dense->stored().buffer;
   runtime::download(runtime::context(x->device), destination, dense->place(), x->bytes());
@@ -95,9 +153,14 @@ void detail::read_items(std::span<const Value> values, std::span<Number> numbers
 detail::Value detail::moved_to(Value x, Device device) {
   if (x->device == device) return x;
   runtime::context(device);
-  std::vector<std::byte> staged(x->bytes());
-  graph::download(x, staged.data());
-  Value moved = graph::upload(x->type, x->shape, device, staged.data());
+  Value moved;
+  if (device == Device::cpu())
+    moved = graph::produce(x->type, x->shape, device,
+                           [&](std::span<std::byte> bytes) { graph::download(x, bytes.data()); });
+  else
+    graph::inspect(x, [&](std::span<const std::byte> bytes) {
+      moved = graph::upload(x->type, x->shape, device, bytes.data());
+    });
   const Lock lock;
   moved->checks = x->checks;
   return moved;

@@ -62,19 +62,17 @@ Value evenly_spaced(DType type, double start, double stop, std::int64_t count, b
   return graph::sealed(graph::cast(std::move(values), type));
 }
 
+void require_count(const char* operation, std::int64_t count, const Shape& shape) {
+  require_valid(operation, shape);
+  if (shape.elements() != count)
+    fail<ShapeError>("{}: {} elements do not fill shape {}", operation, count, text(shape));
+}
+
 Value uploaded(DType type, const void* data, std::int64_t count, const Shape& shape, Order order,
                Device device) {
-  require_valid("from_host", shape);
-  if (shape.elements() != count)
-    fail<ShapeError>("from_host: {} elements do not fill shape {}", count, text(shape));
+  require_count("from_host", count, shape);
   if (order == Order::row_major) return graph::upload(type, shape, device, data);
-  Shape reversed;
-  Shape axes;
-  for (int axis = shape.ndim() - 1; axis >= 0; --axis) {
-    reversed.push_back(shape[axis]);
-    axes.push_back(axis);
-  }
-  return permuted(graph::upload(type, reversed, device, data), axes);
+  return graph::with_axes_reversed(graph::upload(type, reversed(shape), device, data));
 }
 
 Shape stacked_shape(std::size_t count, const Shape& first, const Shape& item) {

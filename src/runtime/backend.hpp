@@ -140,6 +140,8 @@ public:
 std::unique_ptr<Backend> open_cpu();
 std::unique_ptr<Backend> open_cuda(int index);
 int cuda_device_count();
+/// The GPU whose memory this is, if any. It never loads CUDA.
+std::optional<int> cuda_device_at(const void* memory);
 /// Compiles for a compute capability such as 90, with no GPU needed. It gives a cubin or, for a
 /// device newer than NVRTC knows, PTX.
 std::unique_ptr<Compiler> cuda_compiler(int capability);

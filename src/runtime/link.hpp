@@ -4,6 +4,8 @@
 
 #include "support/vocabulary.hpp"
 
+#include <afx/core/stream.hpp>
+
 #include <cstddef>
 #include <memory>
 
@@ -50,6 +52,11 @@ public:
   virtual std::unique_ptr<Event> make_event(bool is_timed) = 0;
   /// Holds a stream back until the event, which may be another device's, is reached.
   virtual void await(Stream stream, const Event& event) = 0;
+
+  /// Holds `work` back until what a stream of the program's has been given is done.
+  virtual void follow(CudaStream /*stream*/) {}
+  /// The other way round.
+  virtual void lead(CudaStream /*stream*/) {}
 };
 
 } // namespace afx::runtime

@@ -2,6 +2,8 @@
 
 // The one lock around the graph, the caches, the pools and the order of each device's stream.
 
+#include <functional>
+
 namespace afx::runtime {
 
 /// Holds the lock. A thread may nest these.
@@ -24,6 +26,9 @@ public:
 private:
   int depth_;
 };
+
+/// Runs and destroys `work`, which must not throw, once this thread has let go of the lock.
+void after_unlock(std::function<void()> work);
 
 /// State that is never destroyed, so that global arrays and running threads outlive main safely.
 template <class T> T& immortal() {

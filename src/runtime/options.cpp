@@ -13,7 +13,7 @@
 namespace afx {
 namespace {
 
-[[gnu::tls_model("initial-exec")]] thread_local const Options* scoped = nullptr;
+thread_local const Options* scoped = nullptr;
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);

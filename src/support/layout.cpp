@@ -12,11 +12,6 @@ namespace {
 /// Keeps every byte count and offset well inside 64 bits.
 constexpr int64_t max_elements = int64_t{1} << 56;
 
-struct Interval {
-  int64_t low;
-  int64_t high;
-};
-
 /// The offsets that a layout spans. Axes whose stride is a multiple of `period` are left out.
 Interval span_of(const Layout& layout, int64_t period = 0) {
   Interval span{layout.offset, layout.offset};
@@ -70,6 +65,8 @@ bool Layout::repeats() const {
   return false;
 }
 
+Interval Layout::reach() const { return span_of(*this); }
+
 bool Layout::may_overlap(const Layout& other) const {
   const Interval mine = span_of(*this);
   const Interval theirs = span_of(other);
@@ -115,6 +112,12 @@ Shape squeezed(const Shape& shape) {
   Shape result;
   for (const int64_t extent : shape)
     if (extent != 1) result.push_back(extent);
+  return result;
+}
+
+Shape reversed(const Shape& shape) {
+  Shape result;
+  for (int axis = shape.ndim() - 1; axis >= 0; --axis) result.push_back(shape[axis]);
   return result;
 }
 

@@ -7,6 +7,11 @@
 
 namespace afx {
 
+struct Interval {
+  int64_t low;
+  int64_t high;
+};
+
 /// Where each element of an array lies, counted in elements.
 struct Layout {
   Shape shape;
@@ -18,6 +23,8 @@ struct Layout {
   bool is_row_major() const;
   /// Whether several indices name one element, as in a broadcast.
   bool repeats() const;
+  /// The least and the greatest offset of an element.
+  Interval reach() const;
   /// False only if the two certainly share no element.
   bool may_overlap(const Layout& other) const;
   /// The same elements in the same order under `new_shape`, if strides can say that.
@@ -30,6 +37,7 @@ struct Layout {
 std::optional<Shape> broadcast(const Shape& a, const Shape& b);
 /// Without the axes of extent 1.
 Shape squeezed(const Shape& shape);
+Shape reversed(const Shape& shape);
 Shape joined(Shape front, const Shape& back);
 
 // A matrix is the last two axes of a shape, and any before them are its batch.

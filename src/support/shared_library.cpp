@@ -5,6 +5,9 @@
 #include <afx/core/error.hpp>
 
 #include <dlfcn.h>
+#include <link.h>
+
+#include <cstring>
 
 namespace afx {
 
@@ -19,6 +22,14 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates) {
 }
 
 SharedLibrary::~SharedLibrary() { dlclose(handle_); }
+
+bool SharedLibrary::is_loaded(const char* name) {
+  // A failing dlopen would search the disk.
+  const auto has_name = [](dl_phdr_info* library, std::size_t /*size*/, void* wanted) {
+    return std::strstr(library->dlpi_name, static_cast<const char*>(wanted)) != nullptr ? 1 : 0;
+  };
+  return dl_iterate_phdr(has_name, const_cast<char*>(name)) != 0;
+}
 
 void* SharedLibrary::address_of(const char* name) const {
   void* address = dlsym(handle_, name);

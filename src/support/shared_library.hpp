@@ -14,6 +14,9 @@ public:
   SharedLibrary(const SharedLibrary&) = delete;
   SharedLibrary& operator=(const SharedLibrary&) = delete;
 
+  /// Whether anything in the process has loaded a file with this in its name.
+  static bool is_loaded(const char* name);
+
   template <class Function> Function symbol(const char* name) const {
     return reinterpret_cast<Function>(address_of(name));
   }

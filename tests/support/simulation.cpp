@@ -210,6 +210,8 @@ private:
     push(stream, [mark = static_cast<const LazyEvent&>(event).mark] { mark.reach(); });
   }
 
+  void lead(CudaStream /*stream*/) override { synchronize(); }
+
   std::string version() const override { return cpu_->library().version(); }
   int64_t workspace_bytes() const override { return 16 * kibibyte; }
   void use_workspace(std::span<std::byte> memory) override { workspace_ = memory; }

@@ -68,4 +68,10 @@ std::string TemporaryFolder::write(const std::string& name, const std::string& c
   return path_ / name;
 }
 
+std::string TemporaryFolder::read(const std::string& name) const {
+  std::ostringstream contents;
+  contents << std::ifstream(path_ / name, std::ios::binary).rdbuf();
+  return contents.str();
+}
+
 } // namespace afx::test

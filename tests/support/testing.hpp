@@ -104,6 +104,7 @@ public:
 
   const std::filesystem::path& path() const { return path_; }
   std::string write(const std::string& name, const std::string& contents) const;
+  std::string read(const std::string& name) const;
 
 private:
   std::filesystem::path path_;

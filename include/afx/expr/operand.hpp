@@ -39,6 +39,9 @@ concept Temporary = !std::is_lvalue_reference_v<X> && !std::is_const_v<std::remo
 /// Makes a static_assert wait until its template is used.
 template <class...> inline constexpr bool never = false;
 
+/// A base of the arrays that cannot be written to.
+struct ReadOnly {};
+
 struct Access {
   template <class X> static auto& handle(X& x) { return x.handle_; }
 

@@ -22,11 +22,32 @@ Value evenly_spaced(DType type, double start, double stop, std::int64_t count, b
 Value uploaded(DType type, const void* data, std::int64_t count, const Shape& shape, Order order,
                Device device);
 
-template <class Range>
-using RangeElement = std::iter_value_t<decltype(std::begin(std::declval<const Range&>()))>;
+/// Throws ShapeError unless so many elements fill the shape.
+void require_count(const char* operation, std::int64_t count, const Shape& shape);
+
+template <class Range> using RangeElement = std::iter_value_t<std::ranges::iterator_t<Range>>;
 
 template <class Range>
 concept ElementRange = Element<RangeElement<Range>>;
+
+/// Without a shape, the array has rank 1.
+template <class Range> auto from_range(Range& range, const Shape* shape, Order order) {
+  using T = RangeElement<Range>;
+  const auto upload = [&](auto& elements) {
+    const auto count = static_cast<std::int64_t>(std::ranges::size(elements));
+    return Access::make<T, Kind::array>(uploaded(dtype_of<T>, std::ranges::data(elements), count,
+                                                 shape != nullptr ? *shape : Shape(count), order,
+                                                 default_device()));
+  };
+  if constexpr (std::contiguous_iterator<std::ranges::iterator_t<Range>> &&
+                requires { std::ranges::size(range); }) {
+    return upload(range);
+  } else {
+    std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>> elements;
+    for (const T element : range) elements.push_back(element);
+    return upload(elements);
+  }
+}
 
 } // namespace detail
 
@@ -78,25 +99,13 @@ Array<T> linspace(double start, double stop, std::int64_t count = 50, bool endpo
 
 /// Copies a range, which is free to change as soon as this returns.
 template <detail::ElementRange Range>
-auto from_host(const Range& range, const Shape& shape, detail::Order order = row_major) {
-  using T = detail::RangeElement<Range>;
-  const auto upload = [&](const auto& elements) {
-    return detail::Access::make<T, detail::Kind::array>(
-        detail::uploaded(detail::dtype_of<T>, std::data(elements), std::ssize(elements), shape,
-                         order, default_device()));
-  };
-  if constexpr (std::contiguous_iterator<decltype(std::begin(range))>) {
-    return upload(range);
-  } else {
-    std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>> elements;
-    for (const T element : range) elements.push_back(element);
-    return upload(elements);
-  }
+auto from_host(Range&& range, const Shape& shape, detail::Order order = row_major) {
+  return detail::from_range(range, &shape, order);
 }
 
 /// Copies a range into an array of rank 1.
-template <detail::ElementRange Range> auto from_host(const Range& range) {
-  return afx::from_host(range, std::ranges::distance(range));
+template <detail::ElementRange Range> auto from_host(Range&& range) {
+  return detail::from_range(range, nullptr, row_major);
 }
 
 } // namespace afx

@@ -12,6 +12,8 @@ namespace detail {
 
 /// `x = apply(x)`, which must keep the shape of x. A temporary slice writes through.
 template <class X, class Apply> decltype(auto) update(X&& x, Apply apply) {
+  static_assert(!std::is_base_of_v<ReadOnly, std::remove_cvref_t<X>>,
+                "afx: borrowed memory is never written; assign it to an Array first");
   if constexpr (std::is_lvalue_reference_v<X>) {
     require_same_element<decltype(apply(x)), ElementOf<X>>();
     // The old value must be released before the assignment, so that its buffer can be reused.

@@ -6,6 +6,8 @@ namespace afx::runtime {
 
 int cuda_device_count() { throw DeviceError("this build of afx has no CUDA support"); }
 
+std::optional<int> cuda_device_at(const void* /*memory*/) { return std::nullopt; }
+
 std::unique_ptr<Backend> open_cuda(int /*index*/) {
   cuda_device_count();
   return nullptr;

@@ -135,3 +135,16 @@ int afx::runtime::cuda_device_count() {
   cuda::check(cuda::driver().cuDeviceGetCount(&count), "count the devices");
   return count;
 }
+
+std::optional<int> afx::runtime::cuda_device_at(const void* memory) {
+  if (cuda::is_forked || !SharedLibrary::is_loaded("libcuda.so")) return std::nullopt;
+  std::array queries{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  unsigned type = 0;
+  int index = 0;
+  std::array<void*, 2> answers{&type, &index};
+  // It fails if the driver has not been started, and then no GPU has memory.
+  const CUresult status = immortal<cuda::Driver>().cuPointerGetAttributes(
+      queries.size(), queries.data(), answers.data(), cuda::device_address(memory));
+  if (status != CUDA_SUCCESS || type == 0 || type == CU_MEMORYTYPE_HOST) return std::nullopt;
+  return index;
+}

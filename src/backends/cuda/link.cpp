@@ -101,4 +101,11 @@ void CudaLink::await(Stream stream, const runtime::Event& event) {
         "join two streams");
 }
 
+void CudaLink::join(CUstream later, CUstream earlier) const {
+  const Queue::Entered entered(queue_);
+  const CudaEvent event(queue_, false);
+  check(driver().cuEventRecord(CudaEvent::handle_of(event), earlier), "record an event");
+  check(driver().cuStreamWaitEvent(later, CudaEvent::handle_of(event), 0), "join two streams");
+}
+
 } // namespace afx::cuda

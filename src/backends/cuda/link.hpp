@@ -15,8 +15,12 @@ public:
   void transfer(runtime::Stream stream, const runtime::Rows& rows) override;
   std::unique_ptr<runtime::Event> make_event(bool is_timed) override;
   void await(runtime::Stream stream, const runtime::Event& event) override;
+  void follow(CudaStream stream) override { join(queue_.stream(), stream); }
+  void lead(CudaStream stream) override { join(stream, queue_.stream()); }
 
 private:
+  void join(CUstream later, CUstream earlier) const;
+
   const Queue& queue_;
   int64_t greatest_pitch_;
 };

@@ -207,6 +207,23 @@ void Memory::evict(Storage& storage) {
   storage.device = {};
 }
 
+void Memory::take_over(Storage& storage, int64_t first_byte) {
+  const bool fits = has_room_for(size_class(storage.bytes));
+  Block own = fits ? take(storage.bytes) : take_pinned(storage.bytes);
+  streams_.await(Stream::work, own.uses);
+  streams_.link().transfer(
+      Stream::work,
+      {own.data() + first_byte, storage.device.data() + first_byte, storage.bytes - first_byte});
+  streams_.stamp(Stream::work, own.uses);
+  ++counters().copies;
+  storage.device = {};
+  (fits ? storage.device : storage.host) = std::move(own);
+  storage.is_foreign = false;
+  storage.holds = 0;
+  storage.history.last = forecast_.now();
+  storages_.push_back(storage);
+}
+
 void Memory::move(Stream stream, Block& to, Block& from, const char* kind) {
   streams_.mark(Stream::work); // So that later transfers can overlap the work that follows.
   for (const Block* block : {&to, &from}) streams_.await(stream, block->uses);

@@ -43,6 +43,9 @@ public:
   bool try_fetch(Storage& storage);
   /// As fetch(), for the host. A storage that is held stays on the device.
   void evict(Storage& storage);
+  /// Gives a foreign storage a block of afx's, with its bytes from `first_byte` on. The copy runs
+  /// on the `work` stream.
+  void take_over(Storage& storage, int64_t first_byte);
 
   void trim();
   MemoryUse use() const;

@@ -18,7 +18,7 @@ int64_t size_class(int64_t bytes) {
 }
 
 Block::~Block() {
-  if (data_ != nullptr) pool_->recycle(*this);
+  if (data_ != nullptr && pool_ != nullptr) pool_->recycle(*this);
 }
 
 Block Pool::take(int64_t bytes, int64_t room) {

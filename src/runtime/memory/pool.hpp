@@ -28,6 +28,14 @@ public:
   }
   ~Block();
 
+  /// One that owns nothing.
+  static Block foreign(std::byte* data, int64_t bytes) {
+    Block block;
+    block.data_ = data;
+    block.bytes_ = bytes;
+    return block;
+  }
+
   explicit operator bool() const { return data_ != nullptr; }
   std::byte* data() const { return data_; }
   /// As asked for.

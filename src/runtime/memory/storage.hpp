@@ -17,6 +17,9 @@ struct Storage {
       boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
   Storage(Memory& memory, int64_t size);
+  /// Over memory that is not afx's, which is never written, moved or counted.
+  explicit Storage(Block foreign)
+      : bytes(foreign.bytes()), device(std::move(foreign)), holds(1), is_foreign(true) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
@@ -32,6 +35,8 @@ struct Storage {
   Block host;
   int holds = 0;             ///< While there are any, the manager takes neither block away.
   bool is_offloaded = false; ///< It stays on the host, and work streams over it.
+  bool is_foreign = false;
+  const char* barred = nullptr; ///< Why it cannot be used now, if so.
   History history;
   Hook hook;
 };
