@@ -10,7 +10,7 @@ using namespace afx;
 
 int main(int argc, char** argv) try {
   if (argc != 2) throw ValueError("usage: afx-longley LONGLEY_CSV");
-  const Matrix<double> table = load_csv<double>(argv[1], {.skip_rows = 1});
+  const Matrix<double> table = load_csv<double>(argv[1]);
   const Vector<double> y = table(slice(), 1);
   const Matrix<double> X = pad(table(slice(), slice(2, {})), {{0, 0}, {0, 1}}, 1);
 

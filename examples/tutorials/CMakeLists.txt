@@ -1,0 +1,21 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+
+foreach(name 01_first_arrays 02_laziness 03_products_and_timing 04_regression_and_pca
+             05_boltzmann_machine 06_k_means 07_conjugate_gradient 08_heat_equation 09_monte_carlo
+             10_kalman_filters 11_larger_than_the_gpu 12_cuda_and_eigen)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE afx::afx)
+  # The work is in the library and its kernels.
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  if(AFX_BUILD_TESTS)
+    add_test(NAME tutorial.${name} COMMAND ${name})
+    set_tests_properties(tutorial.${name} PROPERTIES ENVIRONMENT ${cache})
+  endif()
+endforeach()
+
+target_link_libraries(12_cuda_and_eigen PRIVATE Eigen3::Eigen)
+if(AFX_HAS_CUB)
+  target_sources(12_cuda_and_eigen PRIVATE 12_own_kernel.cu)
+  target_compile_definitions(12_cuda_and_eigen PRIVATE HAS_NVCC)
+  afx_cuda_program(12_cuda_and_eigen)
+endif()
