@@ -4,11 +4,21 @@ add_library(afx-bench-floors STATIC floors.cpp)
 target_include_directories(afx-bench-floors SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR})
 target_link_libraries(afx-bench-floors PUBLIC afx::afx fmt::fmt BLAS::BLAS)
 
-add_executable(afx-bench main.cpp harness.cpp fused.cpp vocabulary.cpp awkward.cpp
+add_executable(afx-bench main.cpp expression.cpp harness.cpp fused.cpp vocabulary.cpp awkward.cpp
   products.cpp factorizations.cpp small.cpp eigen.cpp)
 target_include_directories(afx-bench SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR})
 target_link_libraries(afx-bench PRIVATE afx-bench-floors Eigen3::Eigen nlohmann_json::nlohmann_json)
 afx_unity_by_folder(afx-bench)
+
+# Built here only to be checked. afx-bench compiles it again for each expression, by this command.
+add_library(afx-bench-expression OBJECT expression_program.cpp)
+target_link_libraries(afx-bench-expression PRIVATE afx::afx)
+string(REPLACE " " "|" flags "${CMAKE_CXX_FLAGS}")
+string(JOIN "|" command ${CMAKE_CXX_COMPILER} ${flags} -std=c++20 -O2
+  "-I$<JOIN:$<TARGET_PROPERTY:afx-bench-expression,INCLUDE_DIRECTORIES>,|-I>"
+  ${CMAKE_CURRENT_SOURCE_DIR}/expression_program.cpp $<TARGET_FILE:afx>
+  -Wl,-rpath,$<TARGET_FILE_DIR:afx>)
+target_compile_definitions(afx-bench PRIVATE AFX_BENCH_COMMAND="${command}")
 
 add_executable(afx-bench-memory memory.cpp)
 target_link_libraries(afx-bench-memory PRIVATE afx-bench-floors)
@@ -36,5 +46,7 @@ endif()
 if(AFX_BUILD_TESTS)
   add_test(NAME bench COMMAND afx-bench --check)
   add_test(NAME bench.memory COMMAND afx-bench-memory --check)
-  set_tests_properties(bench bench.memory PROPERTIES ENVIRONMENT AFX_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/kernels)
+  add_test(NAME bench.expression COMMAND afx-bench --expression "sum(A.t() * x, 0)" A=Matrix<double>:30x20 x=Vector<double>:30)
+  set_tests_properties(bench.expression PROPERTIES PASS_REGULAR_EXPRESSION "plan on .*fused .* unfused")
+  set_tests_properties(bench bench.memory bench.expression PROPERTIES ENVIRONMENT AFX_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/kernels)
 endif()

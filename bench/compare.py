@@ -18,32 +18,43 @@ HERE = Path(__file__).resolve().parent
 
 TENTHS_BELOW = 100
 
+# Workloads whose size is the first axis of every input.
+SWEPT = ["sigmoid", "softmax", "standardize"]
+SHRINKS = [32768, 4096, 512, 64, 8, 1]
+
 Row = dict[str, Any]
 
 
-def run_afx(program: Path, names: list[str]) -> dict[str, Any]:
+def run_afx(program: Path, words: list[str]) -> dict[str, Any]:
     with tempfile.NamedTemporaryFile("r", suffix=".json") as output:
-        command = [str(program.resolve()), "--json", output.name, *names]
+        command = [str(program.resolve()), "--json", output.name, *words]
         if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
             sys.exit("afx-bench failed")
         report: dict[str, Any] = json.load(output)
     return report
 
 
-def run_peer(peer: str, names: list[str]) -> dict[str, float]:
+def run_sweep(program: Path) -> dict[str, Any]:
+    reports = [run_afx(program, ["--shrink", str(shrink), *SWEPT]) for shrink in SHRINKS]
+    rows = [row for report in reports for row in report["workloads"] if row["id"] in SWEPT]
+    return reports[0] | {"workloads": rows}
+
+
+def run_peer(peer: str, names: list[str], shrinks: list[int]) -> dict[str, list[float]]:
     """Give each peer a process, and so the whole GPU. One that fails says why and is left out."""
     print(f"timing {peer}", file=sys.stderr)
-    command = [sys.executable, str(HERE / "peers.py"), peer, *names]
+    command = [sys.executable, str(HERE / "peers.py"), peer, *names, "--shrink"]
+    command += map(str, shrinks)
     result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     return json.loads(result.stdout.splitlines()[-1]) if result.returncode == 0 else {}
 
 
-def add_peers(report: dict[str, Any]) -> None:
+def add_peers(report: dict[str, Any], shrinks: list[int]) -> None:
     rows: list[Row] = report["workloads"]
     names = [row["id"] for row in rows if row["id"] in WORKLOADS and report["device"] == "cuda"]
-    times = {peer: run_peer(peer, names) for peer in PEERS if names}
+    times = {peer: run_peer(peer, list(dict.fromkeys(names)), shrinks) for peer in PEERS if names}
     for row in rows:
-        row["peers_us"] = {peer: us[row["id"]] for peer, us in times.items() if row["id"] in us}
+        row["peers_us"] = {peer: us[row["id"]].pop(0) for peer, us in times.items() if row["id"] in us}
         if "eigen_us" in row:
             row["peers_us"]["Eigen"] = row.pop("eigen_us")
 
@@ -72,12 +83,18 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", help="as for afx-bench; default: all")
     parser.add_argument("--bench", type=Path, default=HERE.parent / "build/default/bin/afx-bench")
     parser.add_argument("--json", type=Path, help="also write every time to this file")
+    parser.add_argument("--sweep", action="store_true", help="three workloads, at six sizes")
     arguments = parser.parse_args()
+    if arguments.sweep and arguments.workloads:
+        parser.error("--sweep has workloads of its own")
     if not arguments.bench.is_file():
         parser.error(f"{arguments.bench} is not there: build afx first, or give --bench")
 
-    report = run_afx(arguments.bench, arguments.workloads)
-    add_peers(report)
+    if arguments.sweep:
+        report = run_sweep(arguments.bench)
+    else:
+        report = run_afx(arguments.bench, arguments.workloads)
+    add_peers(report, SHRINKS if arguments.sweep else [1])
     print(f"{report['description']}; microseconds per call\n\n{table(report['workloads'])}")
     if arguments.json:
         arguments.json.write_text(json.dumps(report, indent=2) + "\n")

@@ -1,5 +1,6 @@
 // afx-bench: checks each workload's result, then times it fused, unfused and against its floor.
 
+#include "expression.hpp"
 #include "harness.hpp"
 
 #include <fmt/core.h>
@@ -12,18 +13,31 @@
 namespace bench {
 namespace {
 
-constexpr const char* usage = R"(usage: afx-bench [--json FILE] [--check] [--list] [WORKLOAD...]
+constexpr const char* usage =
+    R"(usage: afx-bench [--json FILE] [--shrink N] [--check] [--list] [WORKLOAD...]
+       afx-bench --expression TEXT [NAME=[TYPE:]SHAPE...]
+       afx-bench --csv FILE
 
 Runs on the default device; AFX_DEVICE chooses another. A name selects every workload that starts
 with it.
 
   --json FILE  also write the results as JSON
+  --shrink N   with 1/N of the elements; by default 1 on a GPU and 8 on the CPU
   --check      only check the results, at a small size
   --list       list the workloads
+
+--expression compiles a formula of your own, shows its plan, and times it fused and unfused. The
+inputs are uniform on [0, 1), and of type Array<float> unless named; by default, long x, y and z.
+
+  afx-bench --expression 'sum(square(x - y))'
+  afx-bench --expression 'tanh(A.t() * v)' 'A=Matrix<double>:4000x300' 'v=Vector<double>:4000'
+
+--csv prints the seconds that loading a table takes, and its sum.
 )";
 
 struct Arguments {
   std::string json;
+  std::optional<int64_t> shrink;
   bool check = false;
   bool list = false;
   std::vector<Workload> workloads;
@@ -37,12 +51,20 @@ std::vector<Workload> all_workloads() {
   return all;
 }
 
+int64_t divisor_in(const std::string& word) {
+  const int64_t divisor = std::strtoll(word.c_str(), nullptr, 10);
+  if (divisor < 1 || divisor > 32768 || std::to_string(divisor) != word)
+    throw std::invalid_argument(fmt::format("--shrink takes 1 to 32768, and not '{}'", word));
+  return divisor;
+}
+
 Arguments parse(const std::vector<std::string>& words) {
   const std::vector<Workload> all = all_workloads();
   Arguments arguments;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const auto is_named = [&](const Workload& workload) { return workload.id.starts_with(*word); };
     if (*word == "--json" && word + 1 != words.end()) arguments.json = *++word;
+    else if (*word == "--shrink" && word + 1 != words.end()) arguments.shrink = divisor_in(*++word);
     else if (*word == "--check") arguments.check = true;
     else if (*word == "--list") arguments.list = true;
     else if (std::any_of(all.begin(), all.end(), is_named))
@@ -104,7 +126,11 @@ void run(const Arguments& arguments) {
                on_cpu ? "   Eigen us  / Eigen" : "");
   nlohmann::json report{{"device", on_cpu ? "cpu" : "cuda"}, {"description", device_text()}};
   for (const Workload& workload : arguments.workloads) {
-    Run run(workload.id, arguments.check ? 1024 : on_cpu ? 8 : 1, !arguments.check);
+    Run run(workload.id,
+            arguments.shrink.value_or(arguments.check ? 1024
+                                      : on_cpu        ? 8
+                                                      : 1),
+            !arguments.check);
     workload.run(run);
     if (arguments.check) fmt::print("{} is right\n", workload.id);
     else print(run.row());
@@ -114,12 +140,20 @@ void run(const Arguments& arguments) {
     throw std::runtime_error(arguments.json + " could not be written");
 }
 
+void time_csv(const std::string& path) {
+  const auto load = [&] { return afx::load_csv<double>(path); };
+  fmt::print("{} {}\n", afx::timeit(load), sum(load()).item());
+}
+
 } // namespace
 } // namespace bench
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (std::count(words.begin(), words.end(), "--help") > 0) std::cout << bench::usage;
+  else if (words.size() >= 2 && words[0] == "--expression")
+    return bench::time_expression(words[1], std::span(words).subspan(2));
+  else if (words.size() == 2 && words[0] == "--csv") bench::time_csv(words[1]);
   else bench::run(bench::parse(words));
 } catch (const std::exception& error) {
   std::cerr << "afx-bench: " << error.what() << '\n';

@@ -154,9 +154,10 @@ def made(peer: Peer, spec: Input) -> Array:
     return x + x.swapaxes(-1, -2) + spec.diagonal * peer.xp.eye(spec.shape[-1], dtype=x.dtype)
 
 
-def measure(peer: Peer, name: str) -> float:
+def measure(peer: Peer, name: str, shrink: int) -> float:
     workload = WORKLOADS[name]
-    inputs = [made(peer, spec) for spec in workload.inputs]
+    specs = [replace(x, shape=(x.shape[0] // shrink, *x.shape[1:])) for x in workload.inputs]
+    inputs = [made(peer, spec) for spec in specs]
     formula = peer.compile(partial(workload.formula, peer.xp))
     work = partial(workload.loop, formula) if workload.loop else formula
     return seconds_per_call(lambda: work(*inputs), peer.wait) * 1e6
@@ -166,6 +167,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("workloads", nargs="+", choices=WORKLOADS)
+    parser.add_argument("--shrink", type=int, nargs="+", default=[1], help="divides the first axis")
     arguments = parser.parse_args()
     try:
         peer = PEERS[arguments.peer]()
@@ -174,7 +176,7 @@ def main() -> None:
     names = [
         name for name in arguments.workloads if arguments.peer != "captured" or name in CAPTURED
     ]
-    print(json.dumps({name: measure(peer, name) for name in names}))
+    print(json.dumps({name: [measure(peer, name, n) for n in arguments.shrink] for name in names}))
 
 
 if __name__ == "__main__":
