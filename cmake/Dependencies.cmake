@@ -2,6 +2,7 @@ find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 
 set(BLA_VENDOR OpenBLAS)
 find_package(BLAS REQUIRED)
@@ -37,3 +38,12 @@ if(AFX_HAS_CUDA)
     message(WARNING "afx: nvcc is missing or does not work with this compiler, so GPU arrays cannot be sorted")
   endif()
 endif()
+
+# For the examples and tests that have kernels of their own.
+function(afx_cuda_program target)
+  set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES 75-virtual)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2) # It does not know that nvcc has C++20.
+    target_compile_options(${target} PRIVATE -std=c++20)
+  endif()
+  target_link_libraries(${target} PRIVATE afx::afx CUDA::cudart_static)
+endfunction()

@@ -6,7 +6,8 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(afx-cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS afx-cli)
 install(DIRECTORY include/afx TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
 install(EXPORT afxTargets NAMESPACE afx:: DESTINATION ${package_dir})
 
 write_basic_package_version_file(afxConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

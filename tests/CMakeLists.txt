@@ -1,4 +1,5 @@
 find_package(Catch2 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
 add_executable(afx-tests
   support/heap.cpp
@@ -9,13 +10,20 @@ add_executable(afx-tests
   language/elementwise.cpp
   language/functions.cpp
   language/indexing.cpp
-  language/io.cpp
   language/kinds.cpp
   language/order.cpp
+  language/printing.cpp
   language/random.cpp
   language/reductions.cpp
   language/statistics.cpp
   language/views.cpp
+  io/csv.cpp
+  io/matrix_market.cpp
+  io/npy.cpp
+  io/saving.cpp
+  interop/borrow.cpp
+  interop/eigen.cpp
+  interop/pointers.cpp
   linalg/batches.cpp
   linalg/einsum.cpp
   linalg/factorizations.cpp
@@ -25,6 +33,8 @@ add_executable(afx-tests
   linalg/routes.cpp
   linalg/systems.cpp
   linalg/tensor_cores.cpp
+  manual/functions.cpp
+  manual/outside.cpp
   engine/fusion.cpp
   engine/loops.cpp
   engine/processes.cpp
@@ -44,7 +54,8 @@ target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJE
 target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 # The work is in the library, and references must round as kernels do.
 target_compile_options(afx-tests PRIVATE -O0 -ffp-contract=off)
-target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Eigen3::Eigen fmt::fmt
+  nlohmann_json::nlohmann_json Threads::Threads)
 
 add_executable(afx-test-probe engine/probe.cpp)
 target_link_libraries(afx-test-probe PRIVATE afx::afx)
@@ -52,15 +63,19 @@ add_dependencies(afx-tests afx-test-probe afx-cli)
 
 set(cache AFX_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels)
 
+if(Catch2_VERSION_MAJOR LESS 3)
+  set(no_tests_is_failure --warn NoTests)
+endif()
+
 function(afx_suite name filter)
-  add_test(NAME ${name} COMMAND afx-tests ${filter})
+  add_test(NAME ${name} COMMAND afx-tests ${filter} ${no_tests_is_failure})
   # A kernel that does not compile would still give the right values on the CPU.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${cache};${ARGN}" SKIP_RETURN_CODE 77
     FAIL_REGULAR_EXPRESSION "using the interpreter")
 endfunction()
 
 # One suite on every back end.
-foreach(part language linalg engine programs memory)
+foreach(part language io interop manual linalg engine programs memory)
   set(filter [${part}])
   if(part STREQUAL engine)
     set(filter [engine],[large],[fork],[impossible])
@@ -70,6 +85,7 @@ foreach(part language linalg engine programs memory)
   afx_suite(cuda.${part} ${filter} AFX_DEVICE=cuda)
 endforeach()
 afx_suite(simulated.memory [memory] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
+afx_suite(simulated.interop [interop],[io] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
 afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
 # Interpreted, since each chunk's kernel would be compiled too.
 afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=16384 AFX_CXX=no-such-compiler)
@@ -93,6 +109,17 @@ add_test(NAME refusals COMMAND ${CMAKE_COMMAND}
   "-DINCLUDES=$<TARGET_PROPERTY:afx-refusals,INCLUDE_DIRECTORIES>"
   -P ${CMAKE_CURRENT_SOURCE_DIR}/language/refusals.cmake)
 
-add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh
-  ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
-set_tests_properties(package PROPERTIES ENVIRONMENT ${cache})
+# One that lacks its tools is skipped.
+function(afx_outside_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ${cache} SKIP_RETURN_CODE 77)
+endfunction()
+
+add_subdirectory(outside)
+
+foreach(kind deb tarball fetch)
+  afx_outside_test(package.${kind} ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${kind}
+    ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
+endforeach()
+set_tests_properties(package.fetch PROPERTIES COST 100)
+set_tests_properties(package.deb package.tarball PROPERTIES RESOURCE_LOCK cpack)

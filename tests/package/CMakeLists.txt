@@ -1,6 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
 project(outside LANGUAGES CXX)
 
-find_package(afx REQUIRED)
+if(AFX_URL)
+  include(FetchContent)
+  FetchContent_Declare(afx GIT_REPOSITORY ${AFX_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(afx)
+else()
+  find_package(afx REQUIRED)
+endif()
 add_executable(outside main.cpp)
 target_link_libraries(outside PRIVATE afx::afx)

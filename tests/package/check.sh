@@ -1,18 +1,52 @@
 #!/usr/bin/env bash
-# Installs a build, and makes an outside program against it with CMake and with pkg-config.
-# Usage: check.sh <build folder> <compiler> [flags]
+# Builds and runs an outside program against afx, as one kind of package brings it.
+# usage: check.sh deb|tarball|fetch <build folder> <compiler> [flags]
 set -euo pipefail
+kind=$1 build=$2 compiler=$3 flags=${4:-}
 here=$(dirname "$(realpath "$0")")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+cd "$work"
 
-cmake --install "$1" --prefix "$work/prefix"
-cmake -S "$here" -B "$work/build" -DCMAKE_PREFIX_PATH="$work/prefix" -DCMAKE_CXX_COMPILER="$2" -DCMAKE_CXX_FLAGS="${3:-}"
-cmake --build "$work/build"
-"$work/build/outside"
+needs() { command -v "$@" >/dev/null || exit 77; }
 
-PKG_CONFIG_PATH=$(dirname "$(find "$work/prefix" -name afx.pc)")
-export PKG_CONFIG_PATH
-read -ra flags <<<"${3:-} $(pkg-config --cflags --libs afx)"
-"$2" -std=c++20 "$here/main.cpp" "${flags[@]}" -o "$work/outside"
-"$work/outside"
+with_cmake() {
+  cmake -S "$here" -B outside -DCMAKE_CXX_COMPILER="$compiler" -DCMAKE_CXX_FLAGS="$flags" "$@"
+  cmake --build outside --parallel "$(nproc)" --target outside
+  outside/outside
+}
+
+with_prefix() {
+  "$1/bin/afx" info
+  with_cmake -DCMAKE_PREFIX_PATH="$1"
+  PKG_CONFIG_PATH=$(dirname "$(find "$1" -name afx.pc)")
+  export PKG_CONFIG_PATH
+  read -ra options <<<"$flags $(pkg-config --cflags --libs afx)"
+  "$compiler" -std=c++20 "$here/main.cpp" "${options[@]}" -o plain
+  ./plain
+}
+
+case $kind in
+deb)
+  needs dpkg-shlibdeps && needs file
+  cpack --config "$build/CPackConfig.cmake" -G DEB -B .
+  dpkg-deb --field afx_*.deb Depends | grep 'libboost-dev.*libopenblas'
+  dpkg-deb --extract afx_*.deb root
+  with_prefix "$work/root/usr"
+  ;;
+tarball)
+  cpack --config "$build/CPackConfig.cmake" -G TGZ -B .
+  mkdir prefix
+  tar -xf afx-*.tar.gz -C prefix --strip-components 1
+  with_prefix "$work/prefix"
+  ;;
+fetch)
+  needs git
+  mkdir source # The working tree, which need not be committed.
+  cp -r "$here"/../../{CMakeLists.txt,LICENSE,README.md,docs,cli,cmake,include,src} source
+  git -C source init --quiet --initial-branch main
+  git -C source add .
+  git -C source -c user.name=test -c user.email= commit --quiet --no-gpg-sign --no-verify -m afx
+  with_cmake -DAFX_URL="file://$work/source" -DAFX_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
+  ;;
+esac
