@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Checks the format of all code, and runs clang-tidy, ruff and mypy. Build the default preset first.
+# Checks the format of all code and the manual's examples, and runs clang-tidy, ruff and mypy.
+# Build the default preset first.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/packages.sh clang-format-19 clang-tidy-19 python3-venv
+scripts/packages.sh clang-format-19 clang-tidy-19 python3-venv clang-19 libc++-19-dev libdlpack-dev
 tools=build/python-tools
 if [ ! -x $tools/bin/mypy ]; then
   python3 -m venv $tools
@@ -14,4 +15,5 @@ git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-
 $tools/bin/ruff check
 $tools/bin/ruff format --check
 $tools/bin/mypy
+scripts/manual.py --check
 run-clang-tidy-19 -quiet -j "$(nproc)" -p build/default '(?<!_prelude)[.]c(pp|xx)$'

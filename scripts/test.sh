@@ -11,6 +11,7 @@ if [ $# -gt 0 ] && [[ $1 != -* ]]; then
 fi
 
 scripts/packages.sh
+scripts/packages.sh git file dpkg-dev libdlpack-dev python3-scipy
 cmake --preset "$preset"
 cmake --build --preset "$preset" --parallel "$(nproc)"
 ctest --preset "$preset" --parallel "$(nproc)" "$@"
