@@ -103,7 +103,7 @@ TEST_CASE("manual: factorizations", "[manual]") {
 
 TEST_CASE("manual: status", "[manual]") {
   const Array<double> batch{{{2, 0}, {0, 4}}, {{1, 1}, {1, 1}}};
-  const auto [x, status] = solve(batch, Vector<double>{2, 8}, with_status);
+  const auto [x, status] = solve(batch, Array<double>{2, 8}, with_status);
   SHOWS("[0 2]", status);
   SHOWS("[[ 1. 2.] [nan nan]]", x);
 }
