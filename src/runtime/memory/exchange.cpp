@@ -5,9 +5,14 @@
 #include "runtime/span.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <future>
 #include <thread>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 namespace afx::runtime {
 namespace {
@@ -17,6 +22,21 @@ constexpr int64_t least_overlapped_bytes = mebibyte;
 /// Long enough for the bus, and short enough to stay in a processor's cache.
 constexpr int64_t piece_bytes = 2 * mebibyte;
 constexpr int most_couriers = 8;
+
+/// An ordinary store first reads its cache line, which for a download is a third of the traffic.
+void copy_past_cache(std::byte* to, const std::byte* from, int64_t bytes) {
+  int64_t done = 0;
+#ifdef __SSE2__
+  constexpr int64_t word = sizeof(__m128i);
+  done = std::min(bytes, -std::bit_cast<std::intptr_t>(to) & (word - 1));
+  std::memcpy(to, from, done);
+  for (; done + word <= bytes; done += word)
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
+}
 
 /// Takes pieces of a copy through two pinned buffers, so that the bus moves one while the thread
 /// fills or empties the other. One thread's memcpy is several times slower than the bus.
@@ -36,7 +56,7 @@ public:
       auto& [block, moved] = buffers_[at / step % 2];
       if (const int64_t earlier = at - 2 * step; earlier >= 0) {
         moved->wait();
-        if (stream == Stream::down) std::memcpy(all.to + earlier, block.data(), bytes_at(earlier));
+        if (stream == Stream::down) copy_past_cache(all.to + earlier, block.data(), bytes_at(earlier));
       }
       if (at >= all.width) continue;
       if (stream == Stream::up) std::memcpy(block.data(), all.from + at, bytes_at(at));
