@@ -3,6 +3,7 @@ project(afx VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Array mathematics with operators, fused into GPU and CPU kernels")
 
 option(AFX_CUDA "Build the CUDA back end if the toolkit's headers are found" ON)
+option(AFX_MPI "Build afx::mpi if MPI is found" ON)
 option(AFX_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(AFX_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(AFX_BUILD_BENCHMARKS "Build afx-bench" ${PROJECT_IS_TOP_LEVEL})

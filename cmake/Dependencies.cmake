@@ -10,12 +10,21 @@ find_path(AFX_CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
 find_path(AFX_LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES openblas REQUIRED)
 find_library(AFX_LAPACKE_LIBRARY lapacke REQUIRED)
 
-# Only the headers are used. The libraries are loaded when a program first needs them.
+set(AFX_HAS_MPI OFF)
+if(AFX_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 3 QUIET COMPONENTS CXX)
+  set(AFX_HAS_MPI ${MPI_CXX_FOUND})
+endif()
+
+# Of these, only the headers are used. The libraries are loaded when a program first needs them.
+find_path(AFX_FFTW_INCLUDE_DIR fftw3.h REQUIRED)
 if(AFX_CUDA)
   find_package(CUDAToolkit 12.8 QUIET)
 endif()
 if(AFX_CUDA AND CUDAToolkit_FOUND)
   set(AFX_HAS_CUDA ON)
+  find_path(AFX_NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   message(STATUS "afx: CUDA back end for toolkit ${CUDAToolkit_VERSION}")
 else()
   set(AFX_HAS_CUDA OFF)
@@ -38,6 +47,17 @@ if(AFX_HAS_CUDA)
     message(WARNING "afx: nvcc is missing or does not work with this compiler, so GPU arrays cannot be sorted")
   endif()
 endif()
+
+# A test that runs a program on so many ranks of this machine, whatever its number of cores.
+function(afx_mpi_test name ranks command)
+  list(POP_FRONT command program)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} 
+           $<TARGET_FILE:${program}> ${command})
+  set(permissions OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+                  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
+    "AFX_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/kernels;OMPI_MCA_mpi_yield_when_idle=1;${permissions};${ARGN}")
+endfunction()
 
 # For the examples and tests that have kernels of their own.
 function(afx_cuda_program target)

@@ -9,6 +9,10 @@ install(DIRECTORY include/afx TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(EXPORT afxTargets NAMESPACE afx:: DESTINATION ${package_dir})
+if(AFX_HAS_MPI)
+  install(TARGETS afx-mpi EXPORT afxMpiTargets)
+  install(EXPORT afxMpiTargets NAMESPACE afx:: DESTINATION ${package_dir})
+endif()
 
 write_basic_package_version_file(afxConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/afxConfig.cmake ${PROJECT_BINARY_DIR}/afxConfigVersion.cmake

@@ -8,5 +8,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # which also runs ldconfig
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libboost-dev (>= 1.74)")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++ (>= 4:12)")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++ (>= 4:12), libfftw3-single3, libfftw3-double3")
 include(CPack)

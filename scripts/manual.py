@@ -33,9 +33,10 @@ def public_names() -> set[str]:
     headers = sorted((ROOT / "include/afx").rglob("*.hpp"))
     command = ["clang++-19", "-std=c++23", "-stdlib=libc++", "-fsyntax-only", "-Xclang", "-ast-list"]
     command += ["-w", f"-I{ROOT}/include", "-I/usr/include/eigen3", "-xc++", "-"]
+    command += subprocess.check_output(["mpicxx", "--showme:compile"], text=True).split()
     source = "".join(f'#include "{header}"\n' for header in headers)
     listing = subprocess.check_output(command, input=source, text=True)
-    return set(re.findall(r"^afx::(\w+)$", listing, re.MULTILINE)) - {"detail", "operator"}
+    return set(re.findall(r"^afx::(?:mpi::)?(\w+)$", listing, re.MULTILINE)) - {"detail", "operator"}
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ if [ $# -gt 0 ] && [[ $1 != -* ]]; then
 fi
 
 scripts/packages.sh
-scripts/packages.sh git file dpkg-dev libdlpack-dev python3-scipy
+scripts/packages.sh git file dpkg-dev libdlpack-dev python3-scipy libopenmpi-dev openmpi-bin
 cmake --preset "$preset"
 cmake --build --preset "$preset" --parallel "$(nproc)"
 ctest --preset "$preset" --parallel "$(nproc)" "$@"

@@ -7,6 +7,7 @@ add_library(afx SHARED
   support/text.cpp
   ir/function.cpp
   ir/kernel.cpp
+  runtime/communicator.cpp
   runtime/context.cpp
   runtime/counters.cpp
   runtime/disk_cache.cpp
@@ -35,11 +36,13 @@ add_library(afx SHARED
   runtime/timing.cpp
   backends/cpu/backend.cpp
   backends/cpu/block_ops.cpp
+  backends/cpu/fft.cpp
   backends/cpu/host_compiler.cpp
   backends/cpu/interpreter.cpp
   backends/cpu/lapack.cpp
   backends/cpu/link.cpp
   backends/cpu/sort.cpp
+  backends/cpu/sparse.cpp
   backends/cpu/thread_pool.cpp
   jit/codegen/body.cpp
   jit/codegen/names.cpp
@@ -55,9 +58,11 @@ add_library(afx SHARED
   jit/plan/kernel_step.cpp
   jit/plan/schedule.cpp
   jit/plan/schedule_cpu.cpp
+  jit/plan/schedule_filter.cpp
   jit/plan/schedule_gpu.cpp
   jit/plan/schedule_product.cpp
   jit/plan/steps.cpp
+  jit/plan/summaries.cpp
   jit/planner.cpp
   jit/program.cpp
   jit/rewrite/blas_form.cpp
@@ -66,6 +71,7 @@ add_library(afx SHARED
   jit/rewrite/distribute_update.cpp
   jit/rewrite/factor.cpp
   jit/rewrite/fold_products.cpp
+  jit/rewrite/fold_transforms.cpp
   jit/rewrite/one_pass_matvec.cpp
   jit/rewrite/one_pass_variance.cpp
   jit/rewrite/route_products.cpp
@@ -86,6 +92,7 @@ add_library(afx SHARED
   graph/node.cpp
   graph/overwrite.cpp
   graph/residence.cpp
+  graph/split.cpp
   graph/transfer.cpp
   graph/traversal.cpp
   ops/compose.cpp
@@ -116,7 +123,11 @@ add_library(afx SHARED
   ops/scan.cpp
   ops/scatter.cpp
   ops/selection.cpp
+  ops/signal/convolve.cpp
+  ops/signal/fft.cpp
   ops/sort.cpp
+  ops/sparse/arithmetic.cpp
+  ops/sparse/compress.cpp
   ops/view.cpp
   interop/borrow.cpp
   interop/conditions.cpp
@@ -133,19 +144,21 @@ add_library(afx SHARED
   io/npz.cpp
   io/number_format.cpp
   io/print.cpp
+  io/sparse_market.cpp
   io/zip.cpp)
 add_library(afx::afx ALIAS afx)
 
 set_target_properties(afx PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
 target_compile_features(afx PUBLIC cxx_std_20)
 # The interpreter must round as kernels do.
-target_compile_options(afx PRIVATE -ffp-contract=off -fno-semantic-interposition)
+target_compile_options(afx PRIVATE -ffp-contract=off -fno-semantic-interposition -fopenmp-simd)
 # GCC cannot see that a small_vector's inline elements fit in it.
 target_compile_options(afx PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 target_include_directories(afx
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(afx SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR} ${AFX_LAPACKE_INCLUDE_DIR})
+target_include_directories(afx SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR} ${AFX_LAPACKE_INCLUDE_DIR}
+  ${AFX_FFTW_INCLUDE_DIR})
 target_link_libraries(afx
   PUBLIC Boost::headers
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${AFX_LAPACKE_LIBRARY} BLAS::BLAS ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
@@ -159,7 +172,9 @@ if(AFX_HAS_CUDA)
     backends/cuda/backend.cpp
     backends/cuda/cublas.cpp
     backends/cuda/cublaslt.cpp
+    backends/cuda/cufft.cpp
     backends/cuda/cusolver.cpp
+    backends/cuda/cusparse.cpp
     backends/cuda/driver.cpp
     backends/cuda/link.cpp
     backends/cuda/nvrtc.cpp
@@ -170,7 +185,13 @@ if(AFX_HAS_CUDA)
     COMPILE_DEFINITIONS AFX_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   afx_embed(afx afx::cuda ${prelude} backends/cuda/kernel/lanes.cuh backends/cuda/kernel/team.cuh
             backends/cuda/kernel/schedule.cuh backends/cuda/kernel/tally.cuh
-            backends/cuda/kernel/product.cuh)
+            backends/cuda/kernel/product.cuh backends/cuda/kernel/filter.cuh)
+  if(AFX_NCCL_INCLUDE_DIR)
+    target_sources(afx PRIVATE backends/cuda/nccl.cpp)
+    target_include_directories(afx SYSTEM PRIVATE ${AFX_NCCL_INCLUDE_DIR})
+  else()
+    target_sources(afx PRIVATE backends/cuda/nccl_absent.cpp)
+  endif()
 else()
   target_sources(afx PRIVATE backends/cuda/absent.cpp)
 endif()
@@ -189,3 +210,7 @@ elseif(AFX_HAS_CUDA)
 endif()
 
 afx_unity_by_folder(afx)
+
+if(AFX_HAS_MPI)
+  add_subdirectory(mpi)
+endif()

@@ -32,3 +32,6 @@
 #include <afx/ops/scan.hpp>
 #include <afx/ops/sort.hpp>
 #include <afx/ops/view.hpp>
+#include <afx/signal/convolve.hpp>
+#include <afx/signal/fft.hpp>
+#include <afx/sparse/arithmetic.hpp>

@@ -56,8 +56,9 @@ Survey survey(Node& root) {
   return result;
 }
 
-void limit_backlog(const Value& x, int slack) {
+void limit_backlog(const Value& whole, int slack) {
   const runtime::Lock lock;
+  const Value& x = own_part(whole);
   if (x->checks != nullptr && x->checks->size() > max_checks) settle_checks(x);
   if (!x->is_pending()) return;
 
@@ -79,7 +80,7 @@ void watch(const Value& x) {
   constexpr int many = 32;
   const runtime::Lock lock;
   if (!x->is_pending() || x->retained < mebibyte || x->bytes() > x->retained / 8 ||
-      x->hook.is_linked())
+      x->hook.is_linked() || x->is_split)
     return;
   auto& watched = runtime::immortal<Watched>();
   watched.push_back(*x);

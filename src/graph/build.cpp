@@ -236,6 +236,12 @@ std::vector<Value> solver(const ir::Solver& call, Inputs inputs,
   return results;
 }
 
+Value transform(const ir::Transform& call, DType type, const Shape& shape, Inputs inputs) {
+  Value result = derived(type, shape, Transform{call}, std::move(inputs));
+  watch(result);
+  return result;
+}
+
 Value known_as(jit::Structure structure, Value x) {
   const Lock lock;
   x->structure = structure;
@@ -245,7 +251,9 @@ Value known_as(jit::Structure structure, Value x) {
 Value sealed(Value x) {
   if (current_mode().fusion) return x;
   const Lock lock;
-  if (x->references == 1 && x->is_pending() && !x->is<View>()) x->unfused = true;
+  Node& node = *own_part(x);
+  if (x->references == 1 && node.references == 1 && node.is_pending() && !node.is<View>())
+    node.unfused = true;
   return x;
 }
 

@@ -73,6 +73,8 @@ Value product(Value a, Value b, const Shape& shape);
 /// The results of a routine: its first array, then `others`, then an `info` for each matrix.
 std::vector<Value> solver(const ir::Solver& call, Inputs inputs,
                           std::vector<jit::ArrayType> others);
+/// No input is empty.
+Value transform(const ir::Transform& call, DType type, const Shape& shape, Inputs inputs);
 
 /// Tells the planner what a new matrix is like.
 Value known_as(jit::Structure structure, Value x);

@@ -1,5 +1,6 @@
 #include "graph/capture.hpp"
 
+#include "graph/split.hpp"
 #include "runtime/options.hpp"
 
 #include <boost/container/static_vector.hpp>
@@ -28,12 +29,12 @@ bool is_sliced_in_loop(const Node& node) {
   return node.bytes() <= (limit != 0 ? limit / 8 : std::max(256 * mebibyte, 4 * node.retained));
 }
 
-/// Reductions, scans, scatters, products and factors are computed once. Elementwise work is stored
-/// when a second evaluation needs it, unless that would undo a broadcast.
+/// Reductions, scans, scatters and what libraries give are computed once. Elementwise work is
+/// stored when a second evaluation needs it, unless that would undo a broadcast.
 bool must_keep(const Node& node, const Standing& standing, bool flush) {
   if (!node.is_pending() || node.is<Solver>()) return false;
   if (node.is<Reduce>() || node.is<Scan>() || node.is<Scatter>() || node.is<Product>() ||
-      node.is<Result>() || is_sliced_in_loop(node))
+      node.is<Result>() || node.is<Transform>() || is_sliced_in_loop(node))
     return true;
   if (node.is<View>() && !(is_slice(node) && node.inputs[0]->is<Elementwise>())) return false;
   const bool is_constant = node.inputs.empty();
@@ -170,7 +171,11 @@ Capture::Capture(const Request& request) {
                           [&](const Scatter& scatter) { trace.scatter(scatter.how); },
                           [&](const Product&) { trace.product(); },
                           [&](const Solver& solver) { trace.solver(solver.call, solver.types); },
-                          [&](const Result& result) { trace.result(result.position); }},
+                          [&](const Result& result) { trace.result(result.position); },
+                          [&](const Transform& transform) { trace.transform(transform.call); },
+                          [&](const Split&) {
+                            refuse_split("be read or written as a whole", node->shape);
+                          }},
                node->form);
   }
   if (request.destination != nullptr)

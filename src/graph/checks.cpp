@@ -36,7 +36,8 @@ void add_check(std::span<const Value> values, Value status, std::function<void(i
   status->checks = nullptr;
   const auto list = std::make_shared<const CheckList>(
       1, std::make_shared<Check>(Check{std::move(status), std::move(raise)}));
-  for (const Value& value : values) value->checks = merged(value->checks, list);
+  for (const Value& value : values)
+    value->checks = own_part(value)->checks = merged(value->checks, list);
 }
 
 SmallVector<std::shared_ptr<Check>> open_checks(std::span<const Value> values) {

@@ -4,6 +4,7 @@
 #include "graph/checks.hpp"
 #include "graph/traversal.hpp"
 #include "jit/planner.hpp"
+#include "runtime/communicator.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/run/execute.hpp"
 #include "runtime/tiles/chunked.hpp"
@@ -109,8 +110,10 @@ private:
           offloads() && std::count(request_.roots.begin(), request_.roots.end(), &node) > 0;
     }
 
-    if (plan.is_stepwise) execute_stepwise(plan, context_, places, numbers_);
-    else execute_whole(plan, context_, places, numbers_);
+    runtime::run_collectively([&] {
+      if (plan.is_stepwise) execute_stepwise(plan, context_, places, numbers_);
+      else execute_whole(plan, context_, places, numbers_);
+    });
 
     for (Node* node : capture_.inlined) node->was_inlined = true;
     for (Node* node : capture_.sliced) ++node->slicings;
@@ -136,6 +139,12 @@ void evaluate(std::span<const Value> values, Manner manner) {
   const Lock lock;
   run_all(values, manner);
   compact_buffers();
+}
+
+std::vector<Value> own_parts(std::span<const Value> values) {
+  std::vector<Value> parts(values.size());
+  std::transform(values.begin(), values.end(), parts.begin(), own_part);
+  return parts;
 }
 
 void relocate(const Value& x) {
@@ -167,12 +176,17 @@ void compact_buffers() {
 
 namespace afx {
 
-void detail::evaluate(std::span<const Value> values) { graph::evaluate(values); }
+void detail::evaluate(std::span<const Value> values) {
+  const auto is_split = [](const Value& x) { return x->is_split; };
+  if (std::none_of(values.begin(), values.end(), is_split)) graph::evaluate(values);
+  else graph::evaluate(graph::own_parts(values));
+}
 
 std::string detail::explanation(std::span<const Value> values) {
   const runtime::Lock lock;
+  const std::vector<Value> parts = graph::own_parts(values);
   std::string text;
-  for (const graph::Request& request : graph::requests_for(values))
+  for (const graph::Request& request : graph::requests_for(parts))
     text += describe(*graph::Evaluation(request).plan(), request.roots[0]->device);
   return text.empty() ? "nothing to compute\n" : text;
 }

@@ -9,9 +9,12 @@ namespace afx::graph {
 /// See Request.
 enum class Manner : std::uint8_t { plain, flush, offload };
 
-/// Starts the work that makes these values stored.
+/// Starts the work that makes these values stored. It refuses split arrays.
 void evaluate(std::span<const Value> values, Manner manner = Manner::plain);
 inline void evaluate(const Value& value) { evaluate({&value, 1}); }
+
+/// See own_part().
+std::vector<Value> own_parts(std::span<const Value> values);
 
 /// Plans and starts one request. Returns false, having run nothing, if it had to let other threads
 /// in to compile: the caller must then look at the graph afresh.

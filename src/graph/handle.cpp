@@ -122,6 +122,7 @@ void combine(Handle& result, Statement& statement, std::span<const Operand> oper
 
   // Everything that can throw comes first, so that an error takes nothing from the operands.
   graph::Footprint footprint;
+  bool has_split = false;
   boost::container::small_vector<graph::Argument, 3> arguments;
   for (const Operand& operand : operands) {
     const int position = count_of(arguments);
@@ -137,10 +138,12 @@ void combine(Handle& result, Statement& statement, std::span<const Operand> oper
       const Value& value = arguments.emplace_back(handle_of(operand)->share()).value;
       footprint.add(name, value->shape, value->device);
       graph::limit_backlog_of_operand(value);
+      has_split = has_split || value->is_split;
     }
   }
 
-  if (follows_code) {
+  // Split arrays may not line up. That must be found now, since a move may record a statement.
+  if (follows_code && !has_split) {
     auto input = statement.inputs.begin();
     auto number = statement.numbers.begin();
     for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -156,6 +159,8 @@ void combine(Handle& result, Statement& statement, std::span<const Operand> oper
     }
     result.defer(&statement);
   } else {
+    for (std::size_t i = 0; i < operands.size(); ++i)
+      if (operands[i].inlined) arguments[i].value = operands[i].temporary->share();
     result.reset(graph::sealed(graph::apply(instruction, {arguments.data(), arguments.size()})));
   }
   for (const Operand& operand : operands)
@@ -165,8 +170,8 @@ void combine(Handle& result, Statement& statement, std::span<const Operand> oper
 DType Source::type() const { return is_plain() ? number.type : value->type; }
 
 Shape shape_of(const Value& x) { return x->shape; }
-std::int64_t extent_of(const Value& x, int axis) {
-  return x->shape[checked_axis("shape", axis, x->shape)];
+std::int64_t extent_in(const Shape& shape, int axis) {
+  return shape[checked_axis("shape", axis, shape)];
 }
 Device device_of(const Value& x) { return x->device; }
 

@@ -1,6 +1,7 @@
 #include "graph/node.hpp"
 
 #include "graph/checks.hpp"
+#include "graph/split.hpp"
 #include "runtime/lock.hpp"
 
 #include <afx/core/options.hpp>
@@ -107,11 +108,15 @@ Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, con
 
 Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs inputs) {
   const Lock lock;
+  for (const Value& input : inputs)
+    if (input->is_split && shape.elements() > 0)
+      return input->as<Split>()->partition->make(type, shape, form, inputs);
   Value node(new Node(type, shape, device));
   for (const Value& input : inputs) node->checks = merged(node->checks, input->checks);
   if (shape.elements() == 0) {
     node->store({nullptr, Layout::row_major(shape).strides});
   } else {
+    node->is_split = std::holds_alternative<Split>(form);
     node->form = std::move(form);
     node->inputs = std::move(inputs);
     node->reassociate = current_mode().reassociate;

@@ -33,6 +33,7 @@ using List = boost::intrusive::list<T, boost::intrusive::member_hook<T, Hook, Me
 
 struct Buffer;
 struct Check;
+class Partition;
 /// What can make a value invalid; null if nothing can.
 using Checks = std::shared_ptr<const std::vector<std::shared_ptr<Check>>>;
 
@@ -91,8 +92,19 @@ struct Result {
   int position;
 };
 
+struct Transform {
+  ir::Transform call;
+};
+
+/// An array that several processes share along one axis. Its input is this process's part. It is
+/// never stored.
+struct Split {
+  int axis;
+  std::shared_ptr<const Partition> partition;
+};
+
 using Form = std::variant<Stored, Elementwise, Iota, View, Reduce, Scan, Gather, Scatter, Product,
-                          Solver, Result>;
+                          Solver, Result, Transform, Split>;
 
 } // namespace afx::graph
 
@@ -125,6 +137,7 @@ struct afx::detail::Node {
   const DType type;
   const Shape shape;
   const Device device;
+  bool is_split = false; ///< Its form is Split, for good, so this needs no Lock.
 
   graph::Form form;
   graph::Inputs inputs;
@@ -188,8 +201,12 @@ Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, con
                   Checks checks = {});
 
 /// A pending node, which inherits the checks and the backlog of its inputs, and this thread's
-/// options. If it has no elements it is stored at once.
+/// options. If it has no elements it is stored at once. If an input is split, its partition makes
+/// the value instead.
 Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs inputs = {});
+
+/// This process's part of a split array, and any other array itself.
+inline const Value& own_part(const Value& x) { return x->is_split ? x->inputs[0] : x; }
 
 /// Sets the depth and the retained bytes of a pending node from those of its inputs.
 void estimate_backlog(Node& node);

@@ -10,8 +10,9 @@ namespace afx {
 
 void detail::offload(std::span<const Value> values) {
   const runtime::Lock lock;
-  graph::evaluate(values, graph::Manner::offload);
-  for (const Value& x : values) {
+  const std::vector<Value> parts = graph::own_parts(values);
+  graph::evaluate(parts, graph::Manner::offload);
+  for (const Value& x : parts) {
     runtime::Memory& memory = runtime::context(x->device).memory;
     if (x->size() == 0 || !memory.is_limited() || x->place().storage->is_foreign) continue;
     memory.evict(*x->place().storage);
@@ -21,8 +22,9 @@ void detail::offload(std::span<const Value> values) {
 
 void detail::prefetch(std::span<const Value> values) {
   const runtime::Lock lock;
-  graph::evaluate(values);
-  for (const Value& x : values) {
+  const std::vector<Value> parts = graph::own_parts(values);
+  graph::evaluate(parts);
+  for (const Value& x : parts) {
     if (x->size() == 0) continue;
     runtime::Memory& memory = runtime::context(x->device).memory;
     runtime::Storage& storage = *x->place().storage;

@@ -3,6 +3,7 @@
 #include "graph/build.hpp"
 #include "graph/checks.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/split.hpp"
 #include "runtime/context.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/lock.hpp"
@@ -153,6 +154,8 @@ void detail::read_items(std::span<const Value> values, std::span<Number> numbers
 detail::Value detail::moved_to(Value x, Device device) {
   if (x->device == device) return x;
   runtime::context(device);
+  if (const graph::Split* split = graph::split_of(x))
+    return graph::make_split(moved_to(x->inputs[0], device), *split);
   Value moved;
   if (device == Device::cpu())
     moved = graph::produce(x->type, x->shape, device,

@@ -108,6 +108,21 @@ struct TiledFactor {
   bool runs_along_inner = false; ///< In memory.
 };
 
+/// A sum of products of a signal, read through a sliding window, and taps that are the same for
+/// every result. Without rows, there is no such schedule.
+struct FilterTile {
+  /// How the window slides along one of the last two outer axes.
+  struct Slide {
+    int taps = 1;
+    int axis = -1; ///< The inner one that counts them, if there are several.
+  };
+
+  int rows = 0;
+  int columns = 0;
+  Slide down = {};
+  Slide across = {};
+};
+
 /// How the space is cut up. Lanes run along the last axis of the outer or of the inner scope.
 struct Schedule {
   bool lanes_are_inner = false;
@@ -133,8 +148,12 @@ struct Schedule {
   /// Extra columns of a staged tile, which let each of its rows start where the output is aligned.
   int tile_overhang = 0;
   ProductTile product = {};
-  std::array<TiledFactor, 2> factors = {};
+  FilterTile filter = {};
+  std::array<TiledFactor, 2> factors = {}; ///< For a filter, the signal and the taps.
   bool wide_indices = true;
+
+  /// The schedule itself adds up products, and the kernel only gives it their factors.
+  bool multiplies() const { return product.rows > 0 || filter.rows > 0; }
 };
 
 struct Kernel {

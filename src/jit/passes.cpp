@@ -5,6 +5,7 @@
 #include "jit/plan/steps.hpp"
 #include "jit/rewrite/distribute_update.hpp"
 #include "jit/rewrite/fold_products.hpp"
+#include "jit/rewrite/fold_transforms.hpp"
 #include "jit/rewrite/one_pass_matvec.hpp"
 #include "jit/rewrite/one_pass_variance.hpp"
 #include "jit/rewrite/route_products.hpp"
@@ -16,6 +17,7 @@ namespace afx::jit {
 runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, Advisor& advisor,
                         bool reassociate) {
   Program program = trace.program(reassociate);
+  fold_transforms(program);
   share_pass_of_variance(program);
   route_products(program, target);
   share_pass_of_matvecs(program, target);

@@ -55,7 +55,8 @@ struct Term {
     reduce, scan,
     tally,   ///< The sums of a matrix's rows, ir::tallied_rows() at a time.
     scatter, ///< Its first operand, changed at the offsets of the second by the values of the third.
-    product, solver, result
+    product, solver, result,
+    transform
   };
   // clang-format on
 
@@ -85,6 +86,8 @@ struct Term {
   bool is_triangle = false;     ///< product: only its upper triangle is read.
   ir::Algorithm algorithm = {}; ///< product
   ir::ProductTile tile = {};    ///< reduce, if it stands for a product
+  ir::Transform transform = {};
+  runtime::Coefficient alpha = {}; ///< transform, if it is a sparse product
   std::vector<std::string_view> rules = {};
 
   int uses = 0;

@@ -92,6 +92,7 @@ private:
     case Form::apply: return read_statement(term.operands, marks);
     case Form::solver: return read_solver(std::move(term));
     case Form::result: return term.operands[0] + 1 + get<int>();
+    case Form::transform: return read_transform(std::move(term));
     case Form::stored:
       term.strides = get_list<int64_t>();
       term.memory = {get<int>(), get<bool>(), get<bool>(), get<int>(), get<int>()};
@@ -132,6 +133,23 @@ private:
     for (int i = 0; i < count; ++i)
       program_.add({Form::result, get<DType>(), get_list<int64_t>(), {solver}});
     return solver;
+  }
+
+  int read_transform(Term term) {
+    for (int& operand : term.operands) operand = dense(operand);
+    const auto kind = get<std::size_t>();
+    if (kind == 0) {
+      const ir::Fft call = term.transform.emplace<0>(get<ir::Fft>());
+      // A library takes even a real signal for pairs.
+      if (call.destroys_input() ||
+          program_[term.operands[0]].memory.alignment < 2 * size_of(call.precision))
+        term.operands[0] = program_.copy(term.operands[0]);
+    } else if (kind == 1) {
+      term.transform.emplace<1>(get<ir::SparseProduct>());
+    } else {
+      term.transform.emplace<2>(get<ir::Collective>());
+    }
+    return program_.add(std::move(term));
   }
 
   int read_statement(const std::vector<int>& inputs, Marks marks) {
@@ -233,6 +251,9 @@ void Trace::solver(const ir::Solver& call, std::span<const ArrayType> results) {
 }
 
 void Trace::result(int position) { put(Form::result, position); }
+void Trace::transform(const ir::Transform& call) {
+  std::visit([&](const auto& fields) { put(Form::transform, call.index(), fields); }, call);
+}
 void Trace::overwrite(int source, int destination) { put(Record::overwrite, source, destination); }
 
 Program Trace::program(bool reassociate) const { return Reader(bytes(), reassociate).read(); }

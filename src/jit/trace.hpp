@@ -35,6 +35,7 @@ public:
   void product();
   void solver(const ir::Solver& call, std::span<const ArrayType> results);
   void result(int position);
+  void transform(const ir::Transform& call);
   /// The entry `source` is to be written over the stored entry `destination`.
   void overwrite(int source, int destination);
 

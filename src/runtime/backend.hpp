@@ -5,7 +5,7 @@
 // or synchronize() waits.
 
 #include "ir/kernel.hpp"
-#include "ir/routines.hpp"
+#include "ir/transforms.hpp"
 #include "runtime/link.hpp"
 
 #include <afx/core/device.hpp>
@@ -66,6 +66,33 @@ struct GemmArguments {
   const std::byte* b = nullptr;
   std::byte* c = nullptr;
   const std::byte* bias = nullptr;
+};
+
+/// What ir::SparseProduct leaves open.
+struct SparseArguments {
+  Number alpha;
+  const void* offsets = nullptr;
+  const void* columns = nullptr;
+  const void* values = nullptr;
+  const void* dense = nullptr;
+  void* result = nullptr;
+};
+
+/// The devices of several processes, which exchange their memory directly.
+class Fabric {
+public:
+  virtual ~Fabric() = default;
+  /// `counts` are the elements that each rank gives.
+  virtual void run(const ir::Collective& call, std::span<const int> counts, const std::byte* input,
+                   std::byte* output) = 0;
+};
+
+/// A process among others.
+struct Membership {
+  int rank;
+  int size;
+  /// Gives every process the bytes of the first.
+  std::function<void(std::span<std::byte>)> share;
 };
 
 class Library {
@@ -130,6 +157,15 @@ public:
   /// ir::Routine::sort.
   virtual void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
                     Workspace& workspace) = 0;
+
+  virtual void fft(const ir::Fft& call, void* input, void* output, Workspace& workspace) = 0;
+  virtual void multiply(const ir::SparseProduct& call, const SparseArguments& arguments,
+                        Workspace& workspace) = 0;
+
+  /// What no other device in the world has; empty if this one cannot be part of a Fabric.
+  virtual std::string identity() { return {}; }
+  /// All the processes call it together, for devices with distinct identities.
+  virtual std::unique_ptr<Fabric> connect(const Membership& /*membership*/) { return nullptr; }
 
   /// Loaded on first use.
   virtual Library& library() = 0;

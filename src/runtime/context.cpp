@@ -36,9 +36,10 @@ int gpus_to_probe() {
   }
 }
 
-Device best_device() {
-  for (int index = 0; index < gpus_to_probe(); ++index)
-    if (probe(Device::cuda(index)).available) return Device::cuda(index);
+Device best_device(int turn = 0) {
+  for (int i = 0; i < gpus_to_probe(); ++i)
+    if (const Device gpu = Device::cuda((turn + i) % gpus_to_probe()); probe(gpu).available)
+      return gpu;
   return Device::cpu();
 }
 
@@ -85,6 +86,12 @@ std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> found{probe(Device::cpu())};
   for (int index = 0; index < gpus_to_probe(); ++index) found.push_back(probe(Device::cuda(index)));
   return found;
+}
+
+void runtime::prefer_gpu(int turn) {
+  const Lock lock;
+  if (!registry().best && !registry().chosen && !environment_device())
+    registry().best = best_device(turn);
 }
 
 Device default_device() {

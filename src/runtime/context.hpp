@@ -27,6 +27,10 @@ struct Context {
 Context& context(Device device);
 std::vector<Context*> open_contexts();
 
+/// Where nothing has chosen a default device yet, takes the GPU whose turn this is, if there is
+/// any.
+void prefer_gpu(int turn);
+
 /// Makes a device of a back end that runs the CPU's kernels, such as a simulation of a GPU.
 Device adopt(std::unique_ptr<Backend> backend);
 

@@ -21,6 +21,10 @@ std::vector<Use> uses_of(const Step& step) {
                         [&](const SolverStep& solver) {
                           for (const auto& array : solver.arrays) add(array.start, uses.empty());
                         },
+                        [&](const TransformStep& transform) {
+                          for (const Address input : transform.inputs) add(input, false);
+                          add(transform.output, true);
+                        },
                         [&](const CopyStep& copy) {
                           add(copy.from, false);
                           add(copy.to, true);
@@ -39,9 +43,9 @@ std::string describe(const Plan& plan, Device device) {
   int64_t bytes = 0;
   for (const int64_t buffer : plan.buffer_bytes) bytes += buffer;
 
-  std::string out =
-      fmt::format("plan on {}: {}, {}, {} allocated\n", text(device), count("kernel", KernelStep{}),
-                  count("library call", GemmStep{}, SolverStep{}), bytes_text(bytes));
+  std::string out = fmt::format(
+      "plan on {}: {}, {}, {} allocated\n", text(device), count("kernel", KernelStep{}),
+      count("library call", GemmStep{}, SolverStep{}, TransformStep{}), bytes_text(bytes));
   if (plan.is_stepwise) out += "its arrays are not all on the device, so it runs step by step\n";
   for (int i = 0; i < count_of(plan.steps); ++i) {
     out += fmt::format("{:3}. {}\n", i + 1, plan.steps[i].summary);

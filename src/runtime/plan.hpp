@@ -3,7 +3,7 @@
 // A finished plan: what to run, with no reference to any particular array or number.
 
 #include "ir/kernel.hpp"
-#include "ir/routines.hpp"
+#include "ir/transforms.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/recycled.hpp"
 #include "runtime/run/replay.hpp"
@@ -105,6 +105,13 @@ struct SolverStep {
   std::vector<Array> arrays = {};
 };
 
+struct TransformStep {
+  ir::Transform call;
+  std::vector<Address> inputs;
+  Address output;
+  Coefficient alpha;
+};
+
 struct CopyStep {
   Address to;
   Address from;
@@ -132,13 +139,18 @@ struct Chunks {
 };
 
 struct Step {
-  std::variant<KernelStep, GemmStep, SolverStep, CopyStep> work;
+  std::variant<KernelStep, GemmStep, SolverStep, TransformStep, CopyStep> work;
   std::string summary;
   /// The rewrites that made the step, and why its results are stored.
   std::vector<std::string> notes = {};
   /// It only prepares the next step's arrays, so the two are placed in memory as one.
   bool joins_next = false;
   std::optional<Chunks> chunks = {}; ///< In a stepwise plan.
+
+  /// It needs all its arrays on the device, and may ask for more memory, or wait, as it runs.
+  bool is_opaque() const {
+    return std::holds_alternative<SolverStep>(work) || std::holds_alternative<TransformStep>(work);
+  }
 };
 
 struct Use {

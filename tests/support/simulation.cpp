@@ -104,6 +104,15 @@ public:
     prompt.reserve(1);
     cpu_->sort(call, keys, origins, prompt);
   }
+  void fft(const ir::Fft& call, void* input, void* output, runtime::Workspace& workspace) override {
+    PromptWorkspace prompt(*this, workspace);
+    cpu_->fft(call, input, output, prompt);
+  }
+  void multiply(const ir::SparseProduct& call, const runtime::SparseArguments& arguments,
+                runtime::Workspace& workspace) override {
+    PromptWorkspace(*this, workspace).reserve(1);
+    cpu_->multiply(call, arguments, workspace);
+  }
 
   int64_t capacity;
   int64_t allocated = 0;

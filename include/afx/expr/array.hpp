@@ -112,7 +112,7 @@ public:
   }
 
   Shape shape() const { return detail::shape_of(value()); }
-  std::int64_t shape(int axis) const { return detail::extent_of(value(), axis); }
+  std::int64_t shape(int axis) const { return detail::extent_in(shape(), axis); }
   int ndim() const { return shape().ndim(); }
   std::int64_t size() const { return shape().elements(); }
   Device device() const { return detail::device_of(value()); }

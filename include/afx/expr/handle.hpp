@@ -124,7 +124,7 @@ struct Operand {
 void combine(Handle& result, Statement& statement, std::span<const Operand> operands);
 
 Shape shape_of(const Value& x);
-std::int64_t extent_of(const Value& x, int axis);
+std::int64_t extent_in(const Shape& shape, int axis);
 Device device_of(const Value& x);
 /// `x`, after a check that it has this rank, unless that is any_rank.
 Value with_rank(Value x, int rank);

@@ -1,8 +1,10 @@
+#include "backends/cpu/fft.hpp"
 #include "backends/cpu/host_compiler.hpp"
 #include "backends/cpu/interpreter.hpp"
 #include "backends/cpu/lapack.hpp"
 #include "backends/cpu/link.hpp"
 #include "backends/cpu/sort.hpp"
+#include "backends/cpu/sparse.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "support/text.hpp"
 
@@ -69,6 +71,13 @@ public:
   void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
             runtime::Workspace& workspace) override {
     cpu::sort(call, keys, origins, workspace);
+  }
+  void fft(const ir::Fft& call, void* input, void* output, runtime::Workspace& workspace) override {
+    cpu::fft(call, input, output, workspace);
+  }
+  void multiply(const ir::SparseProduct& call, const runtime::SparseArguments& arguments,
+                runtime::Workspace& /*workspace*/) override {
+    cpu::multiply(call, arguments);
   }
   runtime::Library& library() override { return *library_; }
 

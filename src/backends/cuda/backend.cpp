@@ -1,10 +1,15 @@
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/cublaslt.hpp"
+#include "backends/cuda/cufft.hpp"
 #include "backends/cuda/cusolver.hpp"
+#include "backends/cuda/cusparse.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/link.hpp"
+#include "backends/cuda/nccl.hpp"
 #include "backends/cuda/sort.hpp"
 #include "support/text.hpp"
+
+#include <fmt/ranges.h>
 
 #include <array>
 #include <bit>
@@ -250,6 +255,27 @@ public:
     if (failure != nullptr) fail<DeviceError>("CUDA could not sort: {}", failure);
   }
 
+  void fft(const ir::Fft& call, void* input, void* output, runtime::Workspace& workspace) override {
+    fft_.run(call, input, output, workspace);
+  }
+
+  void multiply(const ir::SparseProduct& call, const runtime::SparseArguments& arguments,
+                runtime::Workspace& workspace) override {
+    if (!sparse_) sparse_.emplace(queue_);
+    sparse_->multiply(call, arguments, workspace);
+  }
+
+  std::string identity() override {
+    if (!has_nccl()) return {};
+    CUuuid uuid{};
+    check(driver().cuDeviceGetUuid_v2(&uuid, queue_.device()), "identify the device");
+    return fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<std::uint8_t, 16>>(uuid), ""));
+  }
+
+  std::unique_ptr<runtime::Fabric> connect(const runtime::Membership& membership) override {
+    return connect_by_nccl(queue_, membership);
+  }
+
   runtime::Library& library() override {
     if (!library_) library_.emplace(queue_);
     return *library_;
@@ -263,6 +289,8 @@ private:
   CUmemoryPool memory_ = nullptr; ///< Like the back end, it lasts as long as the process.
   void* tickets_ = nullptr;
   std::optional<CudaLibrary> library_;
+  Cufft fft_{queue_};
+  std::optional<Cusparse> sparse_;
 };
 
 } // namespace

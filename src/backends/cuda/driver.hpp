@@ -22,6 +22,7 @@ struct Driver {
   AFX_IMPORT(cuDeviceGetAttribute);
   AFX_IMPORT(cuDeviceGetCount);
   AFX_IMPORT(cuDeviceGetName);
+  AFX_IMPORT(cuDeviceGetUuid_v2);
   AFX_IMPORT(cuDeviceTotalMem);
   AFX_IMPORT(cuDevicePrimaryCtxRetain);
   AFX_IMPORT(cuDevicePrimaryCtxRelease);

@@ -8,11 +8,6 @@
 #include <string>
 #include <vector>
 
-#define AFX_QUOTE(name) #name
-/// Declares a member that points to a function of `library`. The headers' macros pick its version.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator
-#define AFX_IMPORT(name) decltype(&::name) name = library.symbol<decltype(&::name)>(AFX_QUOTE(name))
-
 namespace afx::cuda {
 
 /// Where to look for `lib<name>.so.<version>`: the loader's path, CUDA_HOME, then the toolkit that

@@ -183,33 +183,45 @@ void write_totals(Writer& out, const Names& names) {
   out.line("};");
 }
 
-/// They take the place of a tiled product's pass.
+void write_window(Writer& out, const ir::FilterTile& tile) {
+  const auto write = [&](const char* name, int results, ir::FilterTile::Slide slide) {
+    out.line(format("struct {} {{ static constexpr int results = {}, taps = {}, axis = {}; }};",
+                    name, results, slide.taps, slide.axis));
+  };
+  write("Down", tile.rows, tile.down);
+  write("Across", tile.columns, tile.across);
+}
+
+/// They take the place of the pass of a tiled product or a filter.
 void write_factors(Writer& out, const Names& names) {
   const ir::Schedule& schedule = names.kernel().schedule;
   out.lines({"", format("using Element = {};",
                         Names::type(names.kernel().values[schedule.factors[0].value].type))});
   for (const int side : {0, 1}) {
     const ir::TiledFactor& factor = schedule.factors[side];
+    out.line(format("struct {} {{", side == 0 ? "Left" : "Right"));
+    if (schedule.product.rows > 0)
+      out.lines({format("static constexpr int axis = {}, width = {};", side,
+                        side == 0 ? schedule.product.rows : schedule.product.columns),
+                 format("static constexpr bool runs_along_inner = {};", factor.runs_along_inner)});
     out.lines(
-        {format("struct {} {{", side == 0 ? "Left" : "Right"),
-         format("static constexpr int axis = {}, width = {};", side,
-                side == 0 ? schedule.product.rows : schedule.product.columns),
-         format("static constexpr bool runs_along_inner = {};", factor.runs_along_inner),
-         "template <int W>",
+        {"template <int W>",
          "static AFX_INLINE void load(const Args& a, const At& at, Pack<Element, W>& result) {"});
     write_value(out, names, factor.value);
     out.lines({"}", "};"});
   }
+  if (schedule.filter.rows > 0) write_window(out, schedule.filter);
 }
 
 const char* loops_for(const ir::Schedule& schedule) {
+  if (schedule.filter.rows > 0) return "FilterSchedule";
   if (schedule.product.rows > 0) return "ProductSchedule";
   return schedule.keeps_tallies ? "TallySchedule" : "Schedule";
 }
 
 void write_passes(Writer& out, const Names& names, bool vector_math) {
   const int passes = names.analysis().passes;
-  const bool is_product = names.kernel().schedule.product.rows > 0;
+  const bool is_product = names.kernel().schedule.multiplies();
   if (is_product) write_factors(out, names);
   for (int pass = is_product ? passes : 0; pass <= passes; ++pass) {
     out.line("");

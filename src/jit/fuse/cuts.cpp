@@ -22,6 +22,14 @@ struct Estimate {
   int kernels = 0;            ///< How many compute it so far.
 };
 
+/// Whether two loops step along one axis together. A GPU computes such a term once for each tile.
+bool is_window(const IndexMap& map) {
+  const auto links = map.links();
+  return std::adjacent_find(links.begin(), links.end(), [](IndexMap::Link a, IndexMap::Link b) {
+           return a.axis == b.axis && a.loop != IndexMap::constant && a.step == b.step;
+         }) != links.end();
+}
+
 class Cutter {
 public:
   Cutter(Program& program, const runtime::Target& target)
@@ -58,7 +66,7 @@ private:
       if (program_[operand].is_fusible()) program_[operand].cut = reason;
     };
     if (term.form == Form::scatter) store(term.operands[0], "a scatter changes it");
-    if (term.form == Form::solver)
+    if (term.form == Form::solver || term.form == Form::transform)
       for (const int operand : term.operands) store(operand, "a library routine reads it");
   }
 
@@ -185,6 +193,8 @@ private:
     if (repeats > 1 && !(expands(id) && repeats <= 8) &&
         estimate.cost > (term.size() == 1 ? 4 * cheap : cheap))
       return "a broadcast would repeat its work";
+    if (repeats > 1 && !target_.is_gpu && estimate.cost > read_cost && is_window(need.maps[0]))
+      return "a sliding window would repeat its work";
     if (estimate.kernels > 0 && term.uses > 1 && is_cheaper_stored(id))
       return "several kernels need it";
     return {};

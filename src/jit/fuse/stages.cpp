@@ -25,7 +25,8 @@ public:
     for (int id = 0; id < program_.size(); ++id) {
       const Term& term = program_[id];
       if (!term.is_live()) continue;
-      if (term.form == Form::product || term.form == Form::solver) add_call(id);
+      if (term.form == Form::product || term.form == Form::solver || term.form == Form::transform)
+        add_call(id);
       else if (term.is_fusible() && !term.cut.empty()) add_kernel_term(id);
     }
     add_stores();

@@ -11,7 +11,7 @@ namespace afx::jit {
 /// One kernel or library call.
 struct Stage {
   std::optional<Group> group;
-  int call = none; ///< The product or solver term, if there is no group.
+  int call = none; ///< The product, solver or transform, if there is no group.
   std::vector<int> inputs = {};
   std::vector<int> outputs = {};
   std::vector<std::string> notes = {};

@@ -15,7 +15,7 @@ Buffers::Buffers(const Program& program, const std::vector<Stage>& stages, runti
   for (int stage = 0; stage < count_of(stages); ++stage) {
     for (const int output : stages[stage].outputs) last_use_[output] = stage;
     for (const int input : stages[stage].inputs) last_use_[input] = stage;
-    if (stages[stage].call != none && program[stages[stage].call].form == Term::Form::solver)
+    if (stages[stage].call != none && program[stages[stage].call].form != Term::Form::product)
       last_allocation_ = stage;
   }
   if (plan.is_stepwise) last_allocation_ = std::max(last_allocation_, count_of(stages) - 2);

@@ -67,7 +67,7 @@ bool match_order(runtime::KernelStep& part, const runtime::KernelStep& whole,
   kernel.schedule.wide_indices = whole.kernel.schedule.wide_indices;
   if (whole.launch.splits > 1 || generate_source(kernel, target) != whole.source) return false;
   if (!target.is_gpu) return part.launch.splits == 1;
-  if (!kernel.schedule.lanes_are_inner || kernel.schedule.product.rows > 0)
+  if (!kernel.schedule.lanes_are_inner || kernel.schedule.multiplies())
     return part.launch.splits == 1 && part.launch.block_x == whole.launch.block_x &&
            part.launch.block_y == whole.launch.block_y;
 

@@ -93,6 +93,9 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Analysis& analysis
   else if (schedule.product.rows > 0)
     words = fmt::format("product in tiles of {} by {}", schedule.product.rows,
                         schedule.product.columns);
+  else if (schedule.filter.rows > 0)
+    words =
+        fmt::format("filter in tiles of {} by {}", schedule.filter.rows, schedule.filter.columns);
   else if (kernel.rank_of(ir::inner_scope) > 0)
     words = fmt::format("{} {}",
                         kernel.rank_of(ir::outer_scope) == 0 ? "full"
@@ -108,8 +111,8 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Analysis& analysis
   return words;
 }
 
-std::string summary_of(const Nest& nest, const ir::Kernel& kernel, const ir::Analysis& analysis,
-                       const ir::Launch& launch) {
+std::string kernel_summary(const Nest& nest, const ir::Kernel& kernel, const ir::Analysis& analysis,
+                           const ir::Launch& launch) {
   std::map<std::pair<Role, int>, int64_t> traffic;
   for (const Nest::Access& access : nest.accesses) {
     int64_t& bytes = traffic[{access.role, access.term}];
@@ -152,7 +155,7 @@ ScheduledKernel schedule_kernel(Nest nest, const runtime::Target& target, Launch
                          int64_t{mapping.schedule.lanes_are_inner ? 1 : mapping.schedule.lanes};
   const int64_t partials =
       mapping.launch.splits > 1 ? mapping.launch.splits * mapping.outer_units : 0;
-  std::string summary = summary_of(nest, step.kernel, analysis, step.launch);
+  std::string summary = kernel_summary(nest, step.kernel, analysis, step.launch);
   return {std::move(step), partials * totals * prelude::max_reducer_bytes, std::move(summary)};
 }
 

@@ -24,6 +24,8 @@ Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish);
 Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, LaunchShape wish);
 /// For a GPU, if the nest asks for tiles and is still a product after what was fused with it.
 std::optional<Mapping> map_product(const Nest& nest, int passes);
+/// For a GPU, if the nest slides a small window of taps over a signal.
+std::optional<Mapping> map_filter(const Nest& nest, int passes);
 bool needs_wide_indices(const Nest& nest, const Mapping& mapping);
 
 /// Whether each run of lanes along `loop` is contiguous and aligned to its size, as a GPU wants.

@@ -26,11 +26,21 @@ bool avoid_short_lanes(Nest& nest, int scope) {
   return false;
 }
 
+/// Whether the largest array steps alike along both scopes, and the results are the longer run.
+bool slides_window(const Nest& nest) {
+  const Nest::Access* leader = nest.dominant();
+  const int outer = last_loop(nest, ir::outer_scope);
+  const int inner = last_loop(nest, ir::inner_scope);
+  return leader != nullptr && leader->strides[outer] == 1 && leader->strides[inner] == 1 &&
+         nest.loops[outer].extent > nest.loops[inner].extent;
+}
+
 bool runs_along_inner_loop(const Nest& nest) {
   const int64_t rows = nest.points_in(ir::outer_scope);
   const int64_t length = nest.points_in(ir::inner_scope);
   if (last_loop(nest, ir::inner_scope) < 0) return false;
   if (last_loop(nest, ir::outer_scope) < 0) return true;
+  if (slides_window(nest)) return false;
   if (std::min(rows, length) < short_loop && std::max(rows, length) >= 16 * short_loop)
     return length > rows;
   return runs_along_inner(nest, rows < 4 * short_loop);

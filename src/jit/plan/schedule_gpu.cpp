@@ -236,6 +236,7 @@ bool is_packed(const Nest::Access& access, int loop, int lanes) {
 Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, LaunchShape wish) {
   if (ir::has_tally(nest.stores)) return map_tally(nest);
   if (const auto product = map_product(nest, passes)) return *product;
+  if (const auto filter = map_filter(nest, passes)) return *filter;
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   const bool reduces = last_loop(nest, ir::inner_scope) >= 0;

@@ -3,6 +3,7 @@
 #include "jit/plan/buffers.hpp"
 #include "jit/plan/chunks.hpp"
 #include "jit/plan/kernel_step.hpp"
+#include "jit/plan/summaries.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -11,30 +12,6 @@ namespace afx::jit {
 namespace {
 
 using Role = ir::Operand::Role;
-
-std::string batch_text(int batch) { return batch == 1 ? "" : fmt::format(", {} times", batch); }
-
-std::string summary_of(const ir::Gemm& call) {
-  const bool is_half_done = call.routine >= ir::Blas::syrk;
-  const double operations = (is_complex(call.type) ? 8.0 : 2.0) * call.batch * call.m * call.n *
-                            call.k / (is_half_done ? 2 : 1);
-  const auto bytes = [&](int64_t elements) {
-    return bytes_text(elements * call.batch * size_of(call.factor_type()) / (is_half_done ? 2 : 1));
-  };
-  std::string flags{static_cast<char>(call.a.op)};
-  if (call.routine == ir::Blas::gemm) flags += static_cast<char>(call.b.op);
-  return fmt::format("{} {}, {}{}, m={} n={} k={}{}: reads {}, writes {}, {:.3g} operations",
-                     name_of(call.routine), flags, text(call.factor_type()),
-                     call.arithmetic == ir::Arithmetic::tf32 ? " in TF32" : "", call.m, call.n,
-                     call.k, batch_text(call.batch), bytes((int64_t{call.m} + call.n) * call.k),
-                     bytes(int64_t{call.m} * call.n), operations);
-}
-
-std::string summary_of(const ir::Solver& call) {
-  return fmt::format("{}{}, {}, m={} n={}{}{}", name_of(call.routine),
-                     call.vectors ? "" : " without vectors", text(call.type), call.m, call.n,
-                     batch_text(call.batch), call.at_once > 1 ? ", batched" : "");
-}
 
 class Assembler {
 public:
@@ -46,6 +23,7 @@ public:
   void add(const Stage& stage) {
     if (stage.group) add_kernel(stage);
     else if (program_[stage.call].gemm) add_product(stage);
+    else if (program_[stage.call].form == Term::Form::transform) add_transform(stage);
     else add_solver(stage);
     buffers_.finish_stage();
   }
@@ -135,6 +113,14 @@ private:
     step.c = {stage.call};
     step.visit_addresses([&](runtime::Address& address) { address = resolved(address); });
     plan_.steps.push_back({step, summary_of(step.call), stage.notes});
+  }
+
+  void add_transform(const Stage& stage) {
+    const Term& term = program_[stage.call];
+    buffers_.place(stage.call);
+    runtime::TransformStep step{term.transform, {}, {buffers_.of(stage.call)}, term.alpha};
+    for (const int input : stage.inputs) step.inputs.push_back({buffers_.of(input)});
+    plan_.steps.push_back({std::move(step), summary_of(term.transform, term.shape), stage.notes});
   }
 
   /// Adds a kernel that lists where the matrices of each array lie, and makes the arrays its lists.

@@ -11,7 +11,7 @@ Coefficient operator*(Coefficient a, const Coefficient& b) {
   return a;
 }
 
-int times(Program& program, int term, const Coefficient& scale) {
+int times(Program& program, int term, const Coefficient& scale, std::optional<DType> number_type) {
   const DType type = program[term].type;
   const auto apply = [&](Op op, std::vector<int> operands) {
     const int result = program.apply(op, type, std::move(operands));
@@ -19,7 +19,9 @@ int times(Program& program, int term, const Coefficient& scale) {
     return result;
   };
   for (const auto& [number, divides, conjugated] : scale.factors) {
-    int scalar = program.add({.form = Form::number, .type = type, .number = number});
+    int scalar =
+        program.add({.form = Form::number, .type = number_type.value_or(type), .number = number});
+    if (program[scalar].type != type) scalar = apply(Op::cast, {scalar});
     if (conjugated) scalar = apply(Op::conj, {scalar});
     term = apply(divides ? Op::divide : Op::multiply, {term, scalar});
   }

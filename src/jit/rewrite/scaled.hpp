@@ -16,8 +16,10 @@ struct Scaled {
 
 runtime::Coefficient operator*(runtime::Coefficient a, const runtime::Coefficient& b);
 
-/// Adds the terms that multiply a term by a coefficient.
-int times(Program& program, int term, const runtime::Coefficient& scale);
+/// Adds the terms that multiply a term by a coefficient, whose numbers have the term's type unless
+/// another is given.
+int times(Program& program, int term, const runtime::Coefficient& scale,
+          std::optional<DType> number_type = {});
 
 /// The same value, one step further in, if that step is free.
 std::optional<Scaled> peel(const Program& program, Scaled x, bool may_scale = true);

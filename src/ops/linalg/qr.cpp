@@ -1,8 +1,11 @@
+#include "graph/split.hpp"
 #include "ops/linalg/routes.hpp"
 
 #include <afx/linalg/factor.hpp>
 #include <afx/linalg/product.hpp>
 #include <afx/ops/make.hpp>
+
+#include <numeric>
 
 namespace afx {
 
@@ -32,6 +35,22 @@ std::optional<Qr> by_cholesky(const Factorization& f, const Value& a) {
   return Qr{second.q, triangle(detail::product(second.r, first.r), Op::less_equal)};
 }
 
+/// Each process factors its own rows, and then all factor the stack of their triangles: TSQR.
+Qr by_parts(Factorization& f, const Value& a, const graph::Split& split, QrRoute route) {
+  if (a->shape.ndim() != 2 || split.axis != 0)
+    graph::refuse_split("be factored unless it is one matrix, split by rows", a->shape);
+  const graph::Partition& partition = *split.partition;
+  std::vector<int64_t> heights = partition.counts();
+  for (int64_t& height : heights) height = std::min(height, columns_of(a->shape));
+  const int64_t above =
+      std::accumulate(heights.begin(), heights.begin() + partition.rank(), int64_t{0});
+
+  const Qr own = qr_of(f, graph::own_part(f.finite_copy(a)), route);
+  const Qr all = qr_of(f, partition.joined(own.r, 0, heights), route);
+  const Value q = detail::product(own.q, narrowed(all.q, 0, above, heights[partition.rank()]));
+  return {graph::make_split(q, split), all.r};
+}
+
 } // namespace
 
 Value ops::gram_of(const Value& a) {
@@ -40,6 +59,7 @@ Value ops::gram_of(const Value& a) {
 }
 
 Qr ops::qr_of(Factorization& f, Value a, QrRoute route) {
+  if (const graph::Split* split = graph::split_of(a)) return by_parts(f, a, *split, route);
   if (route == QrRoute::automatic) route = qr_route(a->shape, f.type(), f.device());
   if (route == QrRoute::cholesky)
     if (auto factors = by_cholesky(f, cast(a, f.type()))) return *factors;

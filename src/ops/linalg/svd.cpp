@@ -1,3 +1,4 @@
+#include "graph/split.hpp"
 #include "ops/linalg/routes.hpp"
 
 #include <afx/core/options.hpp>
@@ -69,10 +70,12 @@ std::optional<Svd> by_iteration(Factorization& f, const Value& a, bool vectors, 
 } // namespace
 
 Svd ops::svd_of(Factorization& f, Value a, bool vectors, SvdRoute route) {
-  if (rows_of(a->shape) < columns_of(a->shape)) { // If A^T = U S V^H, then A = (V^H)^T S U^T.
+  if (a->is_split ? graph::split_of(a)->axis == 1 : rows_of(a->shape) < columns_of(a->shape)) {
+    // If A^T = U S V^H, then A = (V^H)^T S U^T.
     const Svd tall = svd_of(f, flipped(std::move(a)), vectors, route);
     return vectors ? Svd{flipped(tall.vh), tall.s, flipped(tall.u)} : tall;
   }
+  if (a->is_split) return by_qr(f, std::move(a), vectors, route);
   if (route == SvdRoute::automatic) route = svd_route(a->shape, f.type(), f.device(), vectors);
   if (route == SvdRoute::bidiagonal || a->size() == 0) return by_bidiagonal(f, a, vectors);
   if (route == SvdRoute::qr_first) return by_qr(f, std::move(a), vectors, SvdRoute::automatic);

@@ -6,6 +6,8 @@
 
 namespace afx::runtime {
 
+Number value_of(const Coefficient& coefficient, DType type, std::span<const Number> numbers);
+
 /// Alpha and beta, without arrays.
 GemmArguments scalars_of(const GemmStep& step, std::span<const Number> numbers);
 

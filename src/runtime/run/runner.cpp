@@ -1,5 +1,6 @@
 #include "runtime/run/runner.hpp"
 
+#include "runtime/communicator.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/run/coefficient.hpp"
 #include "runtime/run/split_gemm.hpp"
@@ -27,6 +28,7 @@ struct Runner {
   Context& context;
   const Addresses& addresses;
   std::span<const Number> numbers;
+  const std::string& summary;
 
   std::byte* at(Address address) const { return addresses[address.buffer] + address.byte; }
 
@@ -77,6 +79,25 @@ struct Runner {
     }
   }
 
+  void operator()(const TransformStep& step) const {
+    PooledWorkspace workspace(context.memory);
+    const auto input = [&](int i) { return at(step.inputs[i]); };
+    std::byte* const output = at(step.output);
+    std::visit(
+        Overloaded{
+            [&](const ir::Fft& call) { context.backend->fft(call, input(0), output, workspace); },
+            [&](const ir::SparseProduct& call) {
+              context.backend->multiply(call,
+                                        {value_of(step.alpha, call.type, numbers), input(0),
+                                         input(1), input(2), input(3), output},
+                                        workspace);
+            },
+            [&](const ir::Collective& call) {
+              Communicator::of(call.world).run(call, summary, context, input(0), output);
+            }},
+        step.call);
+  }
+
   void operator()(const CopyStep& step) const {
     context.backend->copy(at(step.to), at(step.from), step.bytes);
   }
@@ -103,9 +124,9 @@ bool calls_library(const Step& step) {
 
 void issue(const Step& step, Context& context, const Addresses& addresses,
            std::span<const Number> numbers) try {
-  std::visit(Runner{context, addresses, numbers}, step.work);
+  std::visit(Runner{context, addresses, numbers, step.summary}, step.work);
 } catch (const OutOfMemory& error) {
-  if (!std::holds_alternative<SolverStep>(step.work)) blame(step, error);
+  if (!step.is_opaque()) blame(step, error);
   throw;
 }
 
@@ -114,7 +135,7 @@ void blame(const Step& step, const Error& error) {
 }
 
 Span span_of(const Step& step, Streams& streams) {
-  constexpr std::array kinds{"kernel", "library", "library", "copy"};
+  constexpr std::array kinds{"kernel", "library", "library", "library", "copy"};
   return {streams, Stream::work, kinds[step.work.index()], step.summary.c_str()};
 }
 

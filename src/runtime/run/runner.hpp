@@ -21,7 +21,7 @@ inline Place place_of(Address address, const Places& places) {
 /// If so, Context::ready_library() must come first.
 bool calls_library(const Step& step);
 
-/// Only a solver throws OutOfMemory.
+/// Only an opaque step throws OutOfMemory.
 void issue(const Step& step, Context& context, const Addresses& addresses,
            std::span<const Number> numbers);
 

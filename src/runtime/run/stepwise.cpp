@@ -54,7 +54,7 @@ public:
     try {
       place(unit, wanted_on_device(unit));
     } catch (const OutOfMemory&) { // The device had less room than it seemed.
-      if (unit.is<SolverStep>()) throw;
+      if (unit.steps.back().is_opaque()) throw;
       place(unit, {});
     }
     Hold hold(memory_.streams());
@@ -82,7 +82,7 @@ private:
       is_offloaded = is_offloaded || storage->is_offloaded;
     }
     int64_t room = memory_.room();
-    if (unit.is<SolverStep>() || (!is_offloaded && bytes <= room)) return unit.storages;
+    if (unit.steps.back().is_opaque() || (!is_offloaded && bytes <= room)) return unit.storages;
     if (unit.is<GemmStep>() && !helpers_of(context_).empty()) return {};
 
     const auto& chunks = unit.steps.back().chunks;

@@ -10,10 +10,10 @@
 namespace afx::runtime {
 namespace {
 
-/// Solvers and split products wait for the device, or ask for memory.
+/// A split product waits for the device.
 bool is_recordable(const Step& step) {
   const auto* gemm = std::get_if<GemmStep>(&step.work);
-  return gemm != nullptr ? !gemm->split : !std::holds_alternative<SolverStep>(step.work);
+  return gemm != nullptr ? !gemm->split : !step.is_opaque();
 }
 
 void run_with_replays(Plan& plan, Context& context, const Addresses& addresses,

@@ -74,6 +74,14 @@ AFX_INLINE void take_lanes(Moments<T>& total, int /*n*/, const Pack<T, W>& x) {
   AFX_LANES(W) total.take(x[l]);
 }
 
+/// Ends a kernel at one point, for a schedule that has made the kernel's only sum itself.
+template <class K, class T>
+AFX_INLINE void finish_sum(const typename K::Args& a, const typename K::At& at, T sum) {
+  typename K::template Totals<1> totals;
+  totals.pair(Pass<0>{}, totals, [&](auto& total, auto& /*same*/) { total[0].take(sum); });
+  K::finish(a, at, typename K::template Held<1>{}, totals);
+}
+
 #define AFX_SCATTER(name, statement)                                                               \
   template <class T, int W>                                                                        \
   AFX_INLINE void name(T* to, int /*n*/, const Pack<i64, W>& at, const Pack<T, W>& x) {            \

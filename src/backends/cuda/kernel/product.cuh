@@ -126,9 +126,7 @@ template <class K> struct ProductSchedule {
       AFX_UNROLL
       for (int team = 0; team < teams; ++team)
         sum += memory.sums[team][row][column / 4].at[column % 4];
-      typename K::template Totals<1> totals;
-      totals.pair(Pass<0>{}, totals, [&](auto& total, auto& /*same*/) { total[0].take(sum); });
-      K::finish(a, at, typename K::template Held<1>{}, totals);
+      finish_sum<K>(a, at, sum);
     }
   }
 };

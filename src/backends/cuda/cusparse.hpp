@@ -1,0 +1,26 @@
+#pragma once
+
+#include "backends/cuda/driver.hpp"
+#include "runtime/backend.hpp"
+
+#include <cusparse.h>
+
+namespace afx::cuda {
+
+/// Owns a cuSPARSE handle on a queue.
+class Cusparse {
+public:
+  explicit Cusparse(const Queue& queue);
+  ~Cusparse();
+  Cusparse(const Cusparse&) = delete;
+  Cusparse& operator=(const Cusparse&) = delete;
+
+  void multiply(const ir::SparseProduct& call, const runtime::SparseArguments& arguments,
+                runtime::Workspace& workspace) const;
+
+private:
+  const Queue& queue_;
+  cusparseHandle_t handle_ = nullptr;
+};
+
+} // namespace afx::cuda

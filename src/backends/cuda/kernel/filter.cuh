@@ -1,0 +1,134 @@
+#pragma once
+
+// The loops around a filter, whose signal, K::Left, and taps, K::Right, are computed as they are
+// loaded. A block puts a tile of the signal in shared memory, with its margin. Each thread then
+// sums results that lie one below another, so that an element that it reads serves several.
+
+#include "backends/cuda/kernel/lanes.cuh"
+
+namespace afx::prelude {
+
+template <class K> struct FilterSchedule {
+  using Args = typename K::Args;
+  using At = typename K::At;
+  using Index = typename K::Index;
+  using T = typename K::Element;
+  using Down = typename K::Down;
+  using Across = typename K::Across;
+
+  static constexpr int last = K::outer_rank - 1;
+  static constexpr int height = Down::results + Down::taps - 1;
+  static constexpr int width = Across::results + Across::taps - 1;
+  /// A thread has `runs` runs of `depth` results. Only a flat tile needs several.
+  static constexpr int share = Down::results * Across::results / K::threads;
+  static constexpr int depth = share < Down::results ? share : Down::results;
+  static constexpr int runs = share / depth;
+
+  struct Memory {
+    T signal[height][width];
+    T taps[Across::taps][Down::taps];
+  };
+
+  static AFX_INLINE Index extent(const Args& a, int axis) {
+    return axis < 0 ? 1 : static_cast<Index>(a.space.extent[axis]);
+  }
+
+  static AFX_INLINE At corner_of_tile(const Args& a) {
+    At at{};
+    u32 rest = blockIdx.x;
+    AFX_UNROLL
+    for (int axis = last; axis >= 0; --axis) {
+      const int size = axis == last ? Across::results : axis == last - 1 ? Down::results : 1;
+      const auto tiles = static_cast<u32>((a.space.extent[axis] + size - 1) / size);
+      at.i[axis] = static_cast<Index>(rest % tiles) * size;
+      rest /= tiles;
+    }
+    return at;
+  }
+
+  /// The signal's end is seen only by the last result's later taps. Past it, the end is read again.
+  template <class Slide, int Axis>
+  static AFX_INLINE void advance(const Args& a, At& at, int steps) {
+    if constexpr (Axis >= 0) {
+      const auto taken = static_cast<int>(min(Index{steps}, extent(a, Axis) - 1 - at.i[Axis]));
+      at.i[Axis] += taken;
+      if constexpr (Slide::taps > 1) at.i[Slide::axis] = min(steps - taken, Slide::taps - 1);
+    }
+  }
+
+  static AFX_INLINE void fill(const Args& a, const At& corner, Memory& memory) {
+    constexpr int count = (height * width + K::threads - 1) / K::threads;
+    Pack<T, 1> elements[count];
+    AFX_UNROLL
+    for (int e = 0; e < count; ++e) {
+      const u32 place = threadIdx.x + e * K::threads;
+      At at = corner;
+      advance<Down, last - 1>(a, at, min(place / width, height - 1));
+      advance<Across, last>(a, at, place % width);
+      K::Left::load(a, at, elements[e]);
+    }
+#pragma unroll 1
+    for (u32 place = threadIdx.x; place < Down::taps * Across::taps; place += K::threads) {
+      At at = corner;
+      if constexpr (Down::taps > 1) at.i[Down::axis] = place / Across::taps;
+      if constexpr (Across::taps > 1) at.i[Across::axis] = place % Across::taps;
+      Pack<T, 1> tap;
+      K::Right::load(a, at, tap);
+      memory.taps[place % Across::taps][place / Across::taps] = tap[0];
+    }
+    AFX_UNROLL
+    for (int e = 0; e < count; ++e)
+      if (const u32 place = threadIdx.x + e * K::threads; place < height * width)
+        memory.signal[place / width][place % width] = elements[e][0];
+    __syncthreads();
+  }
+
+  static AFX_INLINE int row_of(int run) {
+    return (threadIdx.x + run * K::threads) / Across::results * depth;
+  }
+  static AFX_INLINE int column_of(int run) {
+    return (threadIdx.x + run * K::threads) % Across::results;
+  }
+
+  static AFX_INLINE void run(const Args& a) {
+    __shared__ Memory memory;
+    const At corner = corner_of_tile(a);
+    fill(a, corner, memory);
+
+    T sums[runs][depth] = {};
+#pragma unroll(Down::taps* Across::taps <= 32 ? Across::taps : 1)
+    for (int across = 0; across < Across::taps; ++across) {
+      T taps[Down::taps];
+      AFX_UNROLL
+      for (int down = 0; down < Down::taps; ++down) taps[down] = memory.taps[across][down];
+      AFX_UNROLL
+      for (int run = 0; run < runs; ++run) {
+        AFX_UNROLL
+        for (int row = 0; row < depth + Down::taps - 1; ++row) {
+          const T x = memory.signal[row_of(run) + row][column_of(run) + across];
+          AFX_UNROLL
+          for (int i = 0; i < depth; ++i)
+            if (row >= i && row - i < Down::taps)
+              sums[run][i] = ::fma(x, taps[row - i], sums[run][i]);
+        }
+      }
+    }
+
+    AFX_UNROLL
+    for (int e = 0; e < share; ++e) {
+      const int row = row_of(e / depth) + e % depth;
+      At at = corner;
+      if (column_of(e / depth) >= extent(a, last) - at.i[last]) continue;
+      at.i[last] += column_of(e / depth);
+      if constexpr (last > 0) {
+        if (row >= extent(a, last - 1) - at.i[last - 1]) continue;
+        at.i[last - 1] += row;
+      } else if (row > 0) {
+        continue;
+      }
+      finish_sum<K>(a, at, sums[e / depth][e % depth]);
+    }
+  }
+};
+
+} // namespace afx::prelude

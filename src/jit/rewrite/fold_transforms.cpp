@@ -1,0 +1,101 @@
+#include "jit/rewrite/fold_transforms.hpp"
+
+#include "jit/rewrite/scaled.hpp"
+
+namespace afx::jit {
+namespace {
+
+Scaled whole(const Program& program, int id) { return {id, IndexMap::identity(program[id].shape)}; }
+
+/// Where the elements of x, taken in `shape`, lie in its term, if they are all of that.
+std::optional<Layout> layout_of_all(const Program& program, const Scaled& x, const Shape& shape) {
+  const Layout layout = x.at.applied_to(program[x.term].layout(), shape);
+  if (layout.offset != 0 || program[x.term].size() != shape.elements()) return std::nullopt;
+  return layout;
+}
+
+/// The term furthest under `id` that a library can read, in the eyes of `accepts`.
+template <class Accepts> Scaled deepest(const Program& program, int id, Accepts accepts) {
+  Scaled best = whole(program, id);
+  for (auto x = peel(program, best); x && !program[id].marks.wanted; x = peel(program, *x)) {
+    id = x->term;
+    if (accepts(*x)) best = *x;
+  }
+  return best;
+}
+
+void fold_operands(Program& program, int id, ir::SparseProduct call) {
+  const std::vector<int> operands = program[id].operands;
+  const auto lies_by_rows = [&](const Scaled& x, int operand) {
+    const auto layout = layout_of_all(program, x, program[operand].shape);
+    return layout && layout->is_row_major();
+  };
+  const auto lies_by_columns = [&](const Scaled& x) {
+    const auto layout = layout_of_all(program, x, program[operands[3]].shape);
+    return layout && Layout{reversed(layout->shape), reversed(layout->strides)}.is_row_major();
+  };
+  const Scaled values = deepest(program, operands[2], [&](const Scaled& x) {
+    return lies_by_rows(x, operands[2]) && (!x.conjugated || call.op != ir::Transpose::none);
+  });
+  const Scaled dense = deepest(program, operands[3], [&](const Scaled& x) {
+    return !x.conjugated && (lies_by_rows(x, operands[3]) || lies_by_columns(x));
+  });
+
+  if (values.conjugated) call.op = ir::Transpose::conjugate;
+  if (!lies_by_rows(dense, operands[3])) call.order = ir::SparseProduct::Order::by_columns;
+  Term& term = program[id];
+  term.transform = call;
+  term.alpha = values.scale * dense.scale;
+  if (call.op != ir::Transpose::none || call.order != ir::SparseProduct::Order::by_rows)
+    term.rules.emplace_back("fold-view");
+  if (!term.alpha.is_one()) term.rules.emplace_back("fold-alpha");
+  program.set_operands(id, {operands[0], operands[1], values.term, dense.term});
+}
+
+/// Makes a term that only scales a transform the transform itself.
+void fold_scaling(Program& program, int id) {
+  const Scaled x = innermost(program, whole(program, id));
+  const Term inner = program[x.term];
+  if (inner.form != Term::Form::transform || x.scale.is_one() || x.conjugated ||
+      inner.shape != program[id].shape || x.at != IndexMap::identity(inner.shape) ||
+      program[id].destination != none)
+    return;
+
+  std::vector<int> operands = inner.operands;
+  program[id].rules = inner.rules;
+  if (std::holds_alternative<ir::SparseProduct>(inner.transform)) {
+    if (inner.alpha.is_one()) program[id].rules.emplace_back("fold-alpha");
+    program[id].alpha = inner.alpha * x.scale;
+  } else if (std::holds_alternative<ir::Fft>(inner.transform) && program[id].marks.wanted &&
+             program[operands[0]].is_fusible() && program.is_private(operands[0]) &&
+             is_complex(program[operands[0]].type)) {
+    operands[0] = times(program, operands[0], x.scale, inner.type);
+    program[id].rules.emplace_back("scale-first");
+  } else {
+    program[id].rules.clear();
+    return;
+  }
+  program[id].form = Term::Form::transform;
+  program[id].transform = inner.transform;
+  program.set_operands(id, std::move(operands));
+}
+
+} // namespace
+
+void fold_transforms(Program& program) {
+  bool has_transform = false;
+  for (int id = 0, count = program.size(); id < count; ++id) {
+    const Term& term = program[id];
+    if (!term.is_live()) continue;
+    if (term.form == Term::Form::transform) {
+      has_transform = true;
+      if (const auto* call = std::get_if<ir::SparseProduct>(&term.transform))
+        fold_operands(program, id, *call);
+    } else if (has_transform && term.form == Term::Form::apply) {
+      fold_scaling(program, id);
+    }
+  }
+  program.restore_order();
+}
+
+} // namespace afx::jit

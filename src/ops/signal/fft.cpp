@@ -1,0 +1,190 @@
+#include "ops/gather.hpp"
+#include "support/number.hpp"
+
+#include <afx/ops/join.hpp>
+#include <afx/signal/fft.hpp>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+namespace afx {
+
+using namespace ops;
+
+namespace {
+
+/// An axis to transform, and the length of the signal along it.
+struct Line {
+  int axis;
+  int64_t length;
+};
+
+using Lines = std::vector<Line>;
+
+/// In the order of their axes, but for a real one, which stays last.
+Lines lines_to_transform(const detail::Fourier& how, const Shape& shape) {
+  const int count = how.rank != detail::any_rank ? how.rank
+                    : how.axes                   ? how.axes->ndim()
+                                                 : how.lengths.value_or(shape).ndim();
+  if (how.axes && how.axes->ndim() != count)
+    fail<ValueError>("{}: it takes {} axes, and not {}", how.name, count, text(*how.axes));
+  if (how.lengths && how.lengths->ndim() != count)
+    fail<ValueError>("{}: it takes {} lengths, and not {}", how.name, count, text(*how.lengths));
+  if (count == 0 || count > shape.ndim())
+    fail<ShapeError>("{}: shape {} has too few axes", how.name, text(shape));
+  const Reduced no_axis_twice(how.name, shape, {how.axes});
+
+  Lines lines;
+  for (int i = 0; i < count; ++i) {
+    const int axis = checked_axis(how.name, how.axes ? (*how.axes)[i] : i - count, shape);
+    const bool is_halved = how.is_real && how.is_inverse && i == count - 1;
+    const int64_t length = how.lengths ? (*how.lengths)[i]
+                           : is_halved ? 2 * (shape[axis] - 1)
+                                       : shape[axis];
+    if (length < 1 || length > INT_MAX)
+      fail<ValueError>("{}: the length {} for axis {} of shape {} is not from 1 to 2^31 - 1",
+                       how.name, length, axis, text(shape));
+    lines.push_back({axis, length});
+  }
+  std::sort(lines.begin(), lines.end() - (how.is_real ? 1 : 0),
+            [](Line a, Line b) { return a.axis < b.axis; });
+  return lines;
+}
+
+/// Cut, or padded with zeros, at the ends.
+Value resized(Value x, const Shape& shape) {
+  detail::Margins margins(0);
+  margins.axes.clear();
+  for (int axis = 0; axis < shape.ndim(); ++axis) {
+    if (shape[axis] < x->shape[axis]) x = narrowed(std::move(x), axis, 0, shape[axis]);
+    margins.axes.emplace_back(0, shape[axis] - x->shape[axis]);
+  }
+  return x->shape == shape ? x : detail::padded(std::move(x), margins, false);
+}
+
+/// A real signal has no part in what is not Hermitian in the first plane of its spectrum, or in the
+/// last of an even length. NumPy ignores such a part, but cuFFT may not.
+Value made_hermitian(const Value& x, std::span<const Line> lines) {
+  const auto [axis, length] = lines.back();
+  const Value at =
+      with_trailing_axes(counting(x->shape[axis], x->device), x->shape.ndim() - 1 - axis);
+  const int64_t last = length % 2 == 0 ? length / 2 : 0;
+  if (lines.size() == 1) return where((at == 0) | (at == last), apply(Op::real, {x}), x);
+
+  Value result = x;
+  for (const int64_t position : last == 0 ? Shape(0) : Shape(0, last)) {
+    const Value plane = narrowed(x, axis, position, 1);
+    Value mirror = plane;
+    for (const Line& line : lines.first(lines.size() - 1)) {
+      const Value index = counting(line.length, x->device);
+      mirror =
+          gathered(std::move(mirror), line.axis, where(index == 0, index, line.length - index));
+    }
+    result = where(at == position, plane * 0.5 + conjugated(mirror) * 0.5, result);
+  }
+  return result;
+}
+
+/// One library call, on lines that are longer than 1.
+Value transformed(Value x, std::span<const Line> lines, bool is_inverse, bool is_real,
+                  double scale) {
+  ir::Fft call{.precision = real_type(x->type), .is_inverse = is_inverse, .is_real = is_real};
+  if (call.destroys_input()) x = made_hermitian(x, lines);
+  const int rank = x->shape.ndim();
+  Shape result = x->shape;
+  Shape own;
+  for (const auto [axis, length] : lines) {
+    call.lengths[call.rank++] = length;
+    own.push_back(axis);
+  }
+  if (is_real)
+    result[lines.back().axis] = (is_inverse ? call.signal() : call.spectrum())[call.rank - 1];
+  Shape others;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (std::count(own.begin(), own.end(), axis) > 0) continue;
+    others.push_back(axis);
+    call.batch *= x->shape[axis];
+  }
+
+  const auto is_in_place = [&](const Shape& order) {
+    std::vector<int64_t> moved(order.begin(), order.end());
+    std::erase_if(moved, [&](int64_t axis) { return x->shape[static_cast<int>(axis)] == 1; });
+    return std::is_sorted(moved.begin(), moved.end());
+  };
+  call.is_interleaved = call.batch > 1 && is_in_place(joined(own, others));
+  const Shape order = call.is_interleaved ? joined(own, others) : joined(others, own);
+  const DType type = call.destroys_input() ? call.precision : complex_type(call.precision);
+  const auto scaled_transform = [&](Value input, const Shape& shape) {
+    Value y = graph::transform(call, type, shape, {std::move(input)});
+    return scale == 1 ? y : y * scale;
+  };
+  if (is_in_place(order)) return scaled_transform(std::move(x), result);
+
+  Shape shape = order;
+  Shape back = order;
+  for (int i = 0; i < rank; ++i) {
+    shape[i] = result[static_cast<int>(order[i])];
+    back[static_cast<int>(order[i])] = i;
+  }
+  return detail::permuted(scaled_transform(detail::permuted(std::move(x), order), shape), back);
+}
+
+double scale_of(const detail::Fourier& how, const Lines& lines) {
+  double points = 1;
+  for (const Line& line : lines) points *= static_cast<double>(line.length);
+  if (how.norm == FftNorm::ortho) return 1 / std::sqrt(points);
+  return how.is_inverse == (how.norm == FftNorm::backward) ? 1 / points : 1;
+}
+
+} // namespace
+
+Value detail::fourier_transform(Value x, const Fourier& how) {
+  Lines lines = lines_to_transform(how, x->shape);
+  const double scale = scale_of(how, lines);
+  const DType complex = spectrum_type(x->type);
+  const DType type = how.is_real && how.is_inverse ? real_type(complex) : complex;
+  Shape signal = x->shape;
+  for (const auto [axis, length] : lines) signal[axis] = length;
+  require_valid(how.name, signal);
+  Shape spectrum = signal;
+  if (how.is_real) spectrum[lines.back().axis] = lines.back().length / 2 + 1;
+  if (signal.elements() == 0)
+    return ops::zeros(type, how.is_inverse ? signal : spectrum, x->device);
+
+  // A line of one point is its own transform.
+  const bool is_real = how.is_real && lines.back().length > 1;
+  std::erase_if(lines, [](Line line) { return line.length == 1; });
+  x = resized(ops::cast(std::move(x), is_real && !how.is_inverse ? real_type(complex) : complex),
+              how.is_inverse ? spectrum : signal);
+
+  // The last line comes first on the way to the spectrum, and last on the way back.
+  std::vector<std::span<const Line>> calls;
+  for (std::span<const Line> rest = lines; !rest.empty();
+       rest = rest.first(rest.size() - calls.back().size()))
+    calls.push_back(rest.last(std::min<std::size_t>(rest.size(), ir::Fft::max_rank)));
+  if (how.is_inverse) std::reverse(calls.begin(), calls.end());
+  for (const auto& part : calls)
+    x = transformed(std::move(x), part, how.is_inverse, is_real && &part.back() == &lines.back(),
+                    &part == &calls.back() ? scale : 1);
+  return graph::sealed(x->type == type ? std::move(x) : ops::apply(Op::real, {x}));
+}
+
+Value detail::frequencies(DType type, std::int64_t length, double spacing, bool is_real) {
+  const char* name = is_real ? "rfftfreq" : "fftfreq";
+  if (length < 1) fail<ValueError>("{}: the length {} is not positive", name, length);
+  if (spacing == 0) fail<ValueError>("{}: the spacing is zero", name);
+  require_valid(name, length);
+  Value cycles = graph::iota(is_real ? length / 2 + 1 : length, default_device());
+  if (!is_real) cycles = ops::where(cycles <= (length - 1) / 2, cycles, cycles - length);
+  return graph::sealed(ops::cast(cycles * (1 / (static_cast<double>(length) * spacing)), type));
+}
+
+Value detail::centred(Value x, const Over& over, bool is_inverse) {
+  const AxisSet axes = Reduced(is_inverse ? "ifftshift" : "fftshift", x->shape, over).axes;
+  for (int axis = 0; axis < x->shape.ndim(); ++axis)
+    if (contains(axes, axis)) x = rolled(x, x->shape[axis] / (is_inverse ? -2 : 2), axis);
+  return x;
+}
+
+} // namespace afx
