@@ -33,6 +33,10 @@ add_executable(afx-tests
   linalg/routes.cpp
   linalg/systems.cpp
   linalg/tensor_cores.cpp
+  signal/convolve.cpp
+  signal/fft.cpp
+  sparse/arithmetic.cpp
+  sparse/making.cpp
   manual/functions.cpp
   manual/outside.cpp
   engine/fusion.cpp
@@ -75,7 +79,7 @@ function(afx_suite name filter)
 endfunction()
 
 # One suite on every back end.
-foreach(part language io interop manual linalg engine programs memory)
+foreach(part language io interop manual linalg signal sparse engine programs memory)
   set(filter [${part}])
   if(part STREQUAL engine)
     set(filter [engine],[large],[fork],[impossible])
@@ -85,7 +89,7 @@ foreach(part language io interop manual linalg engine programs memory)
   afx_suite(cuda.${part} ${filter} AFX_DEVICE=cuda)
 endforeach()
 afx_suite(simulated.memory [memory] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
-afx_suite(simulated.interop [interop],[io] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
+afx_suite(simulated.interop [interop],[io],[sparse] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
 afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
 # Interpreted, since each chunk's kernel would be compiled too.
 afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=16384 AFX_CXX=no-such-compiler)
@@ -97,6 +101,20 @@ if(AFX_HAS_CUDA)
   target_sources(afx-tests PRIVATE internal/cuda_source.cpp)
   set_source_files_properties(engine/processes.cpp PROPERTIES COMPILE_DEFINITIONS AFX_HAS_CUDA)
   afx_suite(nvrtc [nvrtc] AFX_DEVICE=cpu)
+endif()
+
+if(AFX_HAS_MPI)
+  target_sources(afx-tests PRIVATE mpi/arrays.cpp mpi/failures.cpp mpi/linalg.cpp)
+  target_link_libraries(afx-tests PRIVATE afx::mpi)
+  # Each rank's kernels differ, and compiling them all would take minutes.
+  foreach(ranks 1 2 3)
+    afx_mpi_test(interpreter.mpi.${ranks} ${ranks} "afx-tests;[mpi]" AFX_DEVICE=cpu AFX_CXX=no-such-compiler)
+  endforeach()
+  afx_mpi_test(simulated.mpi.2 2 "afx-tests;[mpi]" AFX_DEVICE=cpu AFX_CXX=no-such-compiler
+               AFX_TEST_SIMULATION=1000000000)
+  foreach(ranks 1 2)
+    afx_mpi_test(cuda.mpi.${ranks} ${ranks} "afx-tests;[mpi]" AFX_DEVICE=cuda)
+  endforeach()
 endif()
 
 afx_unity_by_folder(afx-tests)

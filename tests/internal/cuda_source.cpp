@@ -54,6 +54,12 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
           .at(0));
   CHECK(kernels.back().kernel.schedule.product.rows == 16);
 
+  kernels.push_back(gpu_kernels(tanh(convolve(2 * x, x(slice(0, 5), slice(0, 3))))).at(0));
+  CHECK(kernels.back().kernel.schedule.filter.down.taps == 5);
+  kernels.push_back(
+      gpu_kernels(correlate(cast<double>(tall(slice(), 0)), x(0, slice(0, 99)))).at(0));
+  CHECK(kernels.back().kernel.schedule.filter.across.taps == 99);
+
   for (const int capability : {75, 90, 120, future}) {
     const auto compiler = runtime::cuda_compiler(capability);
     for (const runtime::KernelStep& kernel : kernels) {

@@ -101,6 +101,29 @@ TEST_CASE("manual: factorizations", "[manual]") {
   SHOWS("True", allclose(U * diag(s) * Vt, A));
 }
 
+TEST_CASE("manual: fft", "[manual]") {
+  const Vector<double> x{1, 2, 3, 4};
+  SHOWS("[10. -2. -2.]", real(rfft(x)));
+  SHOWS("[1. 2. 3. 4.]", irfft(rfft(x), 4));
+  SHOWS("[-0.5 -0.25 0. 0.25]", fftshift(fftfreq<double>(4)));
+}
+
+TEST_CASE("manual: filters", "[manual]") {
+  const Vector<int> x{1, 2, 4, 8};
+  const Vector<int> step{1, -1};
+  SHOWS("[ 1 1 2 4 -8]", convolve(x, step));
+  SHOWS("[1 1 2 4]", convolve(x, step, ConvolveMode::same));
+  SHOWS("[-1 -2 -4]", correlate(x, step));
+}
+
+TEST_CASE("manual: sparse", "[manual]") {
+  const Vector<int> rows{0, 1, 1};
+  const Vector<int> columns{2, 0, 0};
+  const Sparse<float> S = sparse(rows, columns, Vector<float>{5, 1, 2}, {2, 3});
+  SHOWS("[[0. 0. 5.] [3. 0. 0.]]", S.to_dense());
+  SHOWS("[ 6. 0. 10.]", 2 * S.t() * Vector<float>{1, 1});
+}
+
 TEST_CASE("manual: status", "[manual]") {
   const Array<double> batch{{{2, 0}, {0, 4}}, {{1, 1}, {1, 1}}};
   const auto [x, status] = solve(batch, Array<double>{2, 8}, with_status);

@@ -24,7 +24,7 @@ target_compile_options(afx-test-bridge PRIVATE -O0)
 if(AFX_DLPACK_INCLUDE_DIR)
   target_include_directories(afx-test-bridge SYSTEM PRIVATE ${AFX_DLPACK_INCLUDE_DIR})
 endif()
-foreach(subject files dlpack)
+foreach(subject files dlpack scipy)
   if(python AND (AFX_DLPACK_INCLUDE_DIR OR NOT subject STREQUAL dlpack))
     afx_outside_test(python.${subject} ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${subject}.py
                      $<TARGET_FILE:afx-test-bridge>)

@@ -12,6 +12,7 @@
 namespace {
 
 using namespace afx;
+using namespace std::string_view_literals;
 
 const char* outcome_of(const std::function<void()>& work) try {
   work();
@@ -61,6 +62,52 @@ template <class T> void save(const std::string& path, const Array<T>& x) {
 /// The extensions give the formats.
 extern "C" const char* convert(const char* type, const char* from, const char* to) {
   return with_type(type, [&]<class T>(T) { save(to, loaded<T>(from)); });
+}
+
+/// One of the n-D transforms. The archive has `x`, `lengths` and `axes`.
+extern "C" const char* transform(const char* name, int norm, const char* from, const char* to) {
+  return outcome_of([&] {
+    const Shape lengths = load_npz<std::int64_t>(from, "lengths").to_vector();
+    const detail::Axes<1> axes{load_npz<std::int64_t>(from, "axes").to_vector()};
+    const auto x = load_npz<std::complex<double>>(from, "x");
+    const auto scaling = static_cast<FftNorm>(norm);
+    if (name == "fftn"sv) save_npy(to, fftn(x, lengths, axes, scaling));
+    else if (name == "ifftn"sv) save_npy(to, ifftn(x, lengths, axes, scaling));
+    else if (name == "rfftn"sv) save_npy(to, rfftn(real(x), lengths, axes, scaling));
+    else save_npy(to, irfftn(x, lengths, axes, scaling));
+  });
+}
+
+/// The archive has `x` and `filter`.
+extern "C" const char* filter(const char* type, int mode, int method, const char* from,
+                              const char* to) {
+  return with_type(type, [&]<class T>(T) {
+    const auto x = load_npz<T>(from, "x");
+    const auto taps = load_npz<T>(from, "filter");
+    const auto part = static_cast<ConvolveMode>(mode);
+    const auto way = static_cast<ConvolveMethod>(method);
+    save_npz(to, {{"convolve", convolve(x, taps, part, way)},
+                  {"correlate", correlate(x, taps, part, way)}});
+  });
+}
+
+/// Rewrites the matrix's file. The archive has `B`, which suits it, and `C`, which suits its
+/// transpose.
+extern "C" const char* use_sparse(const char* matrix, const char* from, const char* to) {
+  return outcome_of([&] {
+    using T = std::complex<double>;
+    const Sparse<T> S = load_sparse_matrix_market<T>(matrix);
+    const Matrix<T> B = load_npz<T>(from, "B");
+    const Matrix<T> C = load_npz<T>(from, "C");
+    const auto [offsets, columns, values] = S.csr();
+    save_npz(to, {{"indptr", offsets},
+                  {"indices", columns},
+                  {"data", values},
+                  {"product", S * B},
+                  {"adjoint", S.h() * C},
+                  {"sampled", sampled_product(S, C, B).to_dense()}});
+    save_matrix_market(matrix, 2 * S.t());
+  });
 }
 
 #ifdef DLPACK_DLPACK_H_

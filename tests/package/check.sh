@@ -14,6 +14,7 @@ with_cmake() {
   cmake -S "$here" -B outside -DCMAKE_CXX_COMPILER="$compiler" -DCMAKE_CXX_FLAGS="$flags" "$@"
   cmake --build outside --parallel "$(nproc)" --target outside
   outside/outside
+  [ ! -e outside/ranks ] || outside/ranks
 }
 
 with_prefix() {
