@@ -109,6 +109,7 @@ std::vector<Workload> awkward_workloads();
 std::vector<Workload> vocabulary_workloads();
 std::vector<Workload> product_workloads();
 std::vector<Workload> factorization_workloads();
+std::vector<Workload> signal_workloads();
 std::vector<Workload> small_workloads();
 
 } // namespace bench

@@ -45,8 +45,9 @@ struct Arguments {
 
 std::vector<Workload> all_workloads() {
   std::vector<Workload> all;
-  for (const auto& family : {fused_workloads(), vocabulary_workloads(), awkward_workloads(),
-                             product_workloads(), factorization_workloads(), small_workloads()})
+  for (const auto& family :
+       {fused_workloads(), vocabulary_workloads(), awkward_workloads(), product_workloads(),
+        factorization_workloads(), signal_workloads(), small_workloads()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

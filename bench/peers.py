@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,6 +20,7 @@ from workloads import CAPTURED, WORKLOADS, Array, Input
 BATCHES = 7
 BATCH_SECONDS = 0.01
 SLOW_SECONDS = 0.5  # A call that takes longer is timed once.
+MOST_DIRECT_TAPS = 100
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,15 @@ def with_interior(u: Array, interior: Array) -> Array:
     return u
 
 
+def grid_laplacian(side: int) -> Any:
+    from scipy import sparse
+
+    line = sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (side, side), dtype="float32")
+    return sparse.kronsum(line, line, "csr")
+
+
 def functions_of(module: Any, **others: Any) -> SimpleNamespace:
-    names = ("exp", "log", "sqrt", "amax", "roll", "concatenate", "sort", "linalg")
+    names = ("exp", "log", "sqrt", "amax", "roll", "concatenate", "sort", "linalg", "fft")
     others.setdefault("with_interior", with_interior)
     return SimpleNamespace(**others, **{name: getattr(module, name) for name in names})
 
@@ -48,9 +56,20 @@ def torch_peer(*, compiled: bool) -> Peer:
         torch.compiler.reset()  # Past a limit of recompilations it would silently run eagerly.
         return torch.compile(formula, dynamic=False)
 
+    @cache
+    def laplacian(side: int) -> Array:
+        s = grid_laplacian(side)
+        parts = (torch.from_numpy(part).cuda() for part in (s.indptr, s.indices, s.data))
+        return torch.sparse_csr_tensor(*parts, s.shape)
+
+    def correlate(x: Array, taps: Array) -> Array:
+        return torch.nn.functional.conv2d(x[None, None], taps[None, None], padding="same")
+
+    torch.backends.cudnn.benchmark = True
     return Peer(
         functions_of(
             torch,
+            **({} if compiled else {"laplacian": laplacian, "correlate": correlate}),
             erf=torch.erf,
             sigmoid=torch.sigmoid,
             eye=partial(torch.eye, device="cuda"),
@@ -111,10 +130,19 @@ def jax_peer() -> Peer:
 def cupy_peer() -> Peer:
     import cupy
     from cupyx.scipy.linalg import lu_factor
+    from cupyx.scipy.ndimage import correlate
+    from cupyx.scipy.signal import fftconvolve
+    from cupyx.scipy.sparse import csr_matrix
     from cupyx.scipy.special import erf, expit
 
+    def filtered(x: Array, taps: Array) -> Array:
+        if taps.size > MOST_DIRECT_TAPS:
+            return fftconvolve(x, taps[::-1, ::-1], "same")
+        return correlate(x, taps, mode="constant")
+
     return Peer(
-        functions_of(cupy, erf=erf, sigmoid=expit, eye=cupy.eye, lu_factor=lu_factor),
+        functions_of(cupy, erf=erf, sigmoid=expit, eye=cupy.eye, lu_factor=lu_factor, correlate=filtered,
+            laplacian=cache(lambda side: csr_matrix(grid_laplacian(side)))),
         lambda spec: cupy.random.random(spec.shape, dtype=spec.dtype),
         lambda _: cupy.cuda.Device().synchronize(),
     )
@@ -148,6 +176,9 @@ def seconds_per_call(call: Callable[[], Any], wait: Callable[[Any], object]) -> 
 
 
 def made(peer: Peer, spec: Input) -> Array:
+    if spec.dtype == "complex64":
+        part = replace(spec, dtype="float32")
+        return made(peer, part) + 1j * made(peer, part)
     x = spec.low + (spec.high - spec.low) * peer.unit_random(spec)
     if not spec.diagonal:
         return x
@@ -176,6 +207,7 @@ def main() -> None:
     names = [
         name for name in arguments.workloads if arguments.peer != "captured" or name in CAPTURED
     ]
+    names = [name for name in names if hasattr(peer.xp, WORKLOADS[name].needs)]
     print(json.dumps({name: [measure(peer, name, n) for n in arguments.shrink] for name in names}))
 
 

@@ -33,6 +33,7 @@ class Workload:
     formula: Callable[..., Any]
     inputs: list[Input]
     loop: Callable[..., Any] | None = None
+    needs: str = "exp"  # A peer without this function is left out.
 
 
 def sigmoid(xp: Any, x: Array) -> Array:
@@ -165,6 +166,14 @@ WORKLOADS = {
         logistic_grad,
         [Input((2 * MEGA, 256), 0, 1), Input((256,), -0.1, 0.1), Input((2 * MEGA,), 0, 0.2)],
     ),
+    "fft2": Workload(lambda xp, z: xp.fft.fft2(z), [Input((4096, 4096), dtype="complex64")]),
+    **{
+        f"filter_{side}": Workload(
+            lambda xp, x, taps: xp.correlate(x, taps), [Input(SQUARE), Input((side, side))], needs="correlate"
+        )
+        for side in (5, 15, 31)
+    },
+    "spmv": Workload(lambda xp, x: xp.laplacian(4096) @ x, [Input((4096 * 4096,))], needs="laplacian"),
     "tiny": Workload(sigmoid, [Input((1000,), -6, 6)]),
     "gemm_small": Workload(
         lambda _, a, b, c: 1.5 * (a @ b) + 0.5 * c,
