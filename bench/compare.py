@@ -54,7 +54,9 @@ def add_peers(report: dict[str, Any], shrinks: list[int]) -> None:
     names = [row["id"] for row in rows if row["id"] in WORKLOADS and report["device"] == "cuda"]
     times = {peer: run_peer(peer, list(dict.fromkeys(names)), shrinks) for peer in PEERS if names}
     for row in rows:
-        row["peers_us"] = {peer: us[row["id"]].pop(0) for peer, us in times.items() if row["id"] in us}
+        row["peers_us"] = {
+            peer: us[row["id"]].pop(0) for peer, us in times.items() if row["id"] in us
+        }
         if "eigen_us" in row:
             row["peers_us"]["Eigen"] = row.pop("eigen_us")
 

@@ -141,8 +141,15 @@ def cupy_peer() -> Peer:
         return correlate(x, taps, mode="constant")
 
     return Peer(
-        functions_of(cupy, erf=erf, sigmoid=expit, eye=cupy.eye, lu_factor=lu_factor, correlate=filtered,
-            laplacian=cache(lambda side: csr_matrix(grid_laplacian(side)))),
+        functions_of(
+            cupy,
+            erf=erf,
+            sigmoid=expit,
+            eye=cupy.eye,
+            lu_factor=lu_factor,
+            correlate=filtered,
+            laplacian=cache(lambda side: csr_matrix(grid_laplacian(side))),
+        ),
         lambda spec: cupy.random.random(spec.shape, dtype=spec.dtype),
         lambda _: cupy.cuda.Device().synchronize(),
     )

@@ -169,11 +169,15 @@ WORKLOADS = {
     "fft2": Workload(lambda xp, z: xp.fft.fft2(z), [Input((4096, 4096), dtype="complex64")]),
     **{
         f"filter_{side}": Workload(
-            lambda xp, x, taps: xp.correlate(x, taps), [Input(SQUARE), Input((side, side))], needs="correlate"
+            lambda xp, x, taps: xp.correlate(x, taps),
+            [Input(SQUARE), Input((side, side))],
+            needs="correlate",
         )
         for side in (5, 15, 31)
     },
-    "spmv": Workload(lambda xp, x: xp.laplacian(4096) @ x, [Input((4096 * 4096,))], needs="laplacian"),
+    "spmv": Workload(
+        lambda xp, x: xp.laplacian(4096) @ x, [Input((4096 * 4096,))], needs="laplacian"
+    ),
     "tiny": Workload(sigmoid, [Input((1000,), -6, 6)]),
     "gemm_small": Workload(
         lambda _, a, b, c: 1.5 * (a @ b) + 0.5 * c,

@@ -31,12 +31,22 @@ def examples() -> dict[str, str]:
 
 def public_names() -> set[str]:
     headers = sorted((ROOT / "include/afx").rglob("*.hpp"))
-    command = ["clang++-19", "-std=c++23", "-stdlib=libc++", "-fsyntax-only", "-Xclang", "-ast-list"]
+    command = [
+        "clang++-19",
+        "-std=c++23",
+        "-stdlib=libc++",
+        "-fsyntax-only",
+        "-Xclang",
+        "-ast-list",
+    ]
     command += ["-w", f"-I{ROOT}/include", "-I/usr/include/eigen3", "-xc++", "-"]
     command += subprocess.check_output(["mpicxx", "--showme:compile"], text=True).split()
     source = "".join(f'#include "{header}"\n' for header in headers)
     listing = subprocess.check_output(command, input=source, text=True)
-    return set(re.findall(r"^afx::(?:mpi::)?(\w+)$", listing, re.MULTILINE)) - {"detail", "operator"}
+    return set(re.findall(r"^afx::(?:mpi::)?(\w+)$", listing, re.MULTILINE)) - {
+        "detail",
+        "operator",
+    }
 
 
 def main() -> None:
@@ -55,7 +65,9 @@ def main() -> None:
             faults.append(f"an example in {page.name} is out of date; run scripts/manual.py")
     faults += [f"the example '{name}' is on no page" for name in known]
 
-    quoted = " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", "".join(page.read_text() for page in PAGES)))
+    quoted = " ".join(
+        re.findall(r"(?s)```.*?```|`[^`]+`", "".join(page.read_text() for page in PAGES))
+    )
     if missing := public_names() - set(re.findall(r"\w+", quoted)):
         faults.append(f"the manual lacks: {' '.join(sorted(missing))}")
     if faults:

@@ -98,7 +98,9 @@ class Tensors(unittest.TestCase):
         cupy = gpu_module("cupy")
         x = cupy.arange(24.0).reshape(4, 6)[:, 1:]
         self.assertEqual(cupy.from_dlpack(Passed(x)).data.ptr, x.data.ptr)
-        np.testing.assert_array_equal(cupy.from_dlpack(Passed(x[::-1], True)).get(), 2 * x.get()[::-1])
+        np.testing.assert_array_equal(
+            cupy.from_dlpack(Passed(x[::-1], True)).get(), 2 * x.get()[::-1]
+        )
 
 
 if __name__ == "__main__":

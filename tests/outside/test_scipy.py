@@ -38,7 +38,9 @@ class Agreement(unittest.TestCase):
             ((2, 3, 4, 5, 2), (2, 3, 4, 6), (0, 1, 2, 3)),
         ]
         norms = itertools.cycle(enumerate(["backward", "ortho", "forward"]))
-        for (shape, lengths, axes), name in itertools.product(cases, ["fftn", "ifftn", "rfftn", "irfftn"]):
+        for (shape, lengths, axes), name in itertools.product(
+            cases, ["fftn", "ifftn", "rfftn", "irfftn"]
+        ):
             x = complex_sample(*shape)
             np.savez(self.given, x=x, lengths=lengths, axes=axes)
             number, norm = next(norms)
@@ -53,7 +55,9 @@ class Agreement(unittest.TestCase):
             x, w = (complex_sample(*shape) for shape in (signal, taps))
             x, w = (x.real, w.real) if dtype == "float64" else (x, w)
             np.savez(self.given, x=x, filter=w)
-            for (number, mode), method in itertools.product(enumerate(["full", "same", "valid"]), (1, 2)):
+            for (number, mode), method in itertools.product(
+                enumerate(["full", "same", "valid"]), (1, 2)
+            ):
                 call("filter", dtype, number, method, self.given, self.archive)
                 for name, result in np.load(self.archive).items():
                     with self.subTest(name=name, signal=signal, mode=mode, method=method):

@@ -1,4 +1,5 @@
 #include "ops/compose.hpp"
+#include "runtime/options.hpp"
 
 #include <afx/ops/join.hpp>
 #include <afx/signal/convolve.hpp>
@@ -12,7 +13,8 @@ using namespace ops;
 
 namespace {
 
-constexpr int64_t most_direct_taps = 256;
+/// Past this, transforms are faster.
+int64_t most_direct_taps(Device device) { return runtime::plans_for_gpu(device) ? 256 : 100; }
 
 /// The part of a full convolution that is wanted, along one axis of the signal.
 struct Stretch {
@@ -114,8 +116,8 @@ Value detail::filtered(Value x, Value filter, bool correlates, ConvolveMode mode
 
   // Where there are few results, as between two like signals, the direct way is still the shorter.
   int64_t results = 1;
-  for (const Stretch& s : stretches) results *= std::min(s.count, most_direct_taps);
-  const bool is_small = filter->size() <= most_direct_taps || results <= 16;
+  for (const Stretch& s : stretches) results *= s.count;
+  const bool is_small = filter->size() <= most_direct_taps(x->device) || results <= 16;
   if (method == ConvolveMethod::direct ||
       (method == ConvolveMethod::automatic && (is_small || !is_inexact(type))))
     return graph::sealed(ops::cast(directly(name, std::move(x), filter, stretches), type));

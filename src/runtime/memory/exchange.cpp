@@ -56,7 +56,8 @@ public:
       auto& [block, moved] = buffers_[at / step % 2];
       if (const int64_t earlier = at - 2 * step; earlier >= 0) {
         moved->wait();
-        if (stream == Stream::down) copy_past_cache(all.to + earlier, block.data(), bytes_at(earlier));
+        if (stream == Stream::down)
+          copy_past_cache(all.to + earlier, block.data(), bytes_at(earlier));
       }
       if (at >= all.width) continue;
       if (stream == Stream::up) std::memcpy(block.data(), all.from + at, bytes_at(at));
