@@ -12,12 +12,13 @@ from bridge import AfxError, call, library
 api = ctypes.pythonapi
 api.PyCapsule_GetPointer.restype = ctypes.c_void_p
 api.PyCapsule_New.restype = ctypes.py_object
-USED = b"used_dltensor"  # A capsule does not copy its name.
+# A capsule does not copy its name.
+USED = {name: b"used_" + name for name in (b"dltensor", b"dltensor_versioned")}
 
 
 def taken(capsule, name=b"dltensor"):
     pointer = ctypes.c_void_p(api.PyCapsule_GetPointer(ctypes.py_object(capsule), name))
-    api.PyCapsule_SetName(ctypes.py_object(capsule), USED)
+    api.PyCapsule_SetName(ctypes.py_object(capsule), USED[name])
     return pointer
 
 

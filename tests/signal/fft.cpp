@@ -80,7 +80,7 @@ TEST_CASE("a transform is a lazy step, and its scaling costs no kernel", "[signa
     const Stats cost = cost_of([&] { eval(work()); });
     return std::pair(cost.kernel_launches, cost.library_calls);
   };
-  using Counts = decltype(counts([&] { return z; }));
+  using Counts = std::pair<int64_t, int64_t>;
   CHECK(cost_of([&] { fft2(z); }).library_calls == 0);
   CHECK(lacks(explain(fft(z)), {"fft, float32, lengths (16,), 8 times"}) == "");
   CHECK(counts([&] { return fft2(z); }) == Counts(0, 1));
@@ -88,6 +88,9 @@ TEST_CASE("a transform is a lazy step, and its scaling costs no kernel", "[signa
   CHECK(counts([&] { return abs(ifft(z)); }) == Counts(1, 1));
   CHECK(counts([&] { return ifft(fft(z) * gain); }) == Counts(1, 2));
   CHECK(counts([&] { return irfft(rfft(gain) * 3); }) == Counts(1, 2));
+  // A plane is mirrored without a pass over the whole spectrum.
+  const Array<c64> wide = sample<c64>({8, 129});
+  CHECK(explain(irfft2(wide * exp(wide))).find("several") == std::string::npos);
   CHECK_VALUES(ifft(fft(z) * 3), 3 * z, 1e-6);
   CHECK_VALUES(irfft(rfft(gain) * 3), 3 * gain, 1e-6);
 

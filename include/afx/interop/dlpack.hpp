@@ -97,7 +97,12 @@ Array<T> from_dlpack(Managed* managed, CudaStream stream = nullptr) {
                          axes(tensor.shape),
                          {.stream = stream},
                          detail::dlpack_device(tensor.device)};
-  if (tensor.strides != nullptr) memory.options.strides = axes(tensor.strides);
+  if (tensor.strides != nullptr) {
+    // CuPy divides a negative number of bytes by the element's size as if it were unsigned.
+    Shape& strides = memory.options.strides.emplace();
+    for (const std::uint64_t stride : axes(tensor.strides))
+      strides.push_back(static_cast<std::int64_t>(stride * sizeof(T)) / std::int64_t{sizeof(T)});
+  }
   return detail::Access::make<T, detail::Kind::array>(detail::adopted(memory, owner));
 }
 

@@ -20,6 +20,7 @@ struct Fourier {
   std::optional<Shape> lengths = {};
   std::optional<Shape> axes = {};
   FftNorm norm = FftNorm::backward;
+  bool is_hermitian = false; ///< The spectrum is known to be that of a real signal.
 
   template <std::size_t N> void set(const Axes<N>& chosen) { axes = chosen.list; }
   void set(FftNorm chosen) { norm = chosen; }

@@ -186,6 +186,7 @@ private:
     if (operands_ + copies * (array_operands(term) - 1) > max_kernel_operands)
       return "the kernel has reached its limit of operands";
     if (term.form == Form::reduce) return {};
+    if (copies * need.points <= term.size() / 8 && is_computed_whole(id)) return {};
 
     if (copies > 1 && copies * estimate.cost > (expands(id) ? 16 : 1) * cheap)
       return "it is read at several offsets";
@@ -199,6 +200,9 @@ private:
       return "several kernels need it";
     return {};
   }
+
+  /// By another kernel, which a small part of it, needed here, should not force to store it.
+  bool is_computed_whole(int id) const { return estimates_[id].kernels > 0; }
 
   int array_operands(const Term& term) const {
     return static_cast<int>(

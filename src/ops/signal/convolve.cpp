@@ -14,7 +14,10 @@ using namespace ops;
 namespace {
 
 /// Past this, transforms are faster.
-int64_t most_direct_taps(Device device) { return runtime::plans_for_gpu(device) ? 256 : 100; }
+int64_t most_direct_taps(const Value& filter) {
+  if (!runtime::plans_for_gpu(filter->device)) return 100;
+  return squeezed(filter->shape).ndim() == 2 && !is_complex(filter->type) ? 512 : 256;
+}
 
 /// The part of a full convolution that is wanted, along one axis of the signal.
 struct Stretch {
@@ -96,7 +99,7 @@ Value by_spectra(const char* name, Value x, Value filter, std::span<const Stretc
     lengths.push_back(fast_length(std::max(s.length + s.taps - 1 - s.first, s.first + s.count)));
   detail::Fourier how{name, detail::any_rank, false, !is_complex(x->type), lengths};
   Value product = fourier_transform(std::move(x), how) * fourier_transform(std::move(filter), how);
-  how.is_inverse = true;
+  how.is_inverse = how.is_hermitian = true;
   Value result = fourier_transform(std::move(product), how);
   for (const Stretch& s : stretches) result = narrowed(std::move(result), s.axis, s.first, s.count);
   return result;
@@ -117,7 +120,7 @@ Value detail::filtered(Value x, Value filter, bool correlates, ConvolveMode mode
   // Where there are few results, as between two like signals, the direct way is still the shorter.
   int64_t results = 1;
   for (const Stretch& s : stretches) results *= s.count;
-  const bool is_small = filter->size() <= most_direct_taps(x->device) || results <= 16;
+  const bool is_small = filter->size() <= most_direct_taps(filter) || results <= 16;
   if (method == ConvolveMethod::direct ||
       (method == ConvolveMethod::automatic && (is_small || !is_inexact(type))))
     return graph::sealed(ops::cast(directly(name, std::move(x), filter, stretches), type));

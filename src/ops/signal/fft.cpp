@@ -90,7 +90,6 @@ Value made_hermitian(const Value& x, std::span<const Line> lines) {
 Value transformed(Value x, std::span<const Line> lines, bool is_inverse, bool is_real,
                   double scale) {
   ir::Fft call{.precision = real_type(x->type), .is_inverse = is_inverse, .is_real = is_real};
-  if (call.destroys_input()) x = made_hermitian(x, lines);
   const int rank = x->shape.ndim();
   Shape result = x->shape;
   Shape own;
@@ -164,9 +163,12 @@ Value detail::fourier_transform(Value x, const Fourier& how) {
        rest = rest.first(rest.size() - calls.back().size()))
     calls.push_back(rest.last(std::min<std::size_t>(rest.size(), ir::Fft::max_rank)));
   if (how.is_inverse) std::reverse(calls.begin(), calls.end());
-  for (const auto& part : calls)
-    x = transformed(std::move(x), part, how.is_inverse, is_real && &part.back() == &lines.back(),
+  for (const auto& part : calls) {
+    const bool has_real_line = is_real && &part.back() == &lines.back();
+    if (has_real_line && how.is_inverse && !how.is_hermitian) x = made_hermitian(x, part);
+    x = transformed(std::move(x), part, how.is_inverse, has_real_line,
                     &part == &calls.back() ? scale : 1);
+  }
   return graph::sealed(x->type == type ? std::move(x) : ops::apply(Op::real, {x}));
 }
 

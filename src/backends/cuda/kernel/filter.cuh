@@ -56,16 +56,38 @@ template <class K> struct FilterSchedule {
     }
   }
 
-  static AFX_INLINE void fill(const Args& a, const At& corner, Memory& memory) {
-    constexpr int count = (height * width + K::threads - 1) / K::threads;
+  /// A thread's share of some columns of the tile. All of it is on its way before any is used.
+  template <int First, int Width> struct Band {
+    static constexpr int count = (height * Width + K::threads - 1) / K::threads;
     Pack<T, 1> elements[count];
-    AFX_UNROLL
-    for (int e = 0; e < count; ++e) {
-      const u32 place = threadIdx.x + e * K::threads;
-      At at = corner;
-      advance<Down, last - 1>(a, at, min(place / width, height - 1));
-      advance<Across, last>(a, at, place % width);
-      K::Left::load(a, at, elements[e]);
+
+    AFX_INLINE void fetch(const Args& a, const At& corner) {
+      AFX_UNROLL
+      for (int e = 0; e < count; ++e) {
+        const u32 place = threadIdx.x + e * K::threads;
+        At at = corner;
+        advance<Down, last - 1>(a, at, min(place / Width, height - 1));
+        advance<Across, last>(a, at, First + place % Width);
+        K::Left::load(a, at, elements[e]);
+      }
+    }
+
+    AFX_INLINE void put(Memory& memory) const {
+      AFX_UNROLL
+      for (int e = 0; e < count; ++e)
+        if (const u32 place = threadIdx.x + e * K::threads; place < height * Width)
+          memory.signal[place / Width][First + place % Width] = elements[e][0];
+    }
+  };
+
+  /// With the margin apart, a thread stays in one column, and works out its address once.
+  static AFX_INLINE void fill(const Args& a, const At& corner, Memory& memory) {
+    Band<0, Across::results> body;
+    body.fetch(a, corner);
+    if constexpr (Across::taps > 1) {
+      Band<Across::results, Across::taps - 1> margin;
+      margin.fetch(a, corner);
+      margin.put(memory);
     }
 #pragma unroll 1
     for (u32 place = threadIdx.x; place < Down::taps * Across::taps; place += K::threads) {
@@ -76,10 +98,7 @@ template <class K> struct FilterSchedule {
       K::Right::load(a, at, tap);
       memory.taps[place % Across::taps][place / Across::taps] = tap[0];
     }
-    AFX_UNROLL
-    for (int e = 0; e < count; ++e)
-      if (const u32 place = threadIdx.x + e * K::threads; place < height * width)
-        memory.signal[place / width][place % width] = elements[e][0];
+    body.put(memory);
     __syncthreads();
   }
 
