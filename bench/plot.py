@@ -20,7 +20,7 @@ def draw(axes: Any, rows: list[dict[str, Any]]) -> None:
     for peer, colour in zip(peers, ["C0", "C9", "C2", "C1", "C4"], strict=False):
         times = [row["peers_us"].get(peer) for row in rows]
         axes.loglog(sizes, times, ".-", color=colour, linewidth=1, label=peer)
-    axes.set_ylim(bottom=min(row["fused_us"] for row in rows) / 2, auto=None)
+    axes.set_ylim(bottom=min(row["fused_us"] for row in rows) / 2)
     floors = [row.get("floor_us") for row in rows]
     axes.loglog(sizes, floors, ":", color="black", label="floor")
     axes.set(title=rows[0]["id"], xlabel="elements", ylabel="microseconds a call")

@@ -138,6 +138,8 @@ Capture::Capture(const Request& request) {
   const Traversal traversal(starts);
   const SmallVector<Standing> standings = assess(traversal, request);
   nodes = traversal.nodes();
+  for (const Node* node : nodes)
+    if (node->is_split) refuse_split("be read or written as a whole", node->shape);
 
   BufferNumbers buffers;
   SmallVector<int> inputs;
@@ -173,9 +175,7 @@ Capture::Capture(const Request& request) {
                           [&](const Solver& solver) { trace.solver(solver.call, solver.types); },
                           [&](const Result& result) { trace.result(result.position); },
                           [&](const Transform& transform) { trace.transform(transform.call); },
-                          [&](const Split&) {
-                            refuse_split("be read or written as a whole", node->shape);
-                          }},
+                          [](const Split&) {}},
                node->form);
   }
   if (request.destination != nullptr)

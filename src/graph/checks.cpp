@@ -74,6 +74,7 @@ void settle_checks(const Value& x) {
 
 void afx::detail::verify(const Value& x) {
   const runtime::Lock lock;
-  graph::settle_checks(x);
-  if (x->checks != nullptr) x->checks->front()->raise(x->checks->front()->code);
+  const Value& own = graph::own_part(x);
+  graph::settle_checks(own);
+  if (own->checks != nullptr) own->checks->front()->raise(own->checks->front()->code);
 }

@@ -77,7 +77,9 @@ enum class Routine : std::uint8_t {
   syevd, ///< A, of which the lower triangle is used; writes the eigenvalues.
   /// A; writes the complex eigenvalues and, with vectors, the right ones, packed as LAPACK does.
   geev,
-  sort ///< Unsigned keys, each column sorted stably; writes the int32 row that each came from.
+  /// Unsigned keys, each column sorted stably; with vectors, writes the int32 row that each came
+  /// from.
+  sort
 };
 
 constexpr const char* name_of(Blas routine) {
@@ -95,7 +97,7 @@ struct Solver {
   Routine routine;
   DType type = DType::float32;
   Transpose op = Transpose::none; ///< Of the matrix that getrs or trsm divides by.
-  bool vectors = true;            ///< gesvd, gesvj, syevd, geev
+  bool vectors = true;            ///< gesvd, gesvj, syevd, geev, sort
   int m = 0;
   int n = 0;
   int k = 0;

@@ -260,7 +260,13 @@ private:
     if (reducer == Reducer::moments) {
       const Value wide = cast(x, DType::float64);
       const Value mean = fold(Reducer::sum, wide, over) / over.count;
-      const Value spread = fold(Reducer::sum, ops::apply(Op::square, {wide - mean}), over);
+      // The sum of the deviations travels with that of their squares, and makes up for the
+      // rounding of the mean.
+      const Value off = wide - mean;
+      const Value sums =
+          fold(Reducer::sum, ops::apply(Op::join_parts, {cast(off * off, type_), off}), over);
+      const Value drift = ops::apply(Op::imag, {sums});
+      const Value spread = maximum(ops::apply(Op::real, {sums}) - drift * drift / over.count, 0);
       return ops::apply(Op::join_parts, {cast(mean, type_), spread});
     }
     Shape places = x->shape;

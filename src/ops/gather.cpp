@@ -23,7 +23,8 @@ Value ops::checked_indices(const char* operation, const Value& indices, int axis
     fail<IndexError>("{}: axis {} of shape {} has nothing to index", operation, axis, text(shape));
 
   Value safe = clip(where(given < 0, given + extent, given), 0, extent - 1);
-  const Value offenders = where((given < -extent) | (given >= extent), given, 0);
+  const Value& own = graph::own_part(given);
+  const Value offenders = where((own < -extent) | (own >= extent), own, 0);
   graph::add_check({&safe, 1}, fold_all(ir::Reducer::max, cast(offenders, DType::uint64)),
                    [=](int64_t index) {
                      fail<IndexError>("{}: {} is out of range for axis {} of shape {}", operation,

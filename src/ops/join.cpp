@@ -129,8 +129,14 @@ Value detail::concatenated(std::vector<Value> pieces, Axis axis) {
   std::erase_if(pieces, [](const Value& piece) { return piece->size() == 0; });
   if (pieces.empty()) return ops::zeros(first->type, shape, first->device);
   if (pieces.size() == 1) return pieces[0];
-  return (pieces.size() <= most_fused_pieces ? chosen_among : copied_together)(pieces, along,
-                                                                               shape);
+  if (pieces.size() <= most_fused_pieces) return chosen_among(pieces, along, shape);
+  if (std::none_of(pieces.begin(), pieces.end(), [](const Value& x) { return x->is_split; }))
+    return copied_together(pieces, along, shape);
+  // A split array cannot be written piece by piece.
+  const auto middle = pieces.begin() + std::ssize(pieces) / 2;
+  return concatenated(
+      {concatenated({pieces.begin(), middle}, along), concatenated({middle, pieces.end()}, along)},
+      along);
 }
 
 Value detail::stacked(std::vector<Value> pieces, Axis axis) {

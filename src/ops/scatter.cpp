@@ -55,19 +55,8 @@ Value offsets_of(const Value& x, int axis, const Value& indices) {
 }
 
 Value with_totals(const Value& x, int axis, const Value& indices, const Value& terms) {
-  const Value offsets = offsets_of(x, axis, indices);
-  const auto totals_of = [&](const Value& part) {
-    return graph::reshape(is_inexact(part->type)
-                              ? real_totals(x->size(), offsets, cast(part, DType::float64),
-                                            indices->size(), part->type)
-                              : integer_totals(x->size(), offsets, cast(part, DType::int64)),
-                          x->shape);
-  };
-  const Value totals =
-      !is_complex(x->type)
-          ? totals_of(terms)
-          : apply(Op::join_parts, {cast(totals_of(apply(Op::real, {terms})), DType::complex128),
-                                   totals_of(apply(Op::imag, {terms}))});
+  const Value totals = graph::reshape(
+      totals_at(x->size(), offsets_of(x, axis, indices), terms, indices->size()), x->shape);
   return cast(cast(x, totals->type) + totals, x->type);
 }
 
@@ -135,6 +124,16 @@ Value ops::real_totals(int64_t places, const Value& offsets, const Value& values
       where(greatest < infinity_bits, total * power_with_exponent(exponent_of(greatest)), special));
 }
 
+Value ops::totals_at(int64_t places, const Value& offsets, const Value& values, int64_t most) {
+  if (!is_inexact(values->type)) return integer_totals(places, offsets, cast(values, DType::int64));
+  const auto totals_of = [&](const Value& part) {
+    return real_totals(places, offsets, cast(part, DType::float64), most, part->type);
+  };
+  if (!is_complex(values->type)) return totals_of(values);
+  return apply(Op::join_parts, {cast(totals_of(apply(Op::real, {values})), DType::complex128),
+                                totals_of(apply(Op::imag, {values}))});
+}
+
 Value detail::added_at(const Value& x, const Value& indices, const Source& values, Axis axis) {
   const int along = checked_axis("scatter_add", axis.index, x->shape);
   const Value places = checked_indices("scatter_add", indices, along, x->shape);
@@ -142,7 +141,7 @@ Value detail::added_at(const Value& x, const Value& indices, const Source& value
   const Value terms = fitted("scatter_add", as_array(values, x->type, x->device), offsets->shape);
   graph::require_same_device("scatter_add", x->device, terms->device);
   if (offsets->size() == 0) return x;
-  if (8 * places->size() > x->shape[along])
+  if (8 * places->size() > x->shape[along] || places->is_split || terms->is_split)
     return graph::sealed(with_totals(x, along, places, terms));
 
   // Few places are named, so they are taken out, added to, and put back.

@@ -20,4 +20,7 @@ Value integer_totals(int64_t places, const Value& offsets, const Value& values);
 Value real_totals(int64_t places, const Value& offsets, const Value& values, int64_t most,
                   DType precision);
 
+/// Either of those, as suits the values. The totals are int64, float64 or complex128.
+Value totals_at(int64_t places, const Value& offsets, const Value& values, int64_t most);
+
 } // namespace afx::ops

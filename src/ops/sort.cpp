@@ -58,13 +58,8 @@ Value swapped(Value x, int axis) {
   return detail::permuted(std::move(x), axes);
 }
 
-struct Sorted {
-  Value keys;
-  Value origins;
-};
-
 /// Along the last axis. `keys` is a new node, and so will be stored row-major.
-Sorted sort_lines(const char* operation, Value keys) {
+std::vector<Value> sort_lines(const char* operation, Value keys, bool with_origins) {
   const Shape shape = keys->shape;
   const int64_t length = shape[shape.ndim() - 1];
   if (length == 1 || keys->size() == 0) return {keys, cast(keys, DType::int64) * 0};
@@ -74,11 +69,20 @@ Sorted sort_lines(const char* operation, Value keys) {
                      operation, lines, length);
   const ir::Solver call{.routine = ir::Routine::sort,
                         .type = keys->type,
+                        .vectors = with_origins,
                         .m = static_cast<int>(length),
                         .n = static_cast<int>(lines)};
-  const std::vector<Value> results =
-      graph::solver(call, {std::move(keys)}, {{DType::int32, shape}});
-  return {results[0], cast(results[1], DType::int64)};
+  return with_origins ? graph::solver(call, {std::move(keys)}, {{DType::int32, shape}})
+                      : graph::solver(call, {std::move(keys)}, {});
+}
+
+Value sorted_keys(const char* operation, Value keys) {
+  return sort_lines(operation, std::move(keys), false)[0];
+}
+
+/// Where each of the sorted keys came from.
+Value origins_of(const char* operation, Value keys) {
+  return cast(sort_lines(operation, std::move(keys), true)[1], DType::int64);
 }
 
 /// The reduced axes, as one last axis.
@@ -97,16 +101,15 @@ Value lines_of(Value x, const Reduced& over) {
 Value detail::sorted(Value x, Axis axis) {
   const int along = checked_axis("sort", axis.index, x->shape);
   const Keys keys(x->type);
-  const Value in_order = sort_lines("sort", keys.of(swapped(std::move(x), along))).keys;
+  const Value in_order = sorted_keys("sort", keys.of(swapped(std::move(x), along)));
   return swapped(graph::sealed(keys.elements(in_order)), along);
 }
 
 Value detail::sorting_order(Value x, Axis axis) {
   const int along = checked_axis("argsort", axis.index, x->shape);
   const Keys keys(x->type);
-  return swapped(
-      graph::sealed(sort_lines("argsort", keys.of_equals(swapped(std::move(x), along))).origins),
-      along);
+  return swapped(graph::sealed(origins_of("argsort", keys.of_equals(swapped(std::move(x), along)))),
+                 along);
 }
 
 std::pair<Value, Value> detail::greatest(const Value& x, std::int64_t k, Axis axis) {
@@ -115,7 +118,7 @@ std::pair<Value, Value> detail::greatest(const Value& x, std::int64_t k, Axis ax
     fail<ValueError>("topk: axis {} of shape {} does not have {} elements", along, text(x->shape),
                      k);
   const Value order =
-      swapped(sort_lines("topk", ~Keys(x->type).of_equals(swapped(x, along))).origins, along);
+      swapped(origins_of("topk", ~Keys(x->type).of_equals(swapped(x, along))), along);
   Value indices = narrowed(order, along, 0, k);
   Value values = graph::sealed(gathered_by_line(x, along, indices));
   return {std::move(values), std::move(indices)};
@@ -143,8 +146,7 @@ Value detail::insertion_points(const Value& list, const Source& values, Side sid
 Value detail::distinct(Value x) {
   const int64_t size = x->size();
   const Keys keys(x->type);
-  const Value in_order =
-      sort_lines("unique", keys.of_equals(graph::reshape(std::move(x), size))).keys;
+  const Value in_order = sorted_keys("unique", keys.of_equals(graph::reshape(std::move(x), size)));
   const Value at = graph::iota(size, in_order->device);
   const Value is_first = (at == 0) | (in_order != gathered(in_order, 0, maximum(at - 1, 0)));
   return graph::sealed(keys.elements(gathered(in_order, 0, nonzero_indices(is_first)[0])));
@@ -163,7 +165,7 @@ std::vector<Value> detail::quantiles(const char* name, Value x, std::span<const 
             graph::constant(cast_number(not_a_number, type), axes.shape, x->device)};
 
   const Keys keys(x->type);
-  const Value in_order = sort_lines(name, keys.of(lines_of(std::move(x), axes))).keys;
+  const Value in_order = sorted_keys(name, keys.of(lines_of(std::move(x), axes)));
   const auto ranked = [&](double rank) {
     const Value line =
         narrowed(in_order, in_order->shape.ndim() - 1, static_cast<int64_t>(rank), 1);

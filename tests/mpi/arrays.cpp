@@ -72,7 +72,11 @@ TEST_CASE_METHOD(InWorld, "split arrays compute what whole ones do", "[mpi]") {
   CHECK_SPLIT(pad(concatenate({x, table}, 1), {{0, 0}, {1, 0}}, 1));
   CHECK_SPLIT(table(argmax(x, 1)));
   CHECK_SPLIT(scatter_add(zeros<double>({4, 4}), argmax(x, 1), x));
+  CHECK_SPLIT(scatter_add(zeros<double>({400, 4}), 90 * argmax(x, 1), x));
+  CHECK_SPLIT(stack({x, x + 1, x + 2, x + 3, x + 4, x + 5, x + 6, x + 7, table}, 1));
 #undef CHECK_SPLIT
+  CHECK_VALUES(var(mpi::distribute(1e15 + Vector<double>{0.125, 0.25})), {0.00390625});
+  CHECK_NOTHROW(afx::check(split));
 }
 
 TEST_CASE_METHOD(InWorld, "collectives are lazy steps, and local work stays fused", "[mpi]") {
@@ -101,10 +105,16 @@ TEST_CASE_METHOD(InWorld, "ranks may read their results in any order, or never",
   }
   const Scalar<double> last = max(x);
   if (mpi::rank() == 0) CHECK(last.item() == 9);
+
+  const Array<double> table = counting({10});
+  const Array<double> looked_up = table(cast<int>(x));
+  mpi::barrier();
+  CHECK(lacks(explain(looked_up), {"all_reduce"}) != "");
 }
 
 TEST_CASE_METHOD(InWorld, "what a split array cannot do is named", "[mpi]") {
-  Array<double> x = mpi::distribute(sample({9, 2}));
+  Array<double> x =
+      split_at(sample({9, 2}), GENERATE(values<std::array<int64_t, 2>>({{3, 6}, {0, 9}})));
   Array<double> whole = sample({9, 2});
   CHECK_FAILS(ValueError, x.to_vector(), "(9, 2)", "mpi::all_gather(x)");
   CHECK_FAILS(ValueError, printed(x), "split across ranks");

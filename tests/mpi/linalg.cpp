@@ -20,6 +20,10 @@ TEST_CASE_METHOD(InWorld, "products insert their own collectives", "[mpi]") {
 
   const Array<double> batch = sample({13, 6, 6});
   CHECK_VALUES(mpi::all_gather(matmul(split_at(batch, ends), batch)), matmul(batch, batch), 1e-14);
+  const Array<double> one = batch(0);
+  CHECK_VALUES(mpi::all_gather(matmul(split_at(batch, ends), one)), matmul(batch, one), 1e-14);
+  const Array<double> columns = sample({13, 6, 1});
+  CHECK_VALUES(mpi::all_gather(matmul(one, split_at(columns, ends))), matmul(one, columns), 1e-14);
 }
 
 TEST_CASE_METHOD(InWorld, "tall QR, SVD and least squares", "[mpi]") {

@@ -64,7 +64,7 @@ TEST_CASE("filters of any type, view and size", "[signal]") {
 
 TEST_CASE("a small filter fuses, and a large one goes by FFT", "[signal]") {
   const Array<float> image = sample<float>({64, 90});
-  const Array<float> filter = sample<float>({20, 20});
+  const Array<float> filter = sample<float>({24, 24});
   const Array<float> small = filter(slice(0, 5), slice(0, 5));
   const Stats fused = cost_of([&] { eval(tanh(correlate(image, small / 25)) + 1); });
   CHECK(fused.kernel_launches == 1);

@@ -76,6 +76,17 @@ TEST_CASE("sums, scaling and mixed types", "[sparse]") {
   CHECK_FAILS(ShapeError, matmul(S, zeros<float>({9, 9, 9})), "vector or matrix");
 }
 
+TEST_CASE("sums of entries are as accurate as dense ones", "[sparse]") {
+  constexpr int n = 3'000'000;
+  const Vector<float> tenths = full<float>({n}, 0.1F);
+  const Vector<int> first = zeros<int>({n});
+  CHECK_VALUES(sum(sparse(first, arange<int>(n), tenths, {2, n}), 1), {n * double{0.1F}, 0}, 1e-7);
+  CHECK_VALUES(sparse(first, first, tenths, {1, 1}).to_dense(), {n * double{0.1F}}, 1e-7);
+  const Sparse<c64> S = sparse(first(slice(0, 2)), first(slice(0, 2)),
+                               Vector<c64>{c64(INFINITY, 1), c64(0, 2)}, {1, 1});
+  CHECK_VALUES(sum(S, 0), {c128(inf, 3)});
+}
+
 TEST_CASE("a sampled product forms nothing dense", "[sparse]") {
   const Matrix<double> A = thin_matrix<double>(12, 7);
   const Matrix<double> U = sample({12, 3});

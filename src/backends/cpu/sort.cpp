@@ -11,9 +11,12 @@ namespace {
 
 constexpr int64_t keys_per_task = 16 * kibibyte;
 
-/// Each key is joined with its position into one integer, an Item. Those are all different, so any
-/// sort of them is stable.
+/// An Item is a key, or a key joined with its position. Those are all different, so any sort of
+/// them is stable.
 template <class Key, class Item> struct Sorter {
+  static constexpr bool has_origins = sizeof(Item) > sizeof(Key);
+  static constexpr int origin_bits = has_origins ? 32 : 0;
+
   Key* keys;
   std::int32_t* origins;
   int64_t length;
@@ -21,14 +24,14 @@ template <class Key, class Item> struct Sorter {
 
   void sort_part(Item* items, int64_t first, int64_t count) const {
     for (int64_t i = 0; i < count; ++i)
-      items[i] = Item{keys[first + i]} << 32 | Item(first % length + i);
+      items[i] = Item{keys[first + i]} << origin_bits | Item(has_origins ? first % length + i : 0);
     boost::sort::pdqsort_branchless(items, items + count);
   }
 
   void unpack(const Item* items, int64_t first, int64_t count) const {
     for (int64_t i = 0; i < count; ++i) {
-      keys[first + i] = static_cast<Key>(items[i] >> 32);
-      origins[first + i] = static_cast<std::int32_t>(items[i]);
+      keys[first + i] = static_cast<Key>(items[i] >> origin_bits);
+      if constexpr (has_origins) origins[first + i] = static_cast<std::int32_t>(items[i]);
     }
   }
 
@@ -77,13 +80,13 @@ template <class Key, class Item> struct Sorter {
 
 void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
           runtime::Workspace& workspace) {
-  using std::uint32_t, std::uint64_t;
-  if (call.type == DType::uint32)
-    Sorter<uint32_t, uint64_t>{static_cast<uint32_t*>(keys), origins, call.m, call.n}.run(
-        workspace);
-  else
-    Sorter<uint64_t, __uint128_t>{static_cast<uint64_t*>(keys), origins, call.m, call.n}.run(
-        workspace);
+  const auto run = [&]<class Key, class Pair>(Key /*type*/, Pair /*type*/) {
+    auto* const first = static_cast<Key*>(keys);
+    if (origins == nullptr) Sorter<Key, Key>{first, origins, call.m, call.n}.run(workspace);
+    else Sorter<Key, Pair>{first, origins, call.m, call.n}.run(workspace);
+  };
+  if (call.type == DType::uint32) run(std::uint32_t{}, std::uint64_t{});
+  else run(std::uint64_t{}, __uint128_t{});
 }
 
 } // namespace afx::cpu

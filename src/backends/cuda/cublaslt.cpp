@@ -116,10 +116,14 @@ std::vector<ir::Algorithm> CublasLt::suggestions(Described& d, Alignments alignm
 
   std::vector<cublasLtMatmulHeuristicResult_t> results(most);
   int found = 0;
-  check(lt().cublasLtMatmulAlgoGetHeuristic(handle_, &d.operation, &d.a, &d.b, &d.c, &d.c, &wishes,
-                                            most, results.data(), &found));
-  std::vector<ir::Algorithm> best(found);
-  for (int i = 0; i < found; ++i) best[i] = std::bit_cast<ir::Algorithm>(results[i].algo);
+  const cublasStatus_t status = lt().cublasLtMatmulAlgoGetHeuristic(
+      handle_, &d.operation, &d.a, &d.b, &d.c, &d.c, &wishes, most, results.data(), &found);
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
+  check(status);
+  std::vector<ir::Algorithm> best;
+  for (const auto& result : std::span(results).first(found))
+    if (result.state == CUBLAS_STATUS_SUCCESS)
+      best.push_back(std::bit_cast<ir::Algorithm>(result.algo));
   return best;
 }
 
@@ -141,8 +145,10 @@ CublasLt::Described CublasLt::prepare(const ir::Gemm& call, const void* bias,
     d.algorithm = named;
   } else if (!is_plain(call)) {
     const std::vector<ir::Algorithm> best = suggestions(d, alignments, 1);
-    if (best.empty()) check(CUBLAS_STATUS_NOT_SUPPORTED);
-    d.algorithm = std::bit_cast<cublasLtMatmulAlgo_t>(best[0]);
+    if (!best.empty()) d.algorithm = std::bit_cast<cublasLtMatmulAlgo_t>(best[0]);
+    // TF32 is only a permission, so plain cuBLAS may do without it.
+    else if (call.adds_bias || call.arithmetic != ir::Arithmetic::tf32)
+      check(CUBLAS_STATUS_NOT_SUPPORTED);
   }
   return d;
 }

@@ -5,6 +5,7 @@
 #include "support/text.hpp"
 
 #include <bit>
+#include <climits>
 
 #define AFX_IMPORT_SOLVER(real, complex)                                                           \
   AFX_IMPORT(cusolverDnS##real);                                                                   \
@@ -79,6 +80,9 @@ template <class T> struct Call {
   int* integers(int i) const { return static_cast<int*>(arrays[i]); }
   int* info() const { return static_cast<int*>(arrays.back()); }
   V* scratch(int64_t elements) const {
+    // The older interface gives its sizes as int.
+    if (elements < 0)
+      throw DeviceError("cuSOLVER needs a workspace of more than 2^31 - 1 elements");
     return static_cast<V*>(workspace.reserve(int64_t{sizeof(V)} * elements));
   }
 
@@ -200,6 +204,12 @@ std::string Cusolver::version() {
 
 void Cusolver::solve(const ir::Solver& call, std::span<void* const> arrays,
                      runtime::Workspace& workspace) const {
+  using enum ir::Routine;
+  const bool counts_in_int =
+      call.routine <= laswp || call.routine == orgqr || call.routine == gesvj;
+  if (counts_in_int && int64_t{call.m} * call.n > INT_MAX)
+    fail<ShapeError>("cuSOLVER's {} takes at most 2^31 - 1 elements, and not {} by {}",
+                     name_of(call.routine), call.m, call.n);
   const Queue::Entered entered(queue_);
   // Not every routine writes `info` when it succeeds.
   cuda::check(driver().cuMemsetD32Async(std::bit_cast<CUdeviceptr>(arrays.back()), 0, call.batch,

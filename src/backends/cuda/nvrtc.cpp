@@ -34,6 +34,16 @@ struct Nvrtc {
   AFX_IMPORT(nvrtcGetCUBIN);
   AFX_IMPORT(nvrtcGetPTXSize);
   AFX_IMPORT(nvrtcGetPTX);
+
+  /// NVRTC loads this by name, which fails if the toolkit is not on the loader's path.
+  SharedLibrary builtins{toolkit_file(fmt::format("libnvrtc-builtins.so.{}", version()))};
+
+  std::string version() const {
+    int major = 0;
+    int minor = 0;
+    nvrtcVersion(&major, &minor);
+    return fmt::format("{}.{}", major, minor);
+  }
 };
 
 const Nvrtc& nvrtc() { return runtime::immortal<Nvrtc>(); }
@@ -84,17 +94,15 @@ public:
     const int known = nearest_known(capability);
     emits_ptx_ = known != capability;
     architecture_ = fmt::format("{}_{}", emits_ptx_ ? "compute" : "sm", known);
-    int major = 0;
-    int minor = 0;
-    check(nvrtc().nvrtcVersion(&major, &minor));
-    version_ = fmt::format("NVRTC {}.{}", major, minor);
+    version_ = "NVRTC " + nvrtc().version();
     // Contraction into FMA would make a result depend on what it is fused with.
     options_ = {"--gpu-architecture=" + architecture_, "--std=c++17", "--fmad=false",
                 "--device-as-default-execution-space", "--minimal"};
     // NVRTC's own cache would start the driver, and it would raise the process's stack limit.
-    if (major >= 13) options_.insert(options_.end(), {"--no-cache", "--modify-stack-limit=false"});
-    fingerprint_ = runtime::digest(
-        fmt::format("{}.{} {} {}", major, minor, fmt::join(options_, " "), prelude_text));
+    if constexpr (CUDA_VERSION >= 13000)
+      options_.insert(options_.end(), {"--no-cache", "--modify-stack-limit=false"});
+    fingerprint_ =
+        runtime::digest(fmt::format("{} {} {}", version_, fmt::join(options_, " "), prelude_text));
   }
 
   std::string architecture() const override { return architecture_; }

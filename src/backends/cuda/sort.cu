@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(threads)
     const int i = threadIdx.x * items_per_thread + k;
     if (i >= held) break;
     keys[first + i] = items[k].key;
-    origins[first + i] = items[k].origin;
+    if (origins != nullptr) origins[first + i] = items[k].origin;
   }
 }
 
@@ -69,7 +69,9 @@ template <class Key> cudaError_t sort_long_lines(const SortJob& job) {
       job.lines < 32 || job.length > 1 << 20 ? 1 : std::min(job.lines, INT_MAX / job.length);
   const int64_t most = int64_t{batch} * job.length;
   auto* const spare_keys = static_cast<Key*>(job.reserve(most * sizeof(Key)));
-  auto* const spare_origins = static_cast<int32_t*>(job.reserve(most * sizeof(int32_t)));
+  const bool has_origins = job.origins != nullptr;
+  auto* const spare_origins =
+      static_cast<int32_t*>(has_origins ? job.reserve(most * sizeof(int32_t)) : nullptr);
   void* storage = nullptr;
   std::size_t storage_bytes = 0;
 
@@ -77,11 +79,19 @@ template <class Key> cudaError_t sort_long_lines(const SortJob& job) {
     const auto lines = static_cast<int>(std::min<int64_t>(batch, job.lines - line));
     const int count = lines * job.length;
     cub::DoubleBuffer<Key> keys(static_cast<Key*>(job.keys) + line * job.length, spare_keys);
-    cub::DoubleBuffer<int32_t> origins(job.origins + line * job.length, spare_origins);
+    cub::DoubleBuffer<int32_t> origins(job.origins + (has_origins ? line * job.length : 0),
+                                       spare_origins);
     const auto starts =
         thrust::make_transform_iterator(thrust::make_counting_iterator(0), LineStart{job.length});
     const auto run = [&] {
       constexpr int bits = 8 * sizeof(Key);
+      if (!has_origins)
+        return batch == 1
+                   ? cub::DeviceRadixSort::SortKeys(storage, storage_bytes, keys, count, 0, bits,
+                                                    job.stream)
+                   : cub::DeviceSegmentedRadixSort::SortKeys(storage, storage_bytes, keys, count,
+                                                             lines, starts, starts + 1, 0, bits,
+                                                             job.stream);
       return batch == 1 ? cub::DeviceRadixSort::SortPairs(storage, storage_bytes, keys, origins,
                                                           count, 0, bits, job.stream)
                         : cub::DeviceSegmentedRadixSort::SortPairs(storage, storage_bytes, keys,
@@ -98,8 +108,9 @@ template <class Key> cudaError_t sort_long_lines(const SortJob& job) {
       if (const cudaError_t status = run()) return status;
       storage = job.reserve(static_cast<int64_t>(storage_bytes) + 1);
     }
-    number_lines<<<(count - 1) / threads + 1, threads, 0, job.stream>>>(origins.Current(),
-                                                                        job.length, count);
+    if (has_origins)
+      number_lines<<<(count - 1) / threads + 1, threads, 0, job.stream>>>(origins.Current(),
+                                                                          job.length, count);
     if (const cudaError_t status = run()) return status;
     if (const cudaError_t status = bring_back(keys)) return status;
     if (const cudaError_t status = bring_back(origins)) return status;

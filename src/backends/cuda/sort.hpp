@@ -13,7 +13,7 @@ namespace afx::cuda {
 struct SortJob {
   void* keys;
   int key_bytes;
-  std::int32_t* origins;
+  std::int32_t* origins; ///< Null if they are not wanted.
   int length;
   int lines;
   CUstream stream;

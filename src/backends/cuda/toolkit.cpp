@@ -7,7 +7,10 @@
 namespace afx::cuda {
 
 std::vector<std::string> toolkit_library(const std::string& name, int version) {
-  const std::string file = fmt::format("lib{}.so.{}", name, version);
+  return toolkit_file(fmt::format("lib{}.so.{}", name, version));
+}
+
+std::vector<std::string> toolkit_file(const std::string& file) {
   std::vector<std::string> candidates{file};
   if (const char* home = std::getenv("CUDA_HOME"))
     candidates.push_back(fmt::format("{}/lib64/{}", home, file));

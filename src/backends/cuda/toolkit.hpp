@@ -14,4 +14,7 @@ namespace afx::cuda {
 /// afx was built with.
 std::vector<std::string> toolkit_library(const std::string& name, int version);
 
+/// Where to look for a file of this name.
+std::vector<std::string> toolkit_file(const std::string& file);
+
 } // namespace afx::cuda

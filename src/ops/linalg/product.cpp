@@ -103,7 +103,8 @@ Value product(Value a, Value b) {
     };
     Value rows = a;
     Value columns = b;
-    if (inner > tiny && shape->elements() > 0) merge_batch(rows, columns);
+    if (inner > tiny && shape->elements() > 0 && !a->is_split && !b->is_split)
+      merge_batch(rows, columns);
     if (suits_blas(rows->shape, columns->shape, type != carrier)) {
       Value result = by_blas(carried(rows), carried(columns), *shape);
       if (!is_inexact(type)) result = graph::cast(std::move(result), DType::int64);

@@ -1,6 +1,5 @@
 #include "ops/scatter.hpp"
 #include "ops/sparse/triplets.hpp"
-#include "support/number.hpp"
 
 #include <afx/ops/join.hpp>
 #include <afx/sparse/arithmetic.hpp>
@@ -94,10 +93,14 @@ Compressed detail::sampled(const Compressed& s, Value u, Value v) {
 }
 
 Value detail::sums_along(const Compressed& s, Axis axis) {
-  const Compressed by_rows =
-      checked_axis("sum", axis.index, s.shape()) == 1 ? s : transposed(s, false);
-  return sparse_product(by_rows, graph::constant(cast_number(1, s.values->type), by_rows.shape()[1],
-                                                 s.values->device));
+  const int kept = 1 - checked_axis("sum", axis.index, s.shape());
+  const DType type = s.values->type;
+  Value zero = ops::zeros(type, s.shape()[kept], s.values->device);
+  if (s.values->size() == 0) return zero;
+  const Triplets entries = triplets_of(s);
+  const Value lines = ops::cast(kept == 0 ? entries.rows : entries.columns, DType::int64);
+  const Value totals = totals_at(zero->size(), lines, s.values, s.shape()[1 - kept]);
+  return graph::sealed(zero + ops::cast(totals, type));
 }
 
 Value detail::diagonal_of(const Compressed& s) {

@@ -4,10 +4,8 @@
 #include "ops/scan.hpp"
 #include "ops/scatter.hpp"
 #include "ops/sparse/triplets.hpp"
-#include "support/number.hpp"
 
 #include <afx/ops/count.hpp>
-#include <afx/ops/join.hpp>
 #include <afx/ops/sort.hpp>
 
 #include <climits>
@@ -83,18 +81,6 @@ Value previous_of(const Value& list) {
   return gathered(list, 0, maximum(graph::iota(list->size(), list->device) - 1, 0));
 }
 
-/// The sum of each run of values, as a product with a sparse matrix that has a row for each.
-Value run_totals(const Value& values, const Value& starts) {
-  const auto count = static_cast<int>(values->size());
-  const auto runs = static_cast<int>(starts->size());
-  const Device device = values->device;
-  return graph::transform(ir::SparseProduct{runs, count, count, 1, values->type}, values->type,
-                          runs,
-                          {cast(detail::padded(starts, {0, 1}, count), DType::int32),
-                           cast(graph::iota(count, device), DType::int32),
-                           graph::constant(cast_number(1, values->type), count, device), values});
-}
-
 } // namespace
 
 Compressed ops::compress(const char* operation, const Triplets& entries, const Shape& shape) {
@@ -113,7 +99,8 @@ Compressed ops::compress(const char* operation, const Triplets& entries, const S
   if (const Value repeats = is_later & (places == previous_of(places)); first_where(repeats)) {
     const Value starts = detail::nonzero_indices(~repeats)[0];
     places = gathered(places, 0, starts);
-    values = run_totals(values, starts);
+    const Value runs = running(ir::Reducer::sum, cast(~repeats, DType::int64), 0) - 1;
+    values = cast(totals_at(starts->size(), runs, values, values->size()), values->type);
   }
   return assembled(shape, marks_up_to((places >> 32) + 1, shape[0] + 1), places & UINT32_MAX,
                    std::move(values));

@@ -74,7 +74,9 @@ struct Runner {
       for (const auto& [start, stride] : step.arrays) arrays.push_back(at(start) + item * stride);
       PooledWorkspace workspace(context.memory);
       if (call.routine == ir::Routine::sort)
-        context.backend->sort(call, arrays[0], static_cast<std::int32_t*>(arrays[1]), workspace);
+        context.backend->sort(call, arrays[0],
+                              static_cast<std::int32_t*>(call.vectors ? arrays[1] : nullptr),
+                              workspace);
       else context.backend->library().solve(call, arrays, workspace);
     }
   }

@@ -89,8 +89,10 @@ AFX_INLINE void finish_sum(const typename K::Args& a, const typename K::At& at, 
   }
 
 AFX_SCATTER(scatter_lanes, to[at[l]] = x[l])
+// Atomics are the slow part, so those that would change nothing are left out. A maximum only grows,
+// which makes a stale reading of it safe.
 AFX_SCATTER(scatter_add_lanes,
-            atomicAdd(reinterpret_cast<u64*>(to + at[l]), static_cast<u64>(x[l])))
-AFX_SCATTER(scatter_max_lanes, atomicMax(to + at[l], x[l]))
+            if (x[l] != 0) atomicAdd(reinterpret_cast<u64*>(to + at[l]), static_cast<u64>(x[l])))
+AFX_SCATTER(scatter_max_lanes, if (x[l] > __ldcg(to + at[l])) atomicMax(to + at[l], x[l]))
 
 } // namespace afx::prelude
