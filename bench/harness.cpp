@@ -30,14 +30,19 @@ void Run::measure(const std::function<void()>& work) {
   afx::reset_stats();
   work();
   row_.cost = afx::stats();
-  if (!is_timed_) return;
+  if (mode_ == Mode::check) return;
   row_.fused = afx::timeit(work);
+  if (mode_ == Mode::profile) {
+    const afx::Profile profile;
+    for (int call = 0; call < 10; ++call) work();
+    fmt::print("{}", profile.report());
+  }
   const afx::ScopedOptions guard({.fusion = false});
   row_.unfused = afx::timeit(work);
 }
 
 void Run::floor(const std::function<double()>& seconds) {
-  if (is_timed_) row_.floor = seconds();
+  if (mode_ != Mode::check) row_.floor = seconds();
 }
 
 void Run::floor_bytes(int64_t bytes) {
@@ -45,7 +50,7 @@ void Run::floor_bytes(int64_t bytes) {
 }
 
 void Run::eigen(const std::function<std::function<void()>()>& prepare) {
-  if (is_timed_ && afx::default_device().is_cpu()) row_.eigen = afx::timeit(prepare());
+  if (mode_ != Mode::check && afx::default_device().is_cpu()) row_.eigen = afx::timeit(prepare());
 }
 
 } // namespace bench

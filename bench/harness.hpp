@@ -48,9 +48,11 @@ struct Row {
 /// One workload's run: it makes its data, checks its results, and is timed.
 class Run {
 public:
+  enum class Mode : std::uint8_t { check, time, profile };
+
   /// `shrink` divides the number of elements.
-  Run(std::string id, int64_t shrink, bool is_timed)
-      : row_{std::move(id)}, shrink_(shrink), is_timed_(is_timed) {}
+  Run(std::string id, int64_t shrink, Mode mode)
+      : row_{std::move(id)}, shrink_(shrink), mode_(mode) {}
 
   int64_t count(int64_t full) const { return full / shrink_; }
   /// The side of a square matrix.
@@ -95,7 +97,7 @@ private:
 
   Row row_;
   int64_t shrink_;
-  bool is_timed_;
+  Mode mode_;
   afx::Rng rng_;
 };
 

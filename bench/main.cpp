@@ -14,7 +14,7 @@ namespace bench {
 namespace {
 
 constexpr const char* usage =
-    R"(usage: afx-bench [--json FILE] [--shrink N] [--check] [--list] [WORKLOAD...]
+    R"(usage: afx-bench [--json FILE] [--shrink N] [--check] [--profile] [--list] [WORKLOAD...]
        afx-bench --expression TEXT [NAME=[TYPE:]SHAPE...]
        afx-bench --csv FILE
 
@@ -24,6 +24,7 @@ with it.
   --json FILE  also write the results as JSON
   --shrink N   with 1/N of the elements; by default 1 on a GPU and 8 on the CPU
   --check      only check the results, at a small size
+  --profile    also show what each step takes, over ten calls
   --list       list the workloads
 
 --expression compiles a formula of your own, shows its plan, and times it fused and unfused. The
@@ -39,6 +40,7 @@ struct Arguments {
   std::string json;
   std::optional<int64_t> shrink;
   bool check = false;
+  bool profile = false;
   bool list = false;
   std::vector<Workload> workloads;
 };
@@ -67,6 +69,7 @@ Arguments parse(const std::vector<std::string>& words) {
     if (*word == "--json" && word + 1 != words.end()) arguments.json = *++word;
     else if (*word == "--shrink" && word + 1 != words.end()) arguments.shrink = divisor_in(*++word);
     else if (*word == "--check") arguments.check = true;
+    else if (*word == "--profile") arguments.profile = true;
     else if (*word == "--list") arguments.list = true;
     else if (std::any_of(all.begin(), all.end(), is_named))
       std::copy_if(all.begin(), all.end(), std::back_inserter(arguments.workloads), is_named);
@@ -131,7 +134,9 @@ void run(const Arguments& arguments) {
             arguments.shrink.value_or(arguments.check ? 1024
                                       : on_cpu        ? 8
                                                       : 1),
-            !arguments.check);
+            arguments.check     ? Run::Mode::check
+            : arguments.profile ? Run::Mode::profile
+                                : Run::Mode::time);
     workload.run(run);
     if (arguments.check) fmt::print("{} is right\n", workload.id);
     else print(run.row());

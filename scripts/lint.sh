@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Checks the format of all code and the manual's examples, and runs clang-tidy, ruff and mypy.
-# Build the default preset first.
+# Checks the format of all code, the manual's examples and the direction of includes, and runs
+# clang-tidy, ruff and mypy. Build the default preset first.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/packages.sh clang-format-19 clang-tidy-19 python3-venv clang-19 libc++-19-dev libdlpack-dev
+scripts/packages.sh clang-format-19 clang-tidy-22 python3-venv clang-19 libc++-19-dev libdlpack-dev
 tools=build/python-tools
 if [ ! -x $tools/bin/mypy ]; then
   python3 -m venv $tools
@@ -16,4 +16,5 @@ $tools/bin/ruff check
 $tools/bin/ruff format --check
 $tools/bin/mypy
 scripts/manual.py --check
-run-clang-tidy-19 -quiet -j "$(nproc)" -p build/default '(?<!_prelude)[.]c(pp|xx)$'
+scripts/layers.py
+run-clang-tidy-22 -quiet -j "$(nproc)" -p build/default '(?<!_prelude)[.]c(pp|xx)$'

@@ -2,6 +2,7 @@ find_package(Catch2 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
 add_executable(afx-tests
+  support/folder.cpp
   support/heap.cpp
   support/main.cpp
   support/simulation.cpp
@@ -39,11 +40,18 @@ add_executable(afx-tests
   sparse/making.cpp
   manual/functions.cpp
   manual/outside.cpp
+  engine/faults.cpp
   engine/fusion.cpp
+  engine/growth.cpp
   engine/loops.cpp
   engine/processes.cpp
   engine/promises.cpp
-  engine/random_programs.cpp
+  programs/actions.cpp
+  programs/products.cpp
+  programs/program.cpp
+  programs/search.cpp
+  fuzz/cuts.cpp
+  fuzz/readers.cpp
   memory/eviction.cpp
   memory/profile.cpp
   memory/simulated.cpp
@@ -62,8 +70,14 @@ target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Eigen3::Eigen fm
   nlohmann_json::nlohmann_json Threads::Threads)
 
 add_executable(afx-test-probe engine/probe.cpp)
-target_link_libraries(afx-test-probe PRIVATE afx::afx)
-add_dependencies(afx-tests afx-test-probe afx-cli)
+target_link_libraries(afx-test-probe PRIVATE afx::afx Threads::Threads)
+add_library(afx-test-saboteur MODULE engine/saboteur.cpp)
+target_compile_features(afx-test-saboteur PRIVATE cxx_std_20)
+target_link_libraries(afx-test-saboteur PRIVATE ${CMAKE_DL_LIBS})
+# It is also loaded into the compiler of kernels.
+target_compile_options(afx-test-saboteur PRIVATE -fno-sanitize=all)
+target_link_options(afx-test-saboteur PRIVATE -fno-sanitize=all)
+add_dependencies(afx-tests afx-test-probe afx-test-saboteur afx-cli)
 
 set(cache AFX_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels)
 
@@ -79,7 +93,7 @@ function(afx_suite name filter)
 endfunction()
 
 # One suite on every back end.
-foreach(part language io interop manual linalg signal sparse engine programs memory)
+foreach(part language io interop manual linalg signal sparse engine growth programs memory)
   set(filter [${part}])
   if(part STREQUAL engine)
     set(filter [engine],[large],[fork],[impossible])
@@ -99,8 +113,9 @@ afx_suite(internal [internal] AFX_DEVICE=cpu)
 
 if(AFX_HAS_CUDA)
   target_sources(afx-tests PRIVATE internal/cuda_source.cpp)
-  set_source_files_properties(engine/processes.cpp PROPERTIES COMPILE_DEFINITIONS AFX_HAS_CUDA)
+  target_compile_definitions(afx-tests PRIVATE AFX_HAS_CUDA)
   afx_suite(nvrtc [nvrtc] AFX_DEVICE=cpu)
+  afx_suite(cuda.ptx [ptx] AFX_DEVICE=cuda)
 endif()
 
 if(AFX_HAS_MPI)
@@ -119,6 +134,16 @@ endif()
 
 afx_unity_by_folder(afx-tests)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Without libFuzzer's flag it is built only to be checked.
+if(CMAKE_CXX_FLAGS MATCHES fuzzer)
+  add_executable(afx-fuzz fuzz/entry.cpp fuzz/readers.cpp support/folder.cpp)
+  target_link_options(afx-fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(afx-fuzz OBJECT fuzz/entry.cpp)
+endif()
+target_include_directories(afx-fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(afx-fuzz PRIVATE afx::afx fmt::fmt nlohmann_json::nlohmann_json)
 
 add_library(afx-refusals OBJECT language/refusals.cpp)
 target_link_libraries(afx-refusals PRIVATE afx::afx)

@@ -13,7 +13,7 @@ namespace afx::ir {
 static_assert(sizeof(prelude::Geometry) == sizeof(std::uint64_t) * ArgumentLayout::first_extent);
 
 const char* name_of(Reducer reducer) {
-  constexpr std::array names{"sum", "prod", "min", "max", "argmin", "argmax", "moments"};
+  constexpr std::array names{"sum", "sum", "prod", "min", "max", "argmin", "argmax", "moments"};
   return names[static_cast<std::size_t>(reducer)];
 }
 

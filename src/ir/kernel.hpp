@@ -14,7 +14,8 @@
 namespace afx::ir {
 
 /// `moments` gives a pair, as a complex128: the mean, and the sum of squared deviations from it.
-enum class Reducer : std::uint8_t { sum, prod, min, max, argmin, argmax, moments };
+/// `plain_sum` does not carry its rounding errors along, and is for terms that have bits to spare.
+enum class Reducer : std::uint8_t { sum, plain_sum, prod, min, max, argmin, argmax, moments };
 
 const char* name_of(Reducer reducer);
 DType result_type(Reducer reducer, DType input);
@@ -58,6 +59,8 @@ struct Operand {
   bool indirect = false;
   /// It runs across the lanes, and a GPU block turns its tile round in shared memory.
   bool staged = false;
+  /// An unrolled axis along which it lies in aligned runs of 16 bytes, which a GPU reads at once.
+  int aligned_axis = -1;
 };
 
 struct Value {

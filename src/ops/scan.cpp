@@ -33,10 +33,12 @@ Value ops::running(ir::Reducer reducer, const Value& x, int axis) {
   const Value before =
       where(positions(through->shape, 1, x->device) == 0, reducer == ir::Reducer::prod,
             gathered(through, 1, maximum(graph::iota(chunks, x->device) - 1, 0)));
-  const Value joined = apply(reducer == ir::Reducer::prod  ? Op::multiply
-                             : reducer == ir::Reducer::sum ? Op::add
-                                                           : Op::maximum,
-                             {before, graph::scan(reducer, pieces, 2)});
+  const bool is_widened_sum = reducer == ir::Reducer::sum && wide != x->type;
+  const Value joined =
+      apply(reducer == ir::Reducer::prod  ? Op::multiply
+            : reducer == ir::Reducer::sum ? Op::add
+                                          : Op::maximum,
+            {before, graph::scan(is_widened_sum ? ir::Reducer::plain_sum : reducer, pieces, 2)});
   const Value padded =
       graph::reshape(cast(joined, x->type), {lines / after, chunks * chunk, after});
   return graph::reshape(narrowed(padded, 1, 0, length), x->shape);

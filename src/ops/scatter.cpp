@@ -23,7 +23,7 @@ namespace {
 /// Where many values meet at few places, each place has several counters, so that they do not
 /// queue.
 Value combined(ir::Scatter how, int64_t places, const Value& offsets, const Value& values) {
-  const int64_t room = std::min(offsets->size() / 16, 32 * kibibyte) / std::max<int64_t>(places, 1);
+  const int64_t room = std::min(offsets->size() / 16, 64 * kibibyte) / std::max<int64_t>(places, 1);
   const auto copies = static_cast<int64_t>(
       std::bit_floor(static_cast<std::uint64_t>(std::clamp<int64_t>(room, 1, 1024))));
   const Value spread =
@@ -96,25 +96,34 @@ Value ops::integer_totals(int64_t places, const Value& offsets, const Value& val
 // rounding.
 Value ops::real_totals(int64_t places, const Value& offsets, const Value& values, int64_t most,
                        DType precision) {
+  if (offsets->shape.ndim() == Shape::max_ndim) // The digits need an axis.
+    return real_totals(places, graph::reshape(offsets, offsets->size()),
+                       graph::reshape(broadcasted(values, offsets->shape), offsets->size()), most,
+                       precision);
   const auto headroom = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(most)));
   const int width = 62 - headroom;
   const int64_t digits = ceil_div((precision == DType::float64 ? 53 : 24) + headroom + 4, width);
 
   const Value greatest = combined(ir::Scatter::max, places, offsets, magnitude_key(values));
-  const Value key = gathered(greatest, 0, offsets);
+  // The digits lie along a first axis, so that one kernel adds them all, and stores nothing.
+  const Shape shape = joined(digits, offsets->shape);
+  const Value digit = positions(shape, 0, values->device);
+  const Value at = broadcasted(offsets, shape);
+  const Value x = broadcasted(values, shape);
+  const Value key = gathered(greatest, 0, at);
   // Beside an infinity or NaN, all that matters is whether a positive infinity is there.
-  Value rest =
-      where(key < infinity_bits,
-            values * power_with_exponent(2046 - exponent_of(key)) * std::ldexp(1.0, width - 2),
-            values == infinity);
+  Value rest = where(key < infinity_bits,
+                     x * power_with_exponent(2046 - exponent_of(key)) * std::ldexp(1.0, width - 2),
+                     x == infinity);
+  for (int earlier = 0; earlier + 1 < digits; ++earlier)
+    rest = where(digit > earlier, (rest - apply(Op::round, {rest})) * std::ldexp(1.0, width), rest);
+  const Value sums = integer_totals(digits * places, at + digit * places,
+                                    cast(apply(Op::round, {rest}), DType::int64));
   Value total;
-  for (int digit = 0; digit < digits; ++digit) {
-    const Value whole = apply(Op::round, {rest});
-    const Value part =
-        cast(integer_totals(places, offsets, cast(whole, DType::int64)), DType::float64) *
-        std::ldexp(1.0, 2 - (digit + 1) * width);
-    total = digit == 0 ? part : total + part;
-    rest = (rest - whole) * std::ldexp(1.0, width);
+  for (int i = 0; i < digits; ++i) {
+    const Value part = cast(narrowed(sums, 0, i * places, places), DType::float64) *
+                       std::ldexp(1.0, 2 - (i + 1) * width);
+    total = i == 0 ? part : total + part;
   }
   const Value special = where(greatest == infinity_bits, infinity,
                               where((greatest == infinity_bits + 1) & (total == 0), -infinity,

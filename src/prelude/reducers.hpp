@@ -58,8 +58,8 @@ template <class T, class How, class Wide = T> struct Fold {
 template <class T> using Prod = Fold<T, Multiplying>;
 template <class T> using Min = Fold<T, Least>;
 template <class T> using Max = Fold<T, Greatest>;
-/// For a few terms, where a wider total gains nothing.
-template <class T> using ShortSum = Fold<T, Adding>;
+/// For a few terms, or widened ones, where a wider total gains nothing.
+template <class T> using PlainSum = Fold<T, Adding>;
 
 // A sum's error does not grow with its length: floats are totalled in double, and doubles carry
 // their rounding errors along.

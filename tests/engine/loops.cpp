@@ -95,7 +95,7 @@ TEST_CASE("a replayed plan follows its numbers and its buffers", "[engine]") {
   if (!decays && period == 1) CHECK(cost.graph_captures == 0);
 }
 
-TEST_CASE("a plan with a solver replays around it, while other threads read", "[engine]") {
+TEST_CASE("a plan with a solver replays around it, while other threads read", "[engine][threads]") {
   const Matrix<double> a = 2 * eye<double>(5);
   const Array<double> watched = counting({1000});
   std::atomic<int> wrong = 0;

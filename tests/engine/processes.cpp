@@ -1,36 +1,9 @@
-#include "support/testing.hpp"
+#include "engine/probe.hpp"
 
-#include <cstdio>
 #include <fstream>
 
 namespace afx::test {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// Runs a program of this build under `env <settings>`, and returns all that it prints.
-std::string output_of(const std::string& settings, const char* name,
-                      const std::string& words = "") {
-  const fs::path program = fs::read_symlink("/proc/self/exe").replace_filename(name);
-  const std::string command = "env " + settings + " '" + program.string() + "' " + words + " 2>&1";
-  std::FILE* pipe = popen(command.c_str(), "r");
-  std::string output;
-  for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe)) output += static_cast<char>(c);
-  return pclose(pipe) == 0 ? output : "failed: " + output;
-}
-
-std::string probe(const std::string& settings) { return output_of(settings, "afx-test-probe"); }
-
-std::vector<fs::path> entries_in(const fs::path& folder) {
-  std::vector<fs::path> files;
-  for (const auto& entry : fs::recursive_directory_iterator(folder))
-    if (entry.is_regular_file()) files.push_back(entry);
-  return files;
-}
-
-const std::string compiled = "total 83, compiled 1, from disk 0, launched 1\n";
-const std::string cached = "total 83, compiled 0, from disk 1, launched 1\n";
-const std::string interpreted = "total 83, compiled 0, from disk 0, launched 1\n";
 
 TEST_CASE("a second process compiles nothing, whatever happens to the cache", "[processes]") {
   const TemporaryFolder folder;
@@ -40,16 +13,31 @@ TEST_CASE("a second process compiles nothing, whatever happens to the cache", "[
   const std::vector<fs::path> entries = entries_in(folder.path());
   REQUIRE(entries.size() == 1);
 
-  fs::resize_file(entries[0], fs::file_size(entries[0]) / 2);
-  CHECK(probe(settings) == compiled);
+  for (const std::uintmax_t size : {fs::file_size(entries[0]) / 2, std::uintmax_t{0}}) {
+    fs::resize_file(entries[0], size);
+    CHECK(probe(settings) == compiled);
+  }
   std::fstream(entries[0]).seekp(300) << "damage";
   CHECK(probe(settings) == compiled);
   CHECK(probe(settings) == cached);
 
+  fs::permissions(entries[0], fs::perms::others_write, fs::perm_options::add);
+  CHECK(probe(settings) == compiled);
   fs::permissions(entries[0].parent_path(), fs::perms::owner_read | fs::perms::owner_exec);
   CHECK(probe(settings) == cached);
   fs::permissions(entries[0].parent_path(), fs::perms::all);
   CHECK(lacks(probe(settings), {"other users can write", compiled}) == "");
+}
+
+TEST_CASE("a kernel from another compiler is not reused", "[processes]") {
+  const TemporaryFolder folder;
+  const std::string settings = "AFX_DEVICE=cpu AFX_CACHE_DIR=" + folder.path().string() +
+                               " AFX_CXX=" + (folder.path() / "cxx").string();
+  for (const char* script : {"#!/bin/sh\nexec c++ \"$@\"\n", "#!/bin/sh\nexec c++ -O1 \"$@\"\n"}) {
+    fs::permissions(folder.write("cxx", script), fs::perms::owner_all);
+    CHECK(probe(settings) == compiled);
+    CHECK(probe(settings) == cached);
+  }
 }
 
 TEST_CASE("no usable cache folder is no obstacle", "[processes]") {

@@ -75,7 +75,7 @@ TEST_CASE("a deep graph needs no stack and few kernels", "[engine]") {
   CHECK(cost.plans <= 4);
 
   std::vector<Array<double>> chain{x}; // Never assigned, and dropped unread.
-  for (int step = 0; step < 50000; ++step) chain.emplace_back(chain.back() + 1);
+  for (int step = 0; step < 300000; ++step) chain.emplace_back(chain.back() + 1);
   CHECK_VALUES(chain[1], {300002, 300003});
 }
 
@@ -138,7 +138,7 @@ TEST_CASE("an impossible allocation is an OutOfMemory", "[impossible]") {
   CHECK_VALUES(ones<double>(1) + 1, {2});
 }
 
-TEST_CASE("threads need no locks of their own", "[engine]") {
+TEST_CASE("threads need no locks of their own", "[engine][threads]") {
   const auto shared = sample({1000}) * 0 + 1; // Not even a node yet.
   std::vector<double> results(8);
   std::vector<std::thread> threads;
@@ -174,7 +174,7 @@ TEST_CASE("a forked child can use the CPU, and is refused the GPU", "[fork]") {
   CHECK(status == 0);
 }
 
-TEST_CASE("options nest, and belong to their thread", "[engine]") {
+TEST_CASE("options nest, and belong to their thread", "[engine][threads]") {
   const ScopedOptions outer({.fusion = false});
   const ScopedOptions inner({.reassociate = false});
   CHECK_FALSE(Options{}.fusion);

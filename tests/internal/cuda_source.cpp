@@ -2,6 +2,7 @@
 
 #include "graph/build.hpp"
 #include "internal/gpu_plan.hpp"
+#include "jit/planner.hpp"
 
 namespace afx::test {
 namespace {
@@ -68,6 +69,26 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
       CHECK(code.starts_with("\177ELF") == (capability != future));
     }
   }
+}
+
+TEST_CASE("a GPU that NVRTC does not know runs the PTX of an older one", "[ptx]") {
+  const Array<float> x = counting<float>({3, 7});
+  const Scalar<float> total = sum(x * x + 0.5);
+  {
+    const runtime::Lock lock;
+    runtime::Context& context = runtime::context(default_device());
+    const graph::Capture capture({.roots = {detail::value_of(total).get()}});
+    const auto plan = jit::Planner::of(context).plan_for(
+        capture.trace, {capture.numbers.data(), capture.numbers.size()});
+    const auto compiler = runtime::cuda_compiler(76);
+    CHECK(compiler->architecture() == "compute_75");
+    auto& kernel = std::get<runtime::KernelStep>(plan->steps.at(0).work);
+    kernel.module = context.backend->load(compiler->compile(kernel.source));
+    plan->is_loaded = true;
+  }
+  synchronize();
+  const Stats cost = cost_of([&] { CHECK(total.item() == 2880.5); });
+  CHECK(cost.compilations + cost.disk_cache_hits == 0);
 }
 
 TEST_CASE("the kernels around products and solvers compile", "[nvrtc]") {

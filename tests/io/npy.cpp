@@ -14,6 +14,7 @@ TEST_CASE("load_npy converts, and loses nothing but a float's last digits", "[io
   const TemporaryFolder folder;
   const std::string path = folder.path() / "x.npy";
   save_npy(path, Array<double>{1.5, -2});
+  CHECK_VALUES(load_npy<double>(path), {1.5, -2});
   CHECK_VALUES(load_npy<float>(path), {1.5, -2});
   CHECK_VALUES(load_npy<c128>(path), {1.5, -2});
   CHECK_FAILS(IoError, load_npy<int>(path), "load_npy", "x.npy", "float64", "1 of its", "int32");

@@ -121,6 +121,7 @@ TEST_CASE("integers wrap, and division never traps", "[language]") {
   CHECK_VALUES(square(Array<std::uint16_t>{65535}), {1});
   CHECK_VALUES(pow(x, 2), {49, 49});
   CHECK_VALUES(pow(Array<int>{2, 1, -1, 0}, -3), {0, 1, -1, 0});
+  CHECK(pow(Array<int>{2, 4}, -1.0).to_vector() == std::vector<double>{0.5, 0.25});
   CHECK(pow(Array<int64_t>{3}, 39).item() == 4052555153018976267);
 }
 
@@ -170,6 +171,9 @@ TEST_CASE("casts are defined for every value", "[language]") {
 TEST_CASE("the half types round every step, once", "[language]") {
   CHECK_VALUES(cast<float>(cast<float16>(Array<float>{2049, 2051, 65519, 65520, 3e-8, 2e-8, nan})),
                {2048, 2052, 65504, inf, 0x1p-24, 0, nan});
+  const Array<float> odd{2049};
+  CHECK(cost_of([&] { CHECK_VALUES(cast<float>(cast<float16>(odd)), {2048}); }).kernel_launches ==
+        1);
   CHECK_VALUES(cast<float16>(Array<double>{2049.0000001}), {2050});
   CHECK_VALUES(cast<bf16>(Array<float>{257, 259, 3.4e38}), {256, 260, inf});
   CHECK_VALUES(Array<float16>{2048} + 1 + 1, {2048});
@@ -197,12 +201,16 @@ TEST_CASE("no algebra that changes a result", "[language]") {
   CHECK_VALUES(fma(x, x, -(1 + 0x1p-29)), {0x1p-60});
 }
 
-TEST_CASE("one math routine serves every schedule and tail", "[language]") {
-  const Array<float> x = from_host(std::vector<float>(67, 1));
-  const std::vector<float> all(67, exp(Array<float>{1}).item());
-  CHECK_VALUES(exp(x), all);
-  CHECK_VALUES(exp(x(slice({}, {}, -1))), all);
-  CHECK_VALUES(exp(x(0)) * x, all);
+TEMPLATE_TEST_CASE("one math routine serves every schedule and tail", "[language]", float, double) {
+  const auto check = [](const auto& function) {
+    const Array<TestType> x = from_host(std::vector<TestType>(67, 1));
+    const std::vector<TestType> all(67, function(Array<TestType>{1}).item());
+    CHECK_VALUES(function(x), all);
+    CHECK_VALUES(function(x(slice({}, {}, -1))), all);
+    CHECK_VALUES(function(x(0)) * x, all);
+  };
+  check([](const auto& x) { return exp(x); });
+  check([](const auto& x) { return sin(x); });
 }
 
 TEST_CASE("float exp is accurate from underflow to overflow", "[language]") {

@@ -162,6 +162,9 @@ TEST_CASE("scatter_add counts every mention", "[language]") {
   CHECK_VALUES(scatter_add(zeros<c128>({2}), Indices{1, 1}, Array<c128>{c128(1, inf), c128(2, 3)}),
                {0, {3, inf}});
 
+  const Array<float> deep = ones<float>(Shape(std::vector<int64_t>(Shape::max_ndim, 1)));
+  CHECK_VALUES(scatter_add(deep, Indices{0, 0}, 0.5), {2});
+
   for (const int count : {6, 900}) { // Few places among many.
     const Array<double> sums =
         scatter_add(ones<double>({2, 9000}), reshape(arange<int>(count) % 3 * 7, {2, -1}), 0.5, 1);

@@ -125,12 +125,18 @@ TEST_CASE("NaN and infinity in reductions", "[language]") {
 
 TEST_CASE("long sums stay accurate on any axis", "[language]") {
   constexpr int n = 20'000'000;
-  CHECK(sum(ones<float>(n)).item() == n);
-  CHECK_VALUES(sum(ones<float>({n, 2}), 0), {n, n});
-  CHECK_VALUES(sum(full<float>(n, 0.1F)), {n * double{0.1F}}, 2e-7);
-  CHECK_VALUES(sum(full<double>({n / 32, 32}, 0.1), 0)(0), {0.1 * n / 32}, 1e-15);
-  CHECK_VALUES(sum(ones<float16>(30000)), {30000});
-  CHECK_VALUES(mean(ones<float16>(100000)), {1});
+  const bool is_stored = GENERATE(false, true);
+  const auto filled = [&]<class T>(const Shape& shape, T value) {
+    const Array<T> x = full<T>(shape, value);
+    if (is_stored) eval(x);
+    return x;
+  };
+  CHECK(sum(filled(n, 1.F)).item() == n);
+  CHECK_VALUES(sum(filled({n, 2}, 1.F), 0), {n, n});
+  CHECK_VALUES(sum(filled(n, 0.1F)), {n * double{0.1F}}, 2e-7);
+  CHECK_VALUES(sum(filled({n / 32, 32}, 0.1), 0)(0), {0.1 * n / 32}, 1e-15);
+  CHECK_VALUES(sum(filled(30000, float16(1))), {30000});
+  CHECK_VALUES(mean(filled(100000, float16(1))), {1});
 }
 
 TEST_CASE("a reduction gives the same bits on every run", "[language]") {

@@ -111,18 +111,22 @@ TEST_CASE("a product may overwrite its own input", "[linalg]") {
 }
 
 TEST_CASE("scalars fold only where that is safe, in cached plans too", "[linalg]") {
-  const Matrix<float> one{{1}};
-  const Matrix<float> bad{{nan}};
+  const int n = GENERATE(1, 2, 40); // A kernel, or BLAS.
+  const auto everywhere = [&]<class T>(T value) {
+    return from_host(std::vector<T>(n * n, value), {n, n}).matrix();
+  };
+  const Matrix<float> one = everywhere(1.F);
+  const Matrix<float> bad = everywhere(float{nan});
   for (const float scale : {2.F, 0.F}) {
-    CHECK_VALUES(scale * (bad * one), {nan});
-    CHECK_VALUES(one * one + scale * bad, {nan});
+    CHECK_VALUES(scale * (bad * one), bad);
+    CHECK_VALUES(one * one + scale * bad, bad);
   }
-  const Matrix<float> tiny{{1e-20}};
-  CHECK_VALUES((tiny * tiny) / 1e-40, {1}, 1e-4);
-  CHECK_VALUES((1e30 * tiny) * (1e30 * tiny), {1e20}, 1e-6);
+  const Matrix<float> tiny = everywhere(1e-20F);
+  CHECK_VALUES((tiny * tiny) / 1e-40, everywhere(1.0 * n), 1e-4);
+  CHECK_VALUES((1e30 * tiny) * (1e30 * tiny), everywhere(1e20 * n), 1e-6);
 
-  const Matrix<c128> unit{{1}};
-  CHECK_VALUES((c128(0, 1) * unit).h() * unit + 1, {c128(1, -1)});
+  const Matrix<c128> unit = everywhere(c128(1));
+  CHECK_VALUES((c128(0, 1) * unit).h() * unit + 1, everywhere(c128(1, -n)));
 }
 
 TEST_CASE("reassociate off keeps scalars out of the call", "[linalg]") {
@@ -151,6 +155,8 @@ TEST_CASE("products without BLAS", "[linalg]") {
   CHECK_VALUES(ones<double>({2, 0}).matrix() * Vector<double>(), {0, 0});
 
   CHECK_VALUES(trace(Matrix<std::int8_t>{{100, 100}} * Matrix<std::int8_t>{{1}, {1}}), {-56});
+  const Matrix<std::int8_t> fives = from_host(std::vector<std::int8_t>(64, 5), {8, 8});
+  CHECK_VALUES(trace(fives * fives), {8 * -56});
   CHECK_VALUES(Matrix<bool>{{true, true}, {false, false}} * Vector<bool>{true, true}, {1, 0});
   CHECK_VALUES(matmul(counting({2, 2, 2}), counting({2, 2})), {2, 3, 6, 11, 10, 19, 14, 27});
   CHECK_VALUES(matmul(counting({2}), counting({2, 2, 2})), {2, 3, 6, 7});

@@ -186,7 +186,7 @@ TEST_CASE("memory goes back when it is trimmed, or without pooling at once", "[m
   CHECK(memory_use().pooled == 0);
 }
 
-TEST_CASE("threads share a full device", "[memory]") {
+TEST_CASE("threads share a full device", "[memory][threads]") {
   const Bytes shared = filled(128, 7);
   std::array<int64_t, 4> wrong{};
   std::vector<std::thread> threads;

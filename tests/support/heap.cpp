@@ -1,5 +1,7 @@
 #include "support/heap.hpp"
 
+#include <malloc.h>
+
 #include <cstdlib>
 #include <new>
 
@@ -8,6 +10,11 @@ thread_local std::int64_t allocations = 0;
 } // namespace
 
 std::int64_t afx::test::heap_allocations() { return allocations; }
+
+std::int64_t afx::test::heap_bytes() {
+  const struct mallinfo2 use = mallinfo2();
+  return static_cast<std::int64_t>(use.uordblks + use.hblkhd);
+}
 
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   ++allocations;

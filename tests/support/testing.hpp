@@ -1,11 +1,11 @@
 #pragma once
 
 #include "support/catch.hpp"
+#include "support/folder.hpp"
 
 #include <afx/afx.hpp>
 
 #include <cmath>
-#include <filesystem>
 #include <functional>
 #include <limits>
 #include <random>
@@ -93,21 +93,5 @@ template <class X> std::string printed(const X& x) {
   out << x;
   return out.str();
 }
-
-/// A private folder that lasts as long as the object.
-class TemporaryFolder {
-public:
-  TemporaryFolder();
-  ~TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  const std::filesystem::path& path() const { return path_; }
-  std::string write(const std::string& name, const std::string& contents) const;
-  std::string read(const std::string& name) const;
-
-private:
-  std::filesystem::path path_;
-};
 
 } // namespace afx::test

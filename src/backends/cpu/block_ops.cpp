@@ -90,6 +90,7 @@ template <class T> std::unique_ptr<Accumulator> accumulator_for(ir::Reducer redu
   }
   if constexpr (!prelude::is_half<T>) {
     if (reducer == Reducer::sum) return std::make_unique<Totals<Sum<T>, T>>();
+    if (reducer == Reducer::plain_sum) return std::make_unique<Totals<PlainSum<T>, T>>();
     if (reducer == Reducer::prod) return std::make_unique<Totals<Prod<T>, T>>();
   }
   return nullptr;

@@ -18,6 +18,11 @@ public:
       : table_(std::move(table)), rows_(table_.rows), type_(type), options_(options) {}
 
   Value read() && {
+    // Growing by steps would take as long as parsing. A value has at least one character.
+    const std::string_view rest = rows_.rest();
+    const int64_t lines = std::min<int64_t>(std::count(rest.begin(), rest.end(), '\n') + 2,
+                                            options_.max_rows.value_or(INT64_MAX));
+    values_.reserve(std::min(lines * std::ssize(table_.columns), std::ssize(rest)));
     for (; !rows_.cells().empty() && count_ != options_.max_rows; rows_.next(), ++count_) {
       check_width();
       for (const int64_t column : table_.columns) values_.push_back(value_at(column));

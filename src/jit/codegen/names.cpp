@@ -48,15 +48,17 @@ std::string Names::stride(int operand, int axis) const {
 }
 
 std::string Names::address(int operand) const {
+  const int aligned_axis = kernel_.operands[operand].aligned_axis;
   std::string offset;
   for (int axis = 0; axis < count_of(kernel_.axes); ++axis) {
     const ir::Stride kind = kernel_.operands[operand].strides[axis];
-    if (kind == ir::Stride::zero) continue;
+    if (kind == ir::Stride::zero || axis == aligned_axis) continue;
     offset += (offset.empty() ? "" : " + ") + index(axis);
     if (kind == ir::Stride::any) offset += " * " + stride(operand, axis);
   }
-  const std::string base = "a." + this->operand(operand);
-  return offset.empty() ? base : fmt::format("{} + ({})", base, offset);
+  std::string text = "a." + this->operand(operand);
+  if (!offset.empty()) text += fmt::format(" + ({})", offset);
+  return aligned_axis < 0 ? text : fmt::format("aligned({}) + {}", text, index(aligned_axis));
 }
 
 std::string Names::index(int axis) const {
@@ -70,12 +72,13 @@ std::string Names::extent(int axis) const {
 }
 
 std::string Names::reducer(int value) const {
-  constexpr std::array names{"Sum", "Prod", "Min", "Max", "ArgMin", "ArgMax", "Moments"};
+  constexpr std::array names{"Sum", "PlainSum", "Prod",   "Min",
+                             "Max", "ArgMin",   "ArgMax", "Moments"};
   const ir::Value& reduction = kernel_.values[value];
   bool is_short = false;
   for (const ir::Axis& axis : kernel_.axes)
     is_short = is_short || (axis.scope == reduction.source && axis.fixed_extent != 0);
-  return fmt::format("{}{}<{}>", is_short && reduction.reducer == ir::Reducer::sum ? "Short" : "",
+  return fmt::format("{}{}<{}>", is_short && reduction.reducer == ir::Reducer::sum ? "Plain" : "",
                      names[static_cast<std::size_t>(reduction.reducer)],
                      type(kernel_.values[reduction.arguments[0]].type));
 }

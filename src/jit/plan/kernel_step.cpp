@@ -42,6 +42,10 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule,
     if (lane_axis >= 0)
       operand.packed = target.is_gpu ? is_packed(access, lane_axis, schedule.lanes)
                                      : access.strides[lane_axis] == 1;
+    if (!target.is_gpu || access.role != Role::input || operand.indirect) continue;
+    for (int axis = 0; axis < count_of(kernel.axes); ++axis)
+      if (kernel.axes[axis].fixed_extent != 0 && is_packed(access, axis, 16 / size_of(access.type)))
+        operand.aligned_axis = axis;
   }
   return kernel;
 }

@@ -61,13 +61,18 @@ template <class K> struct FilterSchedule {
     static constexpr int count = (height * Width + K::threads - 1) / K::threads;
     Pack<T, 1> elements[count];
 
+    // Written so that the compiler sees when the column is the same for all.
+    static AFX_INLINE u32 place(int e) { return threadIdx.x + e * K::threads % Width; }
+    static AFX_INLINE int row(int e) { return place(e) / Width + e * K::threads / Width; }
+    static AFX_INLINE int column(int e) { return First + place(e) % Width; }
+    static AFX_INLINE bool is_whole(int e) { return (e + 1) * K::threads <= height * Width; }
+
     AFX_INLINE void fetch(const Args& a, const At& corner) {
       AFX_UNROLL
       for (int e = 0; e < count; ++e) {
-        const u32 place = threadIdx.x + e * K::threads;
         At at = corner;
-        advance<Down, last - 1>(a, at, min(place / Width, height - 1));
-        advance<Across, last>(a, at, First + place % Width);
+        advance<Down, last - 1>(a, at, is_whole(e) ? row(e) : min(row(e), height - 1));
+        advance<Across, last>(a, at, column(e));
         K::Left::load(a, at, elements[e]);
       }
     }
@@ -75,8 +80,7 @@ template <class K> struct FilterSchedule {
     AFX_INLINE void put(Memory& memory) const {
       AFX_UNROLL
       for (int e = 0; e < count; ++e)
-        if (const u32 place = threadIdx.x + e * K::threads; place < height * Width)
-          memory.signal[place / Width][First + place % Width] = elements[e][0];
+        if (is_whole(e) || row(e) < height) memory.signal[row(e)][column(e)] = elements[e][0];
     }
   };
 

@@ -12,6 +12,10 @@ namespace afx::prelude {
 
 template <int W, class P> AFX_INLINE int lane_count(const P& /*at*/) { return W; }
 
+template <class T> AFX_INLINE const T* aligned(const T* address) {
+  return static_cast<const T*>(__builtin_assume_aligned(address, 16));
+}
+
 /// Moves W aligned elements as one access.
 template <class T, int W> struct Contiguous : Pack<T, W> {
   T* target;

@@ -1,0 +1,297 @@
+// The statements of random programs, each beside its meaning as plain loops.
+
+#include "programs/products.hpp"
+#include "programs/program.hpp"
+
+namespace afx::test {
+namespace {
+
+using naive::arithmetic;
+using naive::converted;
+using naive::Index;
+using naive::narrowed;
+using naive::Tensor;
+
+template <class T> void convert(Program& p, const Array<T>& x, const Tensor& value) {
+  p.with_some_type(
+      [&]<class U>(U /*type*/) { p.add(cast<U>(x).array(), map(value, converted<U, T>)); });
+}
+
+template <class T> void apply_function(Program& p, const Array<T>& x, const Tensor& value) {
+  const int number = p.draw(9) - 4;
+  const auto add = [&](const auto& result, const auto& function) {
+    p.add(result.array(), map(value, [&](long double v) { return narrowed<T>(function(v)); }));
+  };
+  const int which = p.choose(std::floating_point<T> ? 4 : 2);
+  if (which == 0) add(abs(x), [](long double v) { return std::abs(v); });
+  if (which == 1) add(number - x, [&](long double v) { return arithmetic<T>('-', number, v); });
+  if constexpr (std::floating_point<T>) {
+    if (which == 2) add(floor(x), [](long double v) { return std::floor(v); });
+    if (which == 3) add(sqrt(x), [](long double v) { return std::sqrt(static_cast<T>(v)); });
+  }
+}
+
+template <class T> void combine(Program& p, int chosen, Array<T> x, const Tensor& value) {
+  Index shape = value.shape;
+  const auto other = p.partner<T>(shape, true);
+  const Array<T>& y = other.first;
+  const char op = "+-*/?"[p.choose(5)];
+  Array<T> result = op == '+'   ? (x + y).array()
+                    : op == '-' ? (x - y).array()
+                    : op == '*' ? (x * y).array()
+                    : op == '/' ? (x / y).array()
+                                : where(x < y, x, y - x).array();
+  Variable made{std::move(result), naive::generate(shape, [&](const Index& i) {
+                  return arithmetic<T>(op, value[i], other.second[i]);
+                })};
+  if (p.choose(2) == 0) p.variables[chosen] = std::move(made);
+  else p.variables.push_back(std::move(made));
+}
+
+template <class T> void reduce(Program& p, const Array<T>& x, const Tensor& value) {
+  const int along = p.choose(std::ssize(value.shape));
+  const auto first_greatest = [](const std::vector<long double>& line) {
+    const auto nan_at =
+        std::find_if(line.begin(), line.end(), [](long double v) { return std::isnan(v); });
+    return nan_at != line.end() ? nan_at : std::max_element(line.begin(), line.end());
+  };
+  const int which = p.choose(3);
+  if (which == 0) {
+    p.add(cast<int>(argmax(x, along, keepdims)).array(),
+          naive::reduce(value, along,
+                        [&](const auto& line) { return first_greatest(line) - line.begin(); }));
+  } else if (which == 1) { // Adding zero settles which zero is the greatest.
+    p.add((max(x, axis(along), keepdims) + 0).array(),
+          naive::reduce(value, along, [&](const auto& line) { return *first_greatest(line) + 0; }));
+  } else {
+    p.add(cast<int>(sum(cast<int>(x), along, keepdims)).array(),
+          naive::reduce(value, along, [](const auto& line) {
+            return narrowed<int>(std::accumulate(
+                line.begin(), line.end(), 0.0L,
+                [](long double total, long double v) { return total + converted<int, T>(v); }));
+          }));
+  }
+}
+
+template <class T> void rearrange(Program& p, const Array<T>& x, const Tensor& value) {
+  Index order(value.shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[p.choose(std::ssize(order))], order.back());
+  Index shape;
+  for (const int64_t axis : order) shape.push_back(value.shape[axis]);
+  if (p.choose(3) == 0) {
+    if (shape.size() > 1 && p.choose(2) == 0) {
+      shape[1] *= shape[0];
+      shape.erase(shape.begin());
+    }
+    return p.add(reshape(x, shape), {shape, value.data});
+  }
+  p.add(permute(x, order), naive::permute(value, order));
+}
+
+Index random_positions(Program& p, int64_t count, int64_t extent) {
+  Index positions(count);
+  for (int64_t& position : positions) position = p.draw(extent);
+  return positions;
+}
+
+/// take, roll or pad: each reads one axis at a list of positions.
+template <class T> void pick(Program& p, const Array<T>& x, const Tensor& value) {
+  const int along = p.choose(std::ssize(value.shape));
+  const int64_t extent = value.shape[along];
+  const int shift = p.choose(4);
+  Index positions = random_positions(p, extent, extent);
+  Array<T> result = take(x, from_host(positions), along);
+  if (const int which = p.choose(3); which == 0) {
+    for (int64_t i = 0; i < extent; ++i) positions[(i + shift) % extent] = i;
+    result = roll(x, shift, along);
+  } else if (which == 1 && value.shape.size() == 1) {
+    positions.assign(extent + shift, 0);
+    std::iota(positions.begin() + shift, positions.end(), 0);
+    result = pad(x, {shift, 0}, Pad::edge);
+  }
+  Index shape = value.shape;
+  shape[along] = std::ssize(positions);
+  p.add(std::move(result), naive::generate(shape, [&](Index index) {
+          index[along] = positions[index[along]];
+          return value[index];
+        }));
+}
+
+template <class T> void join(Program& p, const Array<T>& x, const Tensor& value) {
+  Index shape = value.shape;
+  const auto other = p.partner<T>(shape, false);
+  const int along = p.choose(std::ssize(shape));
+  const int64_t seam = shape[along];
+  shape[along] *= 2;
+  if (Shape(shape).elements() > Program::most_elements) return;
+  p.add(concatenate({x, broadcast_to(other.first, value.shape)}, along),
+        naive::generate(shape, [&](Index index) {
+          if (index[along] < seam) return value[index];
+          index[along] -= seam;
+          return other.second[index];
+        }));
+}
+
+template <class T> void accumulate(Program& p, const Array<T>& x, const Tensor& value) {
+  const int along = p.choose(std::ssize(value.shape));
+  Tensor totals =
+      naive::generate(value.shape, [&](const Index& i) { return converted<int, T>(value[i]); });
+  naive::for_each_index(value.shape, [&](Index index) {
+    long double& total = totals.data[totals.position(index)];
+    if (index[along]-- > 0) total = narrowed<int>(total + totals[index]);
+  });
+  p.add(cast<int>(cumsum(cast<int>(x), along)).array(), std::move(totals));
+}
+
+template <class T> void write_rows(Program& p, int chosen, Array<T> extra_handle) {
+  extra_handle = Array<T>();
+  auto& x = std::get<Array<T>>(p.variables[chosen].array);
+  Tensor& value = p.variables[chosen].expected;
+  Index shape = value.shape;
+  const Index rows = random_positions(p, shape[0], shape[0]);
+  auto other = p.partner<T>(shape, false);
+  if (p.choose(2) == 0) {
+    x(x < broadcast_to(other.first, shape)) = 1;
+    value = naive::generate(
+        shape, [&](const Index& i) { return value[i] < other.second[i] ? 1 : value[i]; });
+    return;
+  }
+  x(from_host(rows)) = std::move(other.first);
+  naive::for_each_index(shape, [&](const Index& index) {
+    Index target = index;
+    target[0] = rows[index[0]];
+    value.data[value.position(target)] = other.second[index];
+  });
+}
+
+/// Evenly spaced positions along the first or the last axis.
+struct Range {
+  std::size_t axis;
+  int64_t start;
+  int64_t step;
+  Index shape;
+
+  Index source(Index index) const {
+    index[axis] = start + step * index[axis];
+    return index;
+  }
+  template <class X> auto of(X& x) const {
+    const int64_t stop = start + step * shape[axis];
+    const slice range(start, stop < 0 ? slice::Bound() : stop, step);
+    return axis == 0 ? x(range, ellipsis) : x(ellipsis, range);
+  }
+};
+
+Range random_range(Program& p, const Index& shape, std::size_t axis, int64_t length) {
+  const int64_t step = 2 * (length - 1) < shape[axis] ? 1 + p.choose(2) : 1;
+  const int64_t low = p.draw(shape[axis] - step * (length - 1));
+  Range range = p.choose(4) == 0 ? Range{axis, low + step * (length - 1), -step, shape}
+                                 : Range{axis, low, step, shape};
+  range.shape[axis] = length;
+  return range;
+}
+
+Range random_range(Program& p, const Index& shape) {
+  const std::size_t axis = p.choose(2) == 0 ? 0 : shape.size() - 1;
+  return random_range(p, shape, axis, p.choose(3) == 0 ? shape[axis] : 1 + p.choose(shape[axis]));
+}
+
+template <class T> void take_slice(Program& p, const Array<T>& x, const Tensor& value) {
+  const Range range = random_range(p, value.shape);
+  p.add(range.of(x),
+        naive::generate(range.shape, [&](const Index& i) { return value[range.source(i)]; }));
+}
+
+template <class T> void write(Program& p, int chosen, Array<T> extra_handle) {
+  extra_handle = Array<T>(); // It would force a copy.
+  auto& x = std::get<Array<T>>(p.variables[chosen].array);
+  Tensor& value = p.variables[chosen].expected;
+  const Tensor before = value;
+  const Range target = random_range(p, value.shape);
+  const auto assign = [&](const auto& element) {
+    naive::for_each_index(target.shape, [&](const Index& i) {
+      value.data[value.position(target.source(i))] = element(i);
+    });
+  };
+  if (p.choose(2) == 0) {
+    const Range other = random_range(p, value.shape, target.axis, target.shape[target.axis]);
+    target.of(x) += other.of(x) * 2;
+    assign([&](const Index& i) {
+      return arithmetic<T>('+', before[target.source(i)],
+                           arithmetic<T>('*', before[other.source(i)], 2));
+    });
+  } else {
+    Index shape = target.shape;
+    auto other = p.partner<T>(shape, false);
+    target.of(x) = std::move(other.first);
+    assign([&](const Index& i) { return other.second[i]; });
+  }
+}
+
+template <class T> void add_at_rows(Program& p, const Array<T>& x, const Tensor& value) {
+  const Index rows = random_positions(p, value.shape[0], value.shape[0]);
+  const Tensor terms = map(value, converted<int, T>);
+  Tensor totals = terms;
+  naive::for_each_index(value.shape, [&](Index index) {
+    const long double term = terms[index];
+    index[0] = rows[index[0]];
+    totals.data[totals.position(index)] = narrowed<int>(totals[index] + term);
+  });
+  p.add(scatter_add(cast<int>(x), from_host(rows), cast<int>(x)).array(), std::move(totals));
+}
+
+template <class T> void sort_rows(Program& p, const Array<T>& x, const Tensor& value) {
+  if (Options{}.memory_limit != 0 && x.size() > 100) return; // A sort must fit on the device.
+  Tensor sorted = map(value, [](long double v) { return v + 0; });
+  for (auto row = sorted.data.begin(); row != sorted.data.end(); row += value.shape.back())
+    std::sort(row, row + value.shape.back(), [](long double a, long double b) {
+      return a < b || (std::isnan(b) && !std::isnan(a));
+    });
+  p.add(sort(x + 0).array(), std::move(sorted));
+}
+
+template <class T> const char* act_on(Program& p, int chosen, Array<T> x) {
+  const Tensor value = p.variables[chosen].expected;
+  struct Action {
+    const char* name;
+    int weight;
+    std::function<void()> run;
+  };
+  const int axes = value.shape.empty() ? 0 : 1;
+  const std::initializer_list<Action> actions{
+      {"combine", 12, [&] { combine(p, chosen, std::move(x), value); }},
+      {"function", 3, [&] { apply_function(p, x, value); }},
+      {"cast", 2, [&] { convert(p, x, value); }},
+      {"read", 1, [&] { p.verify(p.variables[chosen]); }},
+      {"new input", 1, [&] { p.add_input(); }},
+      {"eval", 4, [&] { std::visit([&](auto& y) { eval(x, y); }, p.variables.back().array); }},
+      {"reduce", 6 * axes, [&] { reduce(p, x, value); }},
+      {"rearrange", 4 * axes, [&] { rearrange(p, x, value); }},
+      {"slice", 4 * axes, [&] { take_slice(p, x, value); }},
+      {"write a slice", 6 * axes, [&] { write(p, chosen, std::move(x)); }},
+      {"write rows", 2 * axes, [&] { write_rows(p, chosen, std::move(x)); }},
+      {"add at rows", axes, [&] { add_at_rows(p, x, value); }},
+      {"gather", 4 * axes, [&] { pick(p, x, value); }},
+      {"join", 2 * axes, [&] { join(p, x, value); }},
+      {"cumsum", 2 * axes, [&] { accumulate(p, x, value); }},
+      {"sort", axes, [&] { sort_rows(p, x, value); }},
+      {"product", 5 * axes,
+       [&] { add_product(p, cast<int>(x).array(), map(value, converted<int, T>)); }}};
+
+  int total = 0;
+  for (const Action& action : actions) total += action.weight;
+  const Action* action = actions.begin();
+  for (int left = p.choose(total); left >= action->weight; ++action) left -= action->weight;
+  action->run();
+  return action->name;
+}
+
+} // namespace
+
+const char* act(Program& program, int chosen) {
+  return std::visit([&](auto x) { return act_on(program, chosen, std::move(x)); },
+                    program.variables[chosen].array);
+}
+
+} // namespace afx::test
