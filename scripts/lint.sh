@@ -17,4 +17,5 @@ $tools/bin/ruff format --check
 $tools/bin/mypy
 scripts/manual.py --check
 scripts/layers.py
+for fault in tests/programs/faults/*.patch; do git apply --check "$fault"; done
 run-clang-tidy-22 -quiet -j "$(nproc)" -p build/default '(?<!_prelude)[.]c(pp|xx)$'

@@ -46,7 +46,7 @@ template <class T> void add_product_of(Program& p, Factor<T> a) {
     Factor<T> c = some_factor<T>(p, rows, ab.shape[1]);
     const naive::Tensor updated = naive::generate(
         ab.shape, [&](const naive::Index& i) { return beta * c.value[i] - alpha * ab[i]; });
-    if (form == 0) return add(-(alpha * a.matrix) * b.matrix + beta * c.matrix, updated);
+    if (form == 0) return add((alpha * a.matrix) * -b.matrix + beta * c.matrix, updated);
     c.matrix = beta * c.matrix - a.matrix * (b.matrix * (2 * alpha) / 2);
     add(c.matrix, updated);
   } else if (form == 2) {
