@@ -21,7 +21,7 @@ Value as_requested(Value held, DType type);
 Value as_table(const char* operation, Value x);
 
 /// The whole of `text`, in C's spelling. A float beyond its type's range is infinite or zero.
-template <class T> std::optional<T> parsed(std::string_view text) {
+template <class T> [[gnu::always_inline]] inline std::optional<T> parsed(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   T value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

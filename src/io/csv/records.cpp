@@ -10,7 +10,7 @@ namespace {
 
 bool is_padding(char c) { return c == ' ' || c == '\t'; }
 
-std::string_view without_padding(std::string_view text) {
+inline std::string_view without_padding(std::string_view text) {
   while (!text.empty() && is_padding(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_padding(text.back())) text.remove_suffix(1);
   return text;
@@ -50,7 +50,6 @@ bool Records::is_comment() const {
 
 /// A quote that no later one closes at the end of a cell is ordinary text.
 bool Records::try_quoted_cell() {
-  if (!rest_.starts_with('"')) return false;
   std::size_t close = rest_.find('"', 1);
   while (close != rest_.npos && rest_.substr(close).starts_with("\"\""))
     close = rest_.find('"', close + 2);
@@ -68,11 +67,11 @@ bool Records::try_quoted_cell() {
 void Records::read_row() {
   while (true) {
     rest_.remove_prefix(after_blanks(0));
-    if (!try_quoted_cell()) {
+    if (!rest_.starts_with('"') || !try_quoted_cell()) {
       std::size_t length = 0;
       while (length < rest_.size() && !ends_cell(rest_[length])) ++length;
-      if (length > 0 || delimiter_ != ' ')
-        cells_.push_back({without_padding(rest_.substr(0, length))});
+      if (length > 0 || delimiter_ != ' ') // In place: copying a fresh Cell stalls on its stores.
+        cells_.emplace_back().text = without_padding(rest_.substr(0, length));
       rest_.remove_prefix(length);
     }
     if (rest_.empty() || rest_[0] == '\n' || rest_[0] == '\r') return;
