@@ -10,7 +10,7 @@ readers=("${@:2}")
 [ ${#readers[@]} -gt 0 ] || readers=(npy npz csv market cache table)
 
 scripts/packages.sh
-scripts/packages.sh clang-19 libclang-rt-19-dev
+scripts/packages.sh clang-19 libclang-rt-19-dev llvm-19
 cmake --preset fuzz
 cmake --build --preset fuzz --target afx-fuzz
 export AFX_CXX=no-such-compiler AFX_MEMORY_LIMIT=64M ASAN_OPTIONS=allocator_may_return_null=1

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds everything and runs the tests.
-# usage: scripts/test.sh [default|cpu|sanitize] [options for ctest]
+# usage: scripts/test.sh [default|cpu|sanitize|threads] [options for ctest]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,6 +12,7 @@ fi
 
 scripts/packages.sh
 scripts/packages.sh git file dpkg-dev libdlpack-dev python3-scipy libopenmpi-dev openmpi-bin
+[[ $preset != @(sanitize|threads) ]] || scripts/packages.sh clang-19 libclang-rt-19-dev llvm-19
 cmake --preset "$preset"
 cmake --build --preset "$preset" --parallel "$(nproc)"
 ctest --preset "$preset" --parallel "$(nproc)" "$@"

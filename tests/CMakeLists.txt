@@ -106,7 +106,10 @@ afx_suite(simulated.memory [memory] AFX_DEVICE=cpu AFX_TEST_SIMULATION=100000000
 afx_suite(simulated.interop [interop],[io],[sparse] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
 afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
 # Interpreted, since each chunk's kernel would be compiled too.
-afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=16384 AFX_CXX=no-such-compiler)
+afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=32768 AFX_CXX=no-such-compiler
+          AFX_TEST_PROGRAMS=0:300)
+afx_suite(cpu.threads [threads] AFX_DEVICE=cpu)
+afx_suite(simulated.threads [threads] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
 afx_suite(cpu.processes [processes] AFX_DEVICE=cpu)
 afx_suite(cuda.processes [processes] AFX_DEVICE=cuda)
 afx_suite(internal [internal] AFX_DEVICE=cpu)

@@ -63,6 +63,7 @@ runtime::Context& runtime::context(Device device) {
   for (const auto& known : contexts)
     if (known->device == device) return *known;
   auto backend = device.is_cpu() ? open_cpu() : open_cuda(device.index());
+  if (device.is_cuda()) close_early_at_exit();
   return *contexts.emplace_back(std::make_unique<Context>(device, std::move(backend)));
 }
 

@@ -1,9 +1,14 @@
 #include "runtime/lock.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
+#include <atomic>
+#include <chrono>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -12,6 +17,12 @@ namespace {
 
 constinit std::mutex mutex;
 thread_local int depth = 0;
+constinit std::atomic<int> threads_in_unlock = 0;
+
+using Clock = std::chrono::steady_clock;
+constinit std::optional<Clock::time_point> closed_until;
+constinit std::atomic<bool> closes_early = false;
+thread_local bool is_exiting = false;
 
 using Chores = std::vector<std::function<void()>>;
 thread_local Chores* chores = nullptr;
@@ -21,8 +32,19 @@ thread_local Chores* chores = nullptr;
   for (const auto& chore : *due) chore();
 }
 
+void wait_while_closed() {
+  while (closed_until && !is_exiting && Clock::now() < *closed_until) {
+    const Clock::time_point until = *closed_until;
+    mutex.unlock();
+    std::this_thread::sleep_until(until);
+    mutex.lock();
+  }
+}
+
 void acquire() {
-  if (depth++ == 0) mutex.lock();
+  if (depth++ > 0) return;
+  mutex.lock();
+  wait_while_closed();
 }
 
 void relinquish() {
@@ -32,7 +54,37 @@ void relinquish() {
 }
 
 // A child process must not inherit the graph halfway through another thread's change.
-[[maybe_unused]] const int fork_handlers = pthread_atfork(acquire, relinquish, relinquish);
+[[maybe_unused]] const int fork_handlers = pthread_atfork(acquire, relinquish, [] {
+  threads_in_unlock = 0;
+  relinquish();
+});
+
+/// At exit, libraries shut down under any thread that is still in them. So other threads finish
+/// their step, and are then kept out. Not for ever, since a destructor may be about to join them.
+void close_for_exit() {
+  constexpr std::chrono::seconds patience(5);
+  const auto close = [&] {
+    const Lock lock;
+    closed_until = Clock::now() + patience;
+    return *closed_until;
+  };
+  is_exiting = true;
+  const Clock::time_point until = close();
+  while (threads_in_unlock > 0 && Clock::now() < until) std::this_thread::yield();
+  close();
+}
+
+// After the program's own destructors, and before those of the libraries that afx links.
+[[gnu::destructor]] void close_late() { close_for_exit(); }
+
+/// The main thread's thread-local objects die before anything else does at exit.
+struct CloseEarly {
+  ~CloseEarly() {
+    if (closes_early && gettid() == getpid()) close_for_exit();
+  }
+};
+
+[[gnu::constructor]] void watch_for_exit() { thread_local const CloseEarly watch; }
 
 } // namespace
 
@@ -45,12 +97,19 @@ void after_unlock(std::function<void()> work) {
   chores->push_back(std::move(work));
 }
 
+void close_early_at_exit() { closes_early = true; }
+
 Unlock::Unlock() : depth_(std::exchange(depth, 0)) {
-  if (depth_ > 0) mutex.unlock();
+  if (depth_ == 0) return;
+  ++threads_in_unlock;
+  mutex.unlock();
 }
 
 Unlock::~Unlock() {
-  if (depth_ > 0) mutex.lock();
+  if (depth_ == 0) return;
+  mutex.lock();
+  --threads_in_unlock;
+  wait_while_closed();
   depth = depth_;
 }
 

@@ -30,6 +30,10 @@ private:
 /// Runs and destroys `work`, which must not throw, once this thread has let go of the lock.
 void after_unlock(std::function<void()> work);
 
+/// Other threads are kept out as soon as the exit begins. It is for libraries that are loaded at
+/// run time, which shut down before the program's own destructors run.
+void close_early_at_exit();
+
 /// State that is never destroyed, so that global arrays and running threads outlive main safely.
 template <class T> T& immortal() {
   static T* const instance = []() __attribute__((noinline)) { return new T(); }();

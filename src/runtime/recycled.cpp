@@ -5,7 +5,7 @@
 #include <memory_resource>
 
 // So that AddressSanitizer still sees a use of a node that has died.
-#ifdef __SANITIZE_ADDRESS__
+#if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
 #else
 #define ASAN_POISON_MEMORY_REGION(memory, bytes)

@@ -78,8 +78,8 @@ TEST_CASE("without the driver or NVRTC, a GPU is refused and the CPU is the defa
 #endif
 
 TEST_CASE("a process may end while other threads compute", "[processes]") {
-  for (int attempt = 0; attempt < 4; ++attempt) {
-    const std::string output = probe("", "threads");
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    const std::string output = probe("timeout 60", "threads");
     INFO(output);
     CHECK((output == compiled || output == cached));
   }

@@ -94,10 +94,8 @@ bool read_market(const std::string& bytes) {
   return is_taken([&] { load_matrix_market<std::complex<double>>(path); });
 }
 
-const std::string kernel = "some\ncode";
-
 Samples cache_samples() {
-  runtime::DiskCache(scratch().path(), "arch").store("key", kernel);
+  runtime::DiskCache(scratch().path(), "arch").store("key", "some\ncode");
   return {scratch().read("arch/key.kernel")};
 }
 
@@ -105,8 +103,10 @@ bool read_cache_entry(const std::string& bytes) {
   const runtime::DiskCache cache(scratch().path(), "arch");
   scratch().write("arch/key.kernel", bytes);
   const auto code = cache.find("key");
-  if (code && code != kernel) throw std::logic_error("a damaged kernel was taken");
-  return code.has_value();
+  if (!code) return false;
+  cache.store("key", *code); // The fuzzer learns checksums from comparisons, so any code can pass.
+  if (scratch().read("arch/key.kernel") != bytes) throw std::logic_error("damage was not seen");
+  return true;
 }
 
 const jit::Case tuned{"gemm", {64, 32, 8}};
