@@ -68,6 +68,9 @@ target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MA
 target_compile_options(afx-tests PRIVATE -O0 -ffp-contract=off)
 target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Eigen3::Eigen fmt::fmt
   nlohmann_json::nlohmann_json Threads::Threads)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
+  target_link_options(afx-tests PRIVATE LINKER:-z,muldefs) # Its operator new goes before ours.
+endif()
 
 add_executable(afx-test-probe engine/probe.cpp)
 target_link_libraries(afx-test-probe PRIVATE afx::afx Threads::Threads)
@@ -93,10 +96,10 @@ function(afx_suite name filter)
 endfunction()
 
 # One suite on every back end.
-foreach(part language io interop manual linalg signal sparse engine growth programs memory)
+foreach(part language io interop manual linalg signal sparse engine growth large programs memory)
   set(filter [${part}])
   if(part STREQUAL engine)
-    set(filter [engine],[large],[fork],[impossible])
+    set(filter [engine],[fork],[impossible])
   endif()
   afx_suite(cpu.${part} ${filter} AFX_DEVICE=cpu)
   afx_suite(interpreter.${part} ${filter} AFX_DEVICE=cpu AFX_CXX=no-such-compiler)
@@ -107,7 +110,7 @@ afx_suite(simulated.interop [interop],[io],[sparse] AFX_DEVICE=cpu AFX_TEST_SIMU
 afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
 # Interpreted, since each chunk's kernel would be compiled too.
 afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=32768 AFX_CXX=no-such-compiler
-          AFX_TEST_PROGRAMS=0:300)
+          AFX_TEST_PROGRAMS=0:400)
 afx_suite(cpu.threads [threads] AFX_DEVICE=cpu)
 afx_suite(simulated.threads [threads] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
 afx_suite(cpu.processes [processes] AFX_DEVICE=cpu)

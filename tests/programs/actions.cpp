@@ -242,7 +242,8 @@ template <class T> void add_at_rows(Program& p, const Array<T>& x, const Tensor&
 }
 
 template <class T> void sort_rows(Program& p, const Array<T>& x, const Tensor& value) {
-  if (Options{}.memory_limit != 0 && x.size() > 100) return; // A sort must fit on the device.
+  const int64_t limit = memory_use(x.device()).limit; // A sort must fit on the device.
+  if (limit != 0 && x.size() > limit / 320) return;
   Tensor sorted = map(value, [](long double v) { return v + 0; });
   for (auto row = sorted.data.begin(); row != sorted.data.end(); row += value.shape.back())
     std::sort(row, row + value.shape.back(), [](long double a, long double b) {

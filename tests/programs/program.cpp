@@ -55,7 +55,7 @@ int Program::choose(int64_t n) {
 
 void Program::add_input() {
   naive::Index shape;
-  for (int axis = choose(3); axis < 3; ++axis)
+  for (int axis = recipe_.has_full_inputs ? 0 : choose(3); axis < 3; ++axis)
     shape.push_back(choose(6) == 0 ? 1 : recipe_.extents[axis]);
   with_some_type([&]<class T>(T /*type*/) {
     const naive::Tensor values = naive::generate(shape, [&](const naive::Index&) {

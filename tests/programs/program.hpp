@@ -20,6 +20,7 @@ struct Recipe {
   int passes = 1;
   /// Further passes, with a choice changed here and there, for a cache whose key misses one.
   int twins = 0;
+  bool has_full_inputs = false; ///< Of all three axes.
   bool fusion = true;
   int64_t memory_limit = 0;
 };

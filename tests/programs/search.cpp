@@ -11,10 +11,14 @@ namespace {
 Recipe recipe_for(unsigned seed) {
   std::mt19937 engine(seed);
   Recipe recipe{.seed = seed, .steps = std::vector<unsigned>(24)};
+  const bool is_tight = seed % 3 == 0; // Then a few arrays fill the device.
+  const auto has_good_size = [&](int64_t elements) {
+    return elements <= (seed % 16 == 0 ? 70000 : 2500) && (!is_tight || elements >= 1000);
+  };
   do {
     for (int64_t& extent : recipe.extents)
       extent = std::array{2, 3, 4, 5, 8, 12, 33, 40, 301}[engine() % 9];
-  } while (Shape(recipe.extents).elements() > (seed % 16 == 0 ? 70000 : 2500));
+  } while (!has_good_size(Shape(recipe.extents).elements()));
   if (seed % 4 == 1) { // A plan is replayed from its fourth run on.
     recipe.steps.resize(10);
     recipe.passes = 6;
@@ -23,8 +27,9 @@ Recipe recipe_for(unsigned seed) {
     recipe.twins = 2;
   }
   std::iota(recipe.steps.begin(), recipe.steps.end(), 0);
+  recipe.has_full_inputs = is_tight;
   recipe.fusion = engine() % 5 != 0;
-  recipe.memory_limit = seed % 3 == 0 ? 32768 : Options{}.memory_limit;
+  recipe.memory_limit = is_tight ? 32768 : Options{}.memory_limit;
   return recipe;
 }
 
@@ -78,9 +83,8 @@ TEST_CASE("random programs agree with plain loops", "[programs]") {
   });
   if (count < 16) return;
   CHECK(cost.library_calls > 0);
-  if (default_device().is_cuda()) CHECK(cost.evictions > 0);
-  if (default_device().is_cuda() && std::getenv("AFX_TEST_SIMULATION") == nullptr)
-    CHECK(cost.graph_launches > 0);
+  CHECK(cost.evictions > 0);
+  if (default_device().is_cuda()) CHECK(cost.graph_launches > 0);
 }
 
 TEST_CASE("shrinking keeps only what a failure needs", "[programs]") {

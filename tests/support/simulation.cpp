@@ -131,6 +131,7 @@ private:
         : backend(owner), module(std::move(loaded)) {}
 
     void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const override {
+      const Guard guard(LazyStream::mutex());
       backend.has_failed_ = backend.has_failed_ || std::exchange(backend.breaks_next_kernel, false);
       backend.compute(
           [launch, kept = module, copy = std::vector(words.begin(), words.end())]() mutable {
