@@ -45,7 +45,7 @@ def faults_in(path: Path) -> Iterator[str]:
 
 
 def main() -> None:
-    paths = (path for top in ("include", "src") for path in sorted((ROOT / top).rglob("*.[ch][pu]*")))
+    paths = sorted([*ROOT.glob("include/**/*.hpp"), *ROOT.glob("src/**/*.[ch][pu]*")])
     if faults := [fault for path in paths for fault in faults_in(path)]:
         sys.exit("\n".join(faults))
 

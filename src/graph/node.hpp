@@ -206,6 +206,7 @@ Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, con
 Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs inputs = {});
 
 /// This process's part of a split array, and any other array itself.
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as std::min does
 inline const Value& own_part(const Value& x) { return x->is_split ? x->inputs[0] : x; }
 
 /// Sets the depth and the retained bytes of a pending node from those of its inputs.

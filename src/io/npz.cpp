@@ -8,18 +8,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 namespace afx {
 namespace {
 
-const std::string npy_suffix = ".npy";
+constexpr char npy_suffix[] = ".npy";
 
 std::vector<std::string> array_names(const std::vector<io::ZipMember>& members) {
   std::vector<std::string> names;
   for (const io::ZipMember& member : members)
     if (member.name.ends_with(npy_suffix))
-      names.push_back(member.name.substr(0, member.name.size() - npy_suffix.size()));
+      names.push_back(member.name.substr(0, member.name.size() - std::strlen(npy_suffix)));
   return names;
 }
 

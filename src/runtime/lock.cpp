@@ -54,10 +54,12 @@ void relinquish() {
 }
 
 // A child process must not inherit the graph halfway through another thread's change.
-[[maybe_unused]] const int fork_handlers = pthread_atfork(acquire, relinquish, [] {
-  threads_in_unlock = 0;
-  relinquish();
-});
+[[gnu::constructor]] void watch_for_forks() {
+  pthread_atfork(acquire, relinquish, [] {
+    threads_in_unlock = 0;
+    relinquish();
+  });
+}
 
 /// At exit, libraries shut down under any thread that is still in them. So other threads finish
 /// their step, and are then kept out. Not for ever, since a destructor may be about to join them.

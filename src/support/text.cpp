@@ -30,7 +30,7 @@ std::string bytes_text(std::int64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   double amount = static_cast<double>(bytes) / 1024;
   const char* unit = "KMGTPE";
-  for (; amount >= 1024; amount /= 1024) ++unit;
+  for (; amount >= 1024; ++unit) amount /= 1024;
   return fmt::format("{:.4g} {}iB", amount, *unit);
 }
 

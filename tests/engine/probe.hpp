@@ -13,7 +13,7 @@ inline std::string output_of(const std::string& settings, const char* name,
                              const std::string& words = "") {
   const fs::path program = fs::read_symlink("/proc/self/exe").replace_filename(name);
   const std::string command = "env " + settings + " '" + program.string() + "' " + words + " 2>&1";
-  std::FILE* pipe = popen(command.c_str(), "r");
+  std::FILE* pipe = popen(command.c_str(), "r"); // NOLINT(bugprone-command-processor)
   std::string output;
   for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe)) output += static_cast<char>(c);
   return pclose(pipe) == 0 ? output : "failed: " + output;
@@ -30,8 +30,8 @@ inline std::vector<fs::path> entries_in(const fs::path& folder) {
   return files;
 }
 
-inline const std::string compiled = "total 83, compiled 1, from disk 0, launched 1\n";
-inline const std::string cached = "total 83, compiled 0, from disk 1, launched 1\n";
-inline const std::string interpreted = "total 83, compiled 0, from disk 0, launched 1\n";
+inline constexpr const char* compiled = "total 83, compiled 1, from disk 0, launched 1\n";
+inline constexpr const char* cached = "total 83, compiled 0, from disk 1, launched 1\n";
+inline constexpr const char* interpreted = "total 83, compiled 0, from disk 0, launched 1\n";
 
 } // namespace afx::test

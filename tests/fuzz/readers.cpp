@@ -37,8 +37,8 @@ bool is_taken(const std::function<void()>& load) {
 }
 
 Samples npy_samples() {
-  return {written_by([](auto path) { save_npy(path, Matrix<float>{{1, 2, 3}, {4, 5, 6}}); }),
-          written_by([](auto path) { save_npy(path, Scalar<bool>(true)); }),
+  return {written_by([](const auto& path) { save_npy(path, Matrix<float>{{1, 2, 3}, {4, 5, 6}}); }),
+          written_by([](const auto& path) { save_npy(path, Scalar<bool>(true)); }),
           std::string("\x93NUMPY\2\0\x39\0\0\0", 12) +
               "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 1)}\nabcd"};
 }
@@ -51,8 +51,8 @@ bool read_npy(const std::string& bytes) {
 
 Samples npz_samples() {
   const NamedArrays arrays{{"a", Array<int>{1, 2, 2, 2}}, {"b", Scalar<double>(0.5)}};
-  return {written_by([&](auto path) { save_npz(path, arrays); }),
-          written_by([&](auto path) { save_npz_compressed(path, arrays); })};
+  return {written_by([&](const auto& path) { save_npz(path, arrays); }),
+          written_by([&](const auto& path) { save_npz_compressed(path, arrays); })};
 }
 
 bool read_npz(const std::string& bytes) {
@@ -109,11 +109,11 @@ bool read_cache_entry(const std::string& bytes) {
   return true;
 }
 
-const jit::Case tuned{"gemm", {64, 32, 8}};
+jit::Case tuned() { return {"gemm", {64, 32, 8}}; }
 
 Samples table_samples() {
   jit::Table table(scratch().path(), "fresh");
-  table.add(tuned, {{.tile = {16, 32}}, 1, 2});
+  table.add(tuned(), {{.tile = {16, 32}}, 1, 2});
   table.add({"gemm", {70, 32, 8}}, {{.algorithm = {1, 2}}, 1, 2});
   table.add({"kernel", {1000}}, {{.launch = {256, 2}}, 1, 2});
   return {scratch().read("fresh.json")};
@@ -129,7 +129,7 @@ bool read_table(const std::string& bytes) {
   jit::Table table(scratch().path(), "fresh");
   table.choice_for({"gemm", {66, 32, 8}});
   table.add({"kernel", {1001}}, {});
-  return table.has(tuned);
+  return table.has(tuned());
 }
 
 } // namespace

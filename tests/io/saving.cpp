@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 using Save = void (*)(const std::string&, const Matrix<double>&);
-const std::array<Save, 4> savers{
+constexpr std::array<Save, 4> savers{
     [](const std::string& path, const Matrix<double>& x) { save_csv(path, x); },
     [](const std::string& path, const Matrix<double>& x) { save_npy(path, x); },
     [](const std::string& path, const Matrix<double>& x) { save_npz(path, {{"x", x}}); },

@@ -127,7 +127,7 @@ TEST_CASE("long sums stay accurate on any axis", "[language]") {
   constexpr int n = 20'000'000;
   const bool is_stored = GENERATE(false, true);
   const auto filled = [&]<class T>(const Shape& shape, T value) {
-    const Array<T> x = full<T>(shape, value);
+    Array<T> x = full<T>(shape, value);
     if (is_stored) eval(x);
     return x;
   };

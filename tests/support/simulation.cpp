@@ -268,8 +268,8 @@ private:
 
   std::unique_ptr<Backend> cpu_ = runtime::open_cpu();
   std::array<LazyStream, runtime::stream_count> streams_;
-  std::mt19937 chance_{1}; // NOLINT: a failure should repeat
-  unsigned eager_ = 0;     ///< For a while, this stream runs at once. There may be no such stream.
+  std::mt19937 chance_{1};
+  unsigned eager_ = 0; ///< For a while, this stream runs at once. There may be no such stream.
   Ranges own_;
   std::span<std::byte> workspace_;
   int64_t last_computed_ = 0;

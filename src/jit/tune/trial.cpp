@@ -100,7 +100,7 @@ private:
 
   runtime::Context& context_;
   runtime::Backend& backend_;
-  std::mt19937 engine_; // NOLINT: the data need only look random
+  std::mt19937 engine_; ///< The data need only look random.
   std::deque<runtime::Storage> storages_;
   runtime::Hold hold_;
   runtime::Places places_;
