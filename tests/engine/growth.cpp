@@ -72,6 +72,18 @@ TEST_CASE("a loop over 10,000 shapes holds flat memory", "[growth]") {
   CHECK(wrong == 0);
 }
 
+TEST_CASE("very many small arrays are released one by one", "[growth]") {
+  constexpr int count = 100000;
+  trim_memory();
+  {
+    std::vector<Array<int>> arrays;
+    for (int i = 0; i < count; ++i) arrays.push_back({i});
+  }
+  CHECK(memory_use().pooled >= count);
+  trim_memory();
+  CHECK(memory_use().pooled == 0);
+}
+
 TEST_CASE("what passes a stated limit is refused before any work", "[growth]") {
   constexpr int64_t huge = int64_t{1} << 31;
   const Stats cost = cost_of([&] {

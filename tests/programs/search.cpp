@@ -81,7 +81,7 @@ TEST_CASE("random programs agree with plain loops", "[programs]") {
     for (unsigned seed = first; seed < first + count; ++seed)
       if (const std::string report = report_on(seed); !report.empty()) FAIL(report);
   });
-  if (count < 16) return;
+  if (first > 0 || count < 16) return; // The first seeds are known to reach all of these.
   CHECK(cost.library_calls > 0);
   CHECK(cost.evictions > 0);
   if (default_device().is_cuda()) CHECK(cost.graph_launches > 0);

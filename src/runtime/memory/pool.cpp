@@ -80,7 +80,7 @@ void Pool::shrink_idle_to(int64_t bytes) {
       return a.second.front().since < b.second.front().since;
     });
     source_.free(blocks.front().data, blocks.front().uses);
-    blocks.erase(blocks.begin());
+    blocks.pop_front();
     idle_bytes_ -= size;
   }
 }

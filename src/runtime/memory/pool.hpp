@@ -3,10 +3,10 @@
 #include "runtime/memory/streams.hpp"
 #include "runtime/recycled.hpp"
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <utility>
-#include <vector>
 
 namespace afx::runtime {
 
@@ -95,7 +95,7 @@ private:
   Streams& streams_;
   Source source_;
   bool is_counted_;
-  std::map<int64_t, std::vector<Idle>> idle_; ///< By size class, oldest first.
+  std::map<int64_t, std::deque<Idle, Recycler<Idle>>> idle_; ///< By size class, oldest first.
   int64_t idle_bytes_ = 0;
   int64_t used_bytes_ = 0;
   int64_t most_used_bytes_ = 0;
