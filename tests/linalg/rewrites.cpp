@@ -147,6 +147,24 @@ TEMPLATE_TEST_CASE("a Gram product computes one triangle", "[linalg]", float, c1
   CHECK_VALUES(small.t() * small, {3, c128(0, 3), c128(0, 3), 0}, 1e-15);
 }
 
+TEST_CASE("the CPU multiplies a vector by a long, thin matrix itself", "[linalg]") {
+  constexpr int64_t rows = 300007;
+  const Matrix<double> x = sample({rows, 7});
+  const Vector<double> v = sample({rows}, 2);
+  const std::vector<double> elements = x.to_vector();
+  const std::vector<double> weights = v.to_vector();
+  std::vector<double> expected(7);
+  for (int64_t i = 0; i < x.size(); ++i) expected[i % 7] += 2 * elements[i] * weights[i / 7];
+
+  const bool is_cpu = default_device().is_cpu();
+  CHECK(mentions(explain(2 * x.t() * v), "thin-matvec") == is_cpu);
+  CHECK(mentions(explain(v.t() * x * 2), "thin-matvec") == is_cpu);
+  CHECK_VALUES(2 * x.t() * v, expected, 1e-9);
+  CHECK_VALUES(v.t() * x * 2, expected, 1e-9);
+  CHECK(!mentions(explain(x(slice(0, 1000)).t() * v(slice(0, 1000))), "thin-matvec"));
+  CHECK(!mentions(explain(Matrix<double>(sample({7, rows})) * v), "thin-matvec"));
+}
+
 TEST_CASE("a sum of products accumulates through beta", "[linalg]") {
   const Matrix<double> a = sample({7, 7}, 1);
   const Matrix<double> b = sample({7, 7}, 2);

@@ -5,6 +5,9 @@
 #include <boost/sort/pdqsort/pdqsort.hpp>
 
 #include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
 
 namespace afx::cpu {
 namespace {
@@ -22,10 +25,27 @@ template <class Key, class Item> struct Sorter {
   int64_t length;
   int64_t lines;
 
-  void sort_part(Item* items, int64_t first, int64_t count) const {
+  void sort_part(Item* items, Item* spare, int64_t first, int64_t count) const {
     for (int64_t i = 0; i < count; ++i)
       items[i] = Item{keys[first + i]} << origin_bits | Item(has_origins ? first % length + i : 0);
-    boost::sort::pdqsort_branchless(items, items + count);
+    if (sizeof(Key) == 4 && count >= 256) sort_by_bytes(items, spare, count);
+    else boost::sort::pdqsort_branchless(items, items + count);
+  }
+
+  /// Stable, so only the key's bytes count. They are even in number, so the result is in `items`.
+  static void sort_by_bytes(Item* items, Item* spare, int64_t count) {
+    const auto byte_of = [](Item item, std::size_t byte) {
+      return static_cast<std::uint8_t>(item >> (origin_bits + 8 * byte));
+    };
+    std::array<std::array<std::uint32_t, 256>, sizeof(Key)> places{};
+    for (const Item item : std::span(items, count))
+      for (std::size_t byte = 0; byte < sizeof(Key); ++byte) ++places[byte][byte_of(item, byte)];
+    for (std::size_t byte = 0; byte < sizeof(Key); ++byte) {
+      auto& next = places[byte];
+      std::exclusive_scan(next.begin(), next.end(), next.begin(), std::uint32_t{0});
+      for (const Item item : std::span(items, count)) spare[next[byte_of(item, byte)]++] = item;
+      std::swap(items, spare);
+    }
   }
 
   void unpack(const Item* items, int64_t first, int64_t count) const {
@@ -40,7 +60,7 @@ template <class Key, class Item> struct Sorter {
     const int64_t share = std::max(ceil_div(length, thread_count()), keys_per_task);
     const auto bound = [&](int64_t position) { return std::min(position, length); };
     parallel_for(ceil_div(length, share), [&](int64_t part) {
-      sort_part(items + part * share, first + part * share,
+      sort_part(items + part * share, spare + part * share, first + part * share,
                 bound((part + 1) * share) - part * share);
     });
     for (int64_t run = share; run < length; run *= 2) {
@@ -66,10 +86,10 @@ template <class Key, class Item> struct Sorter {
     }
     const int64_t tasks =
         std::min({lines, ceil_div(lines * length, keys_per_task), int64_t{thread_count()}});
-    Item* const items = reserve(tasks * length);
+    Item* const items = reserve(2 * tasks * length);
     parallel_for(tasks, [&](int64_t task) {
       for (int64_t line = lines * task / tasks; line < lines * (task + 1) / tasks; ++line) {
-        sort_part(items + task * length, line * length, length);
+        sort_part(items + task * length, items + (tasks + task) * length, line * length, length);
         unpack(items + task * length, line * length, length);
       }
     });
