@@ -32,7 +32,11 @@ else()
 endif()
 
 # Sorting on a GPU is CUB's, which only nvcc compiles. Programs that use afx never need nvcc.
-set(AFX_CUB_ARCHITECTURES "75-virtual;80-real;90" CACHE STRING "The GPUs that sorting is compiled for")
+set(cub_architectures 75-virtual 80-real 90)
+if(DEFINED ENV{CUDAARCHS})
+  set(cub_architectures $ENV{CUDAARCHS})
+endif()
+set(AFX_CUB_ARCHITECTURES "${cub_architectures}" CACHE STRING "The GPUs that sorting is compiled for")
 set(AFX_HAS_CUB OFF)
 if(AFX_HAS_CUDA)
   include(CheckLanguage)

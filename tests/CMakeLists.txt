@@ -28,6 +28,7 @@ add_executable(afx-tests
   linalg/batches.cpp
   linalg/einsum.cpp
   linalg/factorizations.cpp
+  linalg/host_matrix.cpp
   linalg/matrix_functions.cpp
   linalg/products.cpp
   linalg/rewrites.cpp
@@ -66,6 +67,7 @@ target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJE
 target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 # The work is in the library, and references must round as kernels do.
 target_compile_options(afx-tests PRIVATE -O0 -ffp-contract=off)
+set_source_files_properties(linalg/host_matrix.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Eigen3::Eigen fmt::fmt
   nlohmann_json::nlohmann_json Threads::Threads)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
@@ -96,7 +98,7 @@ function(afx_suite name filter)
 endfunction()
 
 # One suite on every back end.
-foreach(part language io interop manual linalg signal sparse engine growth large programs memory)
+foreach(part language io interop manual linalg routes signal sparse engine growth large programs memory)
   set(filter [${part}])
   if(part STREQUAL engine)
     set(filter [engine],[fork],[impossible])
@@ -105,8 +107,12 @@ foreach(part language io interop manual linalg signal sparse engine growth large
   afx_suite(interpreter.${part} ${filter} AFX_DEVICE=cpu AFX_CXX=no-such-compiler)
   afx_suite(cuda.${part} ${filter} AFX_DEVICE=cuda)
 endforeach()
+# Each takes a minute or two, and repeats what the other way of running kernels has checked.
+set_tests_properties(cpu.routes interpreter.large PROPERTIES LABELS slow)
+
 afx_suite(simulated.memory [memory] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
-afx_suite(simulated.interop [interop],[io],[sparse] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
+afx_suite(simulated.interop [interop],[io],[sparse] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000
+          AFX_CXX=no-such-compiler)
 afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
 # Interpreted, since each chunk's kernel would be compiled too.
 afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=32768 AFX_CXX=no-such-compiler

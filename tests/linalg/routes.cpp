@@ -53,7 +53,7 @@ template <class T> struct Judge {
 
 #define EACH_FAMILY static_cast<Family>(GENERATE(range(0, 7)))
 
-TEMPLATE_TEST_CASE("every route rebuilds a matrix of any shape", "[linalg]", float, double, c64,
+TEMPLATE_TEST_CASE("every route rebuilds a matrix of any shape", "[routes]", float, double, c64,
                    c128) {
   using T = TestType;
   const Shape shape = GENERATE(Shape{24, 24}, Shape{70, 9}, Shape{9, 70}, Shape{1, 1}, Shape{1, 5},
@@ -151,7 +151,7 @@ TEMPLATE_TEST_CASE("every solver leaves a small residual", "[linalg]", float, do
         threshold);
 }
 
-TEMPLATE_TEST_CASE("every route takes a batch of unlike matrices", "[linalg]", float, double, c64,
+TEMPLATE_TEST_CASE("every route takes a batch of unlike matrices", "[routes]", float, double, c64,
                    c128) {
   using T = TestType;
   const Shape shape = GENERATE(Shape{7, 7}, Shape{19, 6}, Shape{6, 19}, Shape{40, 40});
