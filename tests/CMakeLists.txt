@@ -58,6 +58,7 @@ add_executable(afx-tests
   memory/simulated.cpp
   memory/streaming.cpp
   memory/tiles.cpp
+  internal/boxes.cpp
   internal/gpu_routes.cpp
   internal/replay.cpp
   internal/tuning.cpp

@@ -85,6 +85,19 @@ TEST_CASE("an array larger than the device is updated in place", "[memory]") {
   CHECK(items(x(0), x(-1), max(x)) == std::tuple(3.0F, 300009.0F, 300009.0F));
 }
 
+// The last chunk overlaps the one before, whose results would not be valid as bools.
+TEST_CASE("a result of another type may replace a large operand", "[memory]") {
+  const Limit limit(room);
+  for (int size = 300001; size < 300030; ++size) {
+    Array<bool> mask = arange<int>(size) % 3 == 0;
+    eval(mask);
+    const Array<std::int8_t> picked = cast<std::int8_t>(mask) * 22;
+    mask = {};
+    eval(picked);
+    CHECK(sum(picked).item() == (size + 2) / 3 * 22);
+  }
+}
+
 TEST_CASE("an offloaded array stays on the host until it is prefetched", "[memory]") {
   const Limit limit(16 * mebibyte);
   const Floats x = counting<float>({mebibyte});

@@ -13,17 +13,6 @@ namespace {
 /// One to fill, one to work on and one to empty.
 constexpr int64_t slots = 3;
 
-/// The last tile along a loop is moved back to end with it, so that one kernel serves for all. Only
-/// the box is new.
-Box box_at(Point corner, const Point& tile, const Point& extents) {
-  Point first(corner.size());
-  for (int loop = 0; loop < count_of(corner); ++loop) {
-    first[loop] = std::max<int64_t>(corner[loop] + tile[loop] - extents[loop], 0);
-    corner[loop] -= first[loop];
-  }
-  return {std::move(corner), std::move(first), tile};
-}
-
 void convey(const Step& step, Context& context, std::vector<Conveyor::Cargo> cargo,
             const Point& tile, const Point& extents,
             const std::function<void(const Point& corner, const Addresses&)>& issue) {

@@ -32,7 +32,7 @@ void Conveyor::work_on(const Point& corner, const Point& count,
   ++tiles_;
   Addresses slots;
   for (Belt& belt : belts_) {
-    bring(belt, {corner, Point(corner.size()), count});
+    bring(belt, {corner, count});
     streams_.await(Stream::work, belt.current->block.uses);
     slots.push_back(belt.current->block.data());
   }

@@ -173,8 +173,7 @@ private:
                                     is_first ? scalars_.beta : cast_number(1, call.type), slots[a],
                                     slots[b], slots[c], call.adds_bias ? slots[bias] : nullptr});
     });
-    if (corner[k] + count[k] == tiling_.extents[k])
-      conveyor.store({corner, Point(corner.size()), count});
+    if (corner[k] + count[k] == tiling_.extents[k]) conveyor.store({corner, count});
   }
 
   const Tiling& tiling_;

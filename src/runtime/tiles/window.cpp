@@ -14,6 +14,16 @@ bool advance(Point& corner, const Point& tile, const Point& extents) {
   return false;
 }
 
+Box box_at(Point corner, const Point& tile, const Point& extents) {
+  Point count = tile;
+  for (int loop = 0; loop < count_of(corner); ++loop) {
+    const int64_t last = extents[loop] - tile[loop];
+    if (corner[loop] < last) count[loop] = std::min(tile[loop], last - corner[loop]);
+    else corner[loop] = last;
+  }
+  return {std::move(corner), std::move(count)};
+}
+
 Window::Window(int element_bytes, Point strides, const Point& tile, bool is_written)
     : element_bytes_(element_bytes), is_written_(is_written), strides_(std::move(strides)),
       slot_strides_(tile.size()) {
@@ -46,14 +56,14 @@ Point Window::identity(Point corner) const {
 std::vector<Window::Piece> Window::pieces(const Box& box) const {
   Piece lowest{0, origin_ * element_bytes_, element_bytes_};
   for (int loop = 0; loop < count_of(strides_); ++loop) {
-    const int64_t end = strides_[loop] < 0 ? box.last[loop] - 1 : box.first[loop];
+    const int64_t end = strides_[loop] < 0 ? box.count[loop] - 1 : 0;
     lowest.in_array += (box.corner[loop] + end) * strides_[loop] * element_bytes_;
     lowest.in_slot += end * slot_strides_[loop] * element_bytes_;
   }
 
   std::vector<Piece> all{lowest};
   for (const int loop : order_) {
-    const int64_t count = box.last[loop] - box.first[loop];
+    const int64_t count = box.count[loop];
     const int64_t array_step = std::abs(strides_[loop]) * element_bytes_;
     const int64_t slot_step = std::abs(slot_strides_[loop]) * element_bytes_;
     if (Piece& only = all.front(); only.count > 1) {

@@ -9,15 +9,19 @@ namespace afx::runtime {
 /// A number for each of some loops.
 using Point = std::vector<int64_t>;
 
-/// The points from `first` up to `last` of the tile that starts at `corner`.
+/// The first `count` points of the tile that starts at `corner`.
 struct Box {
   Point corner;
-  Point first;
-  Point last;
+  Point count;
 };
 
 /// Steps through the corners of tiles, the last loop fastest. False once they are all done.
 bool advance(Point& corner, const Point& tile, const Point& extents);
+
+/// Moves the last tile along a loop back to end with it, so that one kernel serves for all, and
+/// gives the part of a tile that no later one covers. Storing only that spares what they read,
+/// which matters when a result replaces an operand.
+Box box_at(Point corner, const Point& tile, const Point& extents);
 
 /// What one tile of some loops touches in an array, and how that is packed into a slot. The order
 /// of the elements in memory is kept, so plain copies of rows move it.
