@@ -20,7 +20,7 @@ void convey(const Step& step, Context& context, std::vector<Conveyor::Cargo> car
   Point corner(tile.size());
   do {
     const Box box = box_at(corner, tile, extents);
-    conveyor.work_on(box.corner, tile, [&](Backend& /*backend*/, const Addresses& addresses) {
+    conveyor.work_on({box.corner, tile}, [&](Backend& /*backend*/, const Addresses& addresses) {
       issue(box.corner, addresses);
     });
     conveyor.store(box);

@@ -27,12 +27,12 @@ Conveyor::~Conveyor() {
   }
 }
 
-void Conveyor::work_on(const Point& corner, const Point& count,
+void Conveyor::work_on(const Box& box,
                        const std::function<void(Backend&, const Addresses&)>& issue) try {
   ++tiles_;
   Addresses slots;
   for (Belt& belt : belts_) {
-    bring(belt, {corner, count});
+    bring(belt, box);
     streams_.await(Stream::work, belt.current->block.uses);
     slots.push_back(belt.current->block.data());
   }

@@ -26,10 +26,8 @@ public:
   Conveyor(const Conveyor&) = delete;
   Conveyor& operator=(const Conveyor&) = delete;
 
-  /// Brings what no slot has yet of a tile's first `count` points, and lets `issue` work on the
-  /// slots.
-  void work_on(const Point& corner, const Point& count,
-               const std::function<void(Backend&, const Addresses&)>& issue);
+  /// Brings what no slot has yet of a box, and lets `issue` work on the slots.
+  void work_on(const Box& box, const std::function<void(Backend&, const Addresses&)>& issue);
   /// Sends back part of the last tile that was worked on.
   void store(const Box& box);
   /// Makes the owner's `work` stream wait for all of it.

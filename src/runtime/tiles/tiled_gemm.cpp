@@ -168,12 +168,13 @@ private:
     const bool is_first = corner[k] == 0;
     call.adds_bias = call.adds_bias && is_first;
 
-    conveyor.work_on(corner, count, [&](Backend& backend, const Addresses& slots) {
+    const Box box{corner, count};
+    conveyor.work_on(box, [&](Backend& backend, const Addresses& slots) {
       backend.library().gemm(call, {scalars_.alpha,
                                     is_first ? scalars_.beta : cast_number(1, call.type), slots[a],
                                     slots[b], slots[c], call.adds_bias ? slots[bias] : nullptr});
     });
-    if (corner[k] + count[k] == tiling_.extents[k]) conveyor.store({corner, count});
+    if (corner[k] + count[k] == tiling_.extents[k]) conveyor.store(box);
   }
 
   const Tiling& tiling_;
