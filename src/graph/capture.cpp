@@ -96,9 +96,9 @@ int first_alias_of(Node& node) {
   constexpr int most_views = 64;
   int first = node.entry;
   if (node.shape.ndim() != 2 || node.stored().buffer->view_count > most_views) return first;
+  const int64_t byte = node.place().byte;
   for (Node& view : node.stored().buffer->views)
-    if (view.entry >= 0 && view.place().byte == node.place().byte)
-      first = std::min(first, view.entry);
+    if (view.entry >= 0 && view.entry < first && view.place().byte == byte) first = view.entry;
   return first;
 }
 

@@ -13,27 +13,32 @@
 #include <vector>
 
 namespace afx::runtime {
+
+using Chores = std::vector<std::function<void()>>;
+
+struct LockHolder {
+  int depth = 0;
+  Chores* chores = nullptr;
+  bool is_exiting = false;
+};
+
 namespace {
 
 constinit std::mutex mutex;
-thread_local int depth = 0;
+constinit thread_local LockHolder this_holder;
 constinit std::atomic<int> threads_in_unlock = 0;
 
 using Clock = std::chrono::steady_clock;
 constinit std::optional<Clock::time_point> closed_until;
 constinit std::atomic<bool> closes_early = false;
-thread_local bool is_exiting = false;
-
-using Chores = std::vector<std::function<void()>>;
-thread_local Chores* chores = nullptr;
 
 [[gnu::noinline]] void do_chores() {
-  const std::unique_ptr<Chores> due(std::exchange(chores, nullptr));
+  const std::unique_ptr<Chores> due(std::exchange(this_holder.chores, nullptr));
   for (const auto& chore : *due) chore();
 }
 
-void wait_while_closed() {
-  while (closed_until && !is_exiting && Clock::now() < *closed_until) {
+[[gnu::cold]] void wait_while_closed() {
+  while (!this_holder.is_exiting && Clock::now() < *closed_until) {
     const Clock::time_point until = *closed_until;
     mutex.unlock();
     std::this_thread::sleep_until(until);
@@ -41,24 +46,25 @@ void wait_while_closed() {
   }
 }
 
-void acquire() {
-  if (depth++ > 0) return;
+void acquire(LockHolder& holder) {
+  if (holder.depth++ > 0) return;
   mutex.lock();
-  wait_while_closed();
+  if (closed_until) wait_while_closed();
 }
 
-void relinquish() {
-  if (--depth > 0) return;
+void relinquish(LockHolder& holder) {
+  if (--holder.depth > 0) return;
   mutex.unlock();
-  if (chores != nullptr) do_chores();
+  if (holder.chores != nullptr) do_chores();
 }
 
 // A child process must not inherit the graph halfway through another thread's change.
 [[gnu::constructor]] void watch_for_forks() {
-  pthread_atfork(acquire, relinquish, [] {
-    threads_in_unlock = 0;
-    relinquish();
-  });
+  pthread_atfork([] { acquire(this_holder); }, [] { relinquish(this_holder); },
+                 [] {
+                   threads_in_unlock = 0;
+                   relinquish(this_holder);
+                 });
 }
 
 /// At exit, libraries shut down under any thread that is still in them. So other threads finish
@@ -70,7 +76,7 @@ void close_for_exit() {
     closed_until = Clock::now() + patience;
     return *closed_until;
   };
-  is_exiting = true;
+  this_holder.is_exiting = true;
   const Clock::time_point until = close();
   while (threads_in_unlock > 0 && Clock::now() < until) std::this_thread::yield();
   close();
@@ -90,18 +96,18 @@ struct CloseEarly {
 
 } // namespace
 
-Lock::Lock() { acquire(); }
-Lock::~Lock() { relinquish(); }
+Lock::Lock() : holder_(this_holder) { acquire(holder_); }
+Lock::~Lock() { relinquish(holder_); }
 
 void after_unlock(std::function<void()> work) {
   const Lock lock;
-  if (chores == nullptr) chores = new Chores();
-  chores->push_back(std::move(work));
+  if (this_holder.chores == nullptr) this_holder.chores = new Chores();
+  this_holder.chores->push_back(std::move(work));
 }
 
 void close_early_at_exit() { closes_early = true; }
 
-Unlock::Unlock() : depth_(std::exchange(depth, 0)) {
+Unlock::Unlock() : depth_(std::exchange(this_holder.depth, 0)) {
   if (depth_ == 0) return;
   ++threads_in_unlock;
   mutex.unlock();
@@ -111,8 +117,8 @@ Unlock::~Unlock() {
   if (depth_ == 0) return;
   mutex.lock();
   --threads_in_unlock;
-  wait_while_closed();
-  depth = depth_;
+  if (closed_until) wait_while_closed();
+  this_holder.depth = depth_;
 }
 
 } // namespace afx::runtime

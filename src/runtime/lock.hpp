@@ -6,6 +6,8 @@
 
 namespace afx::runtime {
 
+struct LockHolder;
+
 /// Holds the lock. A thread may nest these.
 class Lock {
 public:
@@ -13,6 +15,9 @@ public:
   ~Lock();
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
+
+private:
+  LockHolder& holder_; ///< This thread's, which takes a call to find in a shared library.
 };
 
 /// Lets other threads in during a compilation or a wait, however deeply the lock is held.
