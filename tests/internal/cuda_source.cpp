@@ -55,6 +55,9 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
           .at(0));
   CHECK(kernels.back().kernel.schedule.product.rows == 16);
 
+  add(var(x(slice(), slice(0, 37)), 1));
+  CHECK(kernels.back().kernel.schedule.rows == 2);
+
   kernels.push_back(gpu_kernels(tanh(convolve(2 * x, x(slice(0, 5), slice(0, 3))))).at(0));
   CHECK(kernels.back().kernel.schedule.filter.down.taps == 5);
   kernels.push_back(

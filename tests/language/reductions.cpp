@@ -61,6 +61,14 @@ TEMPLATE_TEST_CASE("reductions of matrices of every build", "[language]", float,
   }
 }
 
+TEST_CASE("reductions of short rows read nothing of the next row", "[language]") {
+  for (const int64_t width : {9, 20, 37, 129, 255, 300, 512}) {
+    const Array<float> x = round(sample<float>({523, width + 4}) * 8); // With ties.
+    eval(x);
+    check_reductions(x(slice(), slice(0, width)), 2, axis(1));
+  }
+}
+
 TEST_CASE("reductions of views and of several axes", "[language]") {
   const Array<float> x = round(sample<float>({37, 20, 45}) * 8); // With ties.
   eval(x);

@@ -134,6 +134,16 @@ void fit_rows(int64_t units, ir::Schedule& schedule) {
   }
 }
 
+/// For one pass over rows that a warp, or a part of one, reads in one batch. Dead slots, and a
+/// start and a merge for each row, would cost more than reading it.
+void pair_rows(int64_t units, ir::Schedule& schedule) {
+  const int64_t team = power_of_two_above(ceil_div(units, schedule.slots));
+  if (units == 0 || team > warp_size) return;
+  schedule.slots = static_cast<int>(ceil_div(units, team));
+  schedule.full_slots = schedule.slots - 1;
+  schedule.rows = 2;
+}
+
 /// Shapes the block: how many threads share a reduction, and how many reductions share a block.
 void form_teams(const Nest& nest, Mapping& mapping, int passes, const runtime::Target& target) {
   const ir::Schedule& schedule = mapping.schedule;
@@ -268,7 +278,10 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, Launch
   } else {
     units /= schedule.lanes;
   }
-  if (schedule.lanes_are_inner && passes > 1 && schedule.slots > 2) fit_rows(units, schedule);
+  if (schedule.lanes_are_inner && schedule.slots > 2) {
+    if (passes > 1) fit_rows(units, schedule);
+    else if (mapping.outer_units > 1 && !is_tiled && !nest.scans()) pair_rows(units, schedule);
+  }
   schedule.wide_indices = needs_wide_indices(nest, mapping);
 
   if (reduces) {
