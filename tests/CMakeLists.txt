@@ -173,9 +173,9 @@ endfunction()
 
 add_subdirectory(outside)
 
-foreach(kind deb tarball fetch)
+foreach(kind deb tarball fetch subproject)
   afx_outside_test(package.${kind} ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${kind}
     ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
 endforeach()
-set_tests_properties(package.fetch PROPERTIES COST 100)
+set_tests_properties(package.fetch PROPERTIES COST 100 LABELS slow)
 set_tests_properties(package.deb package.tarball PROPERTIES RESOURCE_LOCK cpack)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds and runs an outside program against afx, as one kind of package brings it.
-# usage: check.sh deb|tarball|fetch <build folder> <compiler> [flags]
+# usage: check.sh deb|tarball|fetch|subproject <build folder> <compiler> [flags]
+# subproject is fetch without the build of afx itself: it only compiles the program.
 set -euo pipefail
 kind=$1 build=$2 compiler=$3 flags=${4:-}
 here=$(dirname "$(realpath "$0")")
@@ -10,8 +11,12 @@ cd "$work"
 
 needs() { command -v "$@" >/dev/null || exit 77; }
 
-with_cmake() {
+configure() {
   cmake -S "$here" -B outside -DCMAKE_CXX_COMPILER="$compiler" -DCMAKE_CXX_FLAGS="$flags" "$@"
+}
+
+with_cmake() {
+  configure "$@"
   cmake --build outside --parallel "$(nproc)" --target outside
   outside/outside
   [ ! -e outside/ranks ] || outside/ranks
@@ -25,6 +30,15 @@ with_prefix() {
   read -ra options <<<"$flags $(pkg-config --cflags --libs afx)"
   "$compiler" -std=c++20 "$here/main.cpp" "${options[@]}" -o plain
   ./plain
+}
+
+publish() {
+  needs git
+  mkdir source # The working tree, which need not be committed.
+  cp -r "$here"/../../{CMakeLists.txt,LICENSE,README.md,docs,cli,cmake,include,src} source
+  git -C source init --quiet --initial-branch main
+  git -C source add .
+  git -C source -c user.name=test -c user.email= commit --quiet --no-gpg-sign --no-verify -m afx
 }
 
 case $kind in
@@ -42,12 +56,12 @@ tarball)
   with_prefix "$work/prefix"
   ;;
 fetch)
-  needs git
-  mkdir source # The working tree, which need not be committed.
-  cp -r "$here"/../../{CMakeLists.txt,LICENSE,README.md,docs,cli,cmake,include,src} source
-  git -C source init --quiet --initial-branch main
-  git -C source add .
-  git -C source -c user.name=test -c user.email= commit --quiet --no-gpg-sign --no-verify -m afx
+  publish
   with_cmake -DAFX_URL="file://$work/source" -DAFX_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
+  ;;
+subproject)
+  publish
+  configure -G Ninja -DAFX_URL="file://$work/source"
+  cmake --build outside --target CMakeFiles/outside.dir/main.cpp.o
   ;;
 esac
