@@ -134,11 +134,11 @@ void fit_rows(int64_t units, ir::Schedule& schedule) {
   }
 }
 
-/// For one pass over rows that a warp, or a part of one, reads in one batch. Dead slots, and a
-/// start and a merge for each row, would cost more than reading it.
+/// For one pass over rows that a warp, or a part of one, reads in one batch with slots to spare.
+/// Dead slots, and a start and a merge for each row, would cost more than reading it.
 void pair_rows(int64_t units, ir::Schedule& schedule) {
   const int64_t team = power_of_two_above(ceil_div(units, schedule.slots));
-  if (units == 0 || team > warp_size) return;
+  if (units == 0 || team > warp_size || units == team * schedule.slots) return;
   schedule.slots = static_cast<int>(ceil_div(units, team));
   schedule.full_slots = schedule.slots - 1;
   schedule.rows = 2;
