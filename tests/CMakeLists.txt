@@ -71,7 +71,9 @@ target_compile_options(afx-tests PRIVATE -O0 -ffp-contract=off)
 set_source_files_properties(linalg/host_matrix.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Eigen3::Eigen fmt::fmt
   nlohmann_json::nlohmann_json Threads::Threads)
-if(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  target_compile_options(afx-tests PRIVATE -fsanitize-address-outline-instrumentation) # Builds faster.
+elseif(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
   target_link_options(afx-tests PRIVATE LINKER:-z,muldefs) # Its operator new goes before ours.
 endif()
 

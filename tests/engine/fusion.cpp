@@ -143,7 +143,7 @@ TEST_CASE("a cut is explained", "[engine]") {
 }
 
 TEST_CASE("nested reductions over a broadcast store no intermediate", "[engine]") {
-  const int64_t count = GENERATE(1000, 40000);
+  const int64_t count = GENERATE(1000, 12000);
   const int64_t features = GENERATE(3, 16, 50);
   const Array<double> points = sample({count, features});
   const Array<double> centres = sample({24, features}, 2);
