@@ -143,7 +143,8 @@ TEST_CASE("a cut is explained", "[engine]") {
 }
 
 TEST_CASE("nested reductions over a broadcast store no intermediate", "[engine]") {
-  const int64_t count = GENERATE(1000, 12000);
+  // Under 16,384 results the CPU splits a reduction, and the parts take about 2 MiB at most.
+  const int64_t count = GENERATE(1000, 20000);
   const int64_t features = GENERATE(3, 16, 50);
   const Array<double> points = sample({count, features});
   const Array<double> centres = sample({24, features}, 2);
