@@ -134,13 +134,18 @@ void fit_rows(int64_t units, ir::Schedule& schedule) {
   }
 }
 
+/// Gives a team just enough slots for a row, so that only the last can be dead.
+void share_row(int64_t units, int64_t team, ir::Schedule& schedule) {
+  schedule.slots = static_cast<int>(ceil_div(units, team));
+  schedule.full_slots = schedule.slots - 1;
+}
+
 /// For one pass over rows that a warp, or a part of one, reads in one batch with slots to spare.
 /// Dead slots, and a start and a merge for each row, would cost more than reading it.
 void pair_rows(int64_t units, ir::Schedule& schedule) {
   const int64_t team = power_of_two_above(ceil_div(units, schedule.slots));
   if (units == 0 || team > warp_size || units == team * schedule.slots) return;
-  schedule.slots = static_cast<int>(ceil_div(units, team));
-  schedule.full_slots = schedule.slots - 1;
+  share_row(units, team, schedule);
   schedule.rows = 2;
 }
 
@@ -200,8 +205,7 @@ Mapping map_tally(Nest& nest) {
   const int wanted_slots = schedule.lanes == 1 ? 8 : 4;
   const int64_t team = std::min<int64_t>(
       power_of_two_above(ceil_div(mapping.inner_units, wanted_slots)), schedule.threads);
-  schedule.slots = static_cast<int>(ceil_div(mapping.inner_units, team));
-  schedule.full_slots = schedule.slots - 1;
+  share_row(mapping.inner_units, team, schedule);
   schedule.rows = schedule.slots <= 4 ? 2 : 1;
   schedule.resident_blocks = 2;
 
