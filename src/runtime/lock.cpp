@@ -37,19 +37,21 @@ constinit std::atomic<bool> closes_early = false;
   for (const auto& chore : *due) chore();
 }
 
-[[gnu::cold]] void wait_while_closed() {
-  while (!this_holder.is_exiting && Clock::now() < *closed_until) {
-    const Clock::time_point until = *closed_until;
-    mutex.unlock();
-    std::this_thread::sleep_until(until);
-    mutex.lock();
-  }
+[[gnu::cold]] void sleep_unlocked(Clock::time_point until) {
+  mutex.unlock();
+  std::this_thread::sleep_until(until);
+  mutex.lock();
+}
+
+inline void wait_while_closed() {
+  while (closed_until && !this_holder.is_exiting && Clock::now() < *closed_until)
+    sleep_unlocked(*closed_until);
 }
 
 void acquire(LockHolder& holder) {
   if (holder.depth++ > 0) return;
   mutex.lock();
-  if (closed_until) wait_while_closed();
+  wait_while_closed();
 }
 
 void relinquish(LockHolder& holder) {
@@ -117,7 +119,7 @@ Unlock::~Unlock() {
   if (depth_ == 0) return;
   mutex.lock();
   --threads_in_unlock;
-  if (closed_until) wait_while_closed();
+  wait_while_closed();
   this_holder.depth = depth_;
 }
 
