@@ -1,69 +1,12 @@
 find_package(Catch2 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
-add_executable(afx-tests
-  support/folder.cpp
-  support/heap.cpp
-  support/main.cpp
-  support/simulation.cpp
-  support/testing.cpp
-  language/arranging.cpp
-  language/elementwise.cpp
-  language/functions.cpp
-  language/indexing.cpp
-  language/kinds.cpp
-  language/order.cpp
-  language/printing.cpp
-  language/random.cpp
-  language/reductions.cpp
-  language/statistics.cpp
-  language/views.cpp
-  io/csv.cpp
-  io/matrix_market.cpp
-  io/npy.cpp
-  io/saving.cpp
-  interop/borrow.cpp
-  interop/eigen.cpp
-  interop/pointers.cpp
-  linalg/batches.cpp
-  linalg/einsum.cpp
-  linalg/factorizations.cpp
-  linalg/host_matrix.cpp
-  linalg/matrix_functions.cpp
-  linalg/products.cpp
-  linalg/rewrites.cpp
-  linalg/routes.cpp
-  linalg/systems.cpp
-  linalg/tensor_cores.cpp
-  signal/convolve.cpp
-  signal/fft.cpp
-  sparse/arithmetic.cpp
-  sparse/making.cpp
-  manual/functions.cpp
-  manual/outside.cpp
-  engine/faults.cpp
-  engine/fusion.cpp
-  engine/growth.cpp
-  engine/loops.cpp
-  engine/processes.cpp
-  engine/promises.cpp
-  programs/actions.cpp
-  programs/products.cpp
-  programs/program.cpp
-  programs/search.cpp
-  fuzz/cuts.cpp
-  fuzz/readers.cpp
-  memory/eviction.cpp
-  memory/profile.cpp
-  memory/simulated.cpp
-  memory/streaming.cpp
-  memory/tiles.cpp
-  internal/boxes.cpp
-  internal/gpu_routes.cpp
-  internal/replay.cpp
-  internal/tuning.cpp
-  internal/victims.cpp
-  internal/support.cpp)
+afx_sources_in(sources support language range io interop linalg signal sparse manual engine programs fuzz
+               memory internal)
+# These are programs of their own, or need CUDA.
+list(REMOVE_ITEM sources engine/probe.cpp engine/saboteur.cpp fuzz/entry.cpp language/refusals.cpp
+     internal/cuda_source.cpp)
+add_executable(afx-tests ${sources})
 target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 # The work is in the library, and references must round as kernels do.

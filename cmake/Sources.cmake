@@ -1,3 +1,10 @@
+# afx_sources_in(<variable> <folder>...) lists the C++ sources in and below these folders.
+function(afx_sources_in variable)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE found RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
 # afx_unity_by_folder(<target>) makes each folder of a target one translation unit, in a build with
 # CMAKE_UNITY_BUILD. Headers are most of what the compiler and clang-tidy spend their time on.
 function(afx_unity_by_folder target)
