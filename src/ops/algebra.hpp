@@ -27,7 +27,7 @@ AFX_BINARY(operator>, greater) AFX_BINARY(operator>=, greater_equal)
 AFX_BINARY(operator&, bitwise_and) AFX_BINARY(operator|, bitwise_or)
 AFX_BINARY(operator^, bitwise_xor)
 AFX_BINARY(operator<<, bitwise_left_shift) AFX_BINARY(operator>>, bitwise_right_shift)
-AFX_BINARY(minimum, minimum) AFX_BINARY(maximum, maximum)
+AFX_BINARY(minimum, minimum) AFX_BINARY(maximum, maximum) AFX_BINARY(scalbn, scalbn)
 
 #undef AFX_BINARY
 
@@ -35,6 +35,8 @@ inline Value operator~(const Value& x) { return apply(Op::bitwise_invert, {x}); 
 // clang-format on
 inline Value abs(const Value& x) { return apply(Op::abs, {x}); }
 inline Value conjugated(const Value& x) { return is_complex(x->type) ? apply(Op::conj, {x}) : x; }
+inline Value exponent(const Value& x) { return apply(Op::exponent, {x}); }
+inline Value isfinite(const Value& x) { return apply(Op::isfinite, {x}); }
 inline Value isnan(const Value& x) { return apply(Op::isnan, {x}); }
 
 inline Value where(const Value& condition, const Argument& x, const Argument& y) {

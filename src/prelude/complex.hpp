@@ -36,6 +36,12 @@ AFX_COMPLEX multiply(Complex<T> z, Complex<T> w) {
 
 AFX_COMPLEX square(Complex<T> z) { return multiply(z, z); }
 
+/// The exponent of the larger part.
+template <class T> AFX_INLINE T exponent(Complex<T> z) {
+  return exponent(maximum(abs(z.re), abs(z.im)));
+}
+AFX_COMPLEX scalbn(Complex<T> z, Complex<T> n) { return {scalbn(z.re, n.re), scalbn(z.im, n.re)}; }
+
 /// Smith's method, which never squares the divisor.
 AFX_COMPLEX divide(Complex<T> z, Complex<T> w) {
   if (w.re == 0 && w.im == 0) return {z.re / abs(w.re), z.im / abs(w.re)};

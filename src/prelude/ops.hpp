@@ -180,6 +180,29 @@ template <class T> AFX_INLINE T logaddexp(T x, T y) {
   return maximum(x, y) + log1p(exp(-gap));
 }
 
+/// 2^n, for an n in the range of normal doubles.
+AFX_INLINE double power_of_two(i32 n) { return bit_cast<double>(static_cast<u64>(n + 1023) << 52); }
+
+/// The whole number e with 2^e <= |x| < 2^(e + 1). It is 0 for zero, infinity and NaN.
+template <class T> AFX_INLINE T exponent(T x) {
+  const double size = abs(x);
+  const bool subnormal = size < 0x1p-1022;
+  const auto field = static_cast<i32>(bit_cast<u64>(subnormal ? size * 0x1p64 : size) >> 52);
+  return field == 0 || field >= 2047 ? T{0} : static_cast<T>(field - (subnormal ? 1087 : 1023));
+}
+
+/// x * 2^n, for a whole number n of any size. It is exact unless the result is out of range.
+template <class T> AFX_INLINE T scalbn(T x, T n) {
+  constexpr T reach = same<T, float> ? 300 : 2200; // Past this, every result is 0 or infinite.
+  const auto power = static_cast<i32>(n > -reach ? (n < reach ? n : reach) : -reach);
+  if constexpr (same<T, float>) {
+    return static_cast<float>(x * power_of_two(power));
+  } else {
+    const i32 third = power / 3;
+    return x * power_of_two(third) * power_of_two(third) * power_of_two(power - 2 * third);
+  }
+}
+
 /// The upper half of the 128-bit product.
 AFX_INLINE u64 multiply_high(u64 x, u64 y) {
 #ifdef __CUDACC_RTC__

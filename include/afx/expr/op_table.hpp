@@ -85,6 +85,8 @@
   ROW(erf,                 1, floating, real,     24)     \
   ROW(erfc,                1, floating, real,     40)     \
   ROW(lgamma,              1, floating, real,     80)     \
+  ROW(exponent,            1, part,     inexact,  6)      \
+  ROW(scalbn,              2, same,     inexact,  8)      \
   ROW(join_parts,          2, same,     complex,  1)      \
   ROW(bit_cast,            1, cast,     any,      1)      \
   ROW(multiply_high,       2, same,     word,     4)      \
