@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
-afx_sources_in(sources support language range io interop linalg signal sparse manual engine programs fuzz
+afx_sources_in(sources support language range extents io interop linalg signal sparse manual engine programs fuzz
                memory internal)
 # These are programs of their own, or need CUDA.
 list(REMOVE_ITEM sources engine/probe.cpp engine/saboteur.cpp fuzz/entry.cpp language/refusals.cpp
@@ -55,6 +55,12 @@ foreach(part language io interop manual linalg routes signal sparse engine growt
 endforeach()
 # Each takes a minute or two, and repeats what the other way of running kernels has checked.
 set_tests_properties(cpu.routes interpreter.large PROPERTIES LABELS slow)
+
+# The libraries are the same however kernels run.
+afx_suite(cpu.extents [extents] AFX_DEVICE=cpu)
+afx_suite(cuda.extents [extents] AFX_DEVICE=cuda)
+afx_suite(cuda.extents.huge [extents] AFX_DEVICE=cuda AFX_TEST_EXTENTS=536870915,2147483645,2147483659)
+set_tests_properties(cuda.extents.huge PROPERTIES LABELS slow RUN_SERIAL ON)
 
 afx_suite(simulated.memory [memory] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
 afx_suite(simulated.interop [interop],[io],[sparse] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000

@@ -68,7 +68,7 @@ public:
         numbers_(capture_.numbers.data(), capture_.numbers.size()) {}
 
   std::shared_ptr<runtime::Plan> plan() {
-    auto whole = planner_.plan_for(capture_.trace, numbers_);
+    auto whole = planner_.plan_for(capture_.trace, numbers_, order_);
     const bool fits = !offloads() && fits_whole(*whole, context_.memory, capture_.places);
     return fits ? whole : stepwise_plan();
   }
@@ -78,6 +78,9 @@ public:
     try {
       run(plan);
       return true;
+    } catch (const runtime::GaveWay&) {
+      order_ = order_ == Order::checked_quickly ? Order::checked_thoroughly : Order::as_written;
+      return try_run(*this->plan());
     } catch (const OutOfMemory&) { // A solver's workspace, or another process, took the room.
       if (plan.is_stepwise || !context_.memory.is_limited()) throw;
     }
@@ -85,10 +88,12 @@ public:
   }
 
 private:
+  using Order = runtime::Caution::Order;
+
   bool offloads() const { return request_.offloads && context_.memory.is_limited(); }
 
   std::shared_ptr<runtime::Plan> stepwise_plan() {
-    return planner_.plan_for(capture_.trace, numbers_, chunk_bytes(context_.memory));
+    return planner_.plan_for(capture_.trace, numbers_, order_, chunk_bytes(context_.memory));
   }
 
   void run(runtime::Plan& plan) {
@@ -126,6 +131,7 @@ private:
   jit::Planner& planner_;
   Capture capture_;
   std::span<const Number> numbers_;
+  Order order_ = Order::checked_quickly;
 };
 
 } // namespace

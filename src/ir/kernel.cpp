@@ -13,7 +13,8 @@ namespace afx::ir {
 static_assert(sizeof(prelude::Geometry) == sizeof(std::uint64_t) * ArgumentLayout::first_extent);
 
 const char* name_of(Reducer reducer) {
-  constexpr std::array names{"sum", "sum", "prod", "min", "max", "argmin", "argmax", "moments"};
+  constexpr std::array names{"sum", "sum",    "mean",   "prod",    "min",
+                             "max", "argmin", "argmax", "moments", "moments"};
   return names[static_cast<std::size_t>(reducer)];
 }
 
@@ -35,7 +36,7 @@ std::string Value::word() const {
 
 DType result_type(Reducer reducer, DType input) {
   if (reducer == Reducer::argmin || reducer == Reducer::argmax) return DType::int64;
-  return reducer == Reducer::moments ? DType::complex128 : input;
+  return gives_moments(reducer) ? DType::complex128 : input;
 }
 
 int64_t tallied_rows(int64_t rows, bool on_gpu) {

@@ -13,10 +13,22 @@
 
 namespace afx::ir {
 
-/// `moments` gives a pair, as a complex128: the mean, and the sum of squared deviations from it.
-/// `plain_sum` does not carry its rounding errors along, and is for terms that have bits to spare.
-enum class Reducer : std::uint8_t { sum, plain_sum, prod, min, max, argmin, argmax, moments };
+enum class Reducer : std::uint8_t {
+  sum,
+  plain_sum, ///< It does not carry its rounding errors along, and is for terms with bits to spare.
+  mean,
+  prod,
+  min,
+  max,
+  argmin,
+  argmax,
+  /// Of floats, a pair as a complex128: the mean, and the sum of squared deviations from it.
+  moments,
+  /// Of doubles, likewise: a power of two, and that sum for the values times that.
+  scaled_moments
+};
 
+constexpr bool gives_moments(Reducer reducer) { return reducer >= Reducer::moments; }
 const char* name_of(Reducer reducer);
 DType result_type(Reducer reducer, DType input);
 

@@ -8,6 +8,6 @@ namespace afx::jit {
 
 /// Runs every pass.
 runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, Advisor& advisor,
-                        bool reassociate = true);
+                        runtime::Caution caution = {});
 
 } // namespace afx::jit

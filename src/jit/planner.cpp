@@ -15,14 +15,15 @@ namespace afx::jit {
 namespace {
 
 /// Compiles the kernels that a GPU of the architecture in the options would need.
-void warm_cache(const Trace& trace) {
+void warm_cache(const Trace& trace, runtime::Caution caution) {
   const int capability = runtime::warmed_capability();
   auto& compiler =
       runtime::immortal<std::map<int, std::unique_ptr<runtime::Compiler>>>()[capability];
   if (compiler == nullptr) compiler = runtime::cuda_compiler(capability);
   Advisor untuned;
   constexpr int typical_multiprocessors = 132; // They shape launches, and hardly ever a kernel.
-  runtime::Plan plan = make_plan(trace, {true, typical_multiprocessors, capability >= 80}, untuned);
+  runtime::Plan plan =
+      make_plan(trace, {true, typical_multiprocessors, capability >= 80}, untuned, caution);
   compile_into_cache(plan, *compiler);
 }
 
@@ -48,33 +49,35 @@ Planner& Planner::of(runtime::Context& context) {
   return planners.emplace_back(Planner(context, compiler, options.tuning, std::move(tuner)));
 }
 
-std::shared_ptr<runtime::Plan>
-Planner::plan_for(const Trace& trace, std::span<const Number> numbers, int64_t chunk_bytes) {
+std::shared_ptr<runtime::Plan> Planner::plan_for(const Trace& trace,
+                                                 std::span<const Number> numbers,
+                                                 runtime::Caution::Order order,
+                                                 int64_t chunk_bytes) {
   Plans& known = plans_.insert(trace.bytes(), {});
   Variants& plans = chunk_bytes == 0 ? known.whole : known.stepwise;
   const int revision = tuning_ == Tuning::off ? 0 : tuner_->revision();
   if (plans.chunk_bytes != chunk_bytes || plans.tuned_after != revision)
-    plans = {nullptr, nullptr, chunk_bytes, revision};
-  const auto ensure = [&](std::shared_ptr<runtime::Plan>& plan, bool reassociate) -> auto& {
+    plans = {{}, chunk_bytes, revision};
+  for (int level = 0;; ++level) {
+    auto& plan = plans.by_caution[static_cast<std::size_t>(order)][level];
     if (plan == nullptr) {
       runtime::Target target = context_.backend->target();
       target.chunk_bytes = chunk_bytes;
       Advisor untuned;
       plan = std::make_shared<runtime::Plan>(
-          make_plan(trace, target, tuning_ == Tuning::off ? untuned : *tuner_, reassociate));
+          make_plan(trace, target, tuning_ == Tuning::off ? untuned : *tuner_,
+                    {static_cast<runtime::Caution::Scalars>(level), order}));
       ++runtime::counters().plans;
     }
-    return plan;
-  };
-  const auto& plan = ensure(plans.folded, true);
-  return has_safe_coefficients(*plan, numbers) ? plan : ensure(plans.as_written, false);
+    if (has_safe_coefficients(*plan, numbers)) return plan; // The last level has none.
+  }
 }
 
 bool Planner::prepare(runtime::Plan& plan, const Trace& trace, Device device) {
   const Options& options = detail::options();
   if (tuning_ == Tuning::measure && tuner_->measure_what_was_asked()) return false;
   if (!options.warm.empty() && plan.warmed != options.warm) {
-    warm_cache(trace);
+    warm_cache(trace, plan.caution);
     plan.warmed = options.warm;
     return false;
   }

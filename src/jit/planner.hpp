@@ -18,8 +18,9 @@ public:
   /// Under this thread's options. It lives for ever.
   static Planner& of(runtime::Context& context);
 
-  /// With `chunk_bytes`, a stepwise one.
+  /// The boldest plan of this order that suits the numbers. With `chunk_bytes`, a stepwise one.
   std::shared_ptr<runtime::Plan> plan_for(const Trace& trace, std::span<const Number> numbers,
+                                          runtime::Caution::Order order = {},
                                           int64_t chunk_bytes = 0);
 
   /// Makes a plan ready to run. Returns false if that released the Lock or outdated the plan, and
@@ -28,9 +29,9 @@ public:
 
 private:
   struct Variants {
-    std::shared_ptr<runtime::Plan> folded;
-    /// For numbers that are not safe as alpha or beta.
-    std::shared_ptr<runtime::Plan> as_written;
+    template <class T> using Levels = std::array<T, runtime::Caution::levels>;
+
+    Levels<Levels<std::shared_ptr<runtime::Plan>>> by_caution = {}; ///< By order, then scalars.
     int64_t chunk_bytes = 0;
     int tuned_after = 0; ///< The tuner's revision.
   };

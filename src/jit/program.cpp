@@ -20,6 +20,13 @@ int Program::apply(Op op, DType type, std::vector<int> operands) {
               .op = op});
 }
 
+int Program::integer(int64_t value, DType type) {
+  IndexMap at_value;
+  at_value.add(0, IndexMap::constant, std::abs(value));
+  const int size = view(add({Term::Form::iota, DType::int64, std::abs(value) + 2}), at_value, {});
+  return apply(Op::cast, type, {value < 0 ? apply(Op::negative, DType::int64, {size}) : size});
+}
+
 int Program::view(int term, IndexMap map, const Shape& shape) {
   return add({.form = Term::Form::view,
               .type = terms_[term].type,
@@ -72,6 +79,8 @@ void Program::restore_order() {
       ordered.push_back(terms_[id]);
     }
   };
+  for (int id = 0; id < size(); ++id)
+    if (terms_[id].form == Term::Form::guard) place(place, id);
   for (int id = 0; id < size(); ++id) place(place, id);
 
   terms_ = std::move(ordered);

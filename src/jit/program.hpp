@@ -56,7 +56,8 @@ struct Term {
     tally,   ///< The sums of a matrix's rows, ir::tallied_rows() at a time.
     scatter, ///< Its first operand, changed at the offsets of the second by the values of the third.
     product, solver, result,
-    transform
+    transform,
+    guard    ///< It has no value. The plan gives way unless its operand, one bool, is true.
   };
   // clang-format on
 
@@ -96,7 +97,7 @@ struct Term {
 
   int64_t size() const { return shape.elements(); }
   int64_t bytes() const { return size() * size_of(type); }
-  bool is_live() const { return uses > 0 || marks.wanted; }
+  bool is_live() const { return uses > 0 || marks.wanted || form == Form::guard; }
   /// It costs nothing but a read: memory, a number or an index.
   bool is_leaf() const { return form <= Form::iota; }
   /// A generated kernel can compute it.
@@ -109,10 +110,16 @@ struct Term {
 
 class Program {
 public:
+  explicit Program(runtime::Caution caution) : caution_(caution) {}
+
+  runtime::Caution caution() const { return caution_; }
+
   int add(Term term);
   /// An elementwise operation on terms that broadcast together.
   int apply(Op op, DType type, std::vector<int> operands);
   int copy(int term) { return apply(Op::cast, terms_[term].type, {term}); }
+  /// A constant of rank 0. A program holds no numbers of its own, so it is read off an index.
+  int integer(int64_t value, DType type);
   int view(int term, IndexMap map, const Shape& shape);
   int reduce(ir::Reducer reducer, DType type, int term, AxisSet axes, const Shape& shape);
 
@@ -121,7 +128,8 @@ public:
   void set_operands(int term, std::vector<int> operands);
   /// Gives a term the value of one that was added later.
   void replace(int term, int replacement);
-  /// Renumbers the terms so that each follows its operands.
+  /// Renumbers the terms so that each follows its operands, and the guards come as early as they
+  /// can.
   void restore_order();
 
   /// Whether one consumer, and nothing else, needs a term, so that a rewrite may do away with it.
@@ -145,6 +153,7 @@ public:
   Shape reduced_extents(int term) const;
 
 private:
+  runtime::Caution caution_;
   std::vector<Term> terms_;
   bool is_in_order_ = true;
 };

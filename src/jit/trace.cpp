@@ -38,7 +38,7 @@ void write(char*& cursor, const Shape& shape) {
 /// Reads a trace back, and expands each statement into its operations.
 class Reader {
 public:
-  Reader(std::string_view bytes, bool reassociate) : bytes_(bytes), reassociate_(reassociate) {}
+  Reader(std::string_view bytes, runtime::Caution caution) : bytes_(bytes), program_(caution) {}
 
   Program read() && {
     while (!bytes_.empty()) {
@@ -74,8 +74,7 @@ private:
 
   void read_entry() {
     Term term{Form::stored, get<DType>(), get_list<int64_t>()};
-    Marks marks = get<Marks>();
-    marks.reassociate = marks.reassociate && reassociate_;
+    const auto marks = get<Marks>();
     for (const int input : get_list<int>()) term.operands.push_back(term_of_[input]);
     term.form = get<Form>();
 
@@ -204,7 +203,6 @@ private:
   }
 
   std::string_view bytes_;
-  bool reassociate_;
   Program program_;
   std::vector<int> term_of_;
   int numbers_ = 0;
@@ -256,6 +254,6 @@ void Trace::transform(const ir::Transform& call) {
 }
 void Trace::overwrite(int source, int destination) { put(Record::overwrite, source, destination); }
 
-Program Trace::program(bool reassociate) const { return Reader(bytes(), reassociate).read(); }
+Program Trace::program(runtime::Caution caution) const { return Reader(bytes(), caution).read(); }
 
 } // namespace afx::jit

@@ -42,8 +42,7 @@ public:
   std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
   int entries() const { return entries_; }
 
-  /// Without `reassociate`, no statement's leave to do so counts.
-  Program program(bool reassociate) const;
+  Program program(runtime::Caution caution) const;
 
 private:
   template <class... Fields> void put(const Fields&... fields);

@@ -72,7 +72,7 @@ Value sent(const Value& x, const Shape& shape, int root) {
 Value combination(ir::Reducer reducer, Value partial, std::span<const int64_t> counts) {
   const Shape shape = partial->shape;
   const DType type = partial->type;
-  if (reducer == ir::Reducer::sum && (ir::is_blas_type(type) || size_of(type) == 8))
+  if (reducer <= ir::Reducer::plain_sum && (ir::is_blas_type(type) || size_of(type) == 8))
     return collective(Kind::all_reduce, std::move(partial), shape);
 
   // The libraries' other reductions do not treat NaN, bool and the half types as afx does.

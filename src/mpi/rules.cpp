@@ -123,8 +123,17 @@ public:
       return graph::reshape(in_two_rounds(reduce.reducer, {"", leader_->shape, {axes, true}}),
                             shape_);
     Reduced own("", part()->shape, {axes});
+    if (reduce.reducer == Reducer::prod && is_inexact(type_))
+      return graph::reshape(product_over(axes), shape_);
     own.shape = shape_;
-    return combination(reduce.reducer, fold(reduce.reducer, part(), own), partition_.counts());
+    const Value partial = fold(reduce.reducer, part(), own);
+    if (reduce.reducer != Reducer::mean)
+      return combination(reduce.reducer, partial, partition_.counts());
+    const double share =
+        static_cast<double>(partition_.count()) / static_cast<double>(leader_->shape[split_.axis]);
+    return cast(combination(Reducer::sum, cast(partial, promote(type_, DType::float64)) * share,
+                            partition_.counts()),
+                type_);
   }
 
   Value operator()(const graph::Scan& scan) const {
@@ -254,27 +263,55 @@ private:
     return shared_out(graph::reshape(part(), shape), axis, std::move(counts));
   }
 
-  /// Positions and moments follow from a simpler reduction, which all ranks need first.
-  Value in_two_rounds(Reducer reducer, const Reduced& over) const {
-    const Value& x = leader_;
-    if (reducer == Reducer::moments) {
-      const Value wide = cast(x, DType::float64);
-      const Value mean = fold(Reducer::sum, wide, over) / over.count;
-      // The sum of the deviations travels with that of their squares, and makes up for the
-      // rounding of the mean.
-      const Value off = wide - mean;
-      const Value sums =
-          fold(Reducer::sum, ops::apply(Op::join_parts, {cast(off * off, type_), off}), over);
-      const Value drift = ops::apply(Op::imag, {sums});
-      const Value spread = maximum(ops::apply(Op::real, {sums}) - drift * drift / over.count, 0);
-      return ops::apply(Op::join_parts, {cast(mean, type_), spread});
-    }
+  /// The row-major position of each element of x among those that it is reduced with.
+  static Value positions_over(const Value& x, const Reduced& over) {
     Shape places = x->shape;
     for (int axis = 0; axis < places.ndim(); ++axis)
       if (!contains(over.axes, axis)) places[axis] = 1;
+    return graph::iota(places, x->device);
+  }
+
+  /// A rank's own product may be out of range although the whole is not. So each rank scales its
+  /// factors by powers of two, until their product is near 1, and sends the power too.
+  Value product_over(const Shape& axes) const {
+    const Reduced own("", part()->shape, {axes, true});
+    const Value x = cast(part(), promote(type_, DType::float64));
+    const Value mantissas = scalbn(x, 0 - exponent(x));
+    const Value excess = fold(Reducer::mean, binary_size(mantissas), own);
+    const auto excess_of_first = [&](const graph::Argument& count) {
+      return ops::apply(Op::round, {ops::apply(Op::multiply, {excess, count})});
+    };
+    const Value at = positions_over(x, own);
+    const Value levelled = scalbn(mantissas, excess_of_first(at) - excess_of_first(at + 1));
+    const Value power = fold(Reducer::sum, exponent(x), own) + excess_of_first(own.count);
+    const Value mantissa =
+        combination(Reducer::prod, fold(Reducer::prod, levelled, own), partition_.counts());
+    return cast(scalbn(mantissa, combination(Reducer::sum, power, partition_.counts())), type_);
+  }
+
+  /// Positions and moments follow from a simpler reduction, which all ranks need first.
+  Value in_two_rounds(Reducer reducer, const Reduced& over) const {
+    const Value& x = leader_;
+    if (gives_moments(reducer)) {
+      const auto pair = [&](const Value& first, const Value& second) {
+        return ops::apply(Op::join_parts, {cast(first, type_), second});
+      };
+      const Value wide = cast(x, DType::float64);
+      const Value means = fold(Reducer::mean, pair(wide, ops::abs(wide)), over);
+      const Value mean = ops::apply(Op::real, {means});
+      const Value scale =
+          scalbn(1, 0 - ops::clip(exponent(ops::apply(Op::imag, {means})), -1000, 1000));
+      // The sum of the deviations travels with that of their squares, and makes up for the
+      // rounding of the mean.
+      const Value off = wide * scale - mean * scale;
+      const Value sums = fold(Reducer::sum, pair(off * off, off), over);
+      const Value drift = ops::apply(Op::imag, {sums});
+      const Value spread = maximum(ops::apply(Op::real, {sums}) - drift * drift / over.count, 0);
+      return reducer == Reducer::moments ? pair(mean, spread / scale / scale) : pair(scale, spread);
+    }
     const Value best = fold(reducer == Reducer::argmin ? Reducer::min : Reducer::max, x, over);
-    return fold(Reducer::min,
-                where((x == best) | isnan(x), graph::iota(places, x->device), INT64_MAX), over);
+    return fold(Reducer::min, where((x == best) | isnan(x), positions_over(x, over), INT64_MAX),
+                over);
   }
 
   DType type_;

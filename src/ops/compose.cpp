@@ -1,5 +1,7 @@
 #include "ops/compose.hpp"
 
+#include "graph/inherit.hpp"
+#include "runtime/lock.hpp"
 #include "support/number.hpp"
 
 #include <algorithm>
@@ -67,6 +69,18 @@ Value fitted(std::string_view operation, Value source, const Shape& shape) {
   return graph::reshape(std::move(source), trimmed);
 }
 
+Value without_checks(Value x) {
+  const runtime::Lock lock;
+  Value fresh = graph::copy(std::move(x));
+  fresh->checks = nullptr;
+  return fresh;
+}
+
+bool holds_for_all(Value condition) {
+  return condition->size() == 0 ||
+         item_of<bool>(without_checks(fold_all(ir::Reducer::min, std::move(condition))));
+}
+
 Reduced::Reduced(std::string_view operation, const Shape& input, const detail::Over& over) {
   AxisSet chosen = over.axes ? 0 : ~AxisSet{0};
   for (const int64_t given : over.axes.value_or(Shape())) {
@@ -90,10 +104,12 @@ Value fold(ir::Reducer reducer, Value x, const Reduced& over) {
 
   const DType type = ir::result_type(reducer, x->type);
   if (over.count == 0)
-    return graph::constant(cast_number(reducer == Reducer::prod, type), over.shape, x->device);
+    return graph::inheriting(
+        graph::constant(cast_number(reducer == Reducer::prod, type), over.shape, x->device), {x});
   x = graph::reshape(std::move(x), over.shape);
-  if (reducer == Reducer::moments)
-    return apply(Op::join_parts, {cast(x, type), apply(Op::subtract, {x, x})});
+  if (gives_moments(reducer))
+    return apply(Op::join_parts,
+                 {reducer == Reducer::moments ? Argument(cast(x, type)) : 1, cast(x - x, type)});
   if (reducer == Reducer::argmin || reducer == Reducer::argmax)
     return apply(Op::multiply, {graph::cast(x, type), 0});
   return x;
@@ -102,6 +118,12 @@ Value fold(ir::Reducer reducer, Value x, const Reduced& over) {
 Value fold_all(ir::Reducer reducer, Value x) {
   const Reduced over("", x->shape, {});
   return fold(reducer, std::move(x), over);
+}
+
+Value binary_size(const Value& x) {
+  const Value power = exponent(x);
+  const Value rest = apply(Op::log2, {abs(scalbn(x, 0 - power))});
+  return cast(power, DType::float64) + where(isfinite(rest), rest, 0);
 }
 
 } // namespace afx::ops

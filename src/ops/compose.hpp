@@ -36,6 +36,13 @@ template <Element T> T item_of(Value x) {
   return element;
 }
 
+/// x without its deferred errors, for a route that reads it only to choose its way. They are for
+/// the reader of the result.
+Value without_checks(Value x);
+
+/// Waits for a route's verdict on itself.
+bool holds_for_all(Value condition);
+
 /// A reduction's axes, checked against a shape.
 struct Reduced {
   Reduced(std::string_view operation, const Shape& input, const detail::Over& over);
@@ -50,14 +57,7 @@ struct Reduced {
 Value fold(ir::Reducer reducer, Value x, const Reduced& over);
 Value fold_all(ir::Reducer reducer, Value x);
 
-/// A product in any grouping, by `reduce(reducer, values)`. One group may overflow while another
-/// holds a zero, and that must not make NaN out of finite factors.
-template <class Reduce> Value product_by(const Value& x, Reduce reduce) {
-  Value product = reduce(ir::Reducer::prod, x);
-  if (!is_inexact(x->type)) return product;
-  const Value worst =
-      reduce(ir::Reducer::max, where(apply(Op::isfinite, {x}), cast(x == 0, DType::int32), 2));
-  return where(isnan(product) & (worst == 1), 0, product);
-}
+/// About the binary logarithm of each magnitude, as a double. It is 0 for zero, infinity and NaN.
+Value binary_size(const Value& x);
 
 } // namespace afx::ops

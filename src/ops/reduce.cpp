@@ -1,3 +1,4 @@
+#include "graph/inherit.hpp"
 #include "ops/compose.hpp"
 
 #include <afx/ops/reduce.hpp>
@@ -7,9 +8,8 @@
 namespace afx::detail {
 namespace {
 
-using graph::apply;
+using namespace ops;
 using ir::Reducer;
-using ops::fold;
 
 const char* name_of(Reduction reduction) {
   constexpr std::array names{"sum", "prod", "mean",          "min",  "max", "argmin", "argmax",
@@ -17,23 +17,58 @@ const char* name_of(Reduction reduction) {
   return names[static_cast<std::size_t>(reduction)];
 }
 
-Value squared_magnitude(Value x) {
-  x = ops::widened(std::move(x));
+Value squared_magnitude(const Value& x) {
   if (!is_complex(x->type)) return apply(Op::square, {x});
-  return apply(Op::add, {apply(Op::square, {apply(Op::real, {x})}),
-                         apply(Op::square, {apply(Op::imag, {x})})});
+  return squared_magnitude(apply(Op::real, {x})) + squared_magnitude(apply(Op::imag, {x}));
+}
+
+/// Double holds the square of any float. For doubles it is Blue's method: the same pass also sums
+/// the squares of the huge values scaled down, and those of the tiny ones scaled up.
+Value euclidean_norm(const Value& x, const Reduced& over) {
+  const auto root_of_squares = [&](Reducer sum, const Value& values) {
+    return apply(Op::sqrt, {fold(sum, squared_magnitude(values), over)});
+  };
+  if (real_type(x->type) != DType::float64)
+    return root_of_squares(Reducer::plain_sum, ops::cast(x, promote(x->type, DType::float64)));
+
+  constexpr double huge = 0x1p450;
+  constexpr double step = 0x1p600;
+  const std::vector<Value> parts = is_complex(x->type)
+                                       ? std::vector{apply(Op::real, {x}), apply(Op::imag, {x})}
+                                       : std::vector{x};
+  const auto scaled_norm = [&](Op counts, double bound, double scale) {
+    Value squares;
+    for (const Value& part : parts) {
+      const Value square =
+          squared_magnitude(ops::where(apply(counts, {ops::abs(part), bound}), part, 0) * scale);
+      squares = squares.get() == nullptr ? square : squares + square;
+    }
+    return apply(Op::sqrt, {fold(Reducer::plain_sum, squares, over)}) / scale;
+  };
+  const Value plain = root_of_squares(Reducer::sum, x);
+  return ops::where(apply(Op::isinf, {plain}), scaled_norm(Op::greater, huge, 1 / step),
+                    ops::where(plain < 1 / huge, scaled_norm(Op::less, 1 / huge, step), plain));
 }
 
 Value truth(Reducer reducer, Value x, const ops::Reduced& over) {
-  if (over.count == 0) return graph::constant(reducer == Reducer::min, over.shape, x->device);
+  if (over.count == 0)
+    return graph::inheriting(graph::constant(reducer == Reducer::min, over.shape, x->device), {x});
   return fold(reducer, graph::cast(std::move(x), DType::boolean), over);
 }
 
-/// The sum of squared deviations from the mean, in double.
-Value spread(const Value& x, const ops::Reduced& over) {
-  if (!is_complex(x->type))
-    return apply(Op::imag, {fold(Reducer::moments, graph::cast(x, mean_type(x->type)), over)});
-  return apply(Op::add, {spread(apply(Op::real, {x}), over), spread(apply(Op::imag, {x}), over)});
+/// The variance or, with `root`, the standard deviation, in double.
+Value spread(const Value& x, const Reduced& over, double ddof, bool root) {
+  if (is_complex(x->type))
+    return apply(root ? Op::hypot : Op::add, {spread(apply(Op::real, {x}), over, ddof, root),
+                                              spread(apply(Op::imag, {x}), over, ddof, root)});
+  const Value values = ops::cast(x, mean_type(x->type));
+  const bool is_scaled = values->type == DType::float64;
+  const Value moments = fold(is_scaled ? Reducer::scaled_moments : Reducer::moments, values, over);
+  Value result = apply(Op::imag, {moments}) / std::max(static_cast<double>(over.count) - ddof, 0.0);
+  if (root) result = apply(Op::sqrt, {result});
+  if (!is_scaled) return result;
+  const Value scale = apply(Op::real, {moments});
+  return root ? result / scale : result / scale / scale;
 }
 
 Value compose(Reduction reduction, Value x, const ops::Reduced& over, double ddof) {
@@ -41,12 +76,11 @@ Value compose(Reduction reduction, Value x, const ops::Reduced& over, double ddo
   switch (reduction) {
   case Reduction::sum: return fold(Reducer::sum, graph::cast(std::move(x), total_type(type)), over);
   case Reduction::prod:
-    return ops::product_by(
-        graph::cast(std::move(x), total_type(type)),
-        [&](Reducer how, const Value& values) { return fold(how, values, over); });
-  case Reduction::mean:
-    return apply(Op::divide, {fold(Reducer::sum, graph::cast(std::move(x), mean_type(type)), over),
-                              over.count});
+    return fold(Reducer::prod, graph::cast(std::move(x), total_type(type)), over);
+  case Reduction::mean: {
+    Value mean = fold(Reducer::mean, graph::cast(std::move(x), mean_type(type)), over);
+    return over.count == 0 ? mean / 0 : mean;
+  }
   case Reduction::min: return fold(Reducer::min, std::move(x), over);
   case Reduction::max: return fold(Reducer::max, std::move(x), over);
   case Reduction::argmin: return fold(Reducer::argmin, std::move(x), over);
@@ -56,15 +90,9 @@ Value compose(Reduction reduction, Value x, const ops::Reduced& over, double ddo
   case Reduction::count_nonzero:
     return fold(Reducer::sum, graph::cast(graph::cast(std::move(x), DType::boolean), DType::int64),
                 over);
-  case Reduction::var:
-    return apply(Op::divide,
-                 {spread(x, over), std::max(static_cast<double>(over.count) - ddof, 0.0)});
-  case Reduction::stddev:
-    return apply(Op::sqrt, {compose(Reduction::var, std::move(x), over, ddof)});
-  default:
-    return apply(
-        Op::sqrt,
-        {fold(Reducer::sum, squared_magnitude(graph::cast(std::move(x), mean_type(type))), over)});
+  case Reduction::var: return spread(x, over, ddof, false);
+  case Reduction::stddev: return spread(x, over, ddof, true);
+  default: return euclidean_norm(graph::cast(std::move(x), mean_type(type)), over);
   }
 }
 

@@ -2,14 +2,14 @@
 
 // The running state of each reduction. One starts empty, takes values with `take`, absorbs another
 // of its type with `merge`, and gives `result`. Those with a `combine` can first fold a short run
-// of values in the element type.
+// of values in the element type. No state overflows or underflows unless its result does.
 
 #include "prelude/complex.hpp"
 
 namespace afx::prelude {
 
 /// No reducer is larger.
-constexpr int max_reducer_bytes = 32;
+constexpr int max_reducer_bytes = 48;
 
 struct Adding {
   template <class T> static AFX_INLINE T identity() { return T{}; }
@@ -55,34 +55,46 @@ template <class T, class How, class Wide = T> struct Fold {
   AFX_INLINE T result() const { return cast<T>(value); }
 };
 
-template <class T> using Prod = Fold<T, Multiplying>;
 template <class T> using Min = Fold<T, Least>;
 template <class T> using Max = Fold<T, Greatest>;
 /// For a few terms, or widened ones, where a wider total gains nothing.
 template <class T> using PlainSum = Fold<T, Adding>;
 
 // A sum's error does not grow with its length: floats are totalled in double, and doubles carry
-// their rounding errors along.
+// their rounding errors along. `mean` divides the total before it is rounded to T's range.
 template <class T> struct Sum : Fold<T, Adding> {};
-template <> struct Sum<float> : Fold<float, Adding, double> {};
+
+template <> struct Sum<float> : Fold<float, Adding, double> {
+  AFX_INLINE float mean(double count) const { return static_cast<float>(value * (1 / count)); }
+};
 
 template <> struct Sum<double> {
   using Combiner = Adding;
   double value = 0;
   double error = 0;
+  double coarse = 0; ///< The total in units of 2^64, for when `value` overflows on the way.
 
   AFX_INLINE void take(double x) {
+    add_exactly(x);
+    coarse += x * 0x1p-64;
+  }
+  AFX_INLINE void merge(const Sum& other) {
+    add_exactly(other.value);
+    error += other.error;
+    coarse += other.coarse;
+  }
+  AFX_INLINE double result() const { return mean(1); }
+  AFX_INLINE double mean(double count) const {
+    const double total = value + error;
+    return isfinite(total) ? total / count : coarse / count * 0x1p64;
+  }
+
+  AFX_INLINE void add_exactly(double x) {
     const double total = value + x;
     const double part = total - value;
     error += (value - (total - part)) + (x - part);
     value = total;
   }
-  AFX_INLINE void merge(const Sum& other) {
-    take(other.value);
-    error += other.error;
-  }
-  // After an infinity the error is NaN and means nothing.
-  AFX_INLINE double result() const { return isfinite(error) ? value + error : value; }
 };
 
 template <class T> struct Sum<Complex<T>> {
@@ -98,6 +110,48 @@ template <class T> struct Sum<Complex<T>> {
     im.merge(other.im);
   }
   AFX_INLINE Complex<T> result() const { return {re.result(), im.result()}; }
+  AFX_INLINE Complex<T> mean(double count) const { return {re.mean(count), im.mean(count)}; }
+};
+
+/// Whether the sum of a run, made in the element type, can stand for its terms. If not, it may have
+/// overflowed where the wider total will not.
+template <class T> AFX_INLINE bool is_sound_sum(T run) {
+  if constexpr (is_real<T> || is_complex<T>) return isfinite(run);
+  else return true;
+}
+
+AFX_INLINE double in_double(double x) { return x; }
+template <class T> AFX_INLINE Complex<double> in_double(Complex<T> z) { return {z.re, z.im}; }
+
+template <class T, bool IsInexact = is_real<T> || is_complex<T>>
+struct Prod : Fold<T, Multiplying> {};
+
+/// The product is `value` * 2^`power`, so no grouping of the factors leaves the range.
+template <class T> struct Prod<T, true> {
+  using Wide = decltype(in_double(T{}));
+  Wide value = cast<Wide>(1);
+  double power = 0;
+
+  AFX_INLINE void take(T x) { merge({in_double(x), 0}); }
+  AFX_INLINE void merge(const Prod& other) {
+    const Wide plain = multiply(value, other.value);
+    const double size = abs(real(plain)) + abs(imag(plain));
+    if (size > 0x1p-500 && size < 0x1p500) {
+      *this = {plain, power + other.power};
+      return;
+    }
+    const Prod a = normalized(value);
+    const Prod b = normalized(other.value);
+    *this = {multiply(a.value, b.value), power + other.power + a.power + b.power};
+  }
+  AFX_INLINE T result() const {
+    return cast<T>(power == 0 ? value : scalbn(value, cast<Wide>(power)));
+  }
+
+  /// x, with a `value` near 1.
+  static AFX_INLINE Prod normalized(Wide x) {
+    return {scalbn(x, cast<Wide>(-exponent(x))), exponent(x)};
+  }
 };
 
 /// The position of the first extreme value, or of the first NaN.
@@ -122,11 +176,10 @@ template <class T, class How> struct Position {
 template <class T> using ArgMin = Position<T, Least>;
 template <class T> using ArgMax = Position<T, Greatest>;
 
-/// The mean and the sum of squared deviations from it, in one pass. Values are taken relative to
-/// the first, so a large mean cancels nothing.
+/// The mean of floats and the sum of squared deviations from it, in one pass. Values are taken
+/// relative to the first, so a large mean cancels nothing, and double has the digits and the range
+/// for their plain squares.
 template <class T> struct Moments {
-  /// With 29 spare bits, floats can afford plain squares. Doubles keep `squares` centred.
-  static constexpr bool centred = same<T, double>;
   double count = 0;
   double origin = 0;
   double sum = 0;
@@ -135,13 +188,10 @@ template <class T> struct Moments {
   AFX_INLINE void take(T x) {
     origin = count == 0 ? x : origin;
     const double offset = x - origin;
-    if constexpr (centred)
-      squares += square(count * offset - sum) / maximum(count * (count + 1), 1.0);
-    else squares += square(offset);
+    squares += square(offset);
     sum += offset;
     count += 1;
   }
-
   AFX_INLINE void merge(const Moments& other) {
     if (other.count == 0) return;
     if (count == 0) {
@@ -150,17 +200,62 @@ template <class T> struct Moments {
     }
     const double shift = other.origin - origin;
     const double moved = other.sum + other.count * shift;
-    if constexpr (centred)
-      squares +=
-          square(moved / other.count - sum / count) * (count * other.count / (count + other.count));
-    else squares += shift * (other.sum + moved);
+    squares += shift * (other.sum + moved);
     squares += other.squares;
     sum += moved;
     count += other.count;
   }
-
   AFX_INLINE Complex<double> result() const {
-    return {origin + sum / count, centred ? squares : maximum(squares - sum * sum / count, 0.0)};
+    return {origin + sum / count, maximum(squares - sum * sum / count, 0.0)};
+  }
+};
+
+/// Likewise for doubles, which have neither digits nor range to spare. So `squares` is kept centred
+/// on the mean, and all values are multiplied by a `scale` that suits the greatest. The result is
+/// that scale, and the sum of squared deviations under it.
+template <class T> struct ScaledMoments {
+  static constexpr double step = 0x1p600;
+  double count = 0;
+  double origin = 0;
+  double sum = 0;
+  double squares = 0;
+  double scale = step;
+
+  AFX_INLINE void take(T x) {
+    rescale(scale_for(x));
+    origin = count == 0 ? x * scale : origin;
+    const double offset = x * scale - origin;
+    squares += square(count * offset - sum) / maximum(count * (count + 1), 1.0);
+    sum += offset;
+    count += 1;
+  }
+  AFX_INLINE void merge(ScaledMoments other) {
+    if (other.count == 0) return;
+    if (count == 0) {
+      *this = other;
+      return;
+    }
+    rescale(other.scale);
+    other.rescale(scale);
+    const double moved = other.sum + other.count * (other.origin - origin);
+    squares +=
+        square(moved / other.count - sum / count) * (count * other.count / (count + other.count));
+    squares += other.squares;
+    sum += moved;
+    count += other.count;
+  }
+  AFX_INLINE Complex<double> result() const { return {scale, squares}; }
+
+  static AFX_INLINE double scale_for(double x) {
+    return abs(x) > 0x1p400 ? 1 / step : (abs(x) > 0x1p-400 ? 1 : step);
+  }
+  /// The scale only ever falls. What falls two steps is too small to count.
+  AFX_INLINE void rescale(double wanted) {
+    const double ratio = wanted >= scale ? 1 : (wanted * step == scale ? 1 / step : 0);
+    origin *= ratio;
+    sum *= ratio;
+    squares = squares * ratio * ratio;
+    scale = wanted < scale ? wanted : scale;
   }
 };
 

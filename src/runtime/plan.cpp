@@ -28,7 +28,8 @@ std::vector<Use> uses_of(const Step& step) {
                         [&](const CopyStep& copy) {
                           add(copy.from, false);
                           add(copy.to, true);
-                        }},
+                        },
+                        [&](const GuardStep& guard) { add(guard.verdict, false); }},
              step.work);
   return uses;
 }

@@ -5,6 +5,7 @@
 #include "ir/kernel.hpp"
 #include "ir/transforms.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/caution.hpp"
 #include "runtime/recycled.hpp"
 #include "runtime/run/replay.hpp"
 #include "runtime/tiles/window.hpp"
@@ -81,6 +82,8 @@ struct GemmStep {
   Coefficient beta;
   bool accumulates = false; ///< If not, C is never read.
   Address bias = {};
+  /// The part of alpha that the formula applies to A or B.
+  Coefficient moved = {};
   /// A and B in parts, for Precision::split_bf16.
   std::optional<std::array<SplitFactor, 2>> split = {};
 
@@ -118,6 +121,11 @@ struct CopyStep {
   int64_t bytes;
 };
 
+/// Waits for one bool, and throws GaveWay if that is false.
+struct GuardStep {
+  Address verdict;
+};
+
 /// A kernel as a series of launches, each over one tile of its loops and on copies of what that
 /// tile touches.
 struct Chunks {
@@ -139,7 +147,7 @@ struct Chunks {
 };
 
 struct Step {
-  std::variant<KernelStep, GemmStep, SolverStep, TransformStep, CopyStep> work;
+  std::variant<KernelStep, GemmStep, SolverStep, TransformStep, CopyStep, GuardStep> work;
   std::string summary;
   /// The rewrites that made the step, and why its results are stored.
   std::vector<std::string> notes = {};
@@ -149,7 +157,8 @@ struct Step {
 
   /// It needs all its arrays on the device, and may ask for more memory, or wait, as it runs.
   bool is_opaque() const {
-    return std::holds_alternative<SolverStep>(work) || std::holds_alternative<TransformStep>(work);
+    return std::holds_alternative<SolverStep>(work) ||
+           std::holds_alternative<TransformStep>(work) || std::holds_alternative<GuardStep>(work);
   }
 };
 
@@ -175,6 +184,7 @@ struct Plan {
   std::vector<int> overwritten; ///< Given buffers.
   /// Made for a device that cannot hold all its buffers. Only its last step overwrites a given one.
   bool is_stepwise = false;
+  Caution caution;
   bool is_loaded = false;
   std::string warmed; ///< The architecture for which its trace was last compiled too.
   /// Of each stretch of steps that can be recorded, by its first step.

@@ -90,8 +90,9 @@ TEST_CASE("einsum takes the routes that products take", "[linalg]") {
   CHECK(lacks(explain(einsum("ki,kj->ji", a, a)), {"0 kernels, 1 library call"}) == "");
   CHECK(lacks(explain(einsum("bqd,bkd->bqk", batch, batch)), {"0 kernels", "5 times"}) == "");
   CHECK(lacks(explain(einsum("ij,ji", a, a)), {"1 kernel, 0 library calls"}) == "");
-  const std::string chain = explain(einsum("ij,jk,k", a, a, a(0)));
-  CHECK((chain.find("gemm") == std::string::npos && lacks(chain, {"2 library calls"}).empty()));
+  const Stats chain = cost_of([&] { eval(einsum("ij,jk,k", a, a, a(0))); });
+  CHECK(chain.library_calls == 2);
+  CHECK(chain.peak_bytes < 40 * 40 * 8);
 }
 
 } // namespace

@@ -24,6 +24,14 @@ void check_without_gemm(const Array<T>& x, const std::vector<std::string>& says,
   CHECK_VALUES(x, expected, 500 * epsilon<T>);
 }
 
+/// Likewise for a small product that is regrouped. A GPU leaves that as written, and saves a wait.
+template <class T>
+void check_regrouped(const Array<T>& x, std::vector<std::string> says, const Values& expected) {
+  says.emplace_back("check of range");
+  if (default_device().is_cpu()) check_without_gemm(x, says, expected);
+  else CHECK_VALUES(x, expected, 500 * epsilon<T>);
+}
+
 HostMatrix host_ones(int64_t rows, int64_t columns) {
   return {rows, columns, std::vector<c128>(rows * columns, 1)};
 }
@@ -34,12 +42,11 @@ TEMPLATE_TEST_CASE("a chain runs in its cheapest order", "[linalg]", float, c128
   const Matrix<T> b = sample<T>({12, 12}, 2);
   const Vector<T> v = sample<T>({12}, 3);
   const auto [ha, hb, hv] = std::tuple{host(a), host(b), host(v)};
-  check_without_gemm<T>(a * b * v, {"chain-order", "0 kernels, 2 library calls"},
-                        (ha * hb * hv).data);
-  check_without_gemm<T>(v.h() * (a * b), {"chain-order"}, (hv.h() * ha * hb).data);
-  check_without_gemm<T>(-(2 * (a * b.t())).h() * a / 4 * v, {"chain-order", "3 library calls"},
-                        (-0.5 * ((ha * hb.t()).h() * ha * hv)).data);
-  check_without_gemm<T>(v * v.t() * a * v, {"chain-order"}, (hv * hv.t() * ha * hv).data);
+  check_regrouped<T>(a * b * v, {"chain-order", "2 library calls"}, (ha * hb * hv).data);
+  check_regrouped<T>(v.h() * (a * b), {"chain-order"}, (hv.h() * ha * hb).data);
+  check_regrouped<T>(-(2 * (a * b.t())).h() * a / 4 * v, {"chain-order", "3 library calls"},
+                     (-0.5 * ((ha * hb.t()).h() * ha * hv)).data);
+  check_regrouped<T>(v * v.t() * a * v, {"chain-order"}, (hv * hv.t() * ha * hv).data);
 
   Matrix<T> power = a / 3;
   HostMatrix expected = 1 / 3.0 * (ha * hv);
@@ -47,7 +54,7 @@ TEMPLATE_TEST_CASE("a chain runs in its cheapest order", "[linalg]", float, c128
     power = power * a / 3;
     expected = 1 / 3.0 * (ha * expected);
   }
-  check_without_gemm<T>(std::exchange(power, {}) * v, {"8 library calls"}, expected.data);
+  check_regrouped<T>(std::exchange(power, {}) * v, {"8 library calls"}, expected.data);
 }
 
 TEST_CASE("a chain is left as written unless another order gains", "[linalg]") {
@@ -75,11 +82,11 @@ TEMPLATE_TEST_CASE("a part of a product does not form the whole", "[linalg]", fl
   check_without_gemm<T>(diagonal((2 * a * b).h(), -2),
                         {"diagonal-of-product", "1 kernel, 0 library"},
                         diagonal(2 * stored.h(), -2));
-  check_without_gemm<T>(sum(a * b, 0), {"sum-of-product"}, (host_ones(1, 9) * whole).data);
-  check_without_gemm<T>(mean(a * b, 1), {"sum-of-product"},
-                        (1 / 11.0 * (whole * host_ones(11, 1))).data);
-  check_without_gemm<T>(sum(a * b), {"sum-of-product"},
-                        (host_ones(1, 9) * whole * host_ones(11, 1)).data);
+  check_regrouped<T>(sum(a * b, 0), {"sum-of-product"}, (host_ones(1, 9) * whole).data);
+  check_regrouped<T>(mean(a * b, 1), {"sum-of-product"},
+                     (1 / 11.0 * (whole * host_ones(11, 1))).data);
+  check_regrouped<T>(sum(a * b), {"sum-of-product"},
+                     (host_ones(1, 9) * whole * host_ones(11, 1)).data);
   check_without_gemm<T>((a * b)(4, -1), {"slice-of-product", "0 library"}, {whole(4, 10)});
   check_without_gemm<T>((a * b)(slice({}, {}, -2), 3), {"slice-of-product"},
                         stored(slice({}, {}, -2), 3));
@@ -100,8 +107,8 @@ TEST_CASE("a diagonal matrix scales", "[linalg]") {
   const HostMatrix d = host_diagonal(host(v).data);
   check_without_gemm<double>(diag(v) * a, {"diagonal-scaling", "1 kernel, 0 library"},
                              (d * host(a)).data);
-  check_without_gemm<double>(diag(1 / v) * a * (2 * diag(v)).t() * v, {"diagonal-scaling"},
-                             (host(diag(1 / v)) * host(a) * (2 * d) * host(v)).data);
+  check_regrouped<double>(diag(1 / v) * a * (2 * diag(v)).t() * v, {"diagonal-scaling"},
+                          (host(diag(1 / v)) * host(a) * (2 * d) * host(v)).data);
   CHECK(mentions(explain(diag(v(slice(1, {})), 1) * a), "gemm"));
   CHECK(mentions(explain((diag(v) + 1) * a), "gemm"));
   const slice backwards({}, {}, -1);
@@ -114,9 +121,9 @@ TEMPLATE_TEST_CASE("an inverse that only multiplies becomes a solve", "[linalg]"
   const Matrix<T> b = sample<T>({8, 3}, 2);
   const HostMatrix inverse = host(inv(a));
   const std::vector<std::string> says{"inverse-to-solve", "m=8 n=3"};
-  check_without_gemm<T>(inv(a) * b, says, (inverse * host(b)).data);
-  check_without_gemm<T>(2 * inv(a).t() * b, says, (2 * (inverse.t() * host(b))).data);
-  check_without_gemm<T>(b.h() * inv(a), says, (host(b).h() * inverse).data);
+  check_regrouped<T>(inv(a) * b, says, (inverse * host(b)).data);
+  check_regrouped<T>(2 * inv(a).t() * b, says, (2 * (inverse.t() * host(b))).data);
+  check_regrouped<T>(b.h() * inv(a), says, (host(b).h() * inverse).data);
   CHECK_VALUES(inv(a).h() * b, (inverse.h() * host(b)).data, 50 * epsilon<T>);
   CHECK_VALUES(inv(a) * inv(a) * b, (inverse * inverse * host(b)).data, 50 * epsilon<T>);
 
@@ -174,14 +181,14 @@ TEST_CASE("a sum of products accumulates through beta", "[linalg]") {
                1e-14);
 }
 
-TEST_CASE("an update by a sum of products accumulates in its own array", "[linalg]") {
+TEST_CASE("an update by a sum of products stores that sum once", "[linalg]") {
   const Matrix<double> a = sample({7, 7}, 1);
   const Matrix<double> b = sample({7, 7}, 2);
   Matrix<double> c = sample({7, 7}, 3);
   const HostMatrix step = host(a) * host(b) - 2 * (host(b).t() * host(a));
   const HostMatrix expected = host(c) - 0.25 * step;
   c -= (a * b - 2 * (b.t() * a)) / 4;
-  CHECK(lacks(explain(c), {"distribute-update", "0 kernels, 2 library calls, 0 B"}) == "");
+  CHECK(lacks(explain(c), {"1 kernel, 2 library calls, 392 B"}) == "");
   CHECK_VALUES(c, expected.data, 1e-14);
   c += (c.t() * a) * b + (a * c) * b; // Its transpose has been read by then.
   CHECK(lacks(explain(c), {"copy"}) != "");
@@ -190,8 +197,6 @@ TEST_CASE("an update by a sum of products accumulates in its own array", "[linal
   c += a * b + c.t() * a;
   CHECK_VALUES(c, (next + host(a) * host(b) + next.t() * host(a)).data, 1e-13);
   CHECK_VALUES(c + 0 * (a * b - (b / 0) * a), std::vector(49, nan));
-  CHECK(!mentions(explain(c + (a * b - b * a).t()), "distribute-update"));
-  CHECK(!mentions(explain(c + (a * b - b)), "distribute-update"));
 }
 
 TEST_CASE("a bias and an activation are one kernel, in the array of their product", "[linalg]") {

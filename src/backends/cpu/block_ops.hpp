@@ -4,28 +4,11 @@
 
 #include "ir/kernel.hpp"
 
-#include <memory>
-
 namespace afx::cpu {
 
 using ir::BlockFunction;
 
 /// `from` is the type of the last operand.
 BlockFunction block_function(Op op, DType from, DType to);
-
-/// The running totals of a reduction.
-class Accumulator {
-public:
-  virtual ~Accumulator() = default;
-  /// Starts `totals` empty totals: one, or one for each lane.
-  virtual void reset(int totals) = 0;
-  virtual void take(int count, const void* values, const void* positions) = 0;
-  /// Takes values into the one total, and gives what it is after each.
-  virtual void scan(int count, const void* values, void* results) = 0;
-  /// Gives each lane its total.
-  virtual void finish(int count, void* results) const = 0;
-};
-
-std::unique_ptr<Accumulator> make_accumulator(ir::Reducer reducer, DType type);
 
 } // namespace afx::cpu

@@ -1,5 +1,6 @@
 #include "backends/cpu/interpreter.hpp"
 
+#include "backends/cpu/accumulator.hpp"
 #include "backends/cpu/block_ops.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "prelude/complex.hpp"

@@ -204,12 +204,6 @@ std::string Cusolver::version() {
 
 void Cusolver::solve(const ir::Solver& call, std::span<void* const> arrays,
                      runtime::Workspace& workspace) const {
-  using enum ir::Routine;
-  const bool counts_in_int =
-      call.routine <= laswp || call.routine == orgqr || call.routine == gesvj;
-  if (counts_in_int && int64_t{call.m} * call.n > INT_MAX)
-    fail<ShapeError>("cuSOLVER's {} takes at most 2^31 - 1 elements, and not {} by {}",
-                     name_of(call.routine), call.m, call.n);
   const Queue::Entered entered(queue_);
   // Not every routine writes `info` when it succeeds.
   cuda::check(driver().cuMemsetD32Async(std::bit_cast<CUdeviceptr>(arrays.back()), 0, call.batch,

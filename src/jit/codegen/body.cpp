@@ -149,7 +149,7 @@ private:
     else if (value.form == Form::gather) make_gather(v);
     else if (value.form == Form::scan) make_scan(v);
     else if (value.source == ir::inner_scope)
-      define(v, format("totals.v{}[{}].result()", v, varies_[v] ? "l" : "0"));
+      define(v, names_.result(v, format("totals.v{}[{}]", v, varies_[v] ? "l" : "0")));
     else make_nested(v);
   }
 
@@ -245,7 +245,7 @@ private:
     for (int axis = 0; axis < kernel_.rank_of(scope); ++axis) out_.line("}");
     open_scopes_ &= ~(1U << scope);
     made_in_ = made_outside;
-    define(v, total + ".result()");
+    define(v, names_.result(v, total));
   }
 
   void accumulate(int v) {

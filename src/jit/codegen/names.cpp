@@ -72,8 +72,8 @@ std::string Names::extent(int axis) const {
 }
 
 std::string Names::reducer(int value) const {
-  constexpr std::array names{"Sum", "PlainSum", "Prod",   "Min",
-                             "Max", "ArgMin",   "ArgMax", "Moments"};
+  constexpr std::array names{"Sum", "PlainSum", "Sum",    "Prod",    "Min",
+                             "Max", "ArgMin",   "ArgMax", "Moments", "ScaledMoments"};
   const ir::Value& reduction = kernel_.values[value];
   bool is_short = false;
   for (const ir::Axis& axis : kernel_.axes)
@@ -81,6 +81,15 @@ std::string Names::reducer(int value) const {
   return fmt::format("{}{}<{}>", is_short && reduction.reducer == ir::Reducer::sum ? "Plain" : "",
                      names[static_cast<std::size_t>(reduction.reducer)],
                      type(kernel_.values[reduction.arguments[0]].type));
+}
+
+std::string Names::result(int value, std::string_view total) const {
+  const ir::Value& reduction = kernel_.values[value];
+  if (reduction.reducer != ir::Reducer::mean) return fmt::format("{}.result()", total);
+  std::string count = "1.0";
+  for (int axis = 0; axis < count_of(kernel_.axes); ++axis)
+    if (kernel_.axes[axis].scope == reduction.source) count += " * " + extent(axis);
+  return fmt::format("{}.mean({})", total, count);
 }
 
 std::string Names::function(int value) const {

@@ -40,6 +40,8 @@ public:
   std::string extent(int axis) const;
   /// The prelude's type for a reduction's running state.
   std::string reducer(int value) const;
+  /// The value of a reduction whose state is `total`.
+  std::string result(int value, std::string_view total) const;
 
   /// The wrapper of a user's function.
   std::string function(int value) const;

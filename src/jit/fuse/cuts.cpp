@@ -66,6 +66,7 @@ private:
       if (program_[operand].is_fusible()) program_[operand].cut = reason;
     };
     if (term.form == Form::scatter) store(term.operands[0], "a scatter changes it");
+    if (term.form == Form::guard) store(term.operands[0], "the host reads it");
     if (term.form == Form::solver || term.form == Form::transform)
       for (const int operand : term.operands) store(operand, "a library routine reads it");
   }

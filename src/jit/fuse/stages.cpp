@@ -27,6 +27,7 @@ public:
       if (!term.is_live()) continue;
       if (term.form == Form::product || term.form == Form::solver || term.form == Form::transform)
         add_call(id);
+      else if (term.form == Form::guard) add_guard(id);
       else if (term.is_fusible() && !term.cut.empty()) add_kernel_term(id);
     }
     add_stores();
@@ -70,6 +71,11 @@ private:
     Stage stage{std::nullopt, id, term.operands, outputs};
     note_rules(stage, term.rules);
     open(std::move(stage));
+  }
+
+  void add_guard(int id) {
+    last_guard_ = positions_;
+    open({std::nullopt, id, program_[id].operands});
   }
 
   void add_kernel_term(int id) {
@@ -127,6 +133,8 @@ private:
   std::string_view try_join(int index, int id, const std::vector<int>& inputs) {
     Draft& draft = drafts_[index];
     if (draft.is_closed) return "fusion is off";
+    if (program_[id].destination != none && draft.position < last_guard_)
+      return "a write must wait for the check of range";
     const bool needs_later = std::any_of(inputs.begin(), inputs.end(), [&](int input) {
       return stage_of_[input] != none && drafts_[stage_of_[input]].position > draft.position;
     });
@@ -163,6 +171,7 @@ private:
   std::vector<Draft> drafts_;
   std::vector<int> stage_of_;
   int positions_ = 0;
+  int last_guard_ = none; ///< Its position.
 };
 
 } // namespace

@@ -37,7 +37,8 @@ private:
   const std::vector<Stage>& stages_;
   runtime::Plan& plan_;
   int stage_ = 0;
-  /// Until this stage has run, OutOfMemory is possible, and must find the inputs unharmed.
+  /// Until this stage has run, the plan may run out of memory or give way, and must leave its
+  /// inputs unharmed.
   int last_allocation_ = none;
   std::vector<int> buffer_of_;
   std::vector<int> last_use_; ///< `none` once the term has given its buffer up.

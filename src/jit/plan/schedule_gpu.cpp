@@ -58,7 +58,7 @@ int choose_lanes(const Nest& nest, int loop) {
   // Columns keep a total for each lane, and the registers hold only two sets of moments.
   if (nest.loops[loop].scope == ir::outer_scope &&
       std::any_of(nest.values.begin(), nest.values.end(),
-                  [](const ir::Value& value) { return value.reducer == ir::Reducer::moments; }))
+                  [](const ir::Value& value) { return gives_moments(value.reducer); }))
     lanes = std::min(lanes, 2);
   while (lanes > 1 && !suits(lanes)) lanes /= 2;
   return lanes;

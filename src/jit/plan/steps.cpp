@@ -24,6 +24,7 @@ public:
     if (stage.group) add_kernel(stage);
     else if (program_[stage.call].gemm) add_product(stage);
     else if (program_[stage.call].form == Term::Form::transform) add_transform(stage);
+    else if (program_[stage.call].form == Term::Form::guard) add_guard(stage);
     else add_solver(stage);
     buffers_.finish_stage();
   }
@@ -123,6 +124,12 @@ private:
     plan_.steps.push_back({std::move(step), summary_of(term.transform, term.shape), stage.notes});
   }
 
+  void add_guard(const Stage& stage) {
+    plan_.steps.push_back({runtime::GuardStep{{buffers_.of(stage.inputs[0])}},
+                           "wait for the check of range",
+                           {"if it fails, the products are computed in the written order"}});
+  }
+
   /// Adds a kernel that lists where the matrices of each array lie, and makes the arrays its lists.
   /// An address is an index whose first value is a pointer.
   void list_addresses(std::span<runtime::SolverStep::Array> arrays, int batch) {
@@ -175,6 +182,7 @@ runtime::Plan assemble(const Program& program, const std::vector<Stage>& stages,
                        const runtime::Target& target, Advisor& advisor) {
   runtime::Plan plan;
   plan.given = given;
+  plan.caution = program.caution();
   plan.is_stepwise = target.chunk_bytes > 0;
   Assembler assembler(program, stages, plan, target, advisor);
   for (const Stage& stage : stages) assembler.add(stage);

@@ -43,6 +43,9 @@ public:
     const IndexMap placement = placed(shape);
     for (const auto& link : placement.links())
       is_summed[link.loop] = sums && contains(term.axes, link.axis);
+    if (sums && term.reducer == ir::Reducer::mean)
+      chain_.divisor = program_.reduced_extents(root_).elements();
+
     const Factor whole = Factor::of(source, shape, sides[0], sides[1]);
     if (const auto product = product_in(whole); product && is_diagonal(*product, whole)) {
       add_product(*product, whole.rows, whole.rows);
@@ -119,7 +122,6 @@ private:
     Factor left = product.left;
     Factor right = product.right;
     chain_.is_sliced = chain_.is_sliced || rows < left.rows || columns < right.columns;
-    chain_.scale = chain_.scale * value.scale;
     chain_.products.push_back(value.term);
     chain_.precision = std::min(chain_.precision, program_[value.term].marks.precision);
 
@@ -134,12 +136,15 @@ private:
     const int split = chain_.all().last;
     add(right);
     chain_.written[{first, chain_.all().last}] = split;
+    chain_.scales[{first, chain_.all().last}] = value.scale;
   }
 
   void add_leaf(Factor x) {
     const Scaled core = innermost(program_, x.value());
-    if (is_free(x) && !core.conjugated && is_inverse(core.term) && is_all_of_square(core, x)) {
-      chain_.scale = chain_.scale * core.scale;
+    if (is_free(x) && !core.conjugated && inverse_at(program_, core.term) &&
+        is_all_of_square(core, x)) {
+      const int position = count_of(chain_.factors);
+      chain_.scales[{position, position}] = core.scale;
       x = {core.term, core.at, x.rows, x.columns, false, Factor::Kind::inverse};
     }
     for (std::optional inner = x.value(); inner; inner = peel(program_, *inner)) {
@@ -149,13 +154,6 @@ private:
         x.kind = Factor::Kind::diagonal;
     }
     chain_.factors.push_back(std::move(x));
-  }
-
-  bool is_inverse(int id) const {
-    if (program_[id].form != Form::result || !program_.is_private(id)) return false;
-    const Term& solver = program_[program_[id].operands[0]];
-    return solver.call.routine == ir::Routine::getrs && solver.call.op == ir::Transpose::none &&
-           program_[solver.operands[0]].marks.structure == Structure::identity;
   }
 
   bool is_all_of_square(const Scaled& value, const Factor& x) const {
@@ -170,11 +168,27 @@ private:
 
 } // namespace
 
+std::optional<Inverse> inverse_at(const Program& program, int id) {
+  const Term& term = program[id];
+  if (term.form != Form::apply || term.op != Op::scalbn) return std::nullopt;
+  const int result = term.operands[0];
+  if (program[result].form != Form::result || !program.is_private(result) ||
+      !program.is_private(id))
+    return std::nullopt;
+  const int solver = program[result].operands[0];
+  const ir::Solver& call = program[solver].call;
+  if (call.routine != ir::Routine::getrs || call.op != ir::Transpose::none ||
+      program[program[solver].operands[0]].marks.structure != Structure::identity)
+    return std::nullopt;
+  return Inverse{solver, term.operands[1]};
+}
+
 std::optional<Chain> find_chain(const Program& program, int root) {
   const Term& term = program[root];
   const bool can_start =
       term.form == Form::product ||
-      (term.form == Form::reduce && term.reducer == ir::Reducer::sum) ||
+      (term.form == Form::reduce &&
+       (term.reducer == ir::Reducer::sum || term.reducer == ir::Reducer::mean)) ||
       (term.form == Form::view && term.size() < program[term.operands[0]].size());
   if (!can_start || !term.is_live() || !term.marks.reassociate || !ir::is_blas_type(term.type))
     return std::nullopt;

@@ -24,8 +24,10 @@ struct Chain {
   enum class Part : std::uint8_t { whole, diagonal, trace };
 
   std::vector<Factor> factors;
-  runtime::Coefficient scale;
+  /// The scalars that are written on a product, or on an inverse.
+  std::map<Span, runtime::Coefficient> scales;
   Part part = Part::whole;
+  int64_t divisor = 1; ///< Of a mean.
   Splits written;
   Precision precision = Precision::tf32; ///< The highest that any of its products asks for.
   /// The product terms that it stands for.
@@ -36,8 +38,18 @@ struct Chain {
   Span all() const { return {0, count_of(factors) - 1}; }
 };
 
-/// The chain behind a product, or behind a view or a sum of one. It takes in each product that
-/// nothing else needs.
+/// How an inverse is made. A getrs solves for the identity, with the factors of a matrix whose
+/// columns were scaled. The column-major result then has its rows scaled by the same powers of two.
+struct Inverse {
+  int solver;
+  int powers;
+};
+
+/// The inverse that a term is, if nothing else needs it.
+std::optional<Inverse> inverse_at(const Program& program, int id);
+
+/// The chain behind a product, or behind a view, a sum or a mean of one. It takes in each product
+/// that nothing else needs.
 std::optional<Chain> find_chain(const Program& program, int root);
 
 } // namespace afx::jit

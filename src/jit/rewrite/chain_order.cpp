@@ -23,6 +23,12 @@ double multiplications(const Chain& chain, Span span, int split) {
 
 } // namespace
 
+double multiplications_in(const Chain& chain, const Splits& order) {
+  double total = 0;
+  for (const auto& [span, split] : order) total += multiplications(chain, span, split);
+  return total;
+}
+
 Splits cheapest_order(const Chain& chain) {
   struct Choice {
     double cost = 0;

@@ -8,4 +8,6 @@ namespace afx::jit {
 /// cheaper.
 Splits cheapest_order(const Chain& chain);
 
+double multiplications_in(const Chain& chain, const Splits& order);
+
 } // namespace afx::jit

@@ -11,7 +11,7 @@ struct Factor {
   enum class Kind : std::uint8_t {
     dense,
     diagonal,
-    inverse, ///< The term is the result of a getrs on the identity.
+    inverse, ///< The term is an Inverse.
     ones     ///< It stands for a sum, and has no term.
   };
 

@@ -63,7 +63,10 @@ private:
 
   void fold_sum(const Scaled& sum) {
     const Term& term = program_[sum.term];
-    if (term.shape != root().shape || sum.at != IndexMap::identity(term.shape)) return;
+    // A scalar is not distributed, since the scaled terms might overflow where their sum does not.
+    if (term.shape != root().shape || sum.at != IndexMap::identity(term.shape) ||
+        !sum.scale.factors.empty())
+      return;
     std::array sides{sum, sum};
     for (const int side : {0, 1}) sides[side].term = term.operands[side];
     if (term.op == Op::subtract) sides[1].scale.negated = !sum.scale.negated;
@@ -170,7 +173,7 @@ private:
     const auto written = as_blas_operand(*output, false);
     // The parts of a split factor are those of all of it, with its scalars.
     const bool is_split = term.operands.size() > 2 && !is_half(root().type);
-    const bool may_scale = term.marks.reassociate && !is_split;
+    const bool may_scale = term.marks.reassociate && !is_split && may_move_scalars(program_);
     auto a = operand(factors[0], product.conjugated, transpose, may_scale);
     auto b = operand(factors[1], product.conjugated, transpose, may_scale);
     if (!written || written->op != ir::Transpose::none || !a || !b) return false;
@@ -226,7 +229,8 @@ private:
             scale * a.value.scale * b.value.scale,
             added.c ? added.c->scale : Coefficient{},
             added.c.has_value(),
-            {added.bias}};
+            {added.bias},
+            a.value.scale * b.value.scale};
   }
 
   void replace_root(runtime::GemmStep step) {

@@ -18,7 +18,8 @@ namespace afx::jit {
 ///   fold-bias    A * B + v  ->  an epilogue, unless a kernel follows anyway
 ///   fold-cast    a product of float16 or bf16 matrices  ->  tensor cores, which add in float
 ///
-/// Whether alpha and beta are safe depends on their values, so that is checked at each launch.
+/// Whether alpha and beta are safe depends on their values, so that is checked at each launch: see
+/// runtime::Caution.
 void fold_products(Program& program, const runtime::Target& target);
 
 } // namespace afx::jit

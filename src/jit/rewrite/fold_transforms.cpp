@@ -17,7 +17,9 @@ std::optional<Layout> layout_of_all(const Program& program, const Scaled& x, con
 /// The term furthest under `id` that a library can read, in the eyes of `accepts`.
 template <class Accepts> Scaled deepest(const Program& program, int id, Accepts accepts) {
   Scaled best = whole(program, id);
-  for (auto x = peel(program, best); x && !program[id].marks.wanted; x = peel(program, *x)) {
+  const bool may_scale = may_move_scalars(program);
+  for (auto x = peel(program, best, may_scale); x && !program[id].marks.wanted;
+       x = peel(program, *x, may_scale)) {
     id = x->term;
     if (accepts(*x)) best = *x;
   }
@@ -52,32 +54,22 @@ void fold_operands(Program& program, int id, ir::SparseProduct call) {
   program.set_operands(id, {operands[0], operands[1], values.term, dense.term});
 }
 
-/// Makes a term that only scales a transform the transform itself.
+/// Makes a term that only scales a sparse product the product itself.
 void fold_scaling(Program& program, int id) {
   const Scaled x = innermost(program, whole(program, id));
   const Term inner = program[x.term];
-  if (inner.form != Term::Form::transform || x.scale.is_one() || x.conjugated ||
-      inner.shape != program[id].shape || x.at != IndexMap::identity(inner.shape) ||
+  if (inner.form != Term::Form::transform ||
+      !std::holds_alternative<ir::SparseProduct>(inner.transform) || x.scale.is_one() ||
+      x.conjugated || inner.shape != program[id].shape || x.at != IndexMap::identity(inner.shape) ||
       program[id].destination != none)
     return;
-
-  std::vector<int> operands = inner.operands;
-  program[id].rules = inner.rules;
-  if (std::holds_alternative<ir::SparseProduct>(inner.transform)) {
-    if (inner.alpha.is_one()) program[id].rules.emplace_back("fold-alpha");
-    program[id].alpha = inner.alpha * x.scale;
-  } else if (std::holds_alternative<ir::Fft>(inner.transform) && program[id].marks.wanted &&
-             program[operands[0]].is_fusible() && program.is_private(operands[0]) &&
-             is_complex(program[operands[0]].type)) {
-    operands[0] = times(program, operands[0], x.scale, inner.type);
-    program[id].rules.emplace_back("scale-first");
-  } else {
-    program[id].rules.clear();
-    return;
-  }
-  program[id].form = Term::Form::transform;
-  program[id].transform = inner.transform;
-  program.set_operands(id, std::move(operands));
+  Term& term = program[id];
+  term.rules = inner.rules;
+  if (inner.alpha.is_one()) term.rules.emplace_back("fold-alpha");
+  term.alpha = inner.alpha * x.scale;
+  term.form = Term::Form::transform;
+  term.transform = inner.transform;
+  program.set_operands(id, inner.operands);
 }
 
 } // namespace
@@ -91,7 +83,7 @@ void fold_transforms(Program& program) {
       has_transform = true;
       if (const auto* call = std::get_if<ir::SparseProduct>(&term.transform))
         fold_operands(program, id, *call);
-    } else if (has_transform && term.form == Term::Form::apply) {
+    } else if (has_transform && term.form == Term::Form::apply && may_move_scalars(program)) {
       fold_scaling(program, id);
     }
   }

@@ -1,6 +1,6 @@
 #include "jit/rewrite/one_pass_matvec.hpp"
 
-#include "jit/rewrite/factor.hpp"
+#include "jit/rewrite/matvec.hpp"
 
 #include <algorithm>
 
@@ -8,25 +8,6 @@ namespace afx::jit {
 namespace {
 
 using Form = Term::Form;
-
-struct Matvec {
-  int term;
-  Factor matrix;
-  Factor column;
-};
-
-std::optional<Matvec> as_matvec(const Program& program, int id) {
-  const Term& term = program[id];
-  if (term.form != Form::product || !term.is_live() || !term.marks.reassociate) return std::nullopt;
-  const auto operand = [&](int position) {
-    const Shape& shape = program[term.operands[position]].shape;
-    return Factor::of(term.operands[position], shape, rows_of(shape), columns_of(shape));
-  };
-  if (program[term.operands[0]].shape.ndim() != 2) return std::nullopt;
-  if (operand(1).columns == 1) return Matvec{id, operand(0), operand(1)};
-  if (operand(0).rows == 1) return Matvec{id, operand(1).transposed(), operand(0).transposed()};
-  return std::nullopt;
-}
 
 /// The matrix must be too large for the cache, but not its rows, and those must be long enough to
 /// pay for the steps between their two uses. A GPU keeps the rows in registers.
@@ -61,13 +42,6 @@ bool is_plain(const Program& program, const Factor& x) {
   return source.scale.is_one() && !source.conjugated;
 }
 
-/// Makes a product the sum of a matrix along one axis.
-void replace_by_sum(Program& program, int product, int matrix, int axis) {
-  const Shape shape = program[product].shape;
-  program.replace(
-      product, program.reduce(ir::Reducer::sum, program[product].type, matrix, 1U << axis, shape));
-}
-
 } // namespace
 
 void share_pass_of_matvecs(Program& program, const runtime::Target& target) {
@@ -80,13 +54,10 @@ void share_pass_of_matvecs(Program& program, const runtime::Target& target) {
     if (!first) continue;
 
     const DType type = program[id].type;
-    const auto times = [&](const Factor& a, const Factor& b) {
-      return program.apply(Op::multiply, type, {term_of(program, a), term_of(program, b)});
-    };
-    replace_by_sum(program, first->term, times(first->matrix, first->column.transposed()), 1);
-    const int scaled_rows =
-        times(is_plain(program, x) && is_plain(program, first->matrix) ? first->matrix : x,
-              second->column);
+    replace_by_sum(program, first->term,
+                   multiplied(program, first->matrix, first->column.transposed()), 1);
+    const bool are_alike = is_plain(program, x) && is_plain(program, first->matrix);
+    const int scaled_rows = multiplied(program, are_alike ? first->matrix : x, second->column);
     program[scaled_rows].rules.emplace_back("one-pass-matvec");
     const Shape shape(ceil_div(x.rows, ir::tallied_rows(x.rows, target.is_gpu)), x.columns);
     replace_by_sum(program, id, program.add({Form::tally, type, shape, {scaled_rows}}), 0);

@@ -15,7 +15,8 @@ struct Match {
 
 bool applies(const Term& term, Op op) { return term.form == Form::apply && term.op == op; }
 bool sums(const Term& term) {
-  return term.form == Form::reduce && term.reducer == ir::Reducer::sum;
+  return term.form == Form::reduce &&
+         (term.reducer == ir::Reducer::sum || term.reducer == ir::Reducer::mean);
 }
 
 bool needs_second_kernel(const Program& program, int sum) {
@@ -53,9 +54,8 @@ std::optional<Match> match(const Program& program, int id) {
   for (; program[centre].form == Form::view && !program[centre].flat;
        centre = program[centre].operands[0])
     at = program[centre].map.after(at);
-  if (shape != program.domain_of(id) || !applies(program[centre], Op::divide)) return std::nullopt;
-
-  const int total = program[centre].operands[0];
+  if (shape != program.domain_of(id)) return std::nullopt;
+  const int total = applies(program[centre], Op::divide) ? program[centre].operands[0] : centre;
   if (!sums(program[total]) || program[total].operands[0] != values ||
       program[total].axes != sum.axes || program[total].shape != program[centre].shape)
     return std::nullopt;
@@ -79,13 +79,12 @@ int add_result(Program& program, int sum, Match found) {
   const int moments = program.reduce(ir::Reducer::moments, DType::complex128, found.values,
                                      program[sum].axes, shape);
   program[moments].rules.emplace_back("one-pass-variance");
-  const int64_t length = program.reduced_extents(moments).elements();
-  IndexMap at_length; // A program holds no numbers of its own, but an index will do.
-  at_length.add(0, IndexMap::constant, length);
-  const int count = read(program.add({Form::iota, DType::int64, length + 1}), at_length);
+  const int count = program.integer(program.reduced_extents(moments).elements(), DType::float64);
   const int centre = read(found.centre, aligned(program[found.centre].shape, shape));
   const int shift = apply(Op::square, {apply(Op::subtract, {apply(Op::real, {moments}), centre})});
-  return apply(Op::add, {apply(Op::imag, {moments}), apply(Op::multiply, {count, shift})});
+  const int total =
+      apply(Op::add, {apply(Op::imag, {moments}), apply(Op::multiply, {count, shift})});
+  return program[sum].reducer == ir::Reducer::mean ? apply(Op::divide, {total, count}) : total;
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "jit/rewrite/route_products.hpp"
 
-#include "jit/rewrite/chain_order.hpp"
+#include "jit/rewrite/range_check.hpp"
+#include "jit/rewrite/regrouping.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -17,9 +18,10 @@ enum class Route : std::uint8_t { plain, sum, scaling, solve, gram, hermitian_gr
 /// Adds the terms that compute a chain in a given order.
 class Router {
 public:
-  Router(Program& program, const runtime::Target& target, Chain chain, DType type)
-      : program_(program), target_(target), chain_(std::move(chain)),
-        order_(cheapest_order(chain_)), type_(type) {
+  Router(Program& program, const runtime::Target& target, Regrouping regrouping, DType type)
+      : program_(program), target_(target), chain_(std::move(regrouping.chain)),
+        order_(std::move(regrouping.order)), type_(type) {
+    if (regrouping.is_checked) check_.emplace(program, type);
     const auto is_sum = [](const Factor& x) { return x.kind == Kind::ones; };
     const bool sums = std::any_of(chain_.factors.begin(), chain_.factors.end(), is_sum);
     if (chain_.part != Chain::Part::whole)
@@ -27,6 +29,7 @@ public:
                                                             : "diagonal-of-product");
     if (chain_.is_sliced) rules_.emplace_back("slice-of-product");
     if (order_ != chain_.written) rules_.emplace_back(sums ? "sum-of-product" : "chain-order");
+    if (regrouping.moves_scalars) rules_.emplace_back("scale-last");
   }
 
   /// Whether this differs from what is written.
@@ -44,9 +47,13 @@ public:
 
   /// The term that has the chain's value, in this shape.
   int add_terms(const Shape& shape) {
-    int result =
-        chain_.part == Chain::Part::whole ? term_of(product_of(chain_.all())) : diagonal_part();
-    result = times(program_, result, chain_.scale);
+    const auto [a, b] = operands_of(chain_.all());
+    const Factor last = chain_.part == Chain::Part::whole ? product_of(a, b) : diagonal_of(a, b);
+    int result = check_ ? check_->scaled({last, a, b}, all_scales())
+                        : times(program_, term_of(last), chain_.scales[chain_.all()]);
+    if (chain_.divisor != 1)
+      result = apply(Op::divide, {result, program_.integer(chain_.divisor, type_)});
+    if (check_) check_->finish(result);
     return program_.view(result, aligned(program_[result].shape, shape), shape);
   }
 
@@ -58,14 +65,11 @@ private:
     if (has(Kind::inverse)) return Route::solve;
     if (b.columns == 1 ? is_thin(a) : a.rows == 1 && is_thin(b.transposed())) return Route::thin;
 
-    // Half the multiplications must pay for the mirroring, and a triangle must still fill a GPU.
-    const int64_t side = a.rows;
-    if (side != b.columns || side < (target_.is_gpu ? 512 : 32) || a.columns < 128)
-      return Route::plain;
-    if (chain_.precision == Precision::tf32 && target_.has_tensor_cores) return Route::plain;
     // A complex scalar would spoil the symmetry of X^H X.
-    const bool may_scale = !is_complex(type_);
-    if (!are_one_matrix(program_, a, b.transposed(), may_scale)) return Route::plain;
+    const bool may_scale = !is_complex(type_) && may_move_scalars(program_);
+    if (!suits_gram(a, b, chain_.precision, target_) ||
+        !are_one_matrix(program_, a, b.transposed(), may_scale))
+      return Route::plain;
     const bool conjugates = source_of(program_, a, may_scale).conjugated !=
                             source_of(program_, b, may_scale).conjugated;
     return conjugates ? Route::hermitian_gram : Route::gram;
@@ -81,9 +85,26 @@ private:
            1;
   }
 
-  Factor product_of(Span span) {
-    if (span.first == span.last) return chain_.factors[span.first];
-    const auto [a, b] = operands_of(span);
+  runtime::Coefficient all_scales() const {
+    runtime::Coefficient product;
+    for (const auto& [span, scale] : chain_.scales) product = product * scale;
+    return product;
+  }
+
+  /// A checked chain applies its scalars last, and any other where they are written.
+  Factor intermediate(Span span) {
+    Factor x = chain_.factors[span.first];
+    if (span.first != span.last) {
+      const auto [a, b] = operands_of(span);
+      x = product_of(a, b);
+      if (check_) check_->add({x, a, b});
+    }
+    if (check_ || chain_.scales[span].is_one()) return x;
+    return Factor::of(times(program_, term_of(x), chain_.scales[span]), {x.rows, x.columns}, x.rows,
+                      x.columns);
+  }
+
+  Factor product_of(const Factor& a, const Factor& b) {
     const auto whole = [&, shape = Shape(a.rows, b.columns)](int term) {
       return Factor::of(term, program_[term].shape, shape[0], shape[1]);
     };
@@ -102,13 +123,14 @@ private:
 
   std::pair<Factor, Factor> operands_of(Span span) {
     const int split = order_.at(span);
-    return {product_of({span.first, split}), product_of({split + 1, span.last})};
+    return {intermediate({span.first, split}), intermediate({split + 1, span.last})};
   }
 
-  int diagonal_part() {
-    const auto [a, b] = operands_of(chain_.all());
-    return sum(apply(Op::multiply, {term_of(a), term_of(b.transposed())}),
-               chain_.part == Chain::Part::trace ? 0b11 : 0b10);
+  Factor diagonal_of(const Factor& a, const Factor& b) {
+    const int sums = sum(apply(Op::multiply, {term_of(a), term_of(b.transposed())}),
+                         chain_.part == Chain::Part::trace ? 0b11 : 0b10);
+    const Shape& shape = program_[sums].shape;
+    return Factor::of(sums, shape, shape[0], 1);
   }
 
   int plain_product(const Factor& a, const Factor& b) {
@@ -152,16 +174,23 @@ private:
   /// The getrs that made the inverse, on another right-hand side. Its arrays are column-major.
   Factor solved(const Factor& inverse, const Factor& right) {
     rules_.emplace_back("inverse-to-solve");
-    Term solver = program_[program_[inverse.term].operands[0]];
-    solver.call.op = inverse.at == following(1, 0) ? ir::Transpose::none : ir::Transpose::plain;
+    const Inverse parts = *inverse_at(program_, inverse.term);
+    const bool is_transposed = inverse.at != following(1, 0);
+    const auto unscaled = [&](int columns) { return apply(Op::scalbn, {columns, parts.powers}); };
+    const int given = term_of(right.transposed());
+    const int columns = is_transposed ? unscaled(given) : program_.copy(given);
+
+    Term solver = program_[parts.solver];
+    solver.call.op = is_transposed ? ir::Transpose::plain : ir::Transpose::none;
     solver.call.n = static_cast<int>(right.columns);
-    solver.operands[0] = program_.copy(term_of(right.transposed()));
+    solver.operands[0] = columns;
     solver.uses = 0;
     const int call = named(program_.add(std::move(solver)));
     const Shape shape(right.columns, right.rows);
     const int result = program_.add({Form::result, type_, shape, {call}});
     program_.add({Form::result, DType::int32, {}, {call}});
-    return Factor::of(result, shape, shape[0], shape[1]).transposed();
+    return Factor::of(is_transposed ? result : unscaled(result), shape, shape[0], shape[1])
+        .transposed();
   }
 
   /// Over some axes of a matrix, which it keeps.
@@ -192,20 +221,27 @@ private:
   Chain chain_;
   Splits order_;
   DType type_;
+  std::optional<RangeCheck> check_;
   std::vector<std::string_view> rules_;
 };
 
 } // namespace
 
 void route_products(Program& program, const runtime::Target& target) {
+  // A plan that gives way starts again, which the other processes of a collective would not do.
+  bool may_check = program.caution().order != runtime::Caution::Order::as_written;
+  for (int id = 0; id < program.size(); ++id)
+    if (std::holds_alternative<ir::Collective>(program[id].transform)) may_check = false;
+
   // Consumers come first, so that each chain is as long as it can be.
   std::vector<bool> is_settled(program.size());
   for (int id = program.size() - 1; id >= 0; --id) {
     std::optional<Chain> chain = is_settled[id] ? std::nullopt : find_chain(program, id);
-    if (!chain) continue;
-    for (const int product : chain->products) is_settled[product] = true;
+    auto regrouping = chain ? regroup(program, std::move(*chain), target, may_check) : std::nullopt;
+    if (!regrouping) continue;
+    for (const int product : regrouping->chain.products) is_settled[product] = true;
     const Shape shape = program[id].shape;
-    Router router(program, target, std::move(*chain), program[id].type);
+    Router router(program, target, std::move(*regrouping), program[id].type);
     if (router.gains()) program.replace(id, router.add_terms(shape));
   }
   program.restore_order();

@@ -14,9 +14,11 @@ namespace afx::jit {
 ///   trace-of-product     trace(A * B)         ->  sum(multiply(A, B.t()))
 ///   diagonal-scaling     diag(v) * A          ->  each row of A times its element of v
 ///   inverse-to-solve     inv(A) * B           ->  solve(A, B), and likewise from the right
+///   scale-last           (s * A) * B          ->  s * (A * B), where s cannot become alpha
 ///   gram                 X.t() * X            ->  one triangle, which its reader mirrors
 ///
-/// A product that something else needs is left whole.
+/// A product that something else needs is left whole. A route with other intermediates than the
+/// formula's has a RangeCheck.
 void route_products(Program& program, const runtime::Target& target);
 
 } // namespace afx::jit

@@ -11,7 +11,7 @@ Coefficient operator*(Coefficient a, const Coefficient& b) {
   return a;
 }
 
-int times(Program& program, int term, const Coefficient& scale, std::optional<DType> number_type) {
+int times(Program& program, int term, const Coefficient& scale) {
   const DType type = program[term].type;
   const auto apply = [&](Op op, std::vector<int> operands) {
     const int result = program.apply(op, type, std::move(operands));
@@ -19,13 +19,15 @@ int times(Program& program, int term, const Coefficient& scale, std::optional<DT
     return result;
   };
   for (const auto& [number, divides, conjugated] : scale.factors) {
-    int scalar =
-        program.add({.form = Form::number, .type = number_type.value_or(type), .number = number});
-    if (program[scalar].type != type) scalar = apply(Op::cast, {scalar});
+    int scalar = program.add({.form = Form::number, .type = type, .number = number});
     if (conjugated) scalar = apply(Op::conj, {scalar});
     term = apply(divides ? Op::divide : Op::multiply, {term, scalar});
   }
   return scale.negated ? apply(Op::negative, {term}) : term;
+}
+
+bool may_move_scalars(const Program& program) {
+  return program.caution().scalars == runtime::Caution::Scalars::all;
 }
 
 bool is_sum(const Term& term) {
@@ -41,7 +43,8 @@ std::optional<Scaled> peel(const Program& program, Scaled x, bool may_scale) {
   if (term.form != Form::apply || term.marks.unfused) return std::nullopt;
 
   const auto is_number = [&](int i) { return program[term.operands[i]].form == Form::number; };
-  const bool scales = term.marks.reassociate && may_scale;
+  const bool scales = term.marks.reassociate && may_scale &&
+                      program.caution().scalars != runtime::Caution::Scalars::none;
   int inner = 0;
   if (term.op == Op::conj) {
     x.conjugated = !x.conjugated && is_complex(term.type);

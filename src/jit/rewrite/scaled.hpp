@@ -16,10 +16,11 @@ struct Scaled {
 
 runtime::Coefficient operator*(runtime::Coefficient a, const runtime::Coefficient& b);
 
-/// Adds the terms that multiply a term by a coefficient, whose numbers have the term's type unless
-/// another is given.
-int times(Program& program, int term, const runtime::Coefficient& scale,
-          std::optional<DType> number_type = {});
+/// Adds the terms that multiply a term by a coefficient, whose numbers have the term's type.
+int times(Program& program, int term, const runtime::Coefficient& scale);
+
+/// Whether the scalars of a product's factors may become its alpha.
+bool may_move_scalars(const Program& program);
 
 /// The same value, one step further in, if that step is free.
 std::optional<Scaled> peel(const Program& program, Scaled x, bool may_scale = true);

@@ -30,7 +30,7 @@ Value unpacked(const Value& packed, const Value& values) {
 /// off the diagonal that are far below the rounding of the greatest become 0.
 Value without_specks(const Factorization& f, const Value& columns) {
   const Value distance = diagonal_distance(f.rows(), f.rows(), f.device());
-  const Value sizes = where(distance <= 0, abs(columns), 0); // The other triangle is not read.
+  const Value sizes = abs(columns);
   const Value least = with_trailing_axes(fold_last(ir::Reducer::max, sizes, 2), 2) *
                       (f.type() == DType::complex64 ? 0x1p-30 : 0x1p-104);
   return where((sizes >= least) | (distance == 0), columns, 0);
@@ -40,22 +40,27 @@ Value without_specks(const Factorization& f, const Value& columns) {
 
 detail::Outcome detail::eigh_factors(Value a, bool vectors, const Choices& choices) {
   Factorization f(vectors ? "eigh" : "eigvalsh", a, Needs::square, choices.reports);
-  Value columns = f.working_copy(std::move(a));
+  // The upper triangle is not read, so it must not set the scale.
+  const Value lower = triangle(f.finite_copy(std::move(a)), Op::greater_equal);
+  auto [columns, powers] = rescaled(flipped(lower), 2, safe_to_square);
   if (is_complex(f.type()) && columns->size() > 0) columns = without_specks(f, columns);
   const auto r =
       f.run_checked({.routine = Routine::syevd, .vectors = vectors}, {std::move(columns)},
                     {{real_type(f.type()), f.rows()}}, no_convergence);
-  return vectors ? f.finish({r[1], flipped(r[0])}) : f.finish({r[1]});
+  const Value values = unscaled_values(r[1], powers);
+  return vectors ? f.finish({values, flipped(r[0])}) : f.finish({values});
 }
 
 detail::Outcome detail::eig_factors(Value a, bool vectors, const Choices& choices) {
   Factorization f(vectors ? "eig" : "eigvals", a, Needs::square, choices.reports);
   std::vector<jit::ArrayType> types{{complex_type(f.type()), f.rows()}};
   if (vectors) types.push_back({f.type(), {f.rows(), f.rows()}});
-  const auto r = f.run_checked({.routine = Routine::geev, .vectors = vectors},
-                               {f.working_copy(std::move(a))}, std::move(types), no_convergence);
-  if (!vectors) return f.finish({r[1]});
-  return f.finish({r[1], flipped(is_complex(f.type()) ? r[2] : unpacked(r[2], r[1]))});
+  const auto [columns, powers] = f.scaled_copy(std::move(a), 2, safe_to_square);
+  const auto r = f.run_checked({.routine = Routine::geev, .vectors = vectors}, {columns},
+                               std::move(types), no_convergence);
+  const Value values = unscaled_values(r[1], powers);
+  if (!vectors) return f.finish({values});
+  return f.finish({values, flipped(is_complex(f.type()) ? r[2] : unpacked(r[2], r[1]))});
 }
 
 } // namespace afx

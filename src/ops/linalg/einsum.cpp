@@ -2,11 +2,13 @@
 
 #include "ops/compose.hpp"
 #include "ops/linalg/subscripts.hpp"
+#include "ops/scaling.hpp"
 
 #include <afx/linalg/einsum.hpp>
 #include <afx/linalg/product.hpp>
 
 #include <algorithm>
+#include <cfloat>
 
 namespace afx {
 
@@ -31,7 +33,9 @@ Labels united(const Labels& a, const Labels& b) {
 
 class Contraction {
 public:
-  explicit Contraction(const Subscripts& subscripts) : subscripts_(subscripts) {}
+  /// With `rescales`, the operands and the intermediates are scaled to stay in range.
+  Contraction(const Subscripts& subscripts, bool rescales)
+      : subscripts_(subscripts), rescales_(rescales) {}
 
   /// A repeated label takes a diagonal.
   void add(Value x, const Labels& given) {
@@ -45,18 +49,46 @@ public:
     tensors_.push_back({graph::view(std::move(x), map, subscripts_.shape_of(labels)), labels});
   }
 
-  Value run() && {
-    for (Tensor& x : tensors_) x = summed(x, needed_beside({&x}));
+  Value run() {
+    const bool is_alone = tensors_.size() == 1;
+    for (Tensor& x : tensors_) {
+      const Tensor total = summed(in_range(x), needed_beside({&x}));
+      if (total.labels != x.labels && !is_alone) sums_early_ = true;
+      x = total;
+    }
     while (tensors_.size() > 1) {
       const auto [a, b] = cheapest_pair();
-      *a = contracted(*a, *b, needed_beside({&*a, &*b}));
+      *a = contracted(in_range(*a), in_range(*b), needed_beside({&*a, &*b}));
+      if (tensors_.size() > 2) intermediates_.push_back(a->value);
       tensors_.erase(b);
     }
-    return arranged(tensors_[0], subscripts_.output);
+    const Value result = arranged(tensors_[0], subscripts_.output);
+    return powers_.get() == nullptr ? result : unscaled(result, powers_);
+  }
+
+  /// Waits to learn whether the order of the work has kept to the range, if it is not the written
+  /// one. An overflow shows in the result, and an underflow as an element that is not normal.
+  bool has_stayed_in_range(const Value& result) const {
+    if (!is_inexact(result->type) || result->size() == 0 ||
+        (intermediates_.empty() && !sums_early_))
+      return true;
+    const double least = real_type(result->type) == DType::float32 ? FLT_MIN : DBL_MIN;
+    Value verdict = fold_all(ir::Reducer::min, isfinite(result));
+    for (const Value& x : intermediates_)
+      verdict = verdict & fold_all(ir::Reducer::min, larger_part(x) >= least);
+    return holds_for_all(verdict);
   }
 
 private:
   using Place = std::vector<Tensor>::iterator;
+
+  Tensor in_range(const Tensor& x) {
+    if (!rescales_) return x;
+    const auto [values, powers] = rescaled(x.value, count_of(x.labels), safe_to_square);
+    const Value power = graph::reshape(powers, {});
+    powers_ = powers_.get() == nullptr ? power : powers_ + power;
+    return {values, x.labels};
+  }
 
   /// The labels of the result, and of all tensors but these.
   Labels needed_beside(std::initializer_list<const Tensor*> these) const {
@@ -135,7 +167,11 @@ private:
   }
 
   const Subscripts& subscripts_;
+  bool rescales_;
   std::vector<Tensor> tensors_;
+  std::vector<Value> intermediates_; ///< The products that are multiplied further.
+  bool sums_early_ = false;
+  Value powers_; ///< By which the tensors have been scaled, all told.
 };
 
 } // namespace
@@ -151,10 +187,19 @@ detail::Value detail::einstein_sum(std::string_view subscripts,
   }
   const Subscripts parsed(subscripts, shapes);
   require_valid("einsum", parsed.shape_of(parsed.output));
-  Contraction contraction(parsed);
-  for (int i = 0; i < count_of(operands); ++i)
-    contraction.add(widened(graph::cast(operands[i], type)), parsed.inputs[i]);
-  return graph::sealed(graph::cast(std::move(contraction).run(), type));
+  const auto computed = [&](Contraction& contraction, DType working_type) {
+    for (int i = 0; i < count_of(operands); ++i)
+      contraction.add(widened(graph::cast(graph::cast(operands[i], type), working_type)),
+                      parsed.inputs[i]);
+    return contraction.run();
+  };
+  Contraction plain(parsed, false);
+  Value result = computed(plain, type);
+  if (!plain.has_stayed_in_range(result)) {
+    Contraction careful(parsed, true);
+    result = computed(careful, promote(type, DType::float64));
+  }
+  return graph::sealed(graph::cast(std::move(result), type));
 }
 
 } // namespace afx

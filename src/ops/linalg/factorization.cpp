@@ -1,6 +1,8 @@
 #include "ops/linalg/factorization.hpp"
 
 #include "graph/checks.hpp"
+#include "graph/inherit.hpp"
+#include "ops/linalg/limits.hpp"
 #include "ops/linalg/routes.hpp"
 #include "support/number.hpp"
 
@@ -60,6 +62,16 @@ Value Factorization::working_copy(Value a, const char* role) {
   return finite_copy(flipped(std::move(a)), role);
 }
 
+Rescaled Factorization::scaled_copy(Value a, int axes, const ExponentRange& range,
+                                    const char* role) {
+  a = cast(flipped(std::move(a)), type_);
+  const Value greatest = greatest_along(a, axes);
+  const Value powers = power_into(range, greatest);
+  Value work = where(isfinite(a), scalbn(a, powers), 0);
+  require_finite({&work, 1}, greatest, role);
+  return {work, powers};
+}
+
 void Factorization::require_finite(std::span<const Value> results, const Value& a,
                                    const char* role) {
   if (a->size() == 0) return;
@@ -92,6 +104,8 @@ std::vector<Value> Factorization::run(ir::Solver call, graph::Inputs inputs,
     std::vector results{inputs[0]};
     others.push_back({DType::int32, batch});
     for (const auto& other : others) results.push_back(zeros(other.type, other.shape, device_));
+    for (Value& result : results)
+      for (const Value& input : inputs) result = graph::inheriting(result, {input});
     return results;
   }
   if (std::max({batch.elements(), rows_of(shape), columns_of(shape)}) > INT_MAX)
@@ -104,6 +118,7 @@ std::vector<Value> Factorization::run(ir::Solver call, graph::Inputs inputs,
   call.k = static_cast<int>(rank());
   call.batch = static_cast<int>(batch.elements());
   call.at_once = matrices_at_once(call, device_);
+  require_within_limits(name_, shape_, call, device_);
   std::vector<Value> results = graph::solver(call, std::move(inputs), std::move(others));
   results.back() = graph::reshape(results.back(), batch);
   return results;
@@ -155,18 +170,12 @@ Value squared_norm(const Value& x) {
   return fold_last(Reducer::sum, size * size, 2);
 }
 
-Value balancing_scale(const Value& x, int axes) {
-  const int64_t most = real_type(x->type) == DType::float32 ? 126 : 1022;
-  const Value greatest = with_trailing_axes(fold_last(Reducer::max, abs(x), axes), axes);
-  return apply(Op::exp2, {0 - clip(apply(Op::floor, {apply(Op::log2, {greatest})}), -most, most)});
+Value unscaled_values(const Value& values, const Value& powers) {
+  return unscaled(values, graph::reshape(powers, joined(batch_of(powers->shape), 1)));
 }
 
 double epsilon_of(DType type) {
   return real_type(type) == DType::float32 ? FLT_EPSILON : DBL_EPSILON;
-}
-
-bool holds_for_all(Value condition) {
-  return item_of<bool>(fold_all(Reducer::min, std::move(condition)));
 }
 
 Value with_batch(Value x, const Shape& batch, int axes) {

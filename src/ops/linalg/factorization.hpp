@@ -7,6 +7,7 @@
 // views.
 
 #include "ops/compose.hpp"
+#include "ops/scaling.hpp"
 
 #include <afx/core/options.hpp>
 #include <afx/linalg/outcome.hpp>
@@ -37,6 +38,8 @@ public:
   Value finite_copy(Value a, const char* role = "matrix");
   /// Likewise, column-major.
   Value working_copy(Value a, const char* role = "matrix");
+  /// Likewise, with each column or, with `axes` 2, each matrix scaled into a range.
+  Rescaled scaled_copy(Value a, int axes, const ExponentRange& range, const char* role = "matrix");
   void require_finite(std::span<const Value> results, const Value& a, const char* role = "matrix");
   /// Makes new nodes fail where `status` is not zero. A {} in the cause stands for its value.
   void require(std::span<const Value> results, const Value& status, const std::string& cause);
@@ -72,12 +75,10 @@ Value leading(Value x, int axis, int64_t count);
 Value fold_last(ir::Reducer reducer, Value x, int axes = 1);
 /// The sum of the squared magnitudes in each matrix.
 Value squared_norm(const Value& x);
-/// The power of two that brings the greatest element of each row, or with `axes` 2 of each matrix,
-/// near 1. It keeps those axes.
-Value balancing_scale(const Value& x, int axes);
+/// The singular values or eigenvalues of each matrix, from those of a copy scaled by 2^`powers`.
+Value unscaled_values(const Value& values, const Value& powers);
+
 double epsilon_of(DType type);
-/// Waits for a route's verdict on itself.
-bool holds_for_all(Value condition);
 /// With these batch axes, to which its own broadcast, before its last `axes`.
 Value with_batch(Value x, const Shape& batch, int axes = 2);
 

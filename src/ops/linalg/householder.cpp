@@ -59,18 +59,21 @@ Value reflected_identity(const Factorization& f, const Value& reflectors, const 
 
 } // namespace
 
-Qr qr_by_householder(Factorization& f, Value a) {
+Qr qr_by_householder(Factorization& f, const Value& a) {
   const int64_t rank = std::min(rows_of(a->shape), columns_of(a->shape));
+  // Scaling a column changes nothing but that column of R.
+  Rescaled scaled = f.scaled_copy(a, 1, safe_to_square);
   const auto r_of = [&](const Value& columns) {
-    return triangle(leading(flipped(columns), -2, rank), Op::less_equal);
+    return triangle(unscaled(leading(flipped(columns), -2, rank), flipped(scaled.powers)),
+                    Op::less_equal);
   };
   if (!reflects_together(a->shape, f.type(), f.device())) {
-    const auto x = f.run({Routine::geqrf}, {f.working_copy(std::move(a))}, {{f.type(), rank}});
+    const auto x = f.run({Routine::geqrf}, {std::move(scaled.values)}, {{f.type(), rank}});
     return {flipped(f.run({Routine::orgqr}, {graph::copy(leading(x[0], -2, rank)), x[1]})[0]),
             r_of(x[0])};
   }
 
-  Packed x{f.working_copy(std::move(a)), zeros(f.type(), joined(f.batch(), {rank, 1}), f.device())};
+  Packed x{std::move(scaled.values), zeros(f.type(), joined(f.batch(), {rank, 1}), f.device())};
   for (int64_t j = 0; j < rank; ++j) {
     graph::evaluate(std::array{x.columns, x.scales});
     x = reflected(x, j);

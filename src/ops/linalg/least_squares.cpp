@@ -1,4 +1,8 @@
 // What depends on telling a matrix's small singular values from zero.
+//
+// A value counts as zero if the rounding of the matrix's own elements could account for it, which
+// does not depend on the number of rows. The error of an SVD does, so it is made in double, and
+// repeated where that error could still decide.
 
 #include "ops/linalg/routes.hpp"
 #include "ops/linalg/system.hpp"
@@ -6,6 +10,9 @@
 #include <afx/linalg/matrix_function.hpp>
 #include <afx/linalg/product.hpp>
 #include <afx/linalg/solve.hpp>
+#include <afx/ops/reduce.hpp>
+
+#include <cfloat>
 
 namespace afx {
 
@@ -15,48 +22,104 @@ using Needs = Factorization::Needs;
 
 namespace {
 
-void require_threshold(const Factorization& f, std::optional<double> threshold) {
-  if (threshold && !(*threshold >= 0))
-    fail<ValueError>("{}: the threshold {} is not a number from 0 up", f.name(), *threshold);
-}
+/// Singular values up to this count as zero.
+struct Threshold {
+  std::optional<double> value;
+  bool is_relative = true; ///< To the greatest.
+};
 
-/// Whether each singular value exceeds a share of the greatest.
-Value is_significant(const Factorization& f, const Value& s, std::optional<double> cutoff) {
-  require_threshold(f, cutoff);
-  if (s->size() == 0) return cast(s, DType::boolean);
-  return s > leading(s, -1, 1) * cutoff.value_or(epsilon_of(s->type) * static_cast<double>(std::max(
-                                                                           f.rows(), f.columns())));
-}
+/// The SVD of a matrix, in double, and which of its values count.
+class Spectrum {
+public:
+  /// `precision` is the type to which the elements are taken to have been rounded.
+  Spectrum(Factorization& f, Value a, DType precision, Threshold threshold, bool vectors)
+      : f_(f), precision_(precision), threshold_(threshold),
+        matrix_(rescaled(cast(std::move(a), f.type()), 2, safe_to_square)) {
+    if (threshold.value && !(*threshold.value >= 0))
+      fail<ValueError>("{}: the threshold {} is not a number from 0 up", f.name(),
+                       *threshold.value);
+    svd_ = svd_of(f, matrix_.values, vectors);
+    if (!is_doubtful()) return;
+    if (!vectors) svd_ = svd_of(f, matrix_.values, true);
+    refine();
+  }
 
-/// V S^+ x.
-Value spread_back(const Factorization& f, const Svd& factors, const Value& x,
-                  std::optional<double> cutoff) {
-  const Value counts = with_trailing_axes(is_significant(f, factors.s, cutoff), 1);
-  return product(adjoint(factors.vh), where(counts, x / with_trailing_axes(factors.s, 1), 0));
-}
+  Value counts() const { return svd_.s->size() == 0 ? svd_.s > 0 : svd_.s > limit(); }
+  const Value& u() const { return svd_.u; }
+  /// The powers by which the matrix was scaled.
+  const Value& powers() const { return matrix_.powers; }
+
+  /// V S^+ x, for the scaled matrix.
+  Value spread_back(const Value& x) const {
+    return product(adjoint(svd_.vh),
+                   where(with_trailing_axes(counts(), 1), x / with_trailing_axes(svd_.s, 1), 0));
+  }
+
+private:
+  Value greatest() const { return leading(svd_.s, -1, 1); }
+
+  Value limit() const {
+    if (threshold_.value && threshold_.is_relative) return greatest() * *threshold_.value;
+    if (threshold_.value)
+      return unscaled_values(graph::constant(*threshold_.value, {}, f_.device()), 0 - powers());
+    const Value frobenius = reduced(detail::Reduction::norm, svd_.s, {Shape(-1), true});
+    return maximum(frobenius * (2 * epsilon_of(precision_)),
+                   greatest() * (DBL_EPSILON * std::max(static_cast<double>(f_.rank()), 4.0)));
+  }
+
+  /// Whether a value that counts may be nothing but the error of sums along the longer side.
+  bool is_doubtful() const {
+    const double error = 4 * DBL_EPSILON * static_cast<double>(std::max(f_.rows(), f_.columns()));
+    const double least_limit = !threshold_.value        ? epsilon_of(precision_)
+                               : threshold_.is_relative ? *threshold_.value
+                                                        : 0;
+    return svd_.s->size() > 0 && error > least_limit &&
+           !holds_for_all(~(counts() & (svd_.s <= greatest() * error)));
+  }
+
+  /// A V is made of short sums, and its columns are as small as their singular values. So what a
+  /// second SVD loses in its long sums is small beside each of those.
+  void refine() {
+    if (f_.rows() >= f_.columns()) {
+      const Svd second = svd_of(f_, product(matrix_.values, adjoint(svd_.vh)), true);
+      svd_ = {second.u, second.s, product(second.vh, svd_.vh)};
+    } else {
+      const Svd second = svd_of(f_, product(adjoint(svd_.u), matrix_.values), true);
+      svd_ = {product(svd_.u, second.u), second.s, second.vh};
+    }
+  }
+
+  Factorization& f_;
+  DType precision_;
+  Threshold threshold_;
+  Rescaled matrix_;
+  Svd svd_;
+};
 
 } // namespace
 
 detail::Outcome detail::least_squares_solution(Value a, Value b, const Choices& choices) {
-  Factorization f("lstsq", a, Needs::matrix, choices.reports, b->type);
+  const DType type = solver_type(promote(a->type, b->type));
+  Factorization f("lstsq", a, Needs::matrix, choices.reports, promote(type, DType::float64));
   const System system(f, std::move(b));
-  const Svd factors = svd_of(f, std::move(a), true);
-  return system.finish(
-      spread_back(f, factors, product(adjoint(factors.u), system.right_sides()), choices.cutoff));
+  const Spectrum spectrum(f, std::move(a), type, {choices.cutoff}, true);
+  const Value x = spectrum.spread_back(product(adjoint(spectrum.u()), system.right_sides()));
+  return system.finish(graph::cast(system.unscaled_solution(x, spectrum.powers()), type));
 }
 
 detail::Outcome detail::pseudo_inverse(Value a, const Choices& choices) {
-  Factorization f("pinv", a, Needs::matrix, choices.reports);
-  const Svd factors = svd_of(f, std::move(a), true);
-  return f.finish({spread_back(f, factors, adjoint(factors.u), choices.cutoff)});
+  const DType type = solver_type(a->type);
+  Factorization f("pinv", a, Needs::matrix, choices.reports, DType::float64);
+  const Spectrum spectrum(f, std::move(a), type, {choices.cutoff}, true);
+  const Value x = spectrum.spread_back(adjoint(spectrum.u()));
+  return f.finish({graph::cast(ops::scalbn(x, spectrum.powers()), type)});
 }
 
 detail::Value detail::rank_of_matrix(Value a, std::optional<double> tolerance) {
-  Factorization f("matrix_rank", a, Needs::matrix);
-  require_threshold(f, tolerance);
-  const Value s = svd_of(f, std::move(a), false).s;
-  const Value counts = tolerance ? s > *tolerance : is_significant(f, s, {});
-  return graph::sealed(fold_last(ir::Reducer::sum, graph::cast(counts, DType::int64)));
+  const DType type = solver_type(a->type);
+  Factorization f("matrix_rank", a, Needs::matrix, false, DType::float64);
+  const Spectrum spectrum(f, std::move(a), type, {tolerance, false}, false);
+  return graph::sealed(fold_last(ir::Reducer::sum, graph::cast(spectrum.counts(), DType::int64)));
 }
 
 } // namespace afx

@@ -9,6 +9,8 @@
 #include <afx/linalg/solve.hpp>
 #include <afx/ops/make.hpp>
 
+#include <numbers>
+
 namespace afx {
 
 using namespace ops;
@@ -18,34 +20,50 @@ using Needs = Factorization::Needs;
 
 namespace {
 
-/// The packed factors, column-major; the pivots; and the first of those that is zero.
-std::vector<Value> lu_of(Factorization& f, Value a) {
-  const auto factor = [&](Value columns) {
-    return f.run({Routine::getrf}, {std::move(columns)}, {{DType::int32, f.rank()}});
-  };
-  if (!is_complex(f.type()) || f.batch().elements() == 1)
-    return factor(f.working_copy(std::move(a)));
+// Scaling a column by a power of two changes nothing but that column of U. It keeps elimination
+// from overflowing, and the pivots from being so small that their reciprocals do.
 
-  // cuBLAS's batched routine takes a small complex pivot for zero. Scaling a column by a power of
-  // two changes nothing but that column of U.
-  const Value columns = f.working_copy(std::move(a));
-  const Value scales = balancing_scale(columns, 1);
-  std::vector<Value> factors = factor(columns * scales);
-  factors[0] = where(diagonal_distance(f.columns(), f.rows(), f.device()) >= 0,
-                     factors[0] * (1 / scales), factors[0]);
-  return factors;
+/// So high that no pivot is subnormal, unless it is zero beside the rest of its column.
+constexpr ExponentRange for_factors{{40, 100}, {500, 960}};
+/// A solution shrinks as its columns grow, so those are raised no further than to 1.
+constexpr ExponentRange for_solving{{0, 100}, {0, 960}};
+/// cuBLAS's batched routine squares a complex pivot.
+constexpr ExponentRange for_complex_batches{{0, 40}, {0, 400}};
+
+/// Of a matrix with scaled columns.
+struct Lu {
+  Value packed; ///< Column-major.
+  Value pivots;
+  Value first_zero; ///< Among the pivots, counted from 1; or 0.
+  Value powers;     ///< Of the columns, as a column.
+};
+
+/// Scales the columns of U in column-major packed factors.
+Value with_u_scaled(const Value& packed, const Value& powers) {
+  const Value distance =
+      diagonal_distance(rows_of(packed->shape), columns_of(packed->shape), packed->device);
+  return where(distance >= 0, scalbn(packed, powers), packed);
 }
 
-std::vector<Value> regular_lu_of(Factorization& f, Value a) {
-  std::vector<Value> factors = lu_of(f, std::move(a));
-  if (factors[0]->size() > 0) f.require(std::span(factors).first(2), factors[2], singular);
-  return factors;
+Lu lu_of(Factorization& f, Value a, const ExponentRange& range) {
+  const bool is_complex_batch = is_complex(f.type()) && f.batch().elements() > 1;
+  const auto [columns, powers] =
+      f.scaled_copy(std::move(a), 1, is_complex_batch ? for_complex_batches : range);
+  const auto r = f.run({Routine::getrf}, {columns}, {{DType::int32, f.rank()}});
+  return {r[0], r[1], r[2], powers};
 }
 
-detail::Outcome solved(const Factorization& f, const System& system, Value packed, Value pivots) {
+Lu regular_lu_of(Factorization& f, Value a) {
+  Lu lu = lu_of(f, std::move(a), for_solving);
+  if (lu.packed->size() > 0) f.require(std::array{lu.packed, lu.pivots}, lu.first_zero, singular);
+  return lu;
+}
+
+detail::Outcome solved(const Factorization& f, const System& system, const Lu& lu) {
   return system.finish_columns(
-      f.run({Routine::getrs}, {system.columns(), system.beside_columns(std::move(packed)),
-                               system.beside_columns(std::move(pivots), 1)})[0]);
+      f.run({Routine::getrs}, {system.columns(), system.beside_columns(lu.packed),
+                               system.beside_columns(lu.pivots, 1)})[0],
+      lu.powers);
 }
 
 /// Where each row of the factors came from, as a row vector.
@@ -61,28 +79,28 @@ Value origins_of(const Factorization& f, const Value& pivots) {
   return origins;
 }
 
-/// The factors of the determinant, in double.
-Value signed_pivots(Factorization& f, Value a) {
-  const auto factors = lu_of(f, std::move(a));
-  const Value pivots = cast(diagonal_of(factors[0]), promote(f.type(), DType::float64));
-  return where(factors[1] == graph::iota(f.rows(), f.device()) + 1, pivots,
-               apply(Op::negative, {pivots}));
-}
+/// The factors of the determinant, in double, each as a mantissa and an exponent.
+struct Factors {
+  Value mantissas;
+  Value exponents;
+};
 
-Value sign_of_product(const Value& terms) {
-  return fold_last(Reducer::prod, apply(Op::sign, {terms}));
-}
-Value log_size_of_product(const Value& terms) {
-  return fold_last(Reducer::sum, apply(Op::log, {abs(terms)}));
+Factors signed_pivots(Factorization& f, Value a) {
+  const Lu lu = lu_of(f, std::move(a), for_factors);
+  const Value pivots = cast(diagonal_of(lu.packed), promote(f.type(), DType::float64));
+  const Value mantissas = unscaled(pivots, exponent(pivots));
+  return {where(lu.pivots == graph::iota(f.rows(), f.device()) + 1, mantissas,
+                apply(Op::negative, {mantissas})),
+          exponent(pivots) - graph::reshape(lu.powers, pivots->shape)};
 }
 
 } // namespace
 
 detail::Outcome detail::lu_factors(Value a, const Choices& choices) {
   Factorization f("lu", a, Needs::matrix, choices.reports);
-  const auto factors = lu_of(f, std::move(a));
-  const Value origins = origins_of(f, factors[1]);
-  const Value packed = flipped(factors[0]);
+  const Lu lu = lu_of(f, std::move(a), for_factors);
+  const Value origins = origins_of(f, lu.pivots);
+  const Value packed = flipped(with_u_scaled(lu.packed, 0 - lu.powers));
   const Value distance = diagonal_distance(f.rows(), f.rank(), f.device());
   return f.finish({graph::cast(graph::iota({f.rows(), 1}, f.device()) == origins, f.type()),
                    ops::where(distance > 0, leading(packed, -1, f.rank()), distance == 0),
@@ -91,8 +109,8 @@ detail::Outcome detail::lu_factors(Value a, const Choices& choices) {
 
 detail::Outcome detail::packed_lu_factors(Value a, const Choices& choices) {
   Factorization f("lu_factor", a, Needs::matrix, choices.reports);
-  const auto factors = lu_of(f, std::move(a));
-  return f.finish({flipped(factors[0]), factors[1] - 1});
+  const Lu lu = lu_of(f, std::move(a), for_factors);
+  return f.finish({flipped(with_u_scaled(lu.packed, 0 - lu.powers)), lu.pivots - 1});
 }
 
 detail::Outcome detail::solution_from_lu(Value packed, const Value& pivots, Value b,
@@ -108,22 +126,24 @@ detail::Outcome detail::solution_from_lu(Value packed, const Value& pivots, Valu
       checked_indices("lu_solve", pivots, f.shape().ndim() - 2, f.shape()) + 1, DType::int32);
   f.require_finite({&rows, 1}, packed);
   f.require({&rows, 1}, first_zero_pivot(packed), singular);
-  return solved(f, System(f, std::move(b)), packed, rows);
+  const Value powers = powers_of_pivots(packed);
+  return solved(f, System(f, std::move(b)), {with_u_scaled(packed, powers), rows, {}, powers});
 }
 
 detail::Outcome detail::solution(Value a, Value b, const Choices& choices) {
   Factorization f("solve", a, Needs::square, choices.reports, b->type);
-  const auto factors = regular_lu_of(f, std::move(a));
-  return solved(f, System(f, std::move(b)), factors[0], factors[1]);
+  const Lu lu = regular_lu_of(f, std::move(a));
+  return solved(f, System(f, std::move(b)), lu);
 }
 
 Value ops::inverse_of(Factorization& f, Value a, Value* zero_pivots) {
-  const auto factors =
-      zero_pivots == nullptr ? regular_lu_of(f, std::move(a)) : lu_of(f, std::move(a));
-  if (zero_pivots != nullptr) *zero_pivots = factors[2];
+  const Lu lu =
+      zero_pivots == nullptr ? regular_lu_of(f, std::move(a)) : lu_of(f, std::move(a), for_solving);
+  if (zero_pivots != nullptr) *zero_pivots = lu.first_zero;
   const Value unit =
       with_batch(detail::identity(f.type(), f.rows(), f.rows(), f.device()), f.batch());
-  return flipped(f.run({Routine::getrs}, {unit, factors[0], factors[1]})[0]);
+  return flipped(
+      scalbn(f.run({Routine::getrs}, {unit, lu.packed, lu.pivots})[0], flipped(lu.powers)));
 }
 
 detail::Outcome detail::inverse(Value a, const Choices& choices) {
@@ -133,21 +153,20 @@ detail::Outcome detail::inverse(Value a, const Choices& choices) {
 
 detail::Outcome detail::determinant(Value a, const Choices& choices) {
   Factorization f("det", a, Needs::square, choices.reports);
-  const Value terms = signed_pivots(f, std::move(a));
-  // The plain product is exact where it can be, but may leave the range on its way.
-  const Value plain = fold_last(Reducer::prod, terms);
-  const Value by_logs =
-      sign_of_product(terms) * graph::apply(Op::exp, {log_size_of_product(terms)});
-  const Value is_in_range =
-      graph::apply(Op::logical_and, {graph::apply(Op::isfinite, {plain}), plain});
-  return f.finish({graph::cast(ops::where(is_in_range, plain, by_logs) + 0, f.type())});
+  const auto [mantissas, exponents] = signed_pivots(f, std::move(a));
+  const Value within = ops::clip(exponents, -1000, 1000); // A pivot itself may be out of range.
+  const Value product = ops::scalbn(fold_last(Reducer::prod, ops::scalbn(mantissas, within)),
+                                    fold_last(Reducer::sum, exponents - within));
+  return f.finish({graph::cast(product + 0, f.type())});
 }
 
 detail::Outcome detail::log_determinant(Value a, const Choices& choices) {
   Factorization f("slogdet", a, Needs::square, choices.reports);
-  const Value terms = signed_pivots(f, std::move(a));
-  return f.finish({graph::cast(sign_of_product(terms) + 0, f.type()),
-                   graph::cast(log_size_of_product(terms), real_type(f.type()))});
+  const auto [mantissas, exponents] = signed_pivots(f, std::move(a));
+  const Value sign = fold_last(Reducer::prod, graph::apply(Op::sign, {mantissas}));
+  const Value logs = graph::apply(Op::log, {ops::abs(mantissas)}) + exponents * std::numbers::ln2;
+  return f.finish({graph::cast(sign + 0, f.type()),
+                   graph::cast(fold_last(Reducer::sum, logs), real_type(f.type()))});
 }
 
 } // namespace afx

@@ -58,17 +58,17 @@ Value ops::gram_of(const Value& a) {
   return detail::product(adjoint(wide), wide);
 }
 
-Qr ops::qr_of(Factorization& f, Value a, QrRoute route) {
+Qr ops::qr_of(Factorization& f, const Value& a, QrRoute route) {
   if (const graph::Split* split = graph::split_of(a)) return by_parts(f, a, *split, route);
   if (route == QrRoute::automatic) route = qr_route(a->shape, f.type(), f.device());
   if (route == QrRoute::cholesky)
     if (auto factors = by_cholesky(f, cast(a, f.type()))) return *factors;
-  return qr_by_householder(f, std::move(a));
+  return qr_by_householder(f, a);
 }
 
 detail::Outcome detail::qr_factors(Value a, const Choices& choices) {
   Factorization f("qr", a, Factorization::Needs::matrix, choices.reports);
-  const auto [q, r] = qr_of(f, std::move(a), choices.qr);
+  const auto [q, r] = qr_of(f, a, choices.qr);
   return f.finish({q, r});
 }
 

@@ -29,9 +29,9 @@ bool reflects_together(const Shape& shape, DType type, Device device);
 int matrices_at_once(const ir::Solver& call, Device device);
 
 /// `a` has the batch of `f`, but need not be its matrix.
-Qr qr_of(Factorization& f, Value a, QrRoute route = QrRoute::automatic);
+Qr qr_of(Factorization& f, const Value& a, QrRoute route = QrRoute::automatic);
 Svd svd_of(Factorization& f, Value a, bool vectors, SvdRoute route = SvdRoute::automatic);
-Qr qr_by_householder(Factorization& f, Value a);
+Qr qr_by_householder(Factorization& f, const Value& a);
 /// For a finite matrix that is not wide, whose greatest element is near 1. Nothing if it fails.
 std::optional<Svd> svd_by_polar(Factorization& f, const Value& a, bool vectors);
 

@@ -1,3 +1,4 @@
+#include "graph/inherit.hpp"
 #include "ops/gather.hpp"
 
 #include <afx/linalg/structure.hpp>
@@ -16,7 +17,7 @@ Value detail::to_or_from_diagonal(Value x, std::int64_t offset) {
   const int64_t side =
       length + std::abs(std::clamp<int64_t>(offset, -INT64_MAX / 2, INT64_MAX / 2));
   require_valid("diag", {side, side});
-  if (length == 0) return ops::zeros(x->type, {side, side}, x->device);
+  if (length == 0) return graph::inheriting(ops::zeros(x->type, {side, side}, x->device), {x});
 
   const Device device = x->device;
   // Above the main diagonal an element's row is its place in x; elsewhere its column is.

@@ -23,9 +23,11 @@ std::vector<jit::ArrayType> factor_types(const Value& a, DType type, bool vector
 }
 
 Svd by_bidiagonal(Factorization& f, const Value& a, bool vectors) {
-  const auto r = f.run_checked({.routine = Routine::gesvd, .vectors = vectors}, {f.working_copy(a)},
+  const auto [columns, powers] = f.scaled_copy(a, 2, safe_to_square);
+  const auto r = f.run_checked({.routine = Routine::gesvd, .vectors = vectors}, {columns},
                                factor_types(a, f.type(), vectors), no_convergence);
-  return vectors ? Svd{flipped(r[2]), r[1], flipped(r[3])} : Svd{{}, r[1], {}};
+  const Value s = unscaled_values(r[1], powers);
+  return vectors ? Svd{flipped(r[2]), s, flipped(r[3])} : Svd{{}, s, {}};
 }
 
 /// The routine may not converge, and may leave out the vectors of singular values that are zero.
@@ -44,8 +46,8 @@ std::optional<Svd> by_jacobi(const Factorization& f, const Value& a, bool vector
   return Svd{u, r[1], adjoint(flipped(r[3]))};
 }
 
-Svd by_qr(Factorization& f, Value a, bool vectors, SvdRoute route_of_r) {
-  const auto [q, r] = qr_of(f, std::move(a));
+Svd by_qr(Factorization& f, const Value& a, bool vectors, SvdRoute route_of_r) {
+  const auto [q, r] = qr_of(f, a);
   Svd factors = svd_of(f, r, vectors, route_of_r);
   if (vectors) factors.u = product(q, factors.u);
   return factors;
@@ -54,14 +56,12 @@ Svd by_qr(Factorization& f, Value a, bool vectors, SvdRoute route_of_r) {
 /// These routes square the elements, so they are given a matrix scaled by a power of two. They see
 /// zeros in place of what is not finite, so that one such matrix does not set back a whole batch.
 std::optional<Svd> by_iteration(Factorization& f, const Value& a, bool vectors, SvdRoute route) {
-  const Value finite = where(apply(Op::isfinite, {a}), a, 0);
-  const Value scale = balancing_scale(finite, 2);
-  const Value scaled = finite * scale;
+  const auto [scaled, powers] = rescaled(where(isfinite(a), a, 0), 2, near_one);
   auto factors =
       route == SvdRoute::jacobi ? by_jacobi(f, scaled, vectors) : svd_by_polar(f, scaled, vectors);
   if (!factors) return std::nullopt;
 
-  factors->s = factors->s / graph::reshape(scale, joined(f.batch(), 1));
+  factors->s = unscaled_values(factors->s, powers);
   f.require_finite(
       vectors ? std::vector{factors->u, factors->s, factors->vh} : std::vector{factors->s}, a);
   return factors;
@@ -75,13 +75,13 @@ Svd ops::svd_of(Factorization& f, Value a, bool vectors, SvdRoute route) {
     const Svd tall = svd_of(f, flipped(std::move(a)), vectors, route);
     return vectors ? Svd{flipped(tall.vh), tall.s, flipped(tall.u)} : tall;
   }
-  if (a->is_split) return by_qr(f, std::move(a), vectors, route);
+  if (a->is_split) return by_qr(f, a, vectors, route);
   if (route == SvdRoute::automatic) route = svd_route(a->shape, f.type(), f.device(), vectors);
   if (route == SvdRoute::bidiagonal || a->size() == 0) return by_bidiagonal(f, a, vectors);
-  if (route == SvdRoute::qr_first) return by_qr(f, std::move(a), vectors, SvdRoute::automatic);
+  if (route == SvdRoute::qr_first) return by_qr(f, a, vectors, SvdRoute::automatic);
   if (route == SvdRoute::jacobi && f.batch().elements() > 1 &&
       rows_of(a->shape) > columns_of(a->shape)) // The batched routine is for square matrices.
-    return by_qr(f, std::move(a), vectors, route);
+    return by_qr(f, a, vectors, route);
   if (auto factors = by_iteration(f, cast(a, f.type()), vectors, route)) return *factors;
   return by_bidiagonal(f, a, vectors);
 }
@@ -101,15 +101,16 @@ detail::Outcome detail::sketched_svd_factors(Value a, int64_t rank, Sketch sketc
     fail<ValueError>("randomized_svd: oversampling {} and iterations {} must not be negative",
                      sketch.oversampling, sketch.iterations);
 
-  a = cast(std::move(a), f.type());
+  const Rescaled scaled = rescaled(cast(std::move(a), f.type()), 2, safe_to_square);
+  a = scaled.values;
   const ScopedOptions beside_a({.device = f.device()});
   const int64_t width = rank + std::min(sketch.oversampling, f.rank() - rank);
   Value basis = qr_of(f, product(a, normal(f.type(), {f.columns(), width}, stream))).q;
   for (int i = 0; i < sketch.iterations; ++i)
     basis = qr_of(f, product(a, qr_of(f, product(adjoint(a), basis)).q)).q;
   const auto [u, s, vh] = svd_of(f, product(adjoint(basis), a), true);
-  return f.finish(
-      {product(basis, leading(u, -1, rank)), leading(s, -1, rank), leading(vh, -2, rank)});
+  return f.finish({product(basis, leading(u, -1, rank)),
+                   unscaled_values(leading(s, -1, rank), scaled.powers), leading(vh, -2, rank)});
 }
 
 } // namespace afx

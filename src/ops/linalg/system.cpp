@@ -1,5 +1,7 @@
 #include "ops/linalg/system.hpp"
 
+#include <cfloat>
+
 namespace afx::ops {
 
 System::System(Factorization& f, Value b) : f_(f), is_vector_(b->shape.ndim() == 1) {
@@ -11,7 +13,11 @@ System::System(Factorization& f, Value b) : f_(f), is_vector_(b->shape.ndim() ==
     fail<ShapeError>("{}: shapes {} and {} do not make a system", f.name(), text(f.shape()),
                      text(given));
   batch_ = *batch;
-  right_ = flipped(f.working_copy(std::move(b), "right-hand side"));
+  // There is room for elimination to grow a large one, and for a small one to keep its digits.
+  const auto [columns, powers] =
+      f.scaled_copy(std::move(b), 1, {{-64, 100}, {-800, 960}}, "right-hand side");
+  right_ = flipped(columns);
+  right_powers_ = flipped(powers);
 }
 
 Value System::columns() const {
@@ -24,14 +30,23 @@ Value System::beside_columns(Value factor, int axes) const {
   return has_one_matrix() ? std::move(factor) : with_batch(std::move(factor), batch_, axes);
 }
 
+Value System::unscaled_solution(const Value& solution, const Argument& powers) const {
+  return scalbn(solution, apply(Op::subtract, {powers, right_powers_}));
+}
+
 detail::Outcome System::finish(Value solution) const {
   if (is_vector_) solution = graph::reshape(solution, joined(batch_, rows_of(solution->shape)));
   return f_.finish({std::move(solution)}, batch_.ndim());
 }
 
-detail::Outcome System::finish_columns(Value columns) const {
+detail::Outcome System::finish_columns(Value columns, const Argument& powers) const {
   const Shape shape = joined(batch_, {columns_of(right_->shape), f_.rows()});
-  return finish(flipped(graph::reshape(std::move(columns), shape)));
+  return finish(unscaled_solution(flipped(graph::reshape(std::move(columns), shape)), powers));
+}
+
+Value powers_of_pivots(const Value& triangle) {
+  constexpr ExponentRange normal{{FLT_MIN_EXP, FLT_MAX_EXP - 3}, {DBL_MIN_EXP, DBL_MAX_EXP - 3}};
+  return power_into(normal, with_trailing_axes(larger_part(diagonal_of(triangle)), 1));
 }
 
 Value first_zero_pivot(const Value& triangle) {

@@ -35,7 +35,9 @@ public:
   Value by_adjoint(const Value& columns) const {
     return conjugated(divided(conjugated(columns), ir::Transpose::none));
   }
-  detail::Outcome finish(Value columns) const { return system_.finish_columns(std::move(columns)); }
+  detail::Outcome finish(Value columns, const Argument& powers = 0) const {
+    return system_.finish_columns(std::move(columns), powers);
+  }
 
 private:
   Value divided(Value columns, ir::Transpose op) const {
@@ -61,8 +63,10 @@ detail::Outcome detail::cholesky_factor(Value a, const Choices& choices) {
 detail::Outcome detail::triangular_solution(Value a, Value b, Triangle triangle,
                                             const Choices& choices) {
   Factorization f("solve_triangular", a, Needs::square, choices.reports, b->type);
-  Divider divider(f, std::move(a), std::move(b), triangle);
-  return divider.finish(divider.by_triangle(divider.columns()));
+  a = graph::cast(std::move(a), f.type());
+  const Value powers = powers_of_pivots(a);
+  Divider divider(f, ops::scalbn(a, flipped(powers)), std::move(b), triangle);
+  return divider.finish(divider.by_triangle(divider.columns()), powers);
 }
 
 detail::Outcome detail::solution_from_cholesky(Value lower, Value b, const Choices& choices) {

@@ -1,3 +1,4 @@
+#include "graph/inherit.hpp"
 #include "ops/scatter.hpp"
 #include "ops/sparse/triplets.hpp"
 
@@ -39,7 +40,8 @@ Value detail::sparse_product(const Compressed& s, Value x) {
   Shape shape = x->shape;
   shape[0] = s.shape()[0];
   require_valid("matmul", shape);
-  if (s.values->size() == 0 || x->size() == 0) return ops::zeros(type, shape, x->device);
+  if (s.values->size() == 0 || x->size() == 0)
+    return graph::inheriting(ops::zeros(type, shape, x->device), {s.values, x});
 
   const ir::SparseProduct call{static_cast<int>(s.extents[0]),
                                static_cast<int>(s.extents[1]),
@@ -96,7 +98,7 @@ Value detail::sums_along(const Compressed& s, Axis axis) {
   const int kept = 1 - checked_axis("sum", axis.index, s.shape());
   const DType type = s.values->type;
   Value zero = ops::zeros(type, s.shape()[kept], s.values->device);
-  if (s.values->size() == 0) return zero;
+  if (s.values->size() == 0) return graph::inheriting(zero, {s.values});
   const Triplets entries = triplets_of(s);
   const Value lines = ops::cast(kept == 0 ? entries.rows : entries.columns, DType::int64);
   const Value totals = totals_at(zero->size(), lines, s.values, s.shape()[1 - kept]);
@@ -104,17 +106,20 @@ Value detail::sums_along(const Compressed& s, Axis axis) {
 }
 
 Value detail::diagonal_of(const Compressed& s) {
-  return assigned_at(
-      ops::zeros(s.values->type, std::min(s.extents[0], s.extents[1]), s.values->device),
-      ops::cast(ops::where(s.rows == s.columns, s.rows, -1), DType::int64), s.values);
+  const Value zero =
+      ops::zeros(s.values->type, std::min(s.extents[0], s.extents[1]), s.values->device);
+  return assigned_at(graph::inheriting(zero, {s.values}),
+                     ops::cast(ops::where(s.rows == s.columns, s.rows, -1), DType::int64),
+                     s.values);
 }
 
 Value detail::expanded(const Compressed& s) {
   const Shape shape = s.shape();
   require_valid("to_dense", shape);
   const Triplets entries = triplets_of(s);
-  return assigned_at(ops::zeros(s.values->type, shape, s.values->device),
-                     ops::cast(entries.rows, DType::int64) * shape[1] + entries.columns, s.values);
+  return assigned_at(
+      graph::inheriting(ops::zeros(s.values->type, shape, s.values->device), {s.values}),
+      ops::cast(entries.rows, DType::int64) * shape[1] + entries.columns, s.values);
 }
 
 } // namespace afx

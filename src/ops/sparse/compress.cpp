@@ -1,6 +1,7 @@
 // Making sparse matrices, on the device that holds their entries.
 
 #include "graph/evaluate.hpp"
+#include "graph/inherit.hpp"
 #include "ops/scan.hpp"
 #include "ops/scatter.hpp"
 #include "ops/sparse/triplets.hpp"
@@ -85,7 +86,11 @@ Value previous_of(const Value& list) {
 
 Compressed ops::compress(const char* operation, const Triplets& entries, const Shape& shape) {
   Value values = cast(entries.values, detail::solver_type(entries.values->type));
-  if (values->size() == 0) return detail::empty_sparse(values->type, shape, values->device);
+  if (values->size() == 0) {
+    Compressed empty = detail::empty_sparse(values->type, shape, values->device);
+    empty.values = graph::inheriting(empty.values, {entries.rows, entries.columns, values});
+    return empty;
+  }
   if (values->size() > most_indices)
     fail<ShapeError>("{}: {} entries are more than 2^31 - 2", operation, values->size());
 

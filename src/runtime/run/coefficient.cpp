@@ -10,23 +10,40 @@ namespace {
 
 using Complex = std::complex<double>;
 
-bool is_safe(const Coefficient& coefficient, DType type, std::span<const Number> numbers) {
-  if (coefficient.factors.empty()) return true;
-  const double size = std::abs(number_as<Complex>(value_of(coefficient, type, numbers)));
-  return real_type(type) == DType::float32 ? std::isnormal(static_cast<float>(size))
-                                           : std::isnormal(size);
-}
-
-} // namespace
-
-Number value_of(const Coefficient& coefficient, DType type, std::span<const Number> numbers) {
+/// NaN if the product leaves the range of normal doubles on its way.
+Complex product_of(const Coefficient& coefficient, std::span<const Number> numbers) {
   Complex value = coefficient.negated ? -1 : 1;
   for (const auto& [number, divides, conjugated] : coefficient.factors) {
     auto factor = number_as<Complex>(numbers[number]);
     if (conjugated) factor = std::conj(factor);
     value = divides ? value / factor : value * factor;
+    if (!std::isnormal(std::max(std::abs(value.real()), std::abs(value.imag())))) return NAN;
   }
-  return cast_number(value, type);
+  return value;
+}
+
+/// BLAS treats a zero specially, and an infinite or subnormal scalar is not what was written.
+bool is_normal(const Coefficient& coefficient, DType type, std::span<const Number> numbers) {
+  if (coefficient.factors.empty()) return true;
+  const double size = std::abs(product_of(coefficient, numbers));
+  return real_type(type) == DType::float32 ? std::isnormal(static_cast<float>(size))
+                                           : std::isnormal(size);
+}
+
+/// Whether the part of alpha that is written before a product can be applied after it. The bare
+/// product must not be greater than both the written one and the result, or it might overflow; nor
+/// far smaller than both, or it might underflow.
+bool can_move(const Coefficient& moved, const Coefficient& alpha, std::span<const Number> numbers) {
+  if (moved.factors.empty()) return true;
+  const double written = std::abs(product_of(moved, numbers));
+  const double result = std::abs(product_of(alpha, numbers));
+  return (written >= 1 || result >= 1) && (written <= 4 || result <= 4);
+}
+
+} // namespace
+
+Number value_of(const Coefficient& coefficient, DType type, std::span<const Number> numbers) {
+  return cast_number(product_of(coefficient, numbers), type);
 }
 
 GemmArguments scalars_of(const GemmStep& step, std::span<const Number> numbers) {
@@ -37,13 +54,13 @@ GemmArguments scalars_of(const GemmStep& step, std::span<const Number> numbers) 
 
 bool has_safe_coefficients(const Plan& plan, std::span<const Number> numbers) {
   return std::all_of(plan.steps.begin(), plan.steps.end(), [&](const Step& step) {
-    if (const auto* transform = std::get_if<TransformStep>(&step.work)) {
-      const auto* product = std::get_if<ir::SparseProduct>(&transform->call);
-      return product == nullptr || is_safe(transform->alpha, product->type, numbers);
-    }
+    // cuSPARSE does not say whether it scales an operand or the result.
+    if (const auto* transform = std::get_if<TransformStep>(&step.work))
+      return can_move(transform->alpha, transform->alpha, numbers);
     const auto* gemm = std::get_if<GemmStep>(&step.work);
-    return gemm == nullptr || (is_safe(gemm->alpha, gemm->call.type, numbers) &&
-                               is_safe(gemm->beta, gemm->call.type, numbers));
+    return gemm == nullptr || (is_normal(gemm->alpha, gemm->call.type, numbers) &&
+                               is_normal(gemm->beta, gemm->call.type, numbers) &&
+                               can_move(gemm->moved, gemm->alpha, numbers));
   });
 }
 

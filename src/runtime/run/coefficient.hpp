@@ -11,8 +11,8 @@ Number value_of(const Coefficient& coefficient, DType type, std::span<const Numb
 /// Alpha and beta, without arrays.
 GemmArguments scalars_of(const GemmStep& step, std::span<const Number> numbers);
 
-/// Whether each alpha and beta that these numbers give is finite, normal and not zero. BLAS treats
-/// a zero specially, and a product that overflows would not have in its written order.
+/// Whether, with these numbers, every alpha and beta gives what the formula does, in the same
+/// range.
 bool has_safe_coefficients(const Plan& plan, std::span<const Number> numbers);
 
 } // namespace afx::runtime

@@ -1,7 +1,8 @@
 #pragma once
 
 // The two ways to start a loaded plan. `places` has the given buffers, and then a storage for each
-// of the plan's own that is to outlive it. OutOfMemory leaves the given ones as they were.
+// of the plan's own that is to outlive it. OutOfMemory and GaveWay leave the given ones as they
+// were.
 
 #include "runtime/context.hpp"
 #include "runtime/plan.hpp"

@@ -100,6 +100,13 @@ struct Runner {
         step.call);
   }
 
+  void operator()(const GuardStep& step) const {
+    bool holds = false;
+    ++counters().waits;
+    context.backend->download(&holds, at(step.verdict), sizeof holds);
+    if (!holds) throw GaveWay{};
+  }
+
   void operator()(const CopyStep& step) const {
     context.backend->copy(at(step.to), at(step.from), step.bytes);
   }
@@ -137,11 +144,12 @@ void blame(const Step& step, const Error& error) {
 }
 
 Span span_of(const Step& step, Streams& streams) {
-  constexpr std::array kinds{"kernel", "library", "library", "library", "copy"};
+  constexpr std::array kinds{"kernel", "library", "library", "library", "copy", "wait"};
   return {streams, Stream::work, kinds[step.work.index()], step.summary.c_str()};
 }
 
 void count_launch(const Step& step) {
+  if (std::holds_alternative<GuardStep>(step.work)) return;
   Stats& stats = counters();
   ++(std::holds_alternative<KernelStep>(step.work) ? stats.kernel_launches
      : std::holds_alternative<CopyStep>(step.work) ? stats.copies

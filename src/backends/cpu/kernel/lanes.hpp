@@ -40,30 +40,37 @@ template <class T, int W> struct Strided {
   AFX_INLINE void store() const {}
 };
 
-/// The moments of a run of columns lie field by field, or the loop over them would not vectorise.
-template <class T> struct Pack<Moments<T>, run_length> {
-  double count[run_length] = {};
-  double origin[run_length] = {};
-  double sum[run_length] = {};
-  double squares[run_length] = {};
+/// Totals that consist of doubles. Those of a run of columns lie field by field, or the loop over
+/// them would not vectorise.
+template <class Total> struct ByField {
+  static constexpr int width = sizeof(Total) / sizeof(double);
+  using Fields = Pack<double, width>;
+  double columns[width][run_length];
 
-  struct Lane : Moments<T> {
-    Pack& pack;
+  struct Lane : Total {
+    ByField& totals;
     int l;
-
-    AFX_INLINE ~Lane() {
-      pack.count[l] = this->count;
-      pack.origin[l] = this->origin;
-      pack.sum[l] = this->sum;
-      pack.squares[l] = this->squares;
-    }
+    AFX_INLINE ~Lane() { totals.put(l, *this); }
   };
 
-  AFX_INLINE Moments<T> operator[](int l) const {
-    return {count[l], origin[l], sum[l], squares[l]};
+  AFX_INLINE ByField() { AFX_LANES(run_length) put(l, {}); }
+  AFX_INLINE void put(int l, const Total& total) {
+    const auto fields = bit_cast<Fields>(total);
+    AFX_UNROLL
+    for (int f = 0; f < width; ++f) columns[f][l] = fields[f];
   }
-  AFX_INLINE Lane operator[](int l) { return {static_cast<const Pack&>(*this)[l], *this, l}; }
+  AFX_INLINE Total operator[](int l) const {
+    Fields fields;
+    AFX_UNROLL
+    for (int f = 0; f < width; ++f) fields[f] = columns[f][l];
+    return bit_cast<Total>(fields);
+  }
+  AFX_INLINE Lane operator[](int l) { return {static_cast<const ByField&>(*this)[l], *this, l}; }
 };
+
+template <> struct Pack<Sum<double>, run_length> : ByField<Sum<double>> {};
+template <class T> struct Pack<Moments<T>, run_length> : ByField<Moments<T>> {};
+template <class T> struct Pack<ScaledMoments<T>, run_length> : ByField<ScaledMoments<T>> {};
 
 /// How::combine, but without the branches that a compiler makes of a test for NaN. Either way round
 /// a comparison picks the same number, unless there is a NaN, whose bits then prevail.
@@ -104,13 +111,44 @@ AFX_INLINE void take_lanes(Position<T, How>& total, int n, const Pack<T, W>& x,
   for (int l = 0; l < n; ++l) total.take(x[l], at[l]);
 }
 
+template <class T, int W> AFX_INLINE void take_lanes(Sum<T>& total, int n, const Pack<T, W>& x) {
+  const T run = fold<Adding>(x, n);
+  if (is_sound_sum(run)) return total.take(run);
+  for (int l = 0; l < n; ++l) total.take(x[l]);
+}
+
+template <class T, int W>
+AFX_INLINE void take_lanes(Prod<T, true>& total, int n, const Pack<T, W>& x) {
+  Pack<typename Prod<T>::Wide, W> values;
+  Pack<double, W> powers;
+  AFX_LANES(n) {
+    const auto factor = Prod<T>::normalized(in_double(x[l]));
+    values[l] = factor.value;
+    powers[l] = factor.power;
+  }
+  total.merge({fold<Multiplying>(values, n), fold<Adding>(powers, n)});
+}
+
 template <class T, int W>
 AFX_INLINE void take_lanes(Moments<T>& total, int n, const Pack<T, W>& x) {
   Moments<T> run{static_cast<double>(n), x[0], 0, 0};
   Pack<double, W> offsets;
   AFX_LANES(n) offsets[l] = x[l] - run.origin;
   run.sum = fold<Adding>(offsets, n);
-  const double centre = run.centred ? run.sum / n : 0;
+  AFX_LANES(n) offsets[l] = square(offsets[l]);
+  run.squares = fold<Adding>(offsets, n);
+  total.merge(run);
+}
+
+template <class T, int W>
+AFX_INLINE void take_lanes(ScaledMoments<T>& total, int n, const Pack<T, W>& x) {
+  Pack<double, W> offsets;
+  AFX_LANES(n) offsets[l] = abs(x[l]);
+  const double scale = total.scale_for(fold<Greatest>(offsets, n));
+  ScaledMoments<T> run{static_cast<double>(n), x[0] * scale, 0, 0, scale};
+  AFX_LANES(n) offsets[l] = x[l] * scale - run.origin;
+  run.sum = fold<Adding>(offsets, n);
+  const double centre = run.sum / n;
   AFX_LANES(n) offsets[l] = square(offsets[l] - centre);
   run.squares = fold<Adding>(offsets, n);
   total.merge(run);

@@ -64,18 +64,25 @@ template <class How, int First, int Count, class T, int W> AFX_INLINE T fold(con
 
 template <class Total, class T, int W>
 AFX_INLINE void take_lanes(Total& total, int /*n*/, const Pack<T, W>& x) {
-  total.take(fold<typename Total::Combiner, 0, W>(x));
+  AFX_LANES(W) total.take(x[l]);
+}
+
+template <class T, class How, int W>
+AFX_INLINE void take_lanes(Fold<T, How>& total, int /*n*/, const Pack<T, W>& x) {
+  total.take(fold<How, 0, W>(x));
+}
+
+template <class T, int W>
+AFX_INLINE void take_lanes(Sum<T>& total, int /*n*/, const Pack<T, W>& x) {
+  const T run = fold<Adding, 0, W>(x);
+  if (__builtin_expect(W == 1 || is_sound_sum(run), true)) return total.take(run);
+  AFX_LANES(W) total.take(x[l]);
 }
 
 template <class T, class How, int W>
 AFX_INLINE void take_lanes(Position<T, How>& total, int /*n*/, const Pack<T, W>& x,
                            const Pack<i64, W>& at) {
   AFX_LANES(W) total.take(x[l], at[l]);
-}
-
-template <class T, int W>
-AFX_INLINE void take_lanes(Moments<T>& total, int /*n*/, const Pack<T, W>& x) {
-  AFX_LANES(W) total.take(x[l]);
 }
 
 /// Ends a kernel at one point, for a schedule that has made the kernel's only sum itself.

@@ -65,30 +65,35 @@ struct RowTeam {
 
 /// The running totals of a row. Its team is one thread, or a warp of which the first `at.count`
 /// members are still inside the row.
+///
+/// It is Sklansky's scan: each half of a group takes in the last total of the half before it. A
+/// total is thus made by the very steps that made the one before it, but for its own term, so a
+/// term of zero changes nothing and a positive one lowers nothing.
 template <class Total, class At, class T, int W>
 AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const Pack<T, W>& x) {
+  Total through[W];
+  AFX_LANES(W) {
+    if (l > 0) through[l] = through[l - 1];
+    through[l].take(x[l]);
+  }
   const bool is_shared = RowTeam::size() > 1;
-  const u32 members = ~0U >> (warp_size - at.count);
+  const auto last_of = [&](int member) {
+    const u32 members = ~0U >> (warp_size - at.count);
+    return by_word(through[W - 1],
+                   [&](u32 word, int) { return __shfl_sync(members, word, member); });
+  };
   if (is_shared) {
-    const auto from_below = [&](const Total& value, int gap) {
-      return by_word(value, [&](u32 word, int) { return __shfl_up_sync(members, word, gap); });
-    };
-    Total through_mine;
-    AFX_LANES(W) through_mine.take(x[l]);
     AFX_UNROLL
-    for (int gap = 1; gap < warp_size; gap *= 2) {
-      const Total earlier = from_below(through_mine, gap);
-      if (RowTeam::member() >= gap) through_mine.merge(earlier);
+    for (int half = 1; half < warp_size; half *= 2) {
+      const Total earlier = last_of(max((RowTeam::member() & -half) - 1, 0));
+      if (RowTeam::member() & half) AFX_LANES(W) through[l].merge(earlier);
     }
-    const Total before_mine = from_below(through_mine, 1);
-    if (RowTeam::member() > 0) total.merge(before_mine);
   }
   AFX_LANES(W) {
-    total.take(x[l]);
-    result[l] = total.result();
+    through[l].merge(total);
+    result[l] = through[l].result();
   }
-  if (is_shared)
-    total = by_word(total, [&](u32 word, int) { return __shfl_sync(members, word, at.count - 1); });
+  total = is_shared ? last_of(at.count - 1) : through[W - 1];
 }
 
 /// Members lie along y, and their number is a power of two.
