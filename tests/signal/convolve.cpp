@@ -71,7 +71,7 @@ TEST_CASE("a small filter fuses, and a large one goes by FFT", "[signal]") {
   CHECK(fused.library_calls == 0);
   CHECK(cost_of([&] { eval(convolve(2 * image, small, same)); }).kernel_launches ==
         (image.device().is_cuda() ? 1 : 2));
-  CHECK(cost_of([&] { eval(convolve(image, filter)); }).library_calls == 3);
+  CHECK(cost_of([&] { eval(convolve(image, filter)); }).library_calls == 6);
 }
 
 TEST_CASE("a filter names what is wrong", "[signal]") {

@@ -1,6 +1,10 @@
+#include "graph/evaluate.hpp"
 #include "ops/compose.hpp"
+#include "ops/scatter.hpp"
+#include "ops/signal/convolution.hpp"
 #include "runtime/options.hpp"
 
+#include <afx/ops/count.hpp>
 #include <afx/ops/join.hpp>
 #include <afx/signal/convolve.hpp>
 #include <afx/signal/fft.hpp>
@@ -18,15 +22,6 @@ int64_t most_direct_taps(const Value& filter) {
   if (!runtime::plans_for_gpu(filter->device)) return 100;
   return squeezed(filter->shape).ndim() == 2 && !is_complex(filter->type) ? 512 : 256;
 }
-
-/// The part of a full convolution that is wanted, along one axis of the signal.
-struct Stretch {
-  int axis;
-  int64_t length;
-  int64_t taps;
-  int64_t first;
-  int64_t count;
-};
 
 std::vector<Stretch> stretches_of(const char* name, const Shape& signal, const Shape& filter,
                                   ConvolveMode mode) {
@@ -55,54 +50,70 @@ std::vector<Stretch> stretches_of(const char* name, const Shape& signal, const S
   return all;
 }
 
-/// A reduction over a view of sliding windows, which fuses like any other.
-Value directly(const char* name, Value x, const Value& filter, std::span<const Stretch> stretches) {
-  detail::Margins margins(0);
-  margins.axes.resize(x->shape.ndim(), {0, 0});
-  Shape shape = x->shape;
-  for (const Stretch& s : stretches) {
-    margins.axes[s.axis] = {s.taps - 1 - s.first, s.first + s.count - s.length};
-    shape[s.axis] = s.count;
-  }
-  IndexMap window = IndexMap::identity(shape);
-  Shape taps;
-  bool is_padded = false;
-  for (const Stretch& s : stretches) {
-    if (s.taps > 1) window.add(s.axis, shape.ndim(), 1);
-    taps.push_back(shape.ndim());
-    shape.push_back(s.taps);
-    is_padded = is_padded || s.count + s.taps - 1 > s.length;
-  }
-  require_valid(name, shape);
-  if (is_padded) x = detail::padded(std::move(x), margins, false);
-  Value terms = graph::view(std::move(x), window, shape) * detail::mirrored(filter, {});
-  return fold(ir::Reducer::sum, std::move(terms), Reduced(name, shape, {taps}));
+int64_t results_per_signal(const Convolution& c) {
+  int64_t results = 1;
+  for (const Stretch& s : c.stretches) results *= s.count;
+  return results;
 }
 
-/// The least length from `least` up that has no prime factor above 7.
-int64_t fast_length(int64_t least) {
-  int64_t best = 2 * least;
-  for (int64_t a = 1; a < best; a *= 7)
-    for (int64_t b = a; b < best; b *= 5)
-      for (int64_t c = b; c < best; c *= 3) {
-        int64_t length = c;
-        while (length < least) length *= 2;
-        best = std::min(best, length);
-      }
-  return best;
+/// Where there are few results, as between two like signals, the direct way is still the shorter.
+bool is_faster_directly(const Convolution& c) {
+  return c.filter->size() <= most_direct_taps(c.filter) || results_per_signal(c) <= 16 ||
+         c.signal->size() == 0;
 }
 
-Value by_spectra(const char* name, Value x, Value filter, std::span<const Stretch> stretches) {
-  // What wraps round may spoil the positions that are not wanted.
-  Shape lengths;
-  for (const Stretch& s : stretches)
-    lengths.push_back(fast_length(std::max(s.length + s.taps - 1 - s.first, s.first + s.count)));
-  detail::Fourier how{name, detail::any_rank, false, !is_complex(x->type), lengths};
-  Value product = fourier_transform(std::move(x), how) * fourier_transform(std::move(filter), how);
-  how.is_inverse = how.is_hermitian = true;
-  Value result = fourier_transform(std::move(product), how);
-  for (const Stretch& s : stretches) result = narrowed(std::move(result), s.axis, s.first, s.count);
-  return result;
+/// `count` of the results from `start` on, along the filter's axis i. The samples and the taps that
+/// none of those meets are left out.
+Convolution part_of(Convolution c, int i, int64_t start, int64_t count) {
+  Stretch& s = c.stretches[i];
+  const int64_t first = s.first + start;
+  const int64_t first_sample = std::max<int64_t>(first - s.taps + 1, 0);
+  const int64_t first_tap = std::max<int64_t>(first - s.length + 1, 0);
+  s = {s.axis, std::min(first + count, s.length) - first_sample,
+       std::min(first + count, s.taps) - first_tap, first - first_sample - first_tap, count};
+  c.signal = narrowed(c.signal, s.axis, first_sample, s.length);
+  c.filter = narrowed(c.filter, i, first_tap, s.taps);
+  return c;
+}
+
+Value by_best_route(const Convolution& c);
+
+/// Keeps the results of transforms that are sure, and computes the rest again. Those lie where the
+/// terms are far smaller than others nearby, or are not finite.
+Value mended(const Convolution& c, const Value& results) {
+  const Value is_doubtful = without_checks(isnan(results));
+  const auto doubts = item_of<int64_t>(fold_all(ir::Reducer::sum, cast(is_doubtful, DType::int64)));
+  if (doubts == 0) return results;
+
+  // Each half of the results meets less of the operands, and so may escape what dwarfs it.
+  const double direct_work = static_cast<double>(doubts) * static_cast<double>(c.filter->size());
+  const auto points = static_cast<double>(results->size() + c.filter->size() + 16 * kibibyte);
+  if (direct_work > 1024 * points) {
+    const auto longest = std::ranges::max_element(c.stretches, {}, &Stretch::count);
+    const auto half = [&](int64_t start, int64_t count) {
+      const Value known = narrowed(results, longest->axis, start, count);
+      if (holds_for_all(~isnan(known))) return known;
+      return by_best_route(
+          part_of(c, static_cast<int>(longest - c.stretches.begin()), start, count));
+    };
+    const int64_t middle = longest->count / 2;
+    return detail::concatenated({half(0, middle), half(middle, longest->count - middle)},
+                                longest->axis);
+  }
+  if (doubts > results->size() / 8) return convolve_directly(c);
+
+  const std::vector<Value> places = detail::nonzero_indices(is_doubtful);
+  Value offsets = places[0];
+  for (int axis = 1; axis < count_of(places); ++axis)
+    offsets = offsets * results->shape[axis] + places[axis];
+  return assigned_at(graph::copy(results), offsets, convolve_directly_at(c, places));
+}
+
+Value by_best_route(const Convolution& c) {
+  if (is_faster_directly(c)) return convolve_directly(c);
+  const Value results = convolve_by_fft_where_sure(c);
+  graph::evaluate(results);
+  return mended(c, results);
 }
 
 } // namespace
@@ -111,22 +122,21 @@ Value detail::filtered(Value x, Value filter, bool correlates, ConvolveMode mode
                        ConvolveMethod method) {
   const char* name = correlates ? "correlate" : "convolve";
   graph::require_same_device(name, x->device, filter->device);
-  const std::vector<Stretch> stretches = stretches_of(name, x->shape, filter->shape, mode);
+  std::vector<Stretch> stretches = stretches_of(name, x->shape, filter->shape, mode);
   const DType type = promote(x->type, filter->type);
-  x = widened(ops::cast(std::move(x), type));
   filter = widened(ops::cast(std::move(filter), type));
   if (correlates) filter = mirrored(conjugated(filter), {});
+  const Convolution c{name, widened(ops::cast(std::move(x), type)), std::move(filter),
+                      std::move(stretches)};
 
-  // Where there are few results, as between two like signals, the direct way is still the shorter.
-  int64_t results = 1;
-  for (const Stretch& s : stretches) results *= s.count;
-  const bool is_small = filter->size() <= most_direct_taps(filter) || results <= 16;
-  if (method == ConvolveMethod::direct ||
-      (method == ConvolveMethod::automatic && (is_small || !is_inexact(type))))
-    return graph::sealed(ops::cast(directly(name, std::move(x), filter, stretches), type));
-
-  Value result = by_spectra(name, std::move(x), std::move(filter), stretches);
-  if (!is_inexact(type)) result = ops::cast(ops::apply(Op::round, {result}), DType::int64);
+  Value result;
+  if (method == ConvolveMethod::fft) {
+    result = convolve_by_fft(c);
+    if (!is_inexact(type)) result = ops::cast(ops::apply(Op::round, {result}), DType::int64);
+  } else {
+    const bool may_choose = method == ConvolveMethod::automatic && is_inexact(type);
+    result = may_choose ? by_best_route(c) : convolve_directly(c);
+  }
   return graph::sealed(ops::cast(std::move(result), type));
 }
 

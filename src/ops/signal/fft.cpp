@@ -1,10 +1,13 @@
+#include "graph/inherit.hpp"
 #include "ops/gather.hpp"
+#include "ops/scaling.hpp"
 #include "support/number.hpp"
 
 #include <afx/ops/join.hpp>
 #include <afx/signal/fft.hpp>
 
 #include <algorithm>
+#include <cfloat>
 #include <climits>
 #include <cmath>
 
@@ -87,8 +90,7 @@ Value made_hermitian(const Value& x, std::span<const Line> lines) {
 }
 
 /// One library call, on lines that are longer than 1.
-Value transformed(Value x, std::span<const Line> lines, bool is_inverse, bool is_real,
-                  double scale) {
+Value transformed(Value x, std::span<const Line> lines, bool is_inverse, bool is_real) {
   ir::Fft call{.precision = real_type(x->type), .is_inverse = is_inverse, .is_real = is_real};
   const int rank = x->shape.ndim();
   Shape result = x->shape;
@@ -114,11 +116,7 @@ Value transformed(Value x, std::span<const Line> lines, bool is_inverse, bool is
   call.is_interleaved = call.batch > 1 && is_in_place(joined(own, others));
   const Shape order = call.is_interleaved ? joined(own, others) : joined(others, own);
   const DType type = call.destroys_input() ? call.precision : complex_type(call.precision);
-  const auto scaled_transform = [&](Value input, const Shape& shape) {
-    Value y = graph::transform(call, type, shape, {std::move(input)});
-    return scale == 1 ? y : y * scale;
-  };
-  if (is_in_place(order)) return scaled_transform(std::move(x), result);
+  if (is_in_place(order)) return graph::transform(call, type, result, {std::move(x)});
 
   Shape shape = order;
   Shape back = order;
@@ -126,21 +124,48 @@ Value transformed(Value x, std::span<const Line> lines, bool is_inverse, bool is
     shape[i] = result[static_cast<int>(order[i])];
     back[static_cast<int>(order[i])] = i;
   }
-  return detail::permuted(scaled_transform(detail::permuted(std::move(x), order), shape), back);
+  return detail::permuted(
+      graph::transform(call, type, shape, {detail::permuted(std::move(x), order)}), back);
 }
 
-double scale_of(const detail::Fourier& how, const Lines& lines) {
-  double points = 1;
-  for (const Line& line : lines) points *= static_cast<double>(line.length);
-  if (how.norm == FftNorm::ortho) return 1 / std::sqrt(points);
-  return how.is_inverse == (how.norm == FftNorm::backward) ? 1 / points : 1;
-}
+/// The division by the number of points, or by its root. It follows the transform, where small
+/// values keep their digits. Lines whose sums might overflow first are scaled down before it too.
+class Normalization {
+public:
+  Normalization(const detail::Fourier& how, const Lines& lines) {
+    for (const Line& line : lines) {
+      points_ *= static_cast<double>(line.length);
+      axes_.push_back(line.axis);
+    }
+    if (how.norm == FftNorm::ortho) scale_ = 1 / std::sqrt(points_);
+    else if (how.is_inverse == (how.norm == FftNorm::backward)) scale_ = 1 / points_;
+  }
+
+  Value before(const Value& x) {
+    if (scale_ == 1) return x;
+    const DType real = real_type(x->type);
+    const double room = std::exp2(std::ceil(std::log2(points_)) + 2);
+    const Value greatest =
+        fold(ir::Reducer::max, larger_part(x), Reduced("", x->shape, {axes_, true}));
+    const Value is_large = greatest > (real == DType::float32 ? FLT_MAX : DBL_MAX) / room;
+    last_ = cast(where(is_large, scale_ * room, scale_), real);
+    return x * cast(where(is_large, 1 / room, 1.0), real);
+  }
+
+  Value after(const Value& y) const { return scale_ == 1 ? y : y * last_; }
+
+private:
+  Shape axes_;
+  double points_ = 1;
+  double scale_ = 1;
+  Value last_;
+};
 
 } // namespace
 
 Value detail::fourier_transform(Value x, const Fourier& how) {
   Lines lines = lines_to_transform(how, x->shape);
-  const double scale = scale_of(how, lines);
+  Normalization normalization(how, lines);
   const DType complex = spectrum_type(x->type);
   const DType type = how.is_real && how.is_inverse ? real_type(complex) : complex;
   Shape signal = x->shape;
@@ -149,13 +174,15 @@ Value detail::fourier_transform(Value x, const Fourier& how) {
   Shape spectrum = signal;
   if (how.is_real) spectrum[lines.back().axis] = lines.back().length / 2 + 1;
   if (signal.elements() == 0)
-    return ops::zeros(type, how.is_inverse ? signal : spectrum, x->device);
+    return graph::inheriting(ops::zeros(type, how.is_inverse ? signal : spectrum, x->device), {x});
 
   // A line of one point is its own transform.
   const bool is_real = how.is_real && lines.back().length > 1;
   std::erase_if(lines, [](Line line) { return line.length == 1; });
   x = resized(ops::cast(std::move(x), is_real && !how.is_inverse ? real_type(complex) : complex),
               how.is_inverse ? spectrum : signal);
+
+  x = normalization.before(x);
 
   // The last line comes first on the way to the spectrum, and last on the way back.
   std::vector<std::span<const Line>> calls;
@@ -166,9 +193,9 @@ Value detail::fourier_transform(Value x, const Fourier& how) {
   for (const auto& part : calls) {
     const bool has_real_line = is_real && &part.back() == &lines.back();
     if (has_real_line && how.is_inverse && !how.is_hermitian) x = made_hermitian(x, part);
-    x = transformed(std::move(x), part, how.is_inverse, has_real_line,
-                    &part == &calls.back() ? scale : 1);
+    x = transformed(std::move(x), part, how.is_inverse, has_real_line);
   }
+  x = normalization.after(x);
   return graph::sealed(x->type == type ? std::move(x) : ops::apply(Op::real, {x}));
 }
 
@@ -179,7 +206,7 @@ Value detail::frequencies(DType type, std::int64_t length, double spacing, bool 
   require_valid(name, length);
   Value cycles = graph::iota(is_real ? length / 2 + 1 : length, default_device());
   if (!is_real) cycles = ops::where(cycles <= (length - 1) / 2, cycles, cycles - length);
-  return graph::sealed(ops::cast(cycles * (1 / (static_cast<double>(length) * spacing)), type));
+  return graph::sealed(ops::cast(cycles / static_cast<double>(length) / spacing, type));
 }
 
 Value detail::centred(Value x, const Over& over, bool is_inverse) {
