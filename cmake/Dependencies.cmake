@@ -2,7 +2,9 @@ find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
+# libzip's own CMake package, on Debian, refers to programs that are packaged apart from it.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(AFX_LIBZIP REQUIRED IMPORTED_TARGET libzip>=1.7)
 
 set(BLA_VENDOR OpenBLAS)
 find_package(BLAS REQUIRED)

@@ -5,7 +5,7 @@ set -euo pipefail
 
 if [ $# -eq 0 ]; then
   set -- g++ cmake ninja-build ccache pkg-config libboost-dev libfmt-dev libopenblas-dev \
-    liblapacke-dev catch2 libeigen3-dev nlohmann-json3-dev zlib1g-dev libfftw3-dev
+    liblapacke-dev catch2 libeigen3-dev nlohmann-json3-dev libzip-dev libfftw3-dev
 fi
 
 if ! command -v apt-get >/dev/null; then

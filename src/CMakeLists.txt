@@ -15,7 +15,8 @@ target_include_directories(afx SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR} ${AFX_LAP
   ${AFX_FFTW_INCLUDE_DIR})
 target_link_libraries(afx
   PUBLIC Boost::headers
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${AFX_LAPACKE_LIBRARY} BLAS::BLAS ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${AFX_LAPACKE_LIBRARY} BLAS::BLAS PkgConfig::AFX_LIBZIP
+          Threads::Threads ${CMAKE_DL_LIBS})
 
 set(prelude prelude/types.hpp prelude/cast.hpp prelude/libm.hpp prelude/ops.hpp prelude/complex.hpp
             prelude/reducers.hpp prelude/space.hpp prelude/user.hpp)

@@ -49,6 +49,13 @@ std::string from_utf16(std::string wide) {
   return narrow;
 }
 
+/// A path that leads to an open file, even one that has no name.
+std::string path_to(const File& file) { return fmt::format("/proc/self/fd/{}", file.descriptor()); }
+
+std::filesystem::path draft_beside(const std::filesystem::path& target) {
+  return target.parent_path() / fmt::format(".afx-draft-{:08x}", std::random_device()());
+}
+
 } // namespace
 
 std::string excerpt(std::string_view text) {
@@ -117,24 +124,34 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-OutputFile::OutputFile(const std::string& path) : target_(path), file_(open_draft()) {
+OutputFile::OutputFile(const std::string& path, Access access)
+    : target_(path), file_(open_draft()),
+      spool_(file_ && is_direct_ && access == Access::random ? File::in_memory() : File(-1)) {
   if (!file_) cannot_be("written");
 }
 
-int OutputFile::open_draft() {
+File OutputFile::open_draft() {
   require_plain(target_);
   struct stat old{};
   const bool exists = stat(target_.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) return open(target_.c_str(), O_WRONLY | O_CLOEXEC);
-  if (exists ? access(target_.c_str(), W_OK) != 0 : errno != ENOENT) return -1;
+  is_direct_ = exists && !S_ISREG(old.st_mode);
+  if (is_direct_) return File(open(target_.c_str(), O_WRONLY | O_CLOEXEC));
+  if (exists ? access(target_.c_str(), W_OK) != 0 : errno != ENOENT) return File(-1);
 
   for (std::error_code ignored; std::filesystem::is_symlink(target_, ignored);)
     target_ = target_.parent_path() / std::filesystem::read_symlink(target_, ignored);
-  draft_ = target_.parent_path() / fmt::format(".afx-draft-{:08x}", std::random_device()());
-  const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
-  const int descriptor = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-  if (exists && descriptor >= 0) fchmod(descriptor, mode); // The umask is for new files.
-  return descriptor;
+  const auto create = [&](const std::filesystem::path& path, int flags) {
+    const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
+    File file(open(path.c_str(), flags | O_WRONLY | O_CLOEXEC, mode));
+    if (exists && file) fchmod(file.descriptor(), mode); // The umask is for new files.
+    return file;
+  };
+  // A draft without a name vanishes if the process is killed. Some file systems have none.
+  if (File unnamed = create(target_.parent_path() / ".", O_TMPFILE);
+      unnamed && access(path_to(unnamed).c_str(), F_OK) == 0)
+    return unnamed;
+  draft_ = draft_beside(target_);
+  return create(draft_, O_CREAT | O_EXCL);
 }
 
 OutputFile::~OutputFile() {
@@ -142,22 +159,40 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view bytes) {
-  size_ += std::ssize(bytes);
   if (std::ssize(pending_) + std::ssize(bytes) > mebibyte) flush();
   if (std::ssize(bytes) <= mebibyte) pending_ += bytes;
-  else if (!file_.write_all(bytes)) cannot_be("written");
+  else if (!written().write_all(bytes)) cannot_be("written");
+}
+
+int64_t OutputFile::position() const {
+  return lseek(written().descriptor(), 0, SEEK_CUR) + std::ssize(pending_);
+}
+
+void OutputFile::seek(int64_t offset, int whence) {
+  flush();
+  if (lseek(written().descriptor(), offset, whence) < 0) cannot_be("written");
 }
 
 void OutputFile::flush() {
-  if (!file_.write_all(pending_)) cannot_be("written");
+  if (!written().write_all(pending_)) cannot_be("written");
   pending_.clear();
 }
 
 void OutputFile::commit() {
   flush();
-  if (draft_.empty()) return;
-  if (fsync(file_.descriptor()) != 0 || rename(draft_.c_str(), target_.c_str()) != 0)
-    cannot_be("written");
+  if (spool_) {
+    const InputFile spooled(path_to(spool_));
+    for (InputFile::Part rest = spooled.from(0); rest.left() > 0;)
+      if (!file_.write_all(rest.take(std::min(rest.left(), mebibyte)))) cannot_be("written");
+  }
+  if (is_direct_) return;
+  if (fsync(file_.descriptor()) != 0) cannot_be("written");
+  if (draft_.empty()) { // Only rename() replaces a file, and it needs a name to start from.
+    draft_ = draft_beside(target_);
+    if (linkat(AT_FDCWD, path_to(file_).c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      cannot_be("written");
+  }
+  if (rename(draft_.c_str(), target_.c_str()) != 0) cannot_be("written");
   draft_.clear();
 }
 

@@ -69,6 +69,7 @@ public:
     int64_t position_;
   };
 
+  const File& file() const { return file_; }
   int64_t size() const { return size_; }
   Part from(std::uint64_t start) const { return {*this, start, size_ - start}; }
 
@@ -86,24 +87,31 @@ std::string_view take_line(std::string_view& text);
 /// permissions, and links to it stay links. A device or a pipe is simply written to.
 class OutputFile {
 public:
-  explicit OutputFile(const std::string& path);
+  /// Random access allows seek(). What is meant for a pipe then waits in memory for commit().
+  enum class Access : std::uint8_t { sequential, random };
+
+  explicit OutputFile(const std::string& path, Access access = Access::sequential);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
-  int64_t size() const { return size_; }
   void write(std::string_view bytes);
+  int64_t position() const;
+  /// As lseek() does.
+  void seek(int64_t offset, int whence);
   void commit();
 
 private:
-  int open_draft();
+  File open_draft();
+  const File& written() const { return spool_ ? spool_ : file_; }
   void flush();
 
   std::filesystem::path target_;
-  std::filesystem::path draft_;
+  std::filesystem::path draft_; ///< The draft's name, while it has one.
+  bool is_direct_ = false;      ///< `file_` is the target, and not a draft of it.
   File file_;
+  File spool_;
   std::string pending_;
-  int64_t size_ = 0;
 };
 
 inline std::string_view as_text(std::span<const std::byte> bytes) {

@@ -1,7 +1,9 @@
 #include "io/npy.hpp"
 
 #include "graph/build.hpp"
+#include "graph/evaluate.hpp"
 #include "graph/transfer.hpp"
+#include "ops/compose.hpp"
 
 #include <afx/io/npy.hpp>
 #include <afx/ops/run.hpp>
@@ -141,12 +143,60 @@ std::string header_for(DType type, const Shape& shape) {
   return fmt::format("{}{}{:<{}}\n", npy_magic, version_and_length, dictionary, length - 1);
 }
 
+/// `x` in a type that NumPy has, after its checks.
+Value as_saved(const Value& x) {
+  detail::verify(x);
+  return x->type == DType::bfloat16 ? graph::cast(x, DType::float32) : x;
+}
+
+class NpyBytes : public Input {
+public:
+  NpyBytes(Value x, std::string header)
+      : Input(std::ssize(header) + x->bytes()), x_(std::move(x)), piece_(std::move(header)),
+        unread_(piece_) {}
+
+private:
+  void produce(std::span<std::byte> to) override {
+    while (!to.empty()) {
+      if (unread_.empty()) fetch();
+      const std::size_t count = unread_.copy(reinterpret_cast<char*>(to.data()), to.size());
+      unread_.remove_prefix(count);
+      to = to.subspan(count);
+    }
+    if (left() > 0) return;
+    x_ = {}; // An archive has many of these.
+    std::string().swap(piece_);
+  }
+
+  void fetch() {
+    if (fetched_ == 0) {
+      graph::evaluate(x_);
+      x_ = graph::reshape(x_, Shape(x_->size()));
+      graph::evaluate(x_);
+    }
+    const int64_t count = std::min(x_->size() - fetched_, 4 * mebibyte / size_of(x_->type));
+    piece_.resize(count * size_of(x_->type));
+    graph::download(ops::narrowed(x_, 0, fetched_, count), piece_.data());
+    fetched_ += count;
+    unread_ = piece_;
+  }
+
+  Value x_;
+  int64_t fetched_ = 0;
+  std::string piece_;
+  std::string_view unread_;
+};
+
 } // namespace
 
 Value read_npy(Input& input) {
   const NpyHeader header = read_header(input);
-  input.require(header.shape.elements() * size_of(header.type),
-                fmt::format("{} of shape {}", text(header.type), text(header.shape)));
+  const int64_t size = header.shape.elements() * size_of(header.type);
+  const std::string array = fmt::format("{} of shape {}", text(header.type), text(header.shape));
+  input.require(size, array);
+  if (input.left() > size)
+    fail<IoError>("{} bytes follow its {}; an npy file holds one array, and an npz several",
+                  input.left() - size, array);
   const Shape stored = header.is_column_major ? reversed(header.shape) : header.shape;
   Value x = graph::produce(header.type, stored, default_device(), [&](std::span<std::byte> bytes) {
     input.read(bytes);
@@ -155,13 +205,9 @@ Value read_npy(Input& input) {
   return header.is_column_major ? graph::with_axes_reversed(std::move(x)) : x;
 }
 
-void with_npy(const Value& x, const std::function<void(std::span<const std::string_view>)>& use) {
-  detail::verify(x);
-  const DType type = x->type == DType::bfloat16 ? DType::float32 : x->type;
-  const std::string header = header_for(type, x->shape);
-  graph::inspect(graph::cast(x, type), [&](std::span<const std::byte> bytes) {
-    use(std::array{std::string_view(header), as_text(bytes)});
-  });
+std::unique_ptr<Input> npy_bytes(const Value& x) {
+  const Value saved = as_saved(x);
+  return std::make_unique<NpyBytes>(saved, header_for(saved->type, saved->shape));
 }
 
 } // namespace afx::io
@@ -178,9 +224,11 @@ detail::Value detail::npy_contents(DType type, const std::string& path) {
 
 void detail::write_npy(const std::string& path, const Value& x) {
   io::about_file("save_npy", path, [&] {
+    const Value saved = io::as_saved(x);
     io::OutputFile file(path);
-    io::with_npy(x, [&](std::span<const std::string_view> parts) {
-      for (const std::string_view part : parts) file.write(part);
+    graph::inspect(saved, [&](std::span<const std::byte> bytes) {
+      file.write(io::header_for(saved->type, saved->shape));
+      file.write(io::as_text(bytes));
     });
     file.commit();
   });

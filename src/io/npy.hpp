@@ -5,14 +5,14 @@
 #include "io/elements.hpp"
 #include "io/files.hpp"
 
-#include <functional>
+#include <memory>
 
 namespace afx::io {
 
-/// In the file's own element type.
+/// In the file's own element type. The array must fill the input.
 Value read_npy(Input& input);
 
-/// Shows `use` the bytes of the file, in two parts.
-void with_npy(const Value& x, const std::function<void(std::span<const std::string_view>)>& use);
+/// The bytes of the file for `x`. Its elements are fetched as they are read, a piece at a time.
+std::unique_ptr<Input> npy_bytes(const Value& x);
 
 } // namespace afx::io

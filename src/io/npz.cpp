@@ -16,11 +16,11 @@ namespace {
 
 constexpr char npy_suffix[] = ".npy";
 
-std::vector<std::string> array_names(const std::vector<io::ZipMember>& members) {
+std::vector<std::string> array_names(const std::vector<std::string>& members) {
   std::vector<std::string> names;
-  for (const io::ZipMember& member : members)
-    if (member.name.ends_with(npy_suffix))
-      names.push_back(member.name.substr(0, member.name.size() - std::strlen(npy_suffix)));
+  for (const std::string& member : members)
+    if (member.ends_with(npy_suffix))
+      names.push_back(member.substr(0, member.size() - std::strlen(npy_suffix)));
   return names;
 }
 
@@ -34,12 +34,10 @@ void write_npz(const std::string& path, const NamedArrays& arrays, bool deflates
       fail<ValueError>("save_npz: two arrays are named {}", io::excerpt(name));
   }
   io::about_file("save_npz", path, [&] {
-    io::ZipWriter archive(path);
-    for (const detail::NamedArray& array : arrays)
-      io::with_npy(array.value, [&](std::span<const std::string_view> parts) {
-        archive.add(array.name + npy_suffix, parts, deflates);
-      });
-    archive.commit();
+    std::vector<io::ZipMember> members;
+    for (const auto& [name, value] : arrays)
+      members.push_back({name + npy_suffix, io::npy_bytes(value)});
+    io::write_zip(path, members, deflates);
   });
 }
 
@@ -47,24 +45,19 @@ void write_npz(const std::string& path, const NamedArrays& arrays, bool deflates
 
 std::vector<std::string> npz_names(const std::string& path) {
   return io::about_file("npz_names", path,
-                        [&] { return array_names(list_zip(io::InputFile(path))); });
+                        [&] { return array_names(io::ZipReader(path).names()); });
 }
 
 detail::Value detail::npz_contents(DType type, const std::string& path, const std::string& name) {
   return io::about_file("load_npz", path, [&] {
-    const io::InputFile file(path);
-    const std::vector<io::ZipMember> members = list_zip(file);
+    const io::ZipReader archive(path);
+    const std::vector<std::string> members = archive.names();
     // Appending to an archive replaces a member by a later one of its name.
-    const auto member = std::find_if(members.rbegin(), members.rend(), [&](const auto& candidate) {
-      return candidate.name == name + npy_suffix;
-    });
+    const auto member = std::find(members.rbegin(), members.rend(), name + npy_suffix);
     if (member == members.rend())
       fail<IoError>("it has no array {}; it has: {:.400}", io::excerpt(name),
                     fmt::to_string(fmt::join(array_names(members), ", ")));
-    const std::unique_ptr<io::Input> input = open_member(file, *member);
-    Value x = read_npy(*input);
-    if (input->left() > 0) fail<IoError>("{} holds more than its array", io::excerpt(name));
-    return io::as_requested(std::move(x), type);
+    return io::as_requested(read_npy(*archive.open(members.rend() - member - 1)), type);
   });
 }
 

@@ -1,39 +1,38 @@
 #pragma once
 
-// As much of the zip format as npz uses: stored and deflated members, of any size.
+// Zip archives, through libzip.
 
 #include "io/files.hpp"
 
 #include <memory>
 #include <vector>
 
+struct zip;
+
 namespace afx::io {
+
+using ZipHandle = std::unique_ptr<zip, void (*)(zip*)>;
+
+class ZipReader {
+public:
+  explicit ZipReader(const std::string& path);
+
+  /// Of the members, in the archive's order.
+  std::vector<std::string> names() const;
+  /// Reading a member's last byte verifies its checksum. It must not outlive the reader.
+  std::unique_ptr<Input> open(int64_t index) const;
+
+private:
+  InputFile file_;
+  ZipHandle archive_;
+};
 
 struct ZipMember {
   std::string name;
-  bool is_deflated = false;
-  std::uint32_t checksum = 0;
-  std::uint64_t bytes = 0;
-  std::uint64_t packed_bytes = 0;
-  std::uint64_t position = 0;
+  std::unique_ptr<Input> contents;
 };
 
-std::vector<ZipMember> list_zip(const InputFile& file);
-
-/// Reading its last byte verifies its checksum.
-std::unique_ptr<Input> open_member(const InputFile& file, const ZipMember& member);
-
-class ZipWriter {
-public:
-  explicit ZipWriter(const std::string& path) : file_(path) {}
-
-  void add(const std::string& name, std::span<const std::string_view> parts, bool deflates);
-  void commit();
-
-private:
-  OutputFile file_;
-  std::string directory_;
-  std::uint64_t count_ = 0;
-};
+/// Reads the members one after another, a piece at a time. The same members give the same file.
+void write_zip(const std::string& path, std::span<const ZipMember> members, bool deflates);
 
 } // namespace afx::io

@@ -2,6 +2,8 @@
 
 #include "support/testing.hpp"
 
+#include <numeric>
+
 namespace afx::test {
 namespace {
 
@@ -49,6 +51,7 @@ TEST_CASE("load_npy takes any spelling of a header, and names the fault of a bad
     CHECK_FAILS(IoError, load(with("'<i4'", "(4294967296, 4294967296)")), "2^56");
   });
   CHECK(cost.peak_bytes == 0);
+  CHECK_FAILS(IoError, load(with("'u1'", "(1,)")), "1 bytes follow", "one array");
   CHECK_FAILS(IoError, load(with("'<i4'", "(-1,)")), "malformed");
   CHECK_FAILS(IoError, load(with("'u1'", "(1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1)")), "16 axes");
   CHECK_FAILS(IoError, load(with("'|O'", "(1,)")), "\"|O\"");
@@ -74,6 +77,37 @@ TEST_CASE("an archive holds arrays of any types by name", "[io]") {
   CHECK_FAILS(IoError, load_npz<int>(path, "bias"), "\"bias\"", "weights, steps, none");
   CHECK_FAILS(IoError, load_npy<int>(path), "load_npz");
   CHECK_FAILS(ValueError, save_npz(path, {{"a", weights}, {"a", weights}}), "two arrays");
+}
+
+TEST_CASE("an archive may be empty, or hold what looks like another", "[io]") {
+  const TemporaryFolder folder;
+  const std::string path = folder.path() / "x.npz";
+  save_npz(path, {});
+  CHECK(npz_names(path).empty());
+  const std::string empty = folder.read("x.npz");
+  const std::vector<std::uint8_t> bytes(empty.begin(), empty.end());
+  save_npz(path, {{"x", from_host(bytes)}});
+  CHECK(load_npz<std::uint8_t>(path, "x").to_vector() == bytes);
+}
+
+TEST_CASE("an array is saved in an archive piece by piece, without a copy", "[io]") {
+  const TemporaryFolder folder;
+  std::vector<int> values(2'500'000);
+  std::iota(values.begin(), values.end(), 0);
+  const Array<int> x = reshape(from_host(values), {500, 5000});
+  eval(x);
+  CHECK(cost_of([&] { save_npz(folder.path() / "x.npz", {{"x", x}}); }).peak_bytes == 0);
+  CHECK((load_npz<int>(folder.path() / "x.npz", "x").to_vector() == values));
+}
+
+TEST_CASE("a member that claims more than its archive holds is refused at once", "[io]") {
+  const TemporaryFolder folder;
+  for (const auto save : {save_npz, save_npz_compressed}) {
+    save(folder.path() / "x.npz", {{"x", Array<int>{1, 2}}});
+    std::string bytes = folder.read("x.npz");
+    bytes[bytes.rfind("PK\1\2") + 27] = '\x7F'; // The top byte of its size.
+    CHECK_FAILS(IoError, load_npz<int>(folder.write("x.npz", bytes), "x"), "claims more");
+  }
 }
 
 TEST_CASE("a damaged archive gives the right values or an IoError", "[io]") {

@@ -1,8 +1,11 @@
 // What all the formats promise about the files that they replace.
 
+#include "io/files.hpp"
 #include "support/testing.hpp"
 
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <csignal>
 #include <locale>
@@ -54,6 +57,30 @@ TEST_CASE("a save that fails leaves the old file, and nothing else", "[io]") {
     CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
     CHECK_FAILS(IoError, save(folder.path() / "absent/x", x), "No such file");
     CHECK_FAILS(IoError, save(folder.path(), x), "directory");
+  }
+}
+
+TEST_CASE("a draft has no name, so a killed process leaves nothing", "[io]") {
+  const TemporaryFolder folder;
+  const bool has_unnamed_files{File(open(folder.path().c_str(), O_TMPFILE | O_WRONLY, 0600))};
+  io::OutputFile file(folder.path() / "x");
+  file.write("new");
+  CHECK(fs::is_empty(folder.path()) == has_unnamed_files);
+  file.commit();
+  CHECK(folder.read("x") == "new");
+  CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
+}
+
+TEST_CASE("a pipe gets the bytes that a file gets", "[io]") {
+  const TemporaryFolder folder;
+  const std::string pipe = folder.path() / "pipe";
+  REQUIRE(mkfifo(pipe.c_str(), 0600) == 0);
+  const File reader(open(pipe.c_str(), O_RDONLY | O_NONBLOCK));
+  const Matrix<double> x{{1, 2.5}};
+  for (const Save save : savers) {
+    save(pipe, x);
+    save(folder.path() / "x", x);
+    CHECK(reader.read_all() == folder.read("x"));
   }
 }
 
