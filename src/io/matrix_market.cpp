@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 namespace afx::io {
 namespace {
@@ -46,6 +47,7 @@ public:
       if (++row == m) row = first_row(++column);
     }
     if (next_entry()) refuse(fmt::format("it has more than its {} entries", entries));
+    if (is_coordinate_ && symmetry_ != Symmetry::general) refuse_listed_mirrors();
     return std::move(matrix_);
   }
 
@@ -91,10 +93,34 @@ private:
     const std::uint64_t real = part();
     const std::uint64_t imaginary = field_ == Field::complex ? part() : 0;
     finish_line();
+    const bool has_no_negative = field_ == Field::unsigned_integer
+                                     ? real != 0
+                                     : !is_float && static_cast<int64_t>(real) == INT64_MIN;
+    if (symmetry_ == Symmetry::skew && has_no_negative)
+      refuse(fmt::format("the negative of this entry does not fit in {}", text(matrix_.type)));
     add(row, column, real, imaginary);
     if (symmetry_ != Symmetry::general && row != column)
       add(column, row, symmetry_ == Symmetry::skew ? negated(real) : real,
           symmetry_ == Symmetry::symmetric ? imaginary : negated(imaginary));
+  }
+
+  /// A symmetry implies each entry's mirror image, so listing that too would double both.
+  void refuse_listed_mirrors() const {
+    std::array<std::vector<std::pair<int64_t, int64_t>>, 2> triangles;
+    for (std::size_t i = 0; i < matrix_.rows.size(); ++i) {
+      const auto [row, column] = std::array{matrix_.rows[i], matrix_.columns[i]};
+      if (row == column) continue;
+      triangles[row < column ? 1 : 0].emplace_back(std::minmax(row, column));
+      ++i; // The implied entry comes next.
+    }
+    auto& [lower, upper] = triangles;
+    if (lower.empty()) return;
+    std::sort(upper.begin(), upper.end());
+    for (const auto& place : lower)
+      if (std::binary_search(upper.begin(), upper.end(), place))
+        fail<IoError>("it lists both ({0}, {1}) and ({1}, {0}), and its symmetry makes one of the "
+                      "other; if it lists the whole matrix, its first line should say general",
+                      place.first + 1, place.second + 1);
   }
 
   int choice(const char* what, std::initializer_list<std::string_view> known) {
@@ -173,6 +199,23 @@ private:
   MarketMatrix matrix_;
 };
 
+/// Integers at one place are summed in their own type, where a sum out of range would wrap round.
+template <std::integral T> void require_sums_in_range(const MarketMatrix& matrix) {
+  // No sum is out of range if the greatest and the least of all possible sums are in it.
+  std::array<T, 2> extremes{};
+  if (std::none_of(matrix.values.begin(), matrix.values.end(), [&](std::uint64_t bits) {
+        T& extreme = extremes[static_cast<T>(bits) > 0 ? 1 : 0];
+        return __builtin_add_overflow(extreme, static_cast<T>(bits), &extreme);
+      }))
+    return;
+  std::map<std::pair<int64_t, int64_t>, T> sums;
+  for (std::size_t i = 0; i < matrix.values.size(); ++i)
+    if (T& sum = sums[{matrix.rows[i], matrix.columns[i]}];
+        __builtin_add_overflow(sum, static_cast<T>(matrix.values[i]), &sum))
+      fail<IoError>("the sum of its entries at ({}, {}) does not fit in {}", matrix.rows[i] + 1,
+                    matrix.columns[i] + 1, text(matrix.type));
+}
+
 void spread(const MarketMatrix& matrix, std::span<std::byte> bytes) {
   std::fill(bytes.begin(), bytes.end(), std::byte{});
   auto* const dense = reinterpret_cast<std::uint64_t*>(bytes.data());
@@ -189,7 +232,12 @@ void spread(const MarketMatrix& matrix, std::span<std::byte> bytes) {
 
 } // namespace
 
-MarketMatrix read_market(const std::string& path) { return MarketReader(read_text(path)).read(); }
+MarketMatrix read_market(const std::string& path) {
+  MarketMatrix matrix = MarketReader(read_text(path)).read();
+  if (matrix.type == DType::int64) require_sums_in_range<int64_t>(matrix);
+  if (matrix.type == DType::uint64) require_sums_in_range<std::uint64_t>(matrix);
+  return matrix;
+}
 
 void write_market(const std::string& path, const Shape& shape, const Value& values,
                   std::optional<std::array<std::span<const int64_t>, 2>> positions) {

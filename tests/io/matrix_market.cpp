@@ -32,6 +32,18 @@ TEST_CASE("a faulty Matrix Market file is refused with its line", "[io]") {
   CHECK_FAILS(IoError, market<int>("array real general\n1 1\n1.5\n"), "int32");
 }
 
+TEST_CASE("no Matrix Market entry is doubled or wraps round", "[io]") {
+  CHECK_FAILS(IoError, market("coordinate real symmetric\n2 2 2\n2 1 5\n1 2 5\n"), "(1, 2)",
+              "general");
+  CHECK_VALUES(market("coordinate real symmetric\n3 3 3\n2 1 5\n1 1 7\n1 3 6\n"),
+               {7, 5, 6, 5, 0, 0, 6, 0, 0});
+  const std::string two = "coordinate integer general\n1 2 2\n1 1 9223372036854775807\n";
+  CHECK_FAILS(IoError, market(two + "1 1 1\n"), "(1, 1)", "int64");
+  CHECK(market<int64_t>(two + "1 2 1\n").to_vector() == std::vector<int64_t>{INT64_MAX, 1});
+  CHECK_FAILS(IoError, market("array unsigned-integer skew-symmetric\n2 2\n4\n"), "line 3",
+              "negative");
+}
+
 TEST_CASE("save_matrix_market round-trips exactly", "[io]") {
   const TemporaryFolder folder;
   const auto survives = [&]<class T>(const Matrix<T>& x) {
