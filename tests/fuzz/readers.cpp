@@ -63,8 +63,13 @@ bool read_npz(const std::string& bytes) {
 }
 
 Samples csv_samples() {
-  return {"a,b\n1,2.5\n3,NA\n", "\xEF\xBB\xBFTitle\r\n\r\n\"x\"\"\";y\r\n1.000,5;\"-2e3\"\r\n",
-          "# note\n1\t2\n\ninf\ttrue\n", " 1  2D0\r 3 \u22124\r",
+  return {"a,b\n1,2.5\n3,NA\n",
+          "\xEF\xBB\xBFTitle\r\n\r\n\"x\"\"\";y\r\n1.000,5;\"-2e3\"\r\n",
+          ",x,y,\n,m,kg,\n,1,2,\n,,,\n",
+          "id,2001,2002\n1,1.5,2.5\n",
+          "\"0\"\t\"1\"\n1\t2\n3\t4\n",
+          "# note\n1\t2\n\ninf\ttrue\n",
+          " 1  2D0\r 3 \u22124\r",
           std::string("\xFF\xFE"
                       "1\0,\0"
                       "2\0\n\0",
@@ -76,6 +81,9 @@ bool read_csv(const std::string& bytes) {
   is_taken([&] {
     eval(load_csv<std::int8_t>(path,
                                {.delimiter = ' ', .decimal = ',', .skip_rows = 1, .columns = {1}}));
+  });
+  is_taken([&] {
+    eval(load_csv<float>(path, {.columns = {1}, .comment = '%', .keep_empty_rows = true}));
   });
   return is_taken([&] { eval(load_csv<double>(path)); });
 }

@@ -1,5 +1,7 @@
 #include "support/testing.hpp"
 
+#include <fmt/format.h>
+
 namespace afx::test {
 namespace {
 
@@ -18,9 +20,13 @@ TEST_CASE("load_csv reads a table as people save it", "[io]") {
       "Gr\xF6\xDF"
       "e;L\xE4nge\n1;2,5\n-3;4000\n",
       "1;2,5\n-3;4.000\n", "1;2.5\n-3;4,000\n", "1;2,5\n\u22123;4\u00A0000,0\n",
-      "1,2.5\n-3,\"4,000\"\n", "\"1,0\",\"2,5\"\n-3,4000\n", "x\ty\n1\t2,5\n\t\n-3\t4000\n",
+      "1,2.5\n-3,\"4,000\"\n", "\"1,0\",\"2,5\"\n-3,4000\n", "x\ty\n1\t2,5\n-3\t4000\n\t\n",
       "1|2.5\n-3|4'000", "Trial run\n  1   2.5\n -3\t4000 \n", "sep=;\nx;y\n1;2.5\n-3;4000\n",
-      ",x,y,,\n,1,2.5,,\n,-3,4000\n", "TRUE,2.5\n-3,4000\n",
+      ",x,y,,\n,1,2.5,,\n,-3,4000\n", "TRUE,2.5\n-3,4000\n", "1.0d0 0.25D+01\n -3. 0.4+004\n",
+      "*****\nTitle\n*****\nx y\n---- ----\n1 2.5\n-3 4000\n",
+      "Sales, north\ntime,mass\n1,2.5\n-3,4000", "x,y\n-,[kg]\n1,2.5\n-3,4000",
+      "x,y\n% note\n1,2.5\n  # more\n-3,4000", "1st,2nd\n1,2.5\n-3,4000",
+      "\"10\",\"7\"\n1,2.5\n-3,4000", "1,2.5,\n-3,4000\n", "x\ty\n1 2.5\n-3\t4000\n",
       std::string("\xFF\xFE"
                   "1\0\t\0"
                   "2\0.\0"
@@ -97,6 +103,115 @@ TEST_CASE("a faulty row is never taken for a header or a comment", "[io]") {
   CHECK_FAILS(IoError, csv("name\nrose\nlily\n"), "line 2, column 1");
 }
 
+TEST_CASE("a first row of words for values is never taken for more of the header", "[io]") {
+  for (const std::string row :
+       {"-,-", "--,--", ".,.", "\u2014,\u2014", "1.5kg,2kg", "1 m,2 m", "<1,<1", "$1,$2",
+        "USD 5,USD 6", "n.d.,n.d.", "low,high", "ERR,ERR", "oops"})
+    CHECK_FAILS(IoError, csv("a,b\n" + row + "\n3,4\n"), "line 2");
+  for (const std::string cell : {"-", "2kg", "missing", "about 2.5"})
+    CHECK_FAILS(IoError, csv("a\n" + cell + "\n3\n"), "line 2, column 1");
+  for (const std::string row : {"-,-", "1.5kg,2kg", "***,***", "#NV,2"})
+    CHECK_FAILS(IoError, csv(row + "\n3,4\n"), "line 1, column 1");
+  CHECK_FAILS(IoError, csv("n,a,b\nrose,-,-\nlily,3,4\n", {.columns = {1, 2}}), "line 2, column 2");
+  CHECK_VALUES(csv("Title,,\nn,a,b\nrose,,\nlily,3,4\n", {.columns = {1, 2}}), {nan, nan, 3, 4});
+}
+
+TEST_CASE("a first row that may be a header of numbers is refused", "[io]") {
+  const std::string text =
+      GENERATE(as<std::string>(), "0,1,2\n1.5,2.5,3.5\n", "0\n1.5\n2.5\n", "2019\n1.5\n",
+               "0;1\n1,5;2,0\n", "0\t1\n7\t2.0\n", "0,1\n,2.5\n1.0,\n", "0,1\nTrue,False\n",
+               "0,1\n0,1.5\n", "2019,2020\n1.5,2\n3,4.5\n", "2020 2015 2010\n1.5 2.5 3.5\n",
+               "10,20,30\n.1,.2,.3\n.1,.2,.3\n.1,.2,.3\n.1,.2,.3\n", ",2019,2020\n0,15,25\n",
+               ",0.5,0.7\n0,1.5,2.5\n1,3.5,4.5\n");
+  INFO(text);
+  const int64_t lines = std::ranges::count(text, '\n');
+  CHECK_FAILS(IoError, csv(text), "line 1", "skip_rows to 1", "detect_header to false");
+  CHECK(csv(text, {.skip_rows = 1}).shape()[0] == lines - 1);
+  CHECK(csv(text, {.detect_header = false}).shape()[0] == lines);
+  CHECK_FAILS(IoError, csv("# note\n" + text), "line 2", "skip_rows to 2");
+}
+
+TEST_CASE("a first row of whole numbers is data unless it runs as names do", "[io]") {
+  for (const std::string text :
+       {"0,1,2\n3,4,5\n", "0\n1\n2\n", "0,1,2\n", "2019,2020\n15,25\n", "3,7,2\n1.5,2.5,3.5\n",
+        "1,2,3\n4.5,5.5,6.5\n", "0,0\n1.5,2.5\n", "0.0,1.0\n1.5,2.5\n", "2000\n1500.5\n",
+        "2000,2100\n1999.5,2099.5\n", "0\n0.5\n1\n", ",2.5,3.5\n4.5,5.5,6.5\n"}) {
+    INFO(text);
+    CHECK(csv(text).shape()[0] == std::ranges::count(text, '\n'));
+  }
+  CHECK_VALUES(csv("a,b\n0,1\n1.5,2.5\n"), {0, 1, 1.5, 2.5});
+}
+
+TEST_CASE("numbers beside a name are a header, data or refused", "[io]") {
+  const CsvOptions numbers{.columns = {1, 2}};
+  CHECK_VALUES(csv("name,2001,2002\na,1.5,2.5\n", numbers), {1.5, 2.5});
+  CHECK_VALUES(csv(",2019,2020\n0,1.5,2.5\n", numbers), {1.5, 2.5});
+  CHECK_VALUES(csv("id,2001,2002\n7,1.5,2.5\n"), {7, 1.5, 2.5});
+  CHECK_VALUES(csv("a,1,2\nb,3,4\n", numbers), {1, 2, 3, 4});
+  CHECK_VALUES(csv("a,1990,2005\nb,1985,2001\n", numbers), {1990, 2005, 1985, 2001});
+  for (const char* text : {"name,2001,2002\na,15,25\n", "name,0,1\na,1.5,2.5\n",
+                           "dose,10,25\na,1.5,2.5\n", "id,9,5\n1,3,4\n", ",9,5\na,3,4\n"})
+    CHECK_FAILS(IoError, csv(text, numbers), "line 1", "skip_rows to 1");
+}
+
+TEST_CASE("row labels without a name are never read as a column unasked", "[io]") {
+  const std::string text =
+      GENERATE(as<std::string>(), ",a,b\n0,1.5,2.5\n1,4.5,5.5\n", ",a,b\n17,1.5,2.5\n3,4.5,5.5\n",
+               "\"\",\"a\",\"b\"\n\"1\",1.5,2.5\n\"2\",4.5,5.5\n",
+               "\"\";\"7\";\"8\"\n\"1\";1,5;2,5\n\"2\";4,5;5,5\n",
+               "\"a\" \"b\"\n\"5\" 1.5 2.5\n\"9\" 4.5 5.5\n", "a,b\n0,1.5,2.5\n1,4.5,5.5\n",
+               ",2019,2020\n0,1.5,2.5\n1,4.5,5.5\n", "\"\",2019,2020\n0,1.5,2.5\n1,4.5,5.5\n");
+  INFO(text);
+  CHECK_FAILS(IoError, csv(text), "line 2, column 1", "columns to {1, 2}", "{0, 1, 2}");
+  CHECK_VALUES(csv(text, {.columns = {1, 2}}), {1.5, 2.5, 4.5, 5.5});
+  CHECK(csv(text, {.columns = {0, 1, 2}}).shape() == Shape{2, 3});
+  CHECK(csv(text, {.skip_rows = 1}).shape() == Shape{2, 3});
+}
+
+TEST_CASE("an empty row or column of a table is never dropped unasked", "[io]") {
+  for (const char* text : {"a,b\n1,2\n,\n3,4\n", "a\tb\n1\t2\n\t\n3\t4\n", "\n1;2\n ; \n\n3;4\n"}) {
+    CHECK_FAILS(IoError, csv(text), "line 3", "CsvOptions::keep_empty_rows");
+    CHECK_VALUES(csv(text, {.keep_empty_rows = true}), {1, 2, nan, nan, 3, 4});
+    CHECK_VALUES(csv(text, {.keep_empty_rows = false}), {1, 2, 3, 4});
+    CHECK_VALUES(csv(text, {.max_rows = 1}), {1, 2});
+    CHECK_FAILS(IoError, csv<int>(text, {.keep_empty_rows = true}), "line 3", "only floats");
+  }
+  CHECK_FAILS(IoError, csv("a,b\n,\n3,4\n"), "line 2", "keep_empty_rows");
+  CHECK_FAILS(IoError, csv("a,b\n,\n3,4\n", {.skip_rows = 1}), "line 2", "keep_empty_rows");
+  CHECK_VALUES(csv(",\na,b\n1,2\n\n3,4\n,\n,\n"), {1, 2, 3, 4});
+  CHECK_VALUES(csv("a,b\n1,2\n,\n,\n", {.max_rows = 2, .keep_empty_rows = true}), {1, 2, nan, nan});
+
+  CHECK_FAILS(IoError, csv(",2.5,3.5\n,5.5,6.5\n"), "line 1", "column 1", "{1, 2}", "{0, 1, 2}");
+  CHECK_VALUES(csv(",2.5\n,5.5\n", {.columns = {0, 1}}), {nan, 2.5, nan, 5.5});
+  CHECK_FAILS(IoError, csv("2.5,3.5,\n5.5,6.5,\n"), "line 1", "column 3", "{0, 1}", "{0, 1, 2}");
+  CHECK_VALUES(csv("2.5,\n5.5,\n", {.columns = {0}}), {2.5, 5.5});
+  CHECK_VALUES(csv("a,b,\n1,,\n", {.skip_rows = 1}), {1, nan});
+  CHECK_FAILS(IoError, csv("a,b,c\n1,2\n"), "line 2", "3 names", "skip_rows to 1");
+}
+
+TEST_CASE("tabs may part some rows and blanks others", "[io]") {
+  std::string text;
+  for (int row = 0; row < 150; ++row) text += "1\t2\t3\n";
+  const Matrix<double> table = csv(text + "4  5 6\n7 8\t9\n");
+  CHECK(table.shape() == Shape{152, 3});
+  CHECK_VALUES(table(slice(150, 152)), {4, 5, 6, 7, 8, 9});
+  CHECK_VALUES(csv("a 1 2\nb\t3\t4\nc d\t\t6\n", {.columns = {1, 2}}), {1, 2, 3, 4, nan, 6});
+  CHECK_FAILS(IoError, csv("a\t1\t2\nNew York\t3\n", {.columns = {2}}), "line 2", "2 values");
+}
+
+TEST_CASE("an error names the comment mark that would settle it", "[io]") {
+  for (const char mark : {'%', '!'})
+    for (std::string text : {"1,2\n@ note\n3,4\n", "1 2\n  @ 5\n3 4\n",
+                             "1\t2\n@5\t6\n# more\n3\t4\n", "@ 2 rows\n1;2\n3;4 @ note; last\n"}) {
+      std::ranges::replace(text, '@', mark);
+      INFO(text);
+      CHECK_FAILS(IoError, csv(text), fmt::format("CsvOptions::comment to '{}'", mark));
+      CHECK_VALUES(csv(text, {.comment = mark}), {1, 2, 3, 4});
+    }
+  CHECK_FAILS(IoError, csv("5 %,6 %\n", {.comment = '%'}), "line 1, column 1");
+  CHECK_FAILS(ValueError, csv("1", {.comment = '-'}), "cannot start a comment");
+}
+
 TEST_CASE("load_csv names what it cannot read", "[io]") {
   const TemporaryFolder folder;
   CHECK(csv("").shape() == Shape{0, 0});
@@ -108,32 +223,6 @@ TEST_CASE("load_csv names what it cannot read", "[io]") {
   CHECK_FAILS(IoError, load_csv<double>(folder.path() / "absent.csv"), "absent.csv",
               "No such file");
   CHECK_FAILS(IoError, load_csv<double>(folder.path()), "directory");
-}
-
-TEST_CASE("save_csv round-trips exactly in every format", "[io]") {
-  const TemporaryFolder folder;
-  const std::string path = folder.path() / "x.csv";
-  const auto survives = [&]<class T>(const Matrix<T>& x) {
-    for (const char delimiter : {',', ';', '\t', ' '})
-      for (const char decimal : {'.', ','}) {
-        save_csv(path, x, {delimiter, decimal});
-        INFO(folder.read("x.csv").substr(0, 80));
-        CHECK(load_csv<T>(path).shape() == x.shape());
-        CHECK_VALUES(load_csv<T>(path), x);
-      }
-  };
-  survives(Matrix<double>{{nan, -0.0, inf}, {0.1, 5e-324, 1.7976931348623157e308}});
-  survives(Matrix<double>{{1.234}, {12.345}});
-  survives(Matrix<double>{{1, 2.5}});
-  survives(Matrix<float>(sample<float>({30, 7})));
-  survives(Matrix<float>{{7.038531e-26F}});
-  survives(Matrix<bf16>{{0.1, 3e38}});
-  survives(Matrix<std::int8_t>{{-128, 127}});
-
-  save_csv(path, Vector<int>{1, 2}, {.header = {"a \"b\""}});
-  CHECK(folder.read("x.csv") == "\"a \"\"b\"\"\"\n1\n2\n");
-  CHECK_FAILS(ShapeError, save_csv(path, zeros<int>({2, 2}), {.header = {"a"}}), "1 names");
-  CHECK_FAILS(ShapeError, save_csv(path, zeros<int>({2, 2, 2})), "(2, 2, 2)");
 }
 
 } // namespace

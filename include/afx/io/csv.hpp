@@ -17,11 +17,16 @@ struct CsvOptions {
   std::optional<char> decimal = {};
   /// Lines to pass over, whatever they hold.
   std::int64_t skip_rows = 0;
-  /// If not, a title or a header above the numbers is an error.
+  /// If not, the first row is data, and a title or a header above the numbers is an error.
   bool detect_header = true;
   /// Those to read, counted from 0. Empty: all.
   std::vector<std::int64_t> columns = {};
   std::optional<std::int64_t> max_rows = {};
+  /// Starts a comment, at the start of a line or after a blank. Lines that start with '#' are
+  /// comments anyway.
+  std::optional<char> comment = {};
+  /// Whether a row of empty cells, such as `,,`, is a row of NaN or is passed over.
+  std::optional<bool> keep_empty_rows = {};
 };
 
 /// How save_csv() writes.
@@ -46,6 +51,7 @@ Matrix<T> load_csv(const std::string& path, const CsvOptions& options = {}) {
 }
 
 /// Writes a matrix, or a vector as one column, with the fewest digits that read back exactly.
+/// load_csv() never takes its header for a row, or a row for its header.
 template <ArrayLike X>
   requires detail::Real<detail::ElementOf<X>>
 void save_csv(const std::string& path, const X& x, const CsvFormat& format = {}) {

@@ -1,4 +1,5 @@
 #include "graph/transfer.hpp"
+#include "io/csv/census.hpp"
 #include "io/csv/spelling.hpp"
 #include "io/csv/survey.hpp"
 #include "io/elements.hpp"
@@ -23,7 +24,9 @@ public:
     const int64_t lines = std::min<int64_t>(std::count(rest.begin(), rest.end(), '\n') + 2,
                                             options_.max_rows.value_or(INT64_MAX));
     values_.reserve(std::min(lines * std::ssize(table_.columns), std::ssize(rest)));
-    for (; !rows_.cells().empty() && count_ != options_.max_rows; rows_.next(), ++count_) {
+    for (; !is_full(); rows_.next(), ++count_) {
+      if (rows_.empty_rows().count > 0) settle_empty_rows();
+      if (rows_.cells().empty() || is_full()) break;
       check_width();
       for (const int64_t column : table_.columns) values_.push_back(value_at(column));
     }
@@ -33,18 +36,40 @@ public:
   }
 
 private:
-  void check_width() const {
+  bool is_full() const { return count_ == options_.max_rows; }
+
+  /// pandas writes a row of NaN as `,,`, and a spreadsheet writes a gap in the same way.
+  void settle_empty_rows() {
+    const EmptyRows& empty = rows_.empty_rows();
+    const bool is_inside = (count_ > 0 || table_.has_header) && !rows_.cells().empty();
+    if (!options_.keep_empty_rows && is_inside &&
+        (rows_.delimiter() != '\t' || std::cmp_greater_equal(empty.most_cells, table_.width)))
+      fail<IoError>("line {}: its cells are empty; set CsvOptions::keep_empty_rows to true for a "
+                    "row of NaN, or to false to pass over it",
+                    empty.first_line);
+    if (options_.keep_empty_rows != true) return;
+    if (!std::floating_point<S>)
+      fail<IoError>("line {}: its cells are empty, and only floats have NaN", empty.first_line);
+    for (int64_t i = 0; i < empty.count && !is_full(); ++i, ++count_)
+      values_.insert(values_.end(), table_.columns.size(), std::numeric_limits<S>::quiet_NaN());
+  }
+
+  void check_width() {
     const std::vector<Cell>& cells = rows_.cells();
     const auto is_empty = [](const Cell& cell) { return cell.text.empty(); };
-    if (std::ssize(cells) >= table_.width &&
-        std::all_of(cells.begin() + table_.width, cells.end(), is_empty))
+    if (std::ssize(cells) >= table_.width
+            ? std::all_of(cells.begin() + table_.width, cells.end(), is_empty)
+            : rows_.try_blanks(table_.width))
       return;
-    const bool may_be_fractions =
-        rows_.delimiter() == ',' && table_.width <= 2 && cells.size() <= 2;
-    fail<IoError>("line {}: {} values, where {} are expected; {}{}", rows_.line(), cells.size(),
-                  table_.width,
-                  may_be_fractions ? "if commas mark fractions, set CsvOptions::decimal; " : "",
-                  row_advice());
+    const char delimiter = rows_.delimiter();
+    const char* advice = "";
+    if (delimiter == ',' && table_.width <= 2 && cells.size() <= 2)
+      advice = "if commas mark fractions, set CsvOptions::decimal; ";
+    else if (delimiter == '\t' && !options_.delimiter)
+      advice = "if any run of tabs and blanks parts columns, set CsvOptions::delimiter to ' '; ";
+    const auto message = comment_advice().value_or(advice + row_advice());
+    fail<IoError>("line {}: {} values, where {} are expected; {}", rows_.line(), cells.size(),
+                  table_.width, message);
   }
 
   S value_at(int64_t column) const {
@@ -84,14 +109,36 @@ private:
     if (is_number(cell))
       return fmt::format("does not have the decimal mark '{}' (CsvOptions::decimal)",
                          table_.decimal);
-    return fmt::format("is not a number; to leave the column out, set CsvOptions::columns; {}",
+    if (const auto advice = comment_advice()) return "is not a number; " + *advice;
+    return fmt::format("is not a number; to leave the column out, list the others in "
+                       "CsvOptions::columns, counting from 0; {}",
                        row_advice());
   }
 
+  /// If the row has a mark that may start a comment.
+  std::optional<std::string> comment_advice() const {
+    // A spreadsheet's #REF! and Fortran's **** are values that failed, and their row must stay.
+    const CellKind first = kind_of(rows_.cells()[0].text);
+    if (rows_.text().starts_with('#') ||
+        (first == CellKind::filler && std::ssize(rows_.cells()) == table_.width))
+      return std::nullopt;
+    std::string_view text = rows_.text();
+    const std::string_view line = take_line(text);
+    for (std::size_t at = 0; at < line.size(); ++at) {
+      const std::string_view marks = at == 0 ? comment_marks : "#%!";
+      if (marks.find(line[at]) != marks.npos && line[at] != rows_.delimiter() &&
+          line[at] != options_.comment && (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t'))
+        return fmt::format("if '{0}' starts a comment, set CsvOptions::comment to '{0}'; {1}",
+                           line[at], row_advice());
+    }
+    return std::nullopt;
+  }
+
   std::string row_advice() const {
-    const std::string skip = fmt::format(
-        "if the table starts later, set CsvOptions::skip_rows to {}",
-        rows_.line() - (count_ > 0 && std::ssize(rows_.cells()) > table_.width ? 1 : 0));
+    const bool may_start_here = count_ > 0 && std::ssize(rows_.cells()) > table_.width;
+    const std::string skip =
+        fmt::format("if the table starts later, set CsvOptions::skip_rows to {}",
+                    may_start_here ? rows_.line() - 1 : rows_.last_line());
     const std::string stop =
         fmt::format("if the table has ended, set CsvOptions::max_rows to {}", count_);
     return count_ == 0 ? skip : count_ > 3 ? stop : skip + "; " + stop;
@@ -110,7 +157,7 @@ private:
 
 afx::detail::Value afx::detail::csv_contents(DType type, const std::string& path,
                                              const CsvOptions& options) {
-  io::require_valid_marks("load_csv", options.delimiter, options.decimal);
+  io::require_valid_marks("load_csv", options.delimiter, options.decimal, options.comment);
   const auto is_invalid = [](int64_t column) { return column < 0 || column == INT64_MAX; };
   if (options.skip_rows < 0 || options.max_rows.value_or(0) < 0 ||
       std::any_of(options.columns.begin(), options.columns.end(), is_invalid))

@@ -25,7 +25,7 @@ bool ungroup(std::string& number, char decimal) {
   const std::size_t end =
       std::min(number.find_first_not_of("0123456789" + marks, start), number.size());
   if (first <= start || first > start + 3 || first >= end || number[start] == '0' ||
-      (end - first) % 4 != 0)
+      (end - first) % 4 != 0 || (end < number.size() && number[end] != decimal))
     return false;
   const char mark = number[first];
   for (std::size_t at = first; at < number.size(); ++at)
@@ -34,22 +34,42 @@ bool ungroup(std::string& number, char decimal) {
   return number.find_first_of(marks) == number.npos;
 }
 
+/// Fortran writes 1.0D+05, and drops the letter before three digits, as in 1.0-100.
+void respell_exponent(std::string& number) {
+  std::ranges::replace_if(number, [](char c) { return c == 'D' || c == 'd'; }, 'E');
+  const std::size_t sign = number.find_last_of("+-");
+  if (sign != number.npos && sign + 4 == number.size() && number.find('.') < sign &&
+      is_digit(number[sign - 1]))
+    number.insert(sign, "E");
+}
+
 } // namespace
 
 void require_valid_marks(const char* operation, std::optional<char> delimiter,
-                         std::optional<char> decimal) {
+                         std::optional<char> decimal, std::optional<char> comment) {
   constexpr std::string_view separators = ",;\t |:!$%&*/<=>@\\^_~";
   if (delimiter && separators.find(*delimiter) == separators.npos)
     fail<ValueError>("{}: {} cannot be a delimiter", operation, excerpt({&*delimiter, 1}));
   if (decimal && decimal != '.' && decimal != ',')
     fail<ValueError>("{}: the decimal mark is '.' or ',', and not {}", operation,
                      excerpt({&*decimal, 1}));
+  if (comment && (comment == delimiter || comment_marks.find(*comment) == comment_marks.npos))
+    fail<ValueError>("{}: {} cannot start a comment", operation, excerpt({&*comment, 1}));
+}
+
+bool has_digit(std::string_view cell) { return std::ranges::any_of(cell, is_digit); }
+
+bool is_whole(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  return !cell.empty() && std::ranges::all_of(cell, is_digit);
+}
+
+bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view word) { return is_word(cell, word); });
 }
 
 bool is_missing(std::string_view cell) {
-  constexpr std::array words{"", "NA", "N/A", "#N/A", "<NA>", "null", "None", "?"};
-  return std::any_of(words.begin(), words.end(),
-                     [&](const char* word) { return is_word(cell, word); });
+  return is_one_of(cell, {"", "NA", "N/A", "#N/A", "<NA>", "null", "None", "?"});
 }
 
 std::optional<std::string> respelled(std::string_view cell, char decimal) {
@@ -65,7 +85,7 @@ std::optional<std::string> respelled(std::string_view cell, char decimal) {
   if (!ungroup(number, decimal)) return std::nullopt;
   if (number.ends_with(',')) return std::nullopt; // It is a delimiter.
   std::replace(number.begin(), number.end(), decimal, '.');
-  std::replace(number.begin(), number.end(), 'D', 'E'); // Fortran's exponent
+  respell_exponent(number);
   return parsed<double>(number) ? std::optional(number) : std::nullopt;
 }
 

@@ -1,6 +1,9 @@
 #include "io/csv/survey.hpp"
 
-#include "io/csv/spelling.hpp"
+#include "io/csv/census.hpp"
+#include "io/csv/dialect.hpp"
+#include "io/csv/numbered_header.hpp"
+#include "io/csv/preamble.hpp"
 #include "io/files.hpp"
 
 #include <algorithm>
@@ -10,202 +13,161 @@
 namespace afx::io {
 namespace {
 
-/// How many of a row's cells, or of the chosen ones, are of each sort.
-struct Census {
-  Census(const Records& row, const std::vector<int64_t>& chosen) {
-    const std::vector<Cell>& cells = row.cells();
-    is_short = std::any_of(chosen.begin(), chosen.end(),
-                           [&](int64_t column) { return column >= std::ssize(cells); });
-    if (chosen.empty() || is_short)
-      for (const Cell& cell : cells) add(cell.text);
-    else
-      for (const int64_t column : chosen) add(cells[column].text);
+/// The columns from `first` up to `end`, as CsvOptions::columns would list them.
+std::string column_list(int64_t first, int64_t end) {
+  if (end - first > 4) return fmt::format("{{{}, {}, ..., {}}}", first, first + 1, end - 1);
+  std::vector<int64_t> columns(end - first);
+  std::iota(columns.begin(), columns.end(), first);
+  return fmt::format("{{{}}}", fmt::join(columns, ", "));
+}
+
+class Surveyor {
+public:
+  Surveyor(std::string_view text, const CsvOptions& options)
+      : options_(options), most_rows_(options.max_rows.value_or(INT64_MAX)),
+        table_{records_after_skipping(text)} {}
+
+  Table survey() && {
+    rows_.next();
+    if (options_.detect_header) heading_ = pass_preamble(rows_, options_);
+    if (Records next = rows_; next.next()) rows_.try_blanks(next.cells().size());
+    if (heading_.cells.empty()) adopt_skipped_header();
+    table_.has_header = heading_.covers(rows_);
+    if (options_.detect_header && !table_.has_header) pass_numbered_header();
+    if (rows_.delimiter() == ',' && !options_.delimiter && !options_.decimal)
+      refuse_lone_decimal_commas(rows_, heading_.cells.size() == 1 && !is_header_skipped_);
+
+    const int64_t first = find_edges();
+    if (options_.columns.empty()) {
+      if (!rows_.cells().empty()) require_sure_columns(first);
+      table_.columns.resize(std::max<int64_t>(table_.width - first, 0));
+      std::iota(table_.columns.begin(), table_.columns.end(), first);
+    } else {
+      table_.columns = options_.columns;
+      table_.width = std::max(table_.width, std::ranges::max(table_.columns) + 1);
+    }
+    table_.decimal = options_.decimal ? *options_.decimal : find_decimal(rows_, table_.columns);
+    return std::move(table_);
   }
-
-  bool is_data() const { return !is_short && words + near_numbers == 0; }
-  bool is_text() const { return words > 0 && numbers + near_numbers == 0; }
-
-  bool is_short = false; ///< It lacks a chosen column.
-  int64_t numbers = 0;
-  int64_t words = 0;
-  int64_t near_numbers = 0; ///< Such as 12% or #REF!: they are faulty data, and not names.
 
 private:
-  void add(std::string_view cell) {
-    if (is_missing(cell)) return;
-    const bool has_letter = std::any_of(cell.begin(), cell.end(), [](char c) {
-      return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    });
-    const bool is_near = (cell.starts_with('#') && cell.size() > 2) ||
-                         (!has_letter && cell.find_first_of("0123456789") != cell.npos);
-    ++(is_number(cell) ? numbers : is_near ? near_numbers : words);
+  Records records_after_skipping(std::string_view text) {
+    std::optional<char> delimiter = options_.delimiter;
+    const bool is_declared = text.starts_with("sep=") && text.find_first_of("\r\n") == 5; // Excel
+    if (is_declared && !delimiter) delimiter = text[4];
+    const int64_t declaration = is_declared ? 1 : 0;
+    int64_t lines = 0;
+    for (; lines < std::max(options_.skip_rows, declaration) && !text.empty(); ++lines)
+      if (const std::string_view line = take_line(text); lines >= declaration) last_skipped_ = line;
+    return {text, lines, delimiter ? *delimiter : find_delimiter(text, lines, options_),
+            options_.comment};
   }
+
+  /// If CsvOptions::skip_rows ends on a line as wide as the table, that is its header.
+  void adopt_skipped_header() {
+    Records skipped(last_skipped_, 0, rows_.delimiter(), options_.comment);
+    skipped.next();
+    is_header_skipped_ = !rows_.cells().empty() && Heading{skipped.cells()}.covers(rows_);
+    if (is_header_skipped_) heading_ = {skipped.cells()};
+  }
+
+  void pass_numbered_header() {
+    const Role role = role_of(rows_, most_rows_);
+    if (role == Role::header) {
+      heading_ = {rows_.cells(), rows_.last_line()};
+      table_.has_header = true;
+      rows_.next();
+    }
+    if (role != Role::ambiguous || !Census(rows_, options_.columns).is_data()) return;
+    const bool has_labels = rows_.cells()[0].text.empty() && options_.columns.empty();
+    fail<IoError>(
+        "line {}: this row may be a header of numbers; if so, set CsvOptions::skip_rows to {}{}; "
+        "if it is data, set CsvOptions::detect_header to false{}",
+        rows_.line(), rows_.last_line(),
+        has_labels ? ", and to leave out the row labels, CsvOptions::columns to " +
+                         column_list(1, std::ssize(rows_.cells()))
+                   : "",
+        heading_.cells.empty() ? "" : fmt::format(" and skip_rows to {}", rows_.line() - 1));
+  }
+
+  /// Sets the width, and returns the first column. They leave out the columns at either side that
+  /// have no name and no value.
+  int64_t find_edges() {
+    const int64_t cells = std::ssize(rows_.cells().empty() ? heading_.cells : rows_.cells());
+    int64_t first = cells;
+    const auto note = [&](const std::vector<Cell>& row) {
+      for (int64_t i = 0; i < std::min(cells, std::ssize(row)); ++i) {
+        if (row[i].is_absent()) continue;
+        first = std::min(first, i);
+        table_.width = std::max(table_.width, i + 1);
+      }
+    };
+    if (heading_.covers(rows_)) note(heading_.cells);
+    Records rows = rows_;
+    int64_t left = most_rows_;
+    do {
+      note(rows.cells());
+      shortest_row_ = std::min(shortest_row_, std::ssize(rows.cells()));
+    } while ((first > 0 || table_.width < cells) && --left > 0 && rows.next());
+    return first;
+  }
+
+  void require_sure_columns(int64_t first) const {
+    if (first >= table_.width) return;
+    // Without a header, nothing tells a margin or a last delimiter from a column of NaN.
+    if (!heading_.covers(rows_) && (first > 0 || shortest_row_ > table_.width))
+      fail<IoError>("line {}: column {} is empty in every row; set CsvOptions::columns to {} to "
+                    "leave it out, or to {} to read it as NaN",
+                    rows_.line(), first > 0 ? 1 : table_.width + 1,
+                    column_list(first, table_.width),
+                    column_list(0, std::max(table_.width, shortest_row_)));
+    if (is_header_skipped_) return;
+    if (const int64_t labels = label_columns(first); labels > first)
+      refuse_cell(rows_, first,
+                  fmt::format("has no name above it, and may be the label of its row; set "
+                              "CsvOptions::columns to {} to leave it out, or to {} to read it",
+                              column_list(labels, table_.width), column_list(first, table_.width)));
+    const auto names = static_cast<int64_t>(extent_of(heading_.cells));
+    if (rows_.delimiter() != ' ' && table_.width > 1 && names > std::ssize(rows_.cells()))
+      fail<IoError>("line {}: {} values, below {} names; if those are a title, set "
+                    "CsvOptions::skip_rows to {}",
+                    rows_.line(), rows_.cells().size(), names, heading_.last_line);
+  }
+
+  /// Where the row labels end that pandas and R write under an empty name, or under none.
+  int64_t label_columns(int64_t first) const {
+    const std::vector<Cell>& names = heading_.cells;
+    const std::vector<Cell>& cells = rows_.cells();
+    if (names.empty() || cells.size() < 2) return 0;
+    if (heading_.covers(rows_)) {
+      // Among bare words, "" was quoted to make it a name.
+      const auto is_bare_word = [](const Cell& cell) {
+        return !cell.is_quoted && kind_of(cell.text) != CellKind::number;
+      };
+      if (names[first].is_quoted && std::ranges::any_of(names, is_bare_word)) return 0;
+      const auto is_named = [](const Cell& cell) { return !cell.text.empty(); };
+      const int64_t named = std::ranges::find_if(names, is_named) - names.begin();
+      return named < table_.width ? named : 0;
+    }
+    const bool are_labels = cells[0].is_quoted ? !cells.back().is_quoted && names[0].is_quoted
+                                               : names.size() > 1 && starts_with_row_numbers(rows_);
+    return names.size() + 1 == cells.size() && are_labels ? 1 : 0;
+  }
+
+  const CsvOptions& options_;
+  int64_t most_rows_;
+  std::string_view last_skipped_;
+  Table table_;
+  Records& rows_ = table_.rows;
+  Heading heading_;
+  bool is_header_skipped_ = false;
+  int64_t shortest_row_ = INT64_MAX; ///< Of those that find_edges() looked at.
 };
-
-constexpr int sampled_rows = 100;
-
-/// The one under which the first rows look most like a table of numbers.
-char likeliest_delimiter(std::string_view text) {
-  const auto score = [&](char delimiter) {
-    int whole = 0;
-    int split = 0;
-    int partly = 0;
-    Records rows(text.substr(0, mebibyte), 0, delimiter);
-    for (int i = 0; i < sampled_rows && rows.next(); ++i) {
-      const Census census(rows, {});
-      whole += census.is_data() ? 1 : 0;
-      split += census.is_data() && rows.cells().size() > 1 ? 1 : 0;
-      partly += census.numbers > 0 ? 1 : 0;
-    }
-    // Words and numbers that only blanks separate are more likely a title than a row.
-    return std::array{delimiter == ' ' ? whole : partly, whole, split, partly};
-  };
-  constexpr std::array candidates{',', ';', '\t', '|', ' '};
-  std::array<std::array<int, 4>, candidates.size()> scores{};
-  std::transform(candidates.begin(), candidates.end(), scores.begin(), score);
-  return candidates[std::max_element(scores.begin(), scores.end()) - scores.begin()];
-}
-
-Records records_of(std::string_view text, const CsvOptions& options) {
-  std::optional<char> delimiter = options.delimiter;
-  int64_t lines = 0;
-  const bool is_declared = text.starts_with("sep=") && text.find_first_of("\r\n") == 5; // by Excel
-  if (is_declared && !delimiter) delimiter = text[4];
-  for (; lines < std::max<int64_t>(options.skip_rows, is_declared ? 1 : 0) && !text.empty();
-       ++lines)
-    take_line(text);
-  if (!delimiter) delimiter = likeliest_delimiter(text);
-  if (!options.delimiter && delimiter == options.decimal && !is_declared &&
-      text.find('"') == text.npos)
-    delimiter = ';';
-  return {text, lines, *delimiter};
-}
-
-/// Moves to the first row that is neither a title nor a header, and returns the header, if any. A
-/// row with numbers is passed over only if a wider header follows, as one follows `Samples,100`.
-std::vector<Cell> pass_preamble(Records& rows, const CsvOptions& options) {
-  const auto filled = [](const Records& row) {
-    return std::count_if(row.cells().begin(), row.cells().end(),
-                         [](const Cell& cell) { return !cell.is_absent(); });
-  };
-  std::vector<Cell> header;
-  std::optional<Records> doubtful;
-  std::optional<Records> second;
-  int count = 0;
-  for (; rows.next() && options.detect_header && count < sampled_rows; ++count) {
-    const Census census(rows, options.columns);
-    if (census.is_data()) break;
-    if (count == 1) second = rows;
-    if (census.is_text() && (!doubtful || filled(rows) > filled(*doubtful))) {
-      header = rows.cells();
-      doubtful.reset();
-    } else if (!doubtful) {
-      doubtful = rows;
-    }
-  }
-  if (doubtful) rows = *doubtful;
-  else if (second && (rows.cells().empty() || count == sampled_rows))
-    rows = *second; // All is text.
-  return header;
-}
-
-/// Leaves out the columns at either side that have no name and no value, as a trailing delimiter
-/// makes one.
-void find_columns(Table& table, const std::vector<Cell>& header, int64_t most_rows) {
-  const int64_t cells = std::ssize(table.rows.cells().empty() ? header : table.rows.cells());
-  int64_t first = cells;
-  const auto note = [&](const std::vector<Cell>& row) {
-    for (int64_t i = 0; i < std::min(cells, std::ssize(row)); ++i) {
-      if (row[i].is_absent()) continue;
-      first = std::min(first, i);
-      table.width = std::max(table.width, i + 1);
-    }
-  };
-  if (header.size() > 1 || table.rows.cells().empty()) note(header);
-  Records rows = table.rows;
-  do note(rows.cells());
-  while ((first > 0 || table.width < cells) && --most_rows > 0 && rows.next());
-  table.columns.resize(std::max<int64_t>(table.width - first, 0));
-  std::iota(table.columns.begin(), table.columns.end(), first);
-}
-
-/// pandas names columns 0, 1, 2... by default, and leaves the corner above its index empty.
-void refuse_numbered_header(const Records& row) {
-  const std::vector<Cell>& cells = row.cells();
-  if (cells.size() < 2 || !cells[0].text.empty()) return;
-  for (std::size_t i = 1; i < cells.size(); ++i)
-    if (cells[i].text != std::to_string(i - 1)) return;
-  refuse_cell(row, 1,
-              fmt::format("may start a header of numbers; if so, set CsvOptions::skip_rows to {}, "
-                          "and if not, CsvOptions::detect_header to false",
-                          row.line()));
-}
-
-/// `1,5` is two integers, unless it has one name above it, or is written as `1,05`.
-void refuse_lone_decimal_commas(Records rows, const std::vector<Cell>& header) {
-  std::optional<Records> suspect;
-  if (header.size() == 1) suspect = rows;
-  for (int i = 0; i < sampled_rows && !rows.cells().empty(); ++i, rows.next()) {
-    const std::vector<Cell>& cells = rows.cells();
-    if (cells.size() != 2 || cells[0].text.end() + 1 != cells[1].text.begin() ||
-        cells[1].text.empty() || cells[0].text.find('.') != std::string_view::npos ||
-        cells[1].text.find_first_not_of("0123456789") != std::string_view::npos)
-      return;
-    if (!suspect && cells[1].text.size() > 1 && cells[1].text[0] == '0') suspect = rows;
-  }
-  if (suspect && !suspect->cells().empty())
-    refuse_cell(*suspect, 1,
-                "may be a column or a fraction; set CsvOptions::delimiter or CsvOptions::decimal "
-                "to ','");
-}
-
-/// The first number that only one mark explains decides. Without one, custom does, or nothing.
-char find_decimal(const Table& table) {
-  const char delimiter = table.rows.delimiter();
-  const std::vector<Cell>& first = table.rows.cells();
-  if (delimiter == ',' && table.rows.rest().find('"') == std::string_view::npos &&
-      std::none_of(first.begin(), first.end(), std::mem_fn(&Cell::is_quoted)))
-    return '.';
-
-  const char customary = delimiter == ';' ? ',' : '.';
-  std::optional<std::pair<Records, int64_t>> doubt;
-  for (Records rows = table.rows; !rows.cells().empty(); rows.next())
-    for (const int64_t column : table.columns) {
-      if (column >= std::ssize(rows.cells())) continue;
-      const std::string_view cell = rows.cells()[column].text;
-      if (cell.find_first_of(".,") == cell.npos) continue;
-      const bool takes_point = respelled(cell, '.').has_value();
-      if (takes_point != respelled(cell, ',').has_value()) return takes_point ? '.' : ',';
-      if (takes_point && !doubt && cell.find(customary) == cell.npos) doubt.emplace(rows, column);
-    }
-  if (doubt)
-    refuse_cell(doubt->first, doubt->second,
-                "may have a fraction or grouped thousands; set CsvOptions::decimal");
-  return customary;
-}
 
 } // namespace
 
 Table survey(std::string_view text, const CsvOptions& options) {
-  Table table{records_of(text, options)};
-  const std::vector<Cell> header = pass_preamble(table.rows, options);
-  if (options.detect_header && header.empty()) refuse_numbered_header(table.rows);
-  if (table.rows.delimiter() == ',' && !options.delimiter && !options.decimal)
-    refuse_lone_decimal_commas(table.rows, header);
-
-  find_columns(table, header, options.max_rows.value_or(INT64_MAX));
-  if (!options.columns.empty()) {
-    table.columns = options.columns;
-    table.width =
-        std::max(table.width, *std::max_element(table.columns.begin(), table.columns.end()) + 1);
-  }
-  table.decimal = options.decimal ? *options.decimal : find_decimal(table);
-  return table;
-}
-
-void refuse_cell(const Records& row, int64_t column, std::string_view complaint) {
-  fail<IoError>("line {}, column {}: {} {}", row.line(), column + 1,
-                excerpt(row.cells()[column].text), complaint);
+  return Surveyor(text, options).survey();
 }
 
 } // namespace afx::io

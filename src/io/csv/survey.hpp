@@ -14,12 +14,10 @@ struct Table {
   /// Every row has so many cells. Any beyond them are empty.
   int64_t width = 0;
   char decimal = '.';
+  bool has_header = false;
 };
 
 /// Throws where the file could mean two things.
 Table survey(std::string_view text, const CsvOptions& options);
-
-/// An IoError about one cell of the current row.
-[[noreturn]] void refuse_cell(const Records& row, int64_t column, std::string_view complaint);
 
 } // namespace afx::io
