@@ -1,6 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/afx)
+set(installed afx afx-cli)
 install(TARGETS afx EXPORT afxTargets)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(afx-cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
@@ -10,9 +11,14 @@ install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(EXPORT afxTargets NAMESPACE afx:: DESTINATION ${package_dir})
 if(AFX_HAS_MPI)
+  list(APPEND installed afx-mpi)
   install(TARGETS afx-mpi EXPORT afxMpiTargets)
   install(EXPORT afxMpiTargets NAMESPACE afx:: DESTINATION ${package_dir})
 endif()
+
+# What `cmake --install` needs, without the tests and the examples.
+add_custom_target(afx-installable)
+add_dependencies(afx-installable ${installed})
 
 write_basic_package_version_file(afxConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/afxConfig.cmake ${PROJECT_BINARY_DIR}/afxConfigVersion.cmake

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds and runs an outside program against afx, as one kind of package brings it.
-# usage: check.sh deb|tarball|fetch|subproject <build folder> <compiler> [flags]
+# usage: check.sh readme|deb|tarball|fetch|subproject <build folder> <compiler> [flags]
+# readme follows the README from scripts/demo.sh to its first example, with a prefix of its own.
 # subproject is fetch without the build of afx itself: it only compiles the program.
 set -euo pipefail
 kind=$1 build=$2 compiler=$3 flags=${4:-}
@@ -22,14 +23,18 @@ with_cmake() {
   [ ! -e outside/ranks ] || outside/ranks
 }
 
-with_prefix() {
-  "$1/bin/afx" info
-  with_cmake -DCMAKE_PREFIX_PATH="$1"
+with_pkg_config() {
   PKG_CONFIG_PATH=$(dirname "$(find "$1" -name afx.pc)")
   export PKG_CONFIG_PATH
   read -ra options <<<"$flags $(pkg-config --cflags --libs afx)"
-  "$compiler" -std=c++20 "$here/main.cpp" "${options[@]}" -o plain
+  "$compiler" -std=c++20 "$2" "${options[@]}" -o plain
   ./plain
+}
+
+with_prefix() {
+  "$1/bin/afx" info
+  with_cmake -DCMAKE_PREFIX_PATH="$1"
+  with_pkg_config "$1" "$here/main.cpp"
 }
 
 publish() {
@@ -42,6 +47,19 @@ publish() {
 }
 
 case $kind in
+readme)
+  [ -e "$build/build.ninja" ] || exit 77
+  root=$here/../..
+  awk '/^```$/ && inside { exit } inside; /^```cpp$/ { inside = 1 }' "$root/README.md" |
+    diff - "$root/examples/first.cpp"
+  cmake --install "$build" --prefix "$work/prefix"
+  # The tests have built everything, so ask what the demo's targets alone would have built.
+  read -ra targets <<<"$(sed -n 's/^cmake --build .* --target //p' "$root/scripts/demo.sh")"
+  ninja -C "$build" -t commands "${targets[@]}" >commands
+  find prefix -type f \( -path '*/bin/*' -o -name '*.so.*' \) -printf '%f\n' |
+    while read -r file; do grep -Eq -- "-o (bin|lib)/$file " commands; done
+  with_pkg_config "$work/prefix" "$root/examples/first.cpp"
+  ;;
 deb)
   needs dpkg-shlibdeps && needs file
   cpack --config "$build/CPackConfig.cmake" -G DEB -B .
