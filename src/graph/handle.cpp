@@ -7,8 +7,6 @@
 #include "support/number.hpp"
 #include "support/text.hpp"
 
-#include <afx/expr/kind.hpp>
-
 #include <algorithm>
 
 namespace afx::detail {
@@ -52,9 +50,38 @@ const Handle* handle_of(const Operand& operand) {
   return operand.named != nullptr ? operand.named : operand.temporary;
 }
 
+/// The instruction, in another type if its own would lose a plain number. So `x * 1e-50` is not
+/// zero for a large float x, and `x > 1e18` is exact for an int64.
+Instruction keeping_numbers(Instruction instruction, std::span<const Operand> operands) {
+  // `where` only stores its numbers, and `nextafter` steps in the type that it is given.
+  if (!is_inexact(instruction.type) || instruction.op == Op::where ||
+      instruction.op == Op::nextafter)
+    return instruction;
+  const bool is_test = info(instruction.op).rule == Rule::test;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (handle_of(operands[i]) != nullptr) continue;
+    const Number& number = operands[i].number;
+    const Handle* other = handle_of(operands[operands.size() - 1 - i]);
+    if (is_test && is_long_integer(number, other->type())) return {instruction.op, other->type()};
+    // A subnormal element must still equal the number that it was made from.
+    const Fit least = is_test ? Fit::subnormal : Fit::normal;
+    for (const DType wider : {DType::float32, DType::float64})
+      if (fit_of(number, instruction.type) < least)
+        instruction.type = promote(instruction.type, wider);
+  }
+  return instruction;
+}
+
 } // namespace
 
 Handle::~Handle() {
+  if (places_.load(std::memory_order_acquire) != nullptr) {
+    const Lock lock;
+    for (Place* place = places_; place != nullptr; place = place->next_) {
+      place->variable_ = nullptr;
+      place->is_expired_ = true;
+    }
+  }
   const Value dropped(node_.load(std::memory_order_relaxed));
   delete promise_;
 }
@@ -72,6 +99,11 @@ Value Handle::share() const {
   }
   Node* node = node_.load(std::memory_order_relaxed);
   return node != nullptr ? graph::share(*node) : empty(type_, rank_);
+}
+
+Shape Handle::shape() const {
+  const Lock lock;
+  return statement_ != nullptr ? footprint_of(*statement_).shape() : share()->shape;
 }
 
 Value Handle::take() {
@@ -109,12 +141,58 @@ void Handle::move_from(Handle& other, Statement* storage) noexcept {
   }
 }
 
+// Threads may slice one variable together, so its list of places is under the lock.
+
+Place::Place(Handle& variable) {
+  const Lock lock;
+  link(&variable);
+}
+
+Place::Place(const Place& other) {
+  const Lock lock;
+  link(other.variable_);
+  is_expired_ = other.is_expired_;
+}
+
+Place::~Place() {
+  const Lock lock;
+  unlink();
+}
+
+Handle* Place::take() {
+  const Lock lock;
+  if (variable_ == nullptr && !is_expired_)
+    throw ValueError("assignment: a copy of a slice cannot write to its array; write x(...) = e");
+  return unlink();
+}
+
+void Place::link(Handle* variable) {
+  variable_ = variable;
+  if (variable == nullptr) return;
+  next_ = variable->places_.load(std::memory_order_relaxed);
+  variable->places_.store(this, std::memory_order_release);
+}
+
+Handle* Place::unlink() {
+  if (variable_ == nullptr) return nullptr;
+  Place* place = variable_->places_.load(std::memory_order_relaxed);
+  if (place == this) {
+    variable_->places_.store(next_, std::memory_order_release);
+  } else {
+    while (place->next_ != this) place = place->next_;
+    place->next_ = next_;
+  }
+  return std::exchange(variable_, nullptr);
+}
+
 void combine(Handle& result, Statement& statement, std::span<const Operand> operands) {
-  const Instruction instruction = statement.code.back();
+  const Instruction written = statement.code.back();
+  const Instruction instruction = keeping_numbers(written, operands);
   const std::string_view name = info(instruction.op).name;
   statement.mode = graph::current_mode();
   // The static code describes an operand only if that is still the statement it started as.
   const bool follows_code =
+      instruction.type == written.type &&
       std::all_of(operands.begin(), operands.end(), [&](const Operand& operand) {
         const Statement* inner = operand.inlined ? operand.temporary->deferred() : &statement;
         return inner != nullptr && inner->mode == statement.mode;
@@ -161,10 +239,25 @@ void combine(Handle& result, Statement& statement, std::span<const Operand> oper
   } else {
     for (std::size_t i = 0; i < operands.size(); ++i)
       if (operands[i].inlined) arguments[i].value = operands[i].temporary->share();
-    result.reset(graph::sealed(graph::apply(instruction, {arguments.data(), arguments.size()})));
+    result.reset(graph::sealed(graph::cast(
+        graph::apply(instruction, {arguments.data(), arguments.size()}), written.result_type())));
   }
   for (const Operand& operand : operands)
     if (operand.temporary != nullptr) operand.temporary->reset();
+}
+
+void refuse_vector_with_column(const char* operation, std::span<const KindedOperand> operands) {
+  for (const KindedOperand& matrix : operands) {
+    if (matrix.kind != Kind::matrix) continue;
+    const Shape shape = matrix.handle->shape();
+    if (shape[1] != 1 || shape[0] == 1) continue;
+    for (const KindedOperand& vector : operands)
+      if (vector.kind == Kind::vector && vector.handle->shape()[0] == shape[0])
+        fail<ShapeError>(
+            "{0}: a Vector of {1} and a Matrix of shape ({1}, 1) would give ({1}, {1}); "
+            "write ravel(A) to pair their elements, or v.t() for every pair",
+            operation, shape[0]);
+  }
 }
 
 DType Source::type() const { return is_plain() ? number.type : value->type; }

@@ -2,6 +2,7 @@
 
 #include "ops/compose.hpp"
 #include "runtime/lock.hpp"
+#include "support/number.hpp"
 
 #include <afx/ops/close.hpp>
 #include <afx/ops/function.hpp>
@@ -25,13 +26,26 @@ Device common_device(std::string_view operation, std::span<const detail::Source>
 Value detail::closeness(const Source& x, const Source& y, double rtol, double atol,
                         bool equal_nan) {
   const Device device = common_device("isclose", std::array{x, y});
-  const DType type = mean_type(resolve(Op::add, std::array{Argument{x.type(), x.is_plain()},
-                                                           Argument{y.type(), y.is_plain()}})
-                                   .type);
-  const Value a = widened(ops::cast(as_array(x, type, device), type));
-  const Value b = widened(ops::cast(as_array(y, type, device), type));
-  Value close =
-      (a == b) | ((ops::abs(a - b) <= atol + rtol * ops::abs(b)) & apply(Op::isfinite, {b}));
+  DType type = mean_type(resolve(Op::equal, std::array{Argument{x.type(), x.is_plain()},
+                                                       Argument{y.type(), y.is_plain()}})
+                             .type);
+  const auto is_lost = [&](const Source& operand, DType in) {
+    return operand.is_plain() && fit_of(operand.number, in) == Fit::lost;
+  };
+  if (is_lost(x, type) || is_lost(y, type)) type = promote(type, DType::float64);
+  const auto operand = [&](const Source& given) {
+    const Value rounded = ops::cast(as_array(given, type, device), type);
+    const bool is_wide = is_lost(rtol, DType::float32) || is_lost(atol, DType::float32);
+    return ops::cast(rounded, promote(type, is_wide ? DType::float64 : DType::float32));
+  };
+  const Value a = operand(x);
+  const Value b = operand(y);
+  // Near the end of the range, both sides are scaled down so that the gap does not overflow.
+  const Value scale = ops::cast(
+      ops::where(ops::isfinite(ops::abs(a - b) + ops::abs(b)), 1.0F, 0.25F), real_type(a->type));
+  const Value is_near =
+      ops::abs(a * scale - b * scale) <= atol * scale + rtol * ops::abs(b * scale);
+  Value close = (a == b) | (is_near & ops::isfinite(a) & ops::isfinite(b));
   if (equal_nan) close = close | (ops::isnan(a) & ops::isnan(b));
   return graph::sealed(std::move(close));
 }

@@ -2,6 +2,7 @@
 
 #include "graph/backlog.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/inherit.hpp"
 #include "graph/overwrite.hpp"
 #include "graph/promise.hpp"
 
@@ -42,10 +43,9 @@ Value selected(Value x, const Selection& selection) {
   return part;
 }
 
-Handle& variable_of(const detail::Place& place) {
-  if (place.variable == nullptr)
-    throw ValueError("assignment: a copy of a slice cannot write to its array; write x(...) = e");
-  return *place.variable;
+/// A write to no elements still passes on the deferred errors of what it was given.
+void write_nothing(Handle& variable, const Value& source) {
+  variable.reset(graph::inheriting(variable.share(), {source}));
 }
 
 /// Which of the picked places no later index names again.
@@ -69,6 +69,7 @@ void fill_masked(Handle& variable, const Selection& region, const Value& source)
     variable.assign(graph::sealed(std::move(update)));
   else if (update->size() > 0)
     graph::overwrite(variable, region.map, region.shape, std::move(update));
+  else write_nothing(variable, update);
 }
 
 void write_picked(Handle& variable, const Selection& region, Value source) {
@@ -83,7 +84,7 @@ void write_picked(Handle& variable, const Selection& region, Value source) {
   source = fitted("assignment", std::move(source), offsets->shape);
   // A bad index is thrown here, where the variable is still whole.
   for (const Pick& pick : picks) detail::verify(pick.array);
-  if (offsets->size() == 0) return;
+  if (offsets->size() == 0) return write_nothing(variable, source);
 
   if (source->size() > 1 && !is_one_mask) {
     const int after = region.shape.ndim() - count_of(picks) - region.picks_at;
@@ -108,20 +109,18 @@ void detail::hold_indexed(Handle& result, Value x, std::span<const Index> indice
   else result.defer(new Promise{[x = std::move(x), selection] { return selected(x, selection); }});
 }
 
-void detail::write(const Place& place, Value source) {
-  Handle& variable = variable_of(place);
-  const Selection region = ops::select(place, shape_of(variable.share()));
+void detail::write(Handle& variable, std::span<const Index> indices, Value source) {
+  const Selection region = ops::select(shape_of(variable.share()), indices);
   graph::require_same_device("assignment", device_of(variable.share()), source->device);
   if (!region.picks.empty()) return write_picked(variable, region, std::move(source));
   source = fitted("assignment", std::move(source), region.shape);
-  if (region.shape.elements() > 0)
-    graph::overwrite(variable, region.map, region.shape, std::move(source));
+  if (region.shape.elements() == 0) return write_nothing(variable, source);
+  graph::overwrite(variable, region.map, region.shape, std::move(source));
 }
 
-void detail::write(const Place& place, const Number& number) {
-  const Handle& variable = variable_of(place);
+void detail::write(Handle& variable, std::span<const Index> indices, const Number& number) {
   const Device device = device_of(variable.share());
-  write(place, as_array(number, variable.type(), device));
+  write(variable, indices, as_array(number, variable.type(), device));
 }
 
 } // namespace afx

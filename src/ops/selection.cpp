@@ -60,6 +60,15 @@ bool are_picks_together(std::span<const Index> indices) {
   return std::none_of(std::find_if_not(first, indices.end(), picks), indices.end(), picks);
 }
 
+Selection select_within(const Selection& outer, std::span<const Index> indices) {
+  if (!outer.picks.empty())
+    throw ValueError("assignment: x(indices) is a copy, so x(indices)(...) cannot write to x; give "
+                     "all the indices at once");
+  Selection inner = select(outer.shape, indices);
+  inner.map = outer.map.after(inner.map);
+  return inner;
+}
+
 } // namespace
 
 void Selection::walk(int axis, int64_t start, int64_t step, int64_t count) {
@@ -69,6 +78,12 @@ void Selection::walk(int axis, int64_t start, int64_t step, int64_t count) {
 }
 
 Selection select(const Shape& shape, std::span<const Index> indices) {
+  const auto then = std::find_if(indices.rbegin(), indices.rend(),
+                                 [](const Index& index) { return index.form == Form::then; });
+  if (then != indices.rend())
+    return select_within(select(shape, {indices.begin(), then.base() - 1}),
+                         {then.base(), indices.end()});
+
   int used = 0;
   for (const Index& index : indices) {
     if (index.form == Form::diagonal) return select_diagonal(shape, index.position);
@@ -112,17 +127,6 @@ Selection select(const Shape& shape, std::span<const Index> indices) {
   if (!selection.picks.empty() && are_picks_together(indices))
     selection.picks_at = selection.picks[0].axis;
   return selection;
-}
-
-Selection select(const detail::Place& place, const Shape& whole) {
-  if (place.outer == nullptr) return select(whole, place.indices);
-  const Selection outer = select(*place.outer, whole);
-  if (!outer.picks.empty())
-    throw ValueError("assignment: x(indices) is a copy, so x(indices)(...) cannot write to x; give "
-                     "all the indices at once");
-  Selection inner = select(outer.shape, place.indices);
-  inner.map = outer.map.after(inner.map);
-  return inner;
 }
 
 } // namespace afx::ops

@@ -32,6 +32,5 @@ struct Selection {
 
 /// By NumPy's rules. Throws IndexError for what does not fit the shape.
 Selection select(const Shape& shape, std::span<const detail::Index> indices);
-Selection select(const detail::Place& place, const Shape& whole);
 
 } // namespace afx::ops

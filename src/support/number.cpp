@@ -2,6 +2,9 @@
 
 #include "support/text.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace afx {
 
 Number number_at(const void* element, DType type) {
@@ -20,6 +23,31 @@ Number cast_number(const Number& number, DType type) {
       return number_at(&to, type);
     });
   });
+}
+
+Fit fit_of(const Number& number, DType type) {
+  const DType real = real_type(type);
+  if (real == DType::float64) return Fit::normal;
+  const double least_normal = real == DType::float16 ? 0x1p-14 : 0x1p-126;
+  const auto fit = [&](double part) {
+    if (part == 0 || (std::abs(part) >= least_normal && std::abs(part) <= 0x1p15))
+      return Fit::normal;
+    const auto stored = number_as<double>(cast_number(part, real));
+    if (stored == part) return Fit::normal;
+    if (stored == 0 || std::isinf(stored)) return Fit::lost;
+    return std::abs(stored) < least_normal ? Fit::subnormal : Fit::normal;
+  };
+  const auto parts = number_as<std::complex<double>>(number);
+  return std::min(fit(parts.real()), fit(parts.imag()));
+}
+
+bool is_long_integer(const Number& number, DType type) {
+  if ((type != DType::int64 && type != DType::uint64) ||
+      category(number.type) != detail::Category::real)
+    return false;
+  const auto value = number_as<double>(number);
+  return std::abs(value) >= 0x1p53 && value >= (type == DType::int64 ? -0x1p63 : 0) &&
+         value < (type == DType::int64 ? 0x1p63 : 0x1p64);
 }
 
 Number detail::convert(const Number& number, DType type) {

@@ -38,6 +38,17 @@ Number number_at(const void* element, DType type);
 /// As the `cast` operation does it: unlike convert(), this never fails.
 Number cast_number(const Number& number, DType type);
 
+/// What becomes of a number in a floating type, from worst to best. `lost` is an overflow to
+/// infinity or an underflow to zero, and `normal` at most an ordinary rounding.
+enum class Fit : std::uint8_t { lost, subnormal, normal };
+
+/// Of a complex number, that of the worse part.
+Fit fit_of(const Number& number, DType type);
+
+/// Whether a real number is a value of the 64-bit integer `type`, and so large that its neighbours
+/// there are not doubles.
+bool is_long_integer(const Number& number, DType type);
+
 template <Element T> T number_as(const Number& number) {
   T value;
   std::memcpy(static_cast<void*>(&value), cast_number(number, detail::dtype_of<T>).bits.data(),

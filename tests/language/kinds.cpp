@@ -64,7 +64,7 @@ TEST_CASE("promotion is NumPy's", "[language]") {
   CHECK(is<Array<float>>(f * 0.1));
   CHECK(is<Array<std::int8_t>>(i8 + 1));
   CHECK(is<Array<std::int16_t>>(i8 + u8));
-  CHECK(is<Array<double>>(i32 * 0.5F));
+  CHECK(is<Array<double>>(i32 * 0.5));
   CHECK(is<Array<double>>(i32 + f));
   CHECK(is<Array<float>>(i8 + f));
   CHECK(is<Array<double>>(f * Scalar<double>(2)));
@@ -85,6 +85,47 @@ TEST_CASE("promotion is NumPy's", "[language]") {
   CHECK_VALUES(u8 > -1, {1});
   CHECK_FAILS(ValueError, u8 + 300, "300", "uint8");
   CHECK_FAILS(ValueError, u8 * -1, "-1", "uint8");
+}
+
+AFX_FUNCTION(weighted, (auto x, auto weight) { return x * weight; });
+
+TEST_CASE("a float with a bool or integer array gives float", "[language]") {
+  const Array<float> x{-2, 4};
+  const Array<int> n{2, 70000};
+  CHECK(is<Array<float>>(x * (1.25F * (x > 0))));
+  CHECK(is<Array<float>>(bernoulli(0.8, {2}) / 0.8F));
+  CHECK(is<Array<float>>(pow(n, 0.5F)));
+  CHECK(is<Array<float>>(fma(n, 0.5F, 1)));
+  CHECK(is<Array<float>>(where(x > 0, 1.25F, 0)));
+  CHECK(is<Array<float>>(weighted(n, 0.5F)));
+  CHECK(is<Array<double>>(where(x > 0, 1.25F, 0.0)));
+  CHECK(is<Array<c64>>(n * c64(0, 1)));
+  CHECK(is<Array<float16>>((x > 0) * float16(2)));
+  CHECK(is<Array<float>>(n / float16(4)));
+  CHECK_VALUES(x * (1.25F * (x > 0)), {-0.0, 5});
+  CHECK_VALUES(n / float16(4), {0.5, 17500});
+}
+
+TEST_CASE("a Vector and a column of its length do not broadcast", "[language]") {
+  Vector<double> v{1, 2, 3};
+  Matrix<double> column{{10}, {20}, {30}};
+  CHECK_FAILS(ShapeError, v - column, "subtract", "Vector of 3", "(3, 1)", "ravel(A)", "v.t()");
+  CHECK_FAILS(ShapeError, exp(column + 1) / (2 * v), "divide", "ravel(A)");
+  CHECK_FAILS(ShapeError, v += column, "ravel(A)");
+  CHECK_FAILS(ShapeError, column(slice()) -= v, "ravel(A)");
+  CHECK_FAILS(ShapeError, column > v, "ravel(A)");
+  CHECK_FAILS(ShapeError, where(v > 1, v, column), "where", "ravel(A)");
+  CHECK_FAILS(ShapeError, clip(v, 0, column), "ravel(A)");
+  CHECK_FAILS(ShapeError, allclose(v, column), "isclose", "ravel(A)");
+  CHECK_FAILS(ShapeError, weighted(column, v), "weighted", "ravel(A)");
+
+  CHECK_VALUES(ravel(column) - v, {9, 18, 27});
+  CHECK_VALUES(column - v.t(), {9, 8, 7, 19, 18, 17, 29, 28, 27});
+  CHECK((column.array() - v.array()).shape() == Shape{3, 3});
+  CHECK((column - v(slice(0, 2))).shape() == Shape{3, 2});
+  CHECK((column(slice(0, 1)) - v(slice(0, 1))).shape() == Shape{1, 1});
+  const Matrix<double> square = counting({3, 3});
+  CHECK_VALUES((square - sum(square, 1, keepdims) + v)(0), {-2, 0, 2});
 }
 
 TEST_CASE("int64 and uint64 compare exactly", "[language]") {

@@ -3,6 +3,7 @@
 
 #include <afx/afx.hpp>
 #include <afx/interop/borrow.hpp>
+#include <afx/interop/pointer.hpp>
 
 using namespace afx;
 
@@ -34,5 +35,35 @@ void misuse(Matrix<float>& m, Vector<float>& v, Array<float>& x, Array<int>& n,
   b += 1;               // error: borrowed memory is never written
 #else
   eval(m * v, x * x, n + 1, vdot(z, z), b + 1);
+#endif
+}
+
+template <class X>
+concept Lendable = requires(X& x) { write_pointer(x); };
+
+// Each line has an element type or a kind of its own, since a template reports its error once.
+void misuse_named_slices(Array<int>& n, Array<float>& x, Array<double>& y, Array<short>& s,
+                         Matrix<float>& m, Matrix<int>& k, Vector<double>& v, Array<long>& l) {
+  auto row = n(0);
+  auto kept = x(x > 0);
+  auto picked = y(n);
+  auto line = diagonal(m);
+  auto part = v(slice(1, 3));
+  auto first = s(0);
+  auto block = k(slice(0, 2));
+  auto last = l(-1);
+  static_assert(Lendable<Array<int>> && !Lendable<decltype(row)>);
+#ifdef AFX_MISUSE
+  row += 1;                       // error: Array<T> row = x(0) for a copy
+  kept.fill(0);                   // error: Array<T> row = x(0) for a copy
+  picked(0) = 1;                  // error: Array<T> row = x(0) for a copy
+  line = line * 2;                // error: Array<T> row = x(0) for a copy
+  part(0) -= 1;                   // error: Array<T> row = x(0) for a copy
+  first(first > 0).fill(1);       // error: Array<T> row = x(0) for a copy
+  diagonal(block)(0) = 1;         // error: Array<T> row = x(0) for a copy
+  last = last;                    // error: Array<T> row = x(0) for a copy
+  [](auto&& r) { r *= 2; }(k(0)); // error: Array<T> row = x(0) for a copy
+#else
+  eval(row + 1, kept, picked(0), line, part(0), first(first > 0), diagonal(block), last);
 #endif
 }

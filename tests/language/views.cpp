@@ -1,5 +1,7 @@
 #include "support/testing.hpp"
 
+#include <memory>
+
 namespace afx::test {
 namespace {
 
@@ -89,7 +91,7 @@ TEST_CASE("a write changes no other value", "[language]") {
   Array<double> x = source({4}, GENERATE(false, true));
   const auto pending = x + 1;
   const Array<double> copy = x;
-  auto named = x(slice(0, 2));
+  Array<double> named = x(slice(0, 2));
   x(0) = 50;
   named(1) = -1;
   CHECK_VALUES(pending, {1, 2, 3, 4});
@@ -101,6 +103,39 @@ TEST_CASE("a write changes no other value", "[language]") {
   Array<double> stretched = broadcast_to(counting({2}), {2, 2});
   stretched(0, 0) = 9;
   CHECK_VALUES(stretched, {9, 1, 0, 1});
+}
+
+TEST_CASE("a slice may outlive its array", "[language]") {
+  Array<double> x{3, 1, 2};
+  const auto head = [](const Array<double>& a) {
+    Array<double> sorted = sort(a);
+    return sorted(slice(0, 2));
+  };
+  head(x)(0) = 9;
+  head(x) += 1;
+  head(x).fill(0);
+  CHECK_VALUES(head(x), {1, 2});
+
+  auto owner = std::make_unique<Array<double>>(x);
+  auto first = (*owner)(0);
+  auto nested = (*owner)(slice(1, {}))(Array<int>{1});
+  std::vector<decltype(first)> stored;
+  stored.push_back((*owner)(1));
+  owner.reset();
+  CHECK_VALUES(nested, {2});
+  std::move(first) = 5;
+  std::move(nested) *= 2;
+  CHECK_FAILS(ValueError, std::move(stored[0]) = 5, "a copy of a slice");
+  CHECK_VALUES(x, {3, 1, 2});
+}
+
+TEST_CASE("a returned or forwarded slice writes to an array that lives", "[language]") {
+  Array<double> x = counting({2, 3});
+  const auto corner = [](Array<double>& a) { return a(1)(slice(1, {}))(-1); };
+  corner(x) = 9;
+  const auto twice = []<class Row>(Row&& row) { std::forward<Row>(row) *= 2; };
+  twice(x(0));
+  CHECK_VALUES(x, {0, 2, 4, 3, 4, 9});
 }
 
 TEST_CASE("a write may read what it overwrites", "[language]") {

@@ -23,7 +23,7 @@ TEST_CASE("manual: indexing", "[manual]") {
 
   x(x > 4) = 0;
   x(0) += 10;
-  auto row = x(0);
+  Array<int> row = x(0);
   row.fill(7);
   SHOWS("[[11 12 13] [ 4 0 0]]", x);
 }

@@ -104,11 +104,18 @@ constexpr DType promote(DType a, DType b) {
 }
 
 /// The common type of an array and a plain number, which changes its category but not its width.
+/// Bools and integers take the type of a floating number, or float if they might not fit in that.
 constexpr DType promote_weakly(DType array, DType number) {
   if (category(number) <= category(array)) return array;
   if (category(number) == Category::integer) return DType::int64;
-  if (category(number) == Category::real) return DType::float64;
-  return is_inexact(array) ? complex_type(array) : DType::complex128;
+  if (is_inexact(array)) return complex_type(array);
+  return is_half(number) && size_of(array) > 1 ? DType::float32 : number;
+}
+
+/// The common type of two plain numbers. As in C++, an integer does not widen a float.
+constexpr DType promote_numbers(DType a, DType b) {
+  if (is_inexact(a) == is_inexact(b)) return promote(a, b);
+  return is_inexact(a) ? promote_weakly(b, a) : promote_weakly(a, b);
 }
 
 template <class T> constexpr DType find_dtype() {

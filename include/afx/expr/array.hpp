@@ -14,7 +14,7 @@
 namespace afx {
 
 namespace detail {
-template <Element T, Kind K, std::size_t N> class Slice;
+template <Element T, Kind K, std::size_t N, bool Writable> class Slice;
 
 template <class X, class T, Kind K>
 concept AssignableTo = ArrayLike<X> && is_assignable(kind_of<X>, K);
@@ -120,8 +120,7 @@ public:
   /// A slice, or the elements that index arrays and masks select. It can be assigned to in the same
   /// statement.
   template <detail::IndexLike... Is> auto operator()(const Is&... indices) & {
-    return detail::Slice<T, sliced<Is...>, sizeof...(Is)>(value(), {.variable = &handle_},
-                                                          {indices...});
+    return detail::Slice<T, sliced<Is...>, sizeof...(Is), true>(value(), handle_, {indices...});
   }
   template <detail::IndexLike... Is> auto operator()(const Is&... indices) const& {
     return BasicArray(*this)(indices...);

@@ -91,6 +91,7 @@ template <Op O, class... Xs> auto elementwise(Xs&&... xs) {
                 "afx: the operation is not defined on this element type; write cast<T>(x)");
   static_assert(!(((kind_of<Xs> == Kind::row) || ...) && ((kind_of<Xs> == Kind::vector) || ...)),
                 "afx: a row and a column do not combine elementwise; transpose one with .t()");
+  detail::require_no_column(info(O).name, xs...);
   constexpr Kind common = common_kind(kind_of<Xs>...);
   constexpr bool is_mask = info(O).rule == Rule::test || info(O).rule == Rule::logical;
   constexpr Kind kind = is_mask && common != Kind::scalar ? Kind::array : common;

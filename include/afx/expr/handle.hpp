@@ -5,6 +5,7 @@
 #include <afx/core/device.hpp>
 #include <afx/core/dtype.hpp>
 #include <afx/core/shape.hpp>
+#include <afx/expr/kind.hpp>
 #include <afx/expr/op_table.hpp>
 
 #include <atomic>
@@ -16,6 +17,7 @@ namespace afx::detail {
 
 struct Node;
 struct Promise;
+class Place;
 
 void retain(Node* node) noexcept;
 void release(Node* node) noexcept;
@@ -88,6 +90,8 @@ public:
 
   /// The value. Threads may call this together.
   Value share() const;
+  /// The shape of the value. A statement stays a statement.
+  Shape shape() const;
   /// The value, leaving the handle empty.
   Value take();
   /// Holds `value`, which must have the handle's type and rank.
@@ -104,11 +108,40 @@ public:
   Statement* deferred() const noexcept { return statement_; }
 
 private:
+  friend Place;
+
   mutable std::atomic<Node*> node_ = nullptr;
   mutable Statement* statement_ = nullptr;
   Promise* promise_ = nullptr;
+  std::atomic<Place*> places_ = nullptr; ///< A list of those that name this variable.
   DType type_;
   int rank_;
+};
+
+/// The variable that a slice writes to. A function can return a slice of its own variable, so this
+/// is a weak reference: the variable clears it when it is destroyed.
+class Place {
+public:
+  /// Names no variable.
+  Place() = default;
+  explicit Place(Handle& variable);
+  explicit Place(const Place& other);
+  Place& operator=(const Place&) = delete;
+  ~Place();
+
+  /// The variable, for one write; null if it has been destroyed. Throws ValueError if none is
+  /// named.
+  Handle* take();
+
+private:
+  friend Handle;
+
+  void link(Handle* variable);
+  Handle* unlink();
+
+  Handle* variable_ = nullptr;
+  Place* next_ = nullptr;
+  bool is_expired_ = false;
 };
 
 /// An argument of an elementwise operation.
@@ -122,6 +155,16 @@ struct Operand {
 
 /// Checks shapes and devices, and fills `statement`, which `result` then holds.
 void combine(Handle& result, Statement& statement, std::span<const Operand> operands);
+
+/// An argument and its kind. A plain number has no handle.
+struct KindedOperand {
+  Kind kind;
+  const Handle* handle;
+};
+
+/// Throws ShapeError for a Vector of n with a Matrix of n x 1. They look alike, and would
+/// broadcast to n x n.
+void refuse_vector_with_column(const char* operation, std::span<const KindedOperand> operands);
 
 Shape shape_of(const Value& x);
 std::int64_t extent_in(const Shape& shape, int axis);

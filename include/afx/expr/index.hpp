@@ -29,6 +29,8 @@ struct Ellipsis {};
 struct Diagonal {
   std::int64_t offset;
 };
+/// Stands between the two lists of indices of `x(...)(...)`.
+struct Then {};
 } // namespace detail
 
 /// As an index, inserts an axis of extent 1.
@@ -60,7 +62,7 @@ template <IndexLike... Is> constexpr Kind indexed_kind(Kind kind) {
 }
 
 struct Index {
-  enum class Form : std::uint8_t { position, range, new_axis, rest, diagonal, array };
+  enum class Form : std::uint8_t { position, range, new_axis, rest, diagonal, array, then };
 
   template <Integer I> Index(I i) : form(Form::position), position(static_cast<std::int64_t>(i)) {
     // An unsigned `i - 1` that wrapped must not pass for an index from the end.
@@ -69,6 +71,7 @@ struct Index {
   Index(const slice& s) : form(Form::range), range(s) {}
   Index(NewAxis /*tag*/) : form(Form::new_axis) {}
   Index(Ellipsis /*tag*/) : form(Form::rest) {}
+  Index(Then /*tag*/) : form(Form::then) {}
   Index(Diagonal diagonal) : form(Form::diagonal), position(diagonal.offset) {}
   template <ArrayLike X> Index(const X& x) : form(Form::array), array(detail::value_of(x)) {
     static_assert(!is_inexact(type_of<X>),
@@ -81,21 +84,14 @@ struct Index {
   Value array; ///< Positions, or a mask.
 };
 
-/// The part of a variable that `x(...)` or `x(...)(...)` names.
-struct Place {
-  Handle* variable = nullptr;
-  const Place* outer = nullptr;
-  std::span<const Index> indices = {};
-};
-
 Value indexed(Value x, std::span<const Index> indices);
 /// Likewise, but a selection by a mask is only promised.
 void hold_indexed(Handle& result, Value x, std::span<const Index> indices);
 /// Swaps the last two axes, if there are two.
 Value transposed(Value x, bool conjugate);
 Value permuted(Value x, const Shape& axes);
-void write(const Place& place, Value source);
-void write(const Place& place, const Number& number);
+void write(Handle& variable, std::span<const Index> indices, Value source);
+void write(Handle& variable, std::span<const Index> indices, const Number& number);
 void fill(Handle& variable, const Number& number);
 
 } // namespace detail

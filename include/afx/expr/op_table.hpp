@@ -185,12 +185,12 @@ constexpr Instruction resolve(Op op, std::span<const Argument> arguments) {
   DType numbers = DType::boolean;
   bool any_array = false;
   for (const Argument& argument : arguments.subspan(rule == Rule::select ? 1 : 0)) {
-    DType& common = argument.plain ? numbers : arrays;
-    common = promote(common, argument.type);
+    if (argument.plain) numbers = promote_numbers(numbers, argument.type);
+    else arrays = promote(arrays, argument.type);
     any_array = any_array || !argument.plain;
   }
-  // `bytes < 300` has an answer, so integers are compared in a type that holds both.
-  const bool exact = rule == Rule::test && !is_inexact(arrays) && !is_inexact(numbers);
+  // `bytes < 300` has an answer, so integers are compared in a type that holds both sides.
+  const bool exact = rule == Rule::test && !is_inexact(arrays);
   const DType common =
       any_array && !exact ? promote_weakly(arrays, numbers) : promote(arrays, numbers);
   return {op, rule == Rule::floating ? inexact_type(common) : common};

@@ -6,6 +6,7 @@
 #include <afx/expr/handle.hpp>
 #include <afx/expr/kind.hpp>
 
+#include <array>
 #include <type_traits>
 
 namespace afx {
@@ -96,6 +97,18 @@ template <ArrayLike X> Value value_of(X&& x) {
 template <Arithmetic X> Source source_of(X&& x) {
   if constexpr (Plain<X>) return x;
   else return detail::value_of(std::forward<X>(x));
+}
+
+/// Applies refuse_vector_with_column() where the kinds call for it.
+template <Arithmetic... Xs>
+void require_no_column([[maybe_unused]] const char* operation, [[maybe_unused]] const Xs&... xs) {
+  if constexpr (((kind_of<Xs> == Kind::vector) || ...) && ((kind_of<Xs> == Kind::matrix) || ...)) {
+    const auto kinded = []<class X>(const X& x) -> KindedOperand {
+      if constexpr (Plain<X>) return {Kind::scalar, nullptr};
+      else return {kind_of<X>, &Access::handle(x)};
+    };
+    detail::refuse_vector_with_column(operation, std::array{kinded(xs)...});
+  }
 }
 
 template <class X>

@@ -3,34 +3,31 @@
 #include <afx/expr/array.hpp>
 
 #include <array>
+#include <tuple>
 
 namespace afx::detail {
 
-/// What `x(...)` gives. As a temporary it writes through to x. Once it has a name it is a value
-/// like any other.
-template <Element T, Kind K, std::size_t N> class Slice : public BasicArray<T, K> {
+/// What `x(...)` gives. As a temporary it writes through to x. Once it has a name it can only be
+/// read, and so can its own slices, which are not `Writable`: a write to one of those would look as
+/// if it changed x.
+template <Element T, Kind K, std::size_t N, bool Writable>
+class Slice : public BasicArray<T, K>, ReadOnly {
   using Base = BasicArray<T, K>;
 
 public:
-  Slice(Value whole, Place place, const std::array<Index, N>& indices)
-      : indices_(indices), place_{place.variable, place.outer, indices_} {
-    detail::hold_indexed(Access::handle(*this), std::move(whole), indices_);
+  /// `origin` is the variable, or the place of the slice that this one is taken from. The last
+  /// `count` indices apply to `whole`.
+  template <class Origin>
+  Slice(Value whole, Origin& origin, const std::array<Index, N>& indices, std::size_t count = N)
+      : indices_(indices), place_(origin) {
+    detail::hold_indexed(Access::handle(*this), std::move(whole), std::span(indices_).last(count));
   }
-  // A copy names no place, so it cannot outlive one.
+  // A copy names no place.
   Slice(const Slice& other) : Base(other), indices_(other.indices_) {}
   Slice(Slice&& other) noexcept : Base(std::move(other)), indices_(other.indices_) {}
   ~Slice() = default;
 
-  Slice& operator=(const Slice& other) & {
-    Base::operator=(other);
-    return *this;
-  }
-  template <Arithmetic X> Slice& operator=(X&& x) & {
-    Base::operator=(std::forward<X>(x));
-    return *this;
-  }
-
-  // NOLINTNEXTLINE(misc-unconventional-assign-operator): the view is given up by the write
+  // NOLINTBEGIN(misc-unconventional-assign-operator): the view is given up by the write
   template <Arithmetic X> void operator=(X&& x) && {
     if constexpr (Plain<X>) {
       require_storable<ElementOf<X>, T>();
@@ -40,31 +37,41 @@ public:
       store(detail::value_of(std::forward<X>(x)));
     }
   }
-
-  // NOLINTNEXTLINE(misc-unconventional-assign-operator): as above
   void operator=(std::initializer_list<Literal<T>> items) && {
     store(detail::moved_to(Literal<T>(items).value(), this->device()));
   }
-
-  using Base::fill;
   template <Element U> void fill(U number) && { std::move(*this) = number; }
 
-  template <IndexLike... Is> auto operator()(const Is&... indices) & {
-    return static_cast<Base&>(*this)(indices...);
-  }
+  void operator=(const Slice& /*other*/) & { refuse_write(); }
+  template <Arithmetic X> void operator=(X&& /*x*/) & { refuse_write(); }
+  void operator=(std::initializer_list<Literal<T>> /*items*/) & { refuse_write(); }
+  template <Element U> void fill(U /*number*/) & { refuse_write(); }
+  // NOLINTEND(misc-unconventional-assign-operator)
+
   template <IndexLike... Is> auto operator()(const Is&... indices) const& {
-    return static_cast<const Base&>(*this)(indices...);
+    const Place nowhere;
+    return Slice<T, indexed_kind<Is...>(K), sizeof...(Is), false>(Access::handle(*this).share(),
+                                                                  nowhere, {indices...});
   }
   template <IndexLike... Is> auto operator()(const Is&... indices) && {
-    return Slice<T, indexed_kind<Is...>(K), sizeof...(Is)>(
-        Access::handle(*this).take(), {.variable = place_.variable, .outer = &place_},
-        {indices...});
+    using Inner = Slice<T, indexed_kind<Is...>(K), N + 1 + sizeof...(Is), Writable>;
+    const auto after = [&](const auto&... outer) {
+      return Inner(Access::handle(*this).take(), place_, {outer..., Then{}, indices...},
+                   sizeof...(Is));
+    };
+    return std::apply(after, indices_);
   }
 
 private:
+  static void refuse_write() {
+    static_assert(never<T>, "afx: a named slice cannot write to its array; write x(0) += e in one "
+                            "statement, or Array<T> row = x(0) for a copy");
+  }
+
   template <class Source> void store(Source source) {
+    if constexpr (!Writable) refuse_write();
     Access::handle(*this).reset(); // Or the write would have to preserve this view's old value.
-    detail::write(place_, std::move(source));
+    if (Handle* variable = place_.take()) detail::write(*variable, indices_, std::move(source));
   }
 
   std::array<Index, N> indices_;
@@ -72,6 +79,7 @@ private:
 };
 
 template <class X> inline constexpr bool is_slice = false;
-template <class T, Kind K, std::size_t N> inline constexpr bool is_slice<Slice<T, K, N>> = true;
+template <class T, Kind K, std::size_t N, bool Writable>
+inline constexpr bool is_slice<Slice<T, K, N, Writable>> = true;
 
 } // namespace afx::detail

@@ -13,6 +13,7 @@ template <class X, class Y>
   requires detail::Operands<X, Y>
 auto isclose(X&& x, Y&& y, double rtol = 1e-5, double atol = 1e-8, bool equal_nan = false) {
   using detail::Kind;
+  detail::require_no_column("isclose", x, y);
   constexpr bool is_single =
       detail::kind_of<X> == Kind::scalar && detail::kind_of<Y> == Kind::scalar;
   return detail::Access::make<bool, is_single ? Kind::scalar : Kind::array>(

@@ -54,6 +54,7 @@ public:
   auto operator()(Xs&&... xs) const {
     static_assert(!(is_complex(type_of<Xs>) || ...),
                   "afx: a user's function takes real elements; pass real(z) and imag(z)");
+    detail::require_no_column(name_, xs...);
     const std::array arguments{detail::source_of(std::forward<Xs>(xs))...};
     return apply<common_kind(kind_of<Xs>...), TypeOf<parameter_type<Xs, Xs...>()>...>(
         arguments, std::index_sequence_for<Xs...>{});

@@ -83,9 +83,15 @@ auto remainder(X&& x, Y&& y) {
 
 template <ArrayLike X> auto reciprocal(X&& x) { return afx::divide(1, std::forward<X>(x)); }
 
+/// `1 / (1 + exp(-x))`, or below zero `exp(x) / (1 + exp(x))`, so that no exponential overflows.
 template <ArrayLike X> auto sigmoid(X&& x) {
-  using Real = detail::TypeOf<detail::inexact_type(detail::type_of<X>)>;
-  return afx::reciprocal(afx::add(1, afx::exp(afx::negative(afx::cast<Real>(std::forward<X>(x))))));
+  constexpr detail::DType type = detail::inexact_type(detail::type_of<X>);
+  using Wide = detail::TypeOf<detail::promote(type, detail::DType::float32)>;
+  const auto wide = afx::cast<Wide>(std::forward<X>(x));
+  const auto is_negative = [&] { return afx::less(afx::real(wide), 0); };
+  const auto small = afx::exp(afx::where(is_negative(), wide, afx::negative(wide)));
+  return detail::expression<detail::Op::cast, type, detail::kind_of<X>>(
+      afx::divide(afx::where(is_negative(), small, 1), afx::add(1, small)));
 }
 
 } // namespace afx

@@ -12,18 +12,18 @@ namespace detail {
 
 /// `x = apply(x)`, which must keep the shape of x. A temporary slice writes through.
 template <class X, class Apply> decltype(auto) update(X&& x, Apply apply) {
-  static_assert(!std::is_base_of_v<ReadOnly, std::remove_cvref_t<X>>,
-                "afx: borrowed memory is never written; assign it to an Array first");
-  if constexpr (std::is_lvalue_reference_v<X>) {
+  if constexpr (is_slice<std::remove_cvref_t<X>>) {
+    std::forward<X>(x) = apply(x);
+  } else if constexpr (std::is_lvalue_reference_v<X>) {
+    static_assert(!std::is_base_of_v<ReadOnly, std::remove_cvref_t<X>>,
+                  "afx: borrowed memory is never written; assign it to an Array first");
     require_same_element<decltype(apply(x)), ElementOf<X>>();
     // The old value must be released before the assignment, so that its buffer can be reused.
     Value result = detail::with_shape(detail::value_of(apply(x)), x.shape());
     Access::handle(x).assign(std::move(result));
     return (x);
   } else {
-    static_assert(is_slice<X>,
-                  "afx: this assigns to a temporary; write to a variable, or to x(...)");
-    if constexpr (is_slice<X>) std::forward<X>(x) = apply(x);
+    static_assert(never<X>, "afx: this assigns to a temporary; write to a variable, or to x(...)");
   }
 }
 
