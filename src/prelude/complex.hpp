@@ -30,17 +30,41 @@ AFX_COMPLEX over_i(Complex<T> z) { return {z.im, -z.re}; }
 AFX_COMPLEX add(Complex<T> z, Complex<T> w) { return {z.re + w.re, z.im + w.im}; }
 AFX_COMPLEX subtract(Complex<T> z, Complex<T> w) { return {z.re - w.re, z.im - w.im}; }
 
+/// a * b + c * d, for a part of a complex product. A term can be up to sqrt(2) times the larger
+/// part, so it may overflow where the product does not.
+template <class T> AFX_INLINE T sum_of_products(T a, T b, T c, T d) {
+  const T sum = a * b + c * d;
+  return isfinite(sum) ? sum : 2 * (a / 2 * b + c / 2 * d);
+}
+
 AFX_COMPLEX multiply(Complex<T> z, Complex<T> w) {
-  return {z.re * w.re - z.im * w.im, z.re * w.im + z.im * w.re};
+  return {sum_of_products(z.re, w.re, -z.im, w.im), sum_of_products(z.re, w.im, z.im, w.re)};
 }
 
 AFX_COMPLEX square(Complex<T> z) { return multiply(z, z); }
 
-/// The exponent of the larger part.
-template <class T> AFX_INLINE T exponent(Complex<T> z) {
-  return exponent(maximum(abs(z.re), abs(z.im)));
-}
+template <class T> AFX_INLINE T larger_part(Complex<T> z) { return maximum(abs(z.re), abs(z.im)); }
+template <class T> AFX_INLINE T exponent(Complex<T> z) { return exponent(larger_part(z)); }
 AFX_COMPLEX scalbn(Complex<T> z, Complex<T> n) { return {scalbn(z.re, n.re), scalbn(z.im, n.re)}; }
+
+template <class T> AFX_INLINE T least_normal() {
+  return static_cast<T>(same<T, float> ? 0x1p-126 : 0x1p-1022);
+}
+
+/// A power of four that moves a number of this size away from both ends of the range, so that a few
+/// such numbers add up without overflow, and lose no digits as subnormals.
+template <class T> AFX_INLINE T safe_scale(T size) {
+  if (size > 1 / least_normal<T>()) return T{0.25};
+  return size < least_normal<T>() * T{0x1p30} ? T{0x1p60} : T{1};
+}
+
+/// (a + b * ratio) / divisor, where the ratio is w.im / w.re. If the ratio or its product
+/// underflows, the divisions come first (Baudin and Smith, 2012).
+template <class T> AFX_INLINE T quotient_part(T a, T b, Complex<T> w, T ratio, T divisor) {
+  if (abs(ratio) < least_normal<T>()) return a / divisor + b / divisor * w.im / w.re;
+  if (abs(b * ratio) < least_normal<T>()) return a / divisor + b / divisor * ratio;
+  return (a + b * ratio) / divisor;
+}
 
 /// Smith's method, which never squares the divisor.
 AFX_COMPLEX divide(Complex<T> z, Complex<T> w) {
@@ -49,12 +73,20 @@ AFX_COMPLEX divide(Complex<T> z, Complex<T> w) {
     z = over_i(z);
     w = over_i(w);
   }
+  if (w.im == 0) return {z.re / w.re, z.im / w.re};
+  const T scale = safe_scale(larger_part(z)) < 1 ? T{0.25} : safe_scale(abs(w.re));
+  z = scaled(z, scale);
+  w = scaled(w, scale);
   const T ratio = w.im / w.re;
-  const T scale = w.re + w.im * ratio;
-  return {(z.re + z.im * ratio) / scale, (z.im - z.re * ratio) / scale};
+  const T divisor = w.re + w.im * ratio;
+  return {quotient_part(z.re, z.im, w, ratio, divisor),
+          quotient_part(z.im, -z.re, w, ratio, divisor)};
 }
 
 AFX_COMPLEX sign(Complex<T> z) {
+  if (isinf(z.re) && isfinite(z.im)) return {sign(z.re), copysign(T{0}, z.im)};
+  if (isinf(z.im) && isfinite(z.re)) return {copysign(T{0}, z.re), sign(z.im)};
+  z = scaled(z, safe_scale(larger_part(z)));
   const T size = abs(z);
   return size == 0 ? z : Complex<T>{z.re / size, z.im / size};
 }
@@ -62,10 +94,9 @@ AFX_COMPLEX sign(Complex<T> z) {
 AFX_COMPLEX sqrt(Complex<T> z) {
   if (isinf(z.im)) return {abs(z.im), z.im};
   if (z.re == 0 && z.im == 0) return {0, z.im};
-  // Scaling by a power of four keeps the sum below from overflow and underflow.
-  const T root = maximum(abs(z.re), abs(z.im)) > 1 ? T{0.5} : T{0x1p20};
-  const Complex<T> w = scaled(z, root * root);
-  const T large = sqrt((abs(w.re) + abs(w)) / 2) / root;
+  const T scale = safe_scale(larger_part(z));
+  const Complex<T> w = scaled(z, scale);
+  const T large = sqrt((abs(w.re) + abs(w)) / 2) / sqrt(scale);
   const T small = abs(z.im) / (2 * large);
   return z.re >= 0 ? Complex<T>{large, copysign(small, z.im)}
                    : Complex<T>{small, copysign(large, z.im)};
@@ -76,53 +107,98 @@ template <class T> AFX_INLINE T times_or_zero(T x, T y) {
   return y == 0 ? copysign(T{1}, x) * y : x * y;
 }
 
+/// Up to here exp, sinh and cosh are finite, with room to spare.
+template <class T> AFX_INLINE T exp_limit() { return same<T, float> ? 80 : 700; }
+
+/// weight * e^x * z for a large x, where e^x alone may overflow.
+AFX_COMPLEX times_large_exp(Complex<T> z, T x, T weight) {
+  const T root = exp(x / 4);
+  for (int i = 0; i < 4; ++i) {
+    const T factor = i == 0 ? weight * root : root;
+    z = {factor * z.re, times_or_zero(factor, z.im)};
+  }
+  return z;
+}
+
 AFX_COMPLEX exp(Complex<T> z) {
+  if (z.re == lowest<T>() && !isfinite(z.im)) return {0, 0};
+  const Complex<T> turn{cos(z.im), sin(z.im)};
+  if (z.re > exp_limit<T>()) return times_large_exp(turn, z.re, T{1});
   const T size = exp(z.re);
-  return {size * cos(z.im), times_or_zero(size, sin(z.im))};
+  return {size * turn.re, times_or_zero(size, turn.im)};
 }
 
 AFX_COMPLEX expm1(Complex<T> z) {
-  return {expm1(z.re) * cos(z.im) - 2 * square(sin(z.im / 2)), times_or_zero(exp(z.re), sin(z.im))};
+  const Complex<T> power = exp(z);
+  if (abs(z.re) > 1) return {power.re - 1, power.im};
+  return {expm1(z.re) * cos(z.im) - 2 * square(sin(z.im / 2)), power.im};
 }
 
-AFX_COMPLEX log(Complex<T> z) {
-  const T large = maximum(abs(z.re), abs(z.im));
+template <class T> AFX_INLINE T ln2() { return static_cast<T>(0.6931471805599453); }
+
+/// log |z|.
+template <class T> AFX_INLINE T log_of_size(Complex<T> z) {
+  const T large = larger_part(z);
   const T small = minimum(abs(z.re), abs(z.im));
-  const bool near_circle = large > T{0.5} && large < 2;
-  return {near_circle ? log1p((large - 1) * (large + 1) + small * small) / 2 : log(abs(z)),
-          atan2(z.im, z.re)};
+  if (large > T{0.5} && large < 2) return log1p((large - 1) * (large + 1) + small * small) / 2;
+  const T scale = safe_scale(large);
+  return log(abs(scaled(z, scale))) - exponent(scale) * ln2<T>();
 }
+
+AFX_COMPLEX log(Complex<T> z) { return {log_of_size(z), atan2(z.im, z.re)}; }
 
 AFX_COMPLEX log1p(Complex<T> z) {
   if (!(abs(z) < T{0.5})) return log(Complex<T>{1 + z.re, z.im});
   return {log1p(z.re * (2 + z.re) + z.im * z.im) / 2, atan2(z.im, 1 + z.re)};
 }
 
-AFX_COMPLEX exp2(Complex<T> z) { return exp(scaled(z, static_cast<T>(0.6931471805599453))); }
+/// The whole part of the power is applied exactly.
+AFX_COMPLEX exp2(Complex<T> z) {
+  const T whole = isfinite(z.re) ? round(z.re) : T{0};
+  return scalbn(exp(scaled(Complex<T>{z.re - whole, z.im}, ln2<T>())), Complex<T>{whole, 0});
+}
+
 AFX_COMPLEX log2(Complex<T> z) { return scaled(log(z), static_cast<T>(1.4426950408889634)); }
 AFX_COMPLEX log10(Complex<T> z) { return scaled(log(z), static_cast<T>(0.4342944819032518)); }
 
+AFX_COMPLEX whole_power(Complex<T> z, u32 n) {
+  Complex<T> result{1, 0};
+  for (; n != 0; n >>= 1) {
+    if ((n & 1) != 0) result = multiply(result, z);
+    z = square(z);
+  }
+  return result;
+}
+
 AFX_COMPLEX pow(Complex<T> z, Complex<T> w) {
   if (w.im == 0 && abs(w.re) < 100 && w.re == trunc(w.re)) { // Small whole powers stay exact.
-    Complex<T> result{1, 0};
-    for (auto bits = static_cast<u32>(abs(w.re)); bits != 0; bits >>= 1) {
-      if ((bits & 1) != 0) result = multiply(result, z);
-      z = square(z);
-    }
-    return w.re < 0 ? divide(Complex<T>{1, 0}, result) : result;
+    const auto n = static_cast<u32>(abs(w.re));
+    const Complex<T> power = whole_power(z, n);
+    if (w.re >= 0) return power;
+    const bool is_normal = isfinite(power) && larger_part(power) >= least_normal<T>();
+    const Complex<T> inverse = divide(Complex<T>{1, 0}, is_normal ? power : z);
+    return is_normal || !isfinite(inverse) ? inverse : whole_power(inverse, n);
   }
   if (z.re == 0 && z.im == 0 && w.re > 0) return {0, 0};
   return exp(multiply(w, log(z)));
 }
 
 AFX_COMPLEX sinh(Complex<T> z) {
-  return {sinh(z.re) * cos(z.im), times_or_zero(cosh(z.re), sin(z.im))};
+  const Complex<T> turn{cos(z.im), sin(z.im)};
+  if (abs(z.re) > exp_limit<T>())
+    return times_large_exp(Complex<T>{sign(z.re) * turn.re, turn.im}, abs(z.re), T{0.5});
+  return {sinh(z.re) * turn.re, times_or_zero(cosh(z.re), turn.im)};
 }
+
 AFX_COMPLEX cosh(Complex<T> z) {
-  return {cosh(z.re) * cos(z.im), times_or_zero(sinh(z.re), sin(z.im))};
+  const Complex<T> turn{cos(z.im), sin(z.im)};
+  if (abs(z.re) > exp_limit<T>())
+    return times_large_exp(Complex<T>{turn.re, sign(z.re) * turn.im}, abs(z.re), T{0.5});
+  return {cosh(z.re) * turn.re, times_or_zero(sinh(z.re), turn.im)};
 }
 
 AFX_COMPLEX tanh(Complex<T> z) {
+  if (isinf(z.re) && !isfinite(z.im)) return {sign(z.re), 0};
   const T sine = sin(z.im);
   const T cosine = cos(z.im);
   if (abs(z.re) > 20) return {copysign(T{1}, z.re), 4 * sine * cosine * exp(-2 * abs(z.re))};
@@ -135,14 +211,19 @@ AFX_COMPLEX sin(Complex<T> z) { return over_i(sinh(times_i(z))); }
 AFX_COMPLEX cos(Complex<T> z) { return cosh(times_i(z)); }
 AFX_COMPLEX tan(Complex<T> z) { return over_i(tanh(times_i(z))); }
 
+/// Whether 1 is lost beside z * z, so that an inverse function equals its asymptote.
+template <class T> AFX_INLINE bool is_far(Complex<T> z) { return larger_part(z) > T{0x1p30}; }
+
 // The inverse functions follow Kahan (1987), through the square roots of 1 - z and 1 + z.
 AFX_COMPLEX asin(Complex<T> z) {
+  if (is_far(z)) return {atan2(z.re, abs(z.im)), copysign(log_of_size(z) + ln2<T>(), z.im)};
   const Complex<T> a = sqrt(Complex<T>{1 - z.re, -z.im});
   const Complex<T> b = sqrt(Complex<T>{1 + z.re, z.im});
   return {atan2(z.re, multiply(a, b).re), asinh(multiply(conj(a), b).im)};
 }
 
 AFX_COMPLEX acos(Complex<T> z) {
+  if (is_far(z)) return {atan2(abs(z.im), z.re), -copysign(log_of_size(z) + ln2<T>(), z.im)};
   const Complex<T> a = sqrt(Complex<T>{1 - z.re, -z.im});
   const Complex<T> b = sqrt(Complex<T>{1 + z.re, z.im});
   return {2 * atan2(a.re, b.re), asinh(multiply(conj(b), a).im)};
@@ -153,7 +234,18 @@ AFX_COMPLEX acosh(Complex<T> z) {
   return {abs(angle.im), copysign(angle.re, z.im)};
 }
 
-AFX_COMPLEX atanh(Complex<T> z) { return scaled(subtract(log1p(z), log1p(negative(z))), T{0.5}); }
+/// Half of log((1 + z) / (1 - z)). A difference of two logarithms would lose a small real part.
+AFX_COMPLEX atanh(Complex<T> z) {
+  if (is_far(z))
+    return {isinf(z) ? copysign(T{0}, z.re) : copysign(divide(Complex<T>{1, 0}, z).re, z.re),
+            copysign(static_cast<T>(1.5707963267948966), z.im)};
+  const T x = abs(z.re);
+  const T gap = square(1 - x) + square(z.im);
+  const T size =
+      gap < T{0x1p-60} ? (ln2<T>() - log(hypot(1 - x, z.im))) / 2 : log1p(4 * x / gap) / 4;
+  return {copysign(size, z.re), atan2(2 * z.im, (1 - x) * (1 + x) - square(z.im)) / 2};
+}
+
 AFX_COMPLEX asinh(Complex<T> z) { return over_i(asin(times_i(z))); }
 AFX_COMPLEX atan(Complex<T> z) { return over_i(atanh(times_i(z))); }
 
