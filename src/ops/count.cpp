@@ -1,9 +1,11 @@
 #include "graph/checks.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/inherit.hpp"
 #include "graph/transfer.hpp"
 #include "ops/gather.hpp"
 #include "ops/scan.hpp"
 #include "ops/scatter.hpp"
+#include "ops/steps.hpp"
 #include "support/number.hpp"
 
 #include <afx/ops/count.hpp>
@@ -21,7 +23,7 @@ namespace {
 
 Value true_positions(const Value& mask) {
   const int64_t size = mask->size();
-  if (size == 0) return zeros(DType::int64, 0, mask->device);
+  if (size == 0) return graph::inheriting(zeros(DType::int64, 0, mask->device), {mask});
   const Value flags = graph::reshape(mask, size);
   const Value ranks =
       running(ir::Reducer::sum, cast(flags, size <= INT32_MAX ? DType::int32 : DType::int64), 0);
@@ -88,22 +90,28 @@ std::pair<Value, Value> detail::even_histogram(const Value& x, std::int64_t bins
   require_valid("histogram", bins);
   auto [low, high] =
       range.is_given || x->size() == 0 ? std::pair(range.low, range.high) : extremes_of<double>(x);
-  if (!std::isfinite(high - low) || low > high)
+  if (!std::isfinite(low) || !std::isfinite(high) || low > high)
     fail<ValueError>("histogram: [{}, {}] is not a finite range", low, high);
   if (low == high) std::tie(low, high) = std::pair(low - 0.5, high + 0.5);
 
-  const auto rounded = [&](double edge) { return cast_number(edge, mean_type(x->type)).bits; };
-  if (const double width = (high - low) / static_cast<double>(bins);
-      rounded(low) == rounded(low + width) || rounded(high) == rounded(high - width))
+  const Steps steps = Steps::between(low, high, bins);
+  const auto rounded = [&](double edge) {
+    return number_as<double>(cast_number(edge, mean_type(x->type)));
+  };
+  if (std::isinf(rounded(low)) || std::isinf(rounded(high)))
+    fail<ValueError>("histogram: [{}, {}] is past the range of {}; write cast<double>(x)", low,
+                     high, text(mean_type(x->type)));
+  const auto is_lost_beside = [&](double edge, double width) {
+    return rounded(rounded(edge) + width) == rounded(edge);
+  };
+  if (is_lost_beside(low, steps.width()) || is_lost_beside(high, -steps.width()))
     fail<ValueError>("histogram: {} bins over [{}, {}] are too narrow for {}", bins, low, high,
                      text(mean_type(x->type)));
   Value edges = evenly_spaced(mean_type(x->type), low, high, bins + 1, true, x->device);
   graph::evaluate(edges);
   // Arithmetic finds the bin to within one, and the edges themselves settle it.
   const Value guess =
-      clip(cast((cast(x, DType::float64) - low) * (static_cast<double>(bins) / (high - low)),
-                DType::int64),
-           0, bins - 1);
+      clip(cast(steps.index_of(cast(x, DType::float64)), DType::int64), 0, bins - 1);
   const Value bin = guess - (x < gathered(edges, 0, guess)) +
                     (x >= gathered(narrowed(edges, 0, 1, bins), 0, guess));
   const Value is_inside = x <= graph::reshape(narrowed(edges, 0, bins, 1), {});

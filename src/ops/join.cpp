@@ -1,6 +1,7 @@
 // Each of these is a gather at computed indices, so it fuses with what comes before and after it.
 
 #include "graph/evaluate.hpp"
+#include "graph/inherit.hpp"
 #include "graph/overwrite.hpp"
 #include "graph/transfer.hpp"
 #include "ops/gather.hpp"
@@ -88,6 +89,19 @@ Value extended(Value x, int axis, int64_t before, int64_t extent, Pad how) {
   return gathered(std::move(x), axis, std::move(at));
 }
 
+/// Of pieces that are not empty.
+Value joined_along(std::span<const Value> pieces, int axis, const Shape& shape) {
+  if (pieces.size() == 1) return pieces[0];
+  if (pieces.size() <= most_fused_pieces) return chosen_among(pieces, axis, shape);
+  if (std::none_of(pieces.begin(), pieces.end(), [](const Value& x) { return x->is_split; }))
+    return copied_together(pieces, axis, shape);
+  // A split array cannot be written piece by piece.
+  const auto middle = pieces.begin() + std::ssize(pieces) / 2;
+  return detail::concatenated({detail::concatenated({pieces.begin(), middle}, axis),
+                               detail::concatenated({middle, pieces.end()}, axis)},
+                              axis);
+}
+
 struct Padding {
   Padding(const Shape& inner, const detail::Margins& margins) {
     if (margins.axes.size() != 1 && count_of(margins.axes) != inner.ndim())
@@ -126,17 +140,12 @@ Value detail::concatenated(std::vector<Value> pieces, Axis axis) {
   shape[along] = extent;
   require_valid("concatenate", shape);
 
+  Value nothing = ops::zeros(first->type, 0, first->device);
+  for (const Value& piece : pieces)
+    if (piece->size() == 0) nothing = graph::inheriting(std::move(nothing), {piece});
   std::erase_if(pieces, [](const Value& piece) { return piece->size() == 0; });
-  if (pieces.empty()) return ops::zeros(first->type, shape, first->device);
-  if (pieces.size() == 1) return pieces[0];
-  if (pieces.size() <= most_fused_pieces) return chosen_among(pieces, along, shape);
-  if (std::none_of(pieces.begin(), pieces.end(), [](const Value& x) { return x->is_split; }))
-    return copied_together(pieces, along, shape);
-  // A split array cannot be written piece by piece.
-  const auto middle = pieces.begin() + std::ssize(pieces) / 2;
-  return concatenated(
-      {concatenated({pieces.begin(), middle}, along), concatenated({middle, pieces.end()}, along)},
-      along);
+  if (pieces.empty()) return graph::reshape(std::move(nothing), shape);
+  return graph::inheriting(joined_along(pieces, along, shape), {nothing});
 }
 
 Value detail::stacked(std::vector<Value> pieces, Axis axis) {
@@ -176,7 +185,7 @@ Value detail::repeated(const Value& x, const Source& counts, Axis axis) {
     fail<ShapeError>("repeat: counts of shape {} do not match axis {} of shape {}",
                      text(counts.value->shape), along, text(x->shape));
   const Value each = broadcasted(as_int64(counts.value), length);
-  if (length == 0) return x;
+  if (length == 0) return graph::inheriting(x, {each});
   // A total in double cannot wrap.
   const std::array facts{fold_all(ir::Reducer::min, each),
                          fold_all(ir::Reducer::sum, ops::cast(each, DType::float64))};
@@ -200,7 +209,8 @@ Value detail::padded(Value x, const Margins& margins, const Number& value) {
   const Shape inner = x->shape;
   const Padding padding(inner, margins);
   const Number filler = convert(value, x->type);
-  if (x->size() == 0) return graph::constant(filler, padding.shape, x->device);
+  if (x->size() == 0)
+    return graph::inheriting(graph::constant(filler, padding.shape, x->device), {x});
 
   Value is_inside = graph::constant(true, {}, x->device);
   for (int axis = 0; axis < inner.ndim(); ++axis) {

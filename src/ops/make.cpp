@@ -1,5 +1,6 @@
 #include "graph/transfer.hpp"
 #include "ops/compose.hpp"
+#include "ops/steps.hpp"
 #include "support/number.hpp"
 
 #include <afx/ops/make.hpp>
@@ -30,22 +31,33 @@ Value identity(DType type, std::int64_t rows, std::int64_t columns, Device devic
 
 Value progression(DType type, const Number& start, const Number& stop, const Number& step) {
   const bool is_exact = !is_inexact(start.type) && !is_inexact(stop.type) && !is_inexact(step.type);
-  const auto widened = [&](const Number& number) -> long double { // It holds any int64.
-    return is_exact ? static_cast<long double>(number_as<int64_t>(convert(number, DType::int64)))
-                    : number_as<double>(number);
+  const auto widened = [&](const Number& number) -> long double { // It holds any 64-bit integer.
+    if (!is_exact) return number_as<double>(number);
+    if (is_unsigned(number.type)) return number_as<std::uint64_t>(number);
+    return number_as<int64_t>(number);
   };
   const long double steps = (widened(stop) - widened(start)) / widened(step);
   if (!std::isfinite(steps))
     fail<ValueError>("arange: {} to {} in steps of {} has no length", widened(start), widened(stop),
                      widened(step));
-  const long double count = std::ceil(is_exact ? steps : static_cast<double>(steps));
-  const Shape shape(static_cast<int64_t>(std::clamp(count, 0.0L, 0x1p62L)));
+  const long double count = std::max<long double>(
+      std::ceil(is_exact ? steps : static_cast<double>(steps)), steps > 0 ? 1 : 0);
+  const Shape shape(static_cast<int64_t>(std::min(count, 0x1p62L)));
   require_valid("arange", shape);
 
-  const Value index =
-      graph::cast(graph::iota(shape, default_device()), is_exact ? DType::int64 : DType::float64);
-  return graph::sealed(
-      graph::cast(apply(Op::add, {apply(Op::multiply, {index, step}), start}), type));
+  const Value index = graph::iota(shape, default_device());
+  if (!is_exact) {
+    const auto floats = ops::Steps::of_width(number_as<double>(start), number_as<double>(stop),
+                                             number_as<double>(step));
+    return graph::sealed(graph::cast(floats.at(index), type));
+  }
+  // The product may wrap, and the sum then wraps back.
+  const DType wide =
+      std::max(widened(start), widened(stop) - 1) > INT64_MAX ? DType::uint64 : DType::int64;
+  if (wide == DType::uint64 && std::min(widened(start), widened(stop) + 1) < 0)
+    fail<ValueError>("arange: no integer type holds {} to {}", widened(start), widened(stop));
+  const Value distance = apply(Op::multiply, {graph::cast(index, wide), cast_number(step, wide)});
+  return graph::sealed(graph::cast(apply(Op::add, {distance, cast_number(start, wide)}), type));
 }
 
 Value evenly_spaced(DType type, double start, double stop, std::int64_t count, bool endpoint,
@@ -54,9 +66,7 @@ Value evenly_spaced(DType type, double start, double stop, std::int64_t count, b
   require_valid("linspace", count);
   const int64_t intervals = std::max<int64_t>(endpoint ? count - 1 : count, 1);
   const Value index = graph::iota(count, device);
-  const Value between =
-      apply(Op::add,
-            {apply(Op::multiply, {index, (stop - start) / static_cast<double>(intervals)}), start});
+  const Value between = ops::Steps::between(start, stop, intervals).at(index);
   Value values = apply(Op::where, {apply(Op::equal, {index, intervals}), stop, between});
   if (category(type) == Category::integer) values = apply(Op::floor, {values});
   return graph::sealed(graph::cast(std::move(values), type));

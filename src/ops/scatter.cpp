@@ -4,6 +4,7 @@
 
 #include "graph/backlog.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/inherit.hpp"
 #include "graph/transfer.hpp"
 #include "ops/gather.hpp"
 
@@ -23,6 +24,8 @@ namespace {
 /// Where many values meet at few places, each place has several counters, so that they do not
 /// queue.
 Value combined(ir::Scatter how, int64_t places, const Value& offsets, const Value& values) {
+  if (offsets->size() == 0)
+    return graph::inheriting(zeros(DType::int64, places, offsets->device), {offsets, values});
   const int64_t room = std::min(offsets->size() / 16, 64 * kibibyte) / std::max<int64_t>(places, 1);
   const auto copies = static_cast<int64_t>(
       std::bit_floor(static_cast<std::uint64_t>(std::clamp<int64_t>(room, 1, 1024))));
@@ -50,14 +53,81 @@ Value power_with_exponent(const Value& biased) {
   return graph::bit_cast(biased << 52, DType::float64);
 }
 
+/// A total for each place, in units of the power of two of its greatest term.
+struct ScaledTotals {
+  Value total;
+  Value greatest; ///< A magnitude_key().
+
+  Value value(double factor = 1) const {
+    const Value special = where(greatest == infinity_bits, infinity,
+                                where((greatest == infinity_bits + 1) & (total == 0), -infinity,
+                                      std::numeric_limits<double>::quiet_NaN()));
+    const Value finite = total * factor * power_with_exponent(exponent_of(greatest));
+    return where(greatest == 0, -0.0, where(greatest < infinity_bits, finite, special));
+  }
+
+  /// A total that overflows may be brought back by what it is added to.
+  Value added_to(const Value& x) const {
+    const auto shaped = [&](double factor) { return graph::reshape(value(factor), x->shape); };
+    const Value sum = x + shaped(1);
+    return where(isfinite(sum), sum, (x * 0.5 + shaped(0.5)) * 2);
+  }
+};
+
+// Each value is scaled by the greatest at its place, and cut into integer digits, short enough that
+// their sums cannot overflow. There are digits enough that all that is cut off is below one
+// rounding.
+ScaledTotals scaled_totals(int64_t places, const Value& offsets, const Value& values, int64_t most,
+                           DType precision) {
+  if (offsets->shape.ndim() == Shape::max_ndim) // The digits need an axis.
+    return scaled_totals(places, graph::reshape(offsets, offsets->size()),
+                         graph::reshape(broadcasted(values, offsets->shape), offsets->size()), most,
+                         precision);
+  const auto headroom = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(most)));
+  const int width = 62 - headroom;
+  const int64_t digits = ceil_div((precision == DType::float64 ? 53 : 24) + headroom + 4, width);
+
+  const Value greatest = combined(ir::Scatter::max, places, offsets, magnitude_key(values));
+  // The digits lie along a first axis, so that one kernel adds them all, and stores nothing.
+  const Shape shape = joined(digits, offsets->shape);
+  const Value digit = positions(shape, 0, values->device);
+  const Value at = broadcasted(offsets, shape);
+  const Value x = broadcasted(values, shape);
+  const Value key = gathered(greatest, 0, at);
+  // Beside an infinity or NaN, all that matters is whether a positive infinity is there.
+  Value rest = where(key < infinity_bits,
+                     x * power_with_exponent(2046 - exponent_of(key)) * std::ldexp(1.0, width - 2),
+                     x == infinity);
+  for (int earlier = 0; earlier + 1 < digits; ++earlier)
+    rest = where(digit > earlier, (rest - apply(Op::round, {rest})) * std::ldexp(1.0, width), rest);
+  const Value sums = integer_totals(digits * places, at + digit * places,
+                                    cast(apply(Op::round, {rest}), DType::int64));
+  Value total;
+  for (int i = 0; i < digits; ++i) {
+    const Value part = cast(narrowed(sums, 0, i * places, places), DType::float64) *
+                       std::ldexp(1.0, 2 - (i + 1) * width);
+    total = i == 0 ? part : total + part;
+  }
+  return {std::move(total), greatest};
+}
+
 Value offsets_of(const Value& x, int axis, const Value& indices) {
   return gathered(graph::iota(x->shape, x->device), axis, indices);
 }
 
 Value with_totals(const Value& x, int axis, const Value& indices, const Value& terms) {
-  const Value totals = graph::reshape(
-      totals_at(x->size(), offsets_of(x, axis, indices), terms, indices->size()), x->shape);
-  return cast(cast(x, totals->type) + totals, x->type);
+  const Value offsets = offsets_of(x, axis, indices);
+  if (real_type(x->type) != DType::float64) { // The totals have a wider range than x.
+    const Value totals =
+        graph::reshape(totals_at(x->size(), offsets, terms, indices->size()), x->shape);
+    return cast(cast(x, totals->type) + totals, x->type);
+  }
+  const auto sums_of = [&](Op part) {
+    return scaled_totals(x->size(), offsets, apply(part, {terms}), indices->size(), DType::float64)
+        .added_to(apply(part, {x}));
+  };
+  if (!is_complex(x->type)) return sums_of(Op::real);
+  return apply(Op::join_parts, {cast(sums_of(Op::real), x->type), sums_of(Op::imag)});
 }
 
 } // namespace
@@ -91,46 +161,9 @@ Value ops::integer_totals(int64_t places, const Value& offsets, const Value& val
   return combined(ir::Scatter::add, places, offsets, values);
 }
 
-// Each value is scaled by the greatest at its place, and cut into integer digits, short enough that
-// their sums cannot overflow. There are digits enough that all that is cut off is below one
-// rounding.
 Value ops::real_totals(int64_t places, const Value& offsets, const Value& values, int64_t most,
                        DType precision) {
-  if (offsets->shape.ndim() == Shape::max_ndim) // The digits need an axis.
-    return real_totals(places, graph::reshape(offsets, offsets->size()),
-                       graph::reshape(broadcasted(values, offsets->shape), offsets->size()), most,
-                       precision);
-  const auto headroom = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(most)));
-  const int width = 62 - headroom;
-  const int64_t digits = ceil_div((precision == DType::float64 ? 53 : 24) + headroom + 4, width);
-
-  const Value greatest = combined(ir::Scatter::max, places, offsets, magnitude_key(values));
-  // The digits lie along a first axis, so that one kernel adds them all, and stores nothing.
-  const Shape shape = joined(digits, offsets->shape);
-  const Value digit = positions(shape, 0, values->device);
-  const Value at = broadcasted(offsets, shape);
-  const Value x = broadcasted(values, shape);
-  const Value key = gathered(greatest, 0, at);
-  // Beside an infinity or NaN, all that matters is whether a positive infinity is there.
-  Value rest = where(key < infinity_bits,
-                     x * power_with_exponent(2046 - exponent_of(key)) * std::ldexp(1.0, width - 2),
-                     x == infinity);
-  for (int earlier = 0; earlier + 1 < digits; ++earlier)
-    rest = where(digit > earlier, (rest - apply(Op::round, {rest})) * std::ldexp(1.0, width), rest);
-  const Value sums = integer_totals(digits * places, at + digit * places,
-                                    cast(apply(Op::round, {rest}), DType::int64));
-  Value total;
-  for (int i = 0; i < digits; ++i) {
-    const Value part = cast(narrowed(sums, 0, i * places, places), DType::float64) *
-                       std::ldexp(1.0, 2 - (i + 1) * width);
-    total = i == 0 ? part : total + part;
-  }
-  const Value special = where(greatest == infinity_bits, infinity,
-                              where((greatest == infinity_bits + 1) & (total == 0), -infinity,
-                                    std::numeric_limits<double>::quiet_NaN()));
-  return where(
-      greatest == 0, -0.0,
-      where(greatest < infinity_bits, total * power_with_exponent(exponent_of(greatest)), special));
+  return scaled_totals(places, offsets, values, most, precision).value();
 }
 
 Value ops::totals_at(int64_t places, const Value& offsets, const Value& values, int64_t most) {
@@ -149,7 +182,7 @@ Value detail::added_at(const Value& x, const Value& indices, const Source& value
   Value offsets = offsets_of(x, along, places);
   const Value terms = fitted("scatter_add", as_array(values, x->type, x->device), offsets->shape);
   graph::require_same_device("scatter_add", x->device, terms->device);
-  if (offsets->size() == 0) return x;
+  if (offsets->size() == 0) return graph::inheriting(x, {places, terms});
   if (8 * places->size() > x->shape[along] || places->is_split || terms->is_split)
     return graph::sealed(with_totals(x, along, places, terms));
 

@@ -1,5 +1,6 @@
 // The back ends sort only unsigned keys. Everything else about order is composed here.
 
+#include "graph/inherit.hpp"
 #include "ops/gather.hpp"
 #include "support/number.hpp"
 
@@ -132,6 +133,7 @@ Value detail::insertion_points(const Value& list, const Source& values, Side sid
   graph::require_same_device("searchsorted", list->device, sought->device);
 
   Value place = zeros(DType::int64, sought->shape, list->device);
+  if (list->size() == 0) return graph::inheriting(std::move(place), {list, sought});
   for (int64_t left = list->size(); left > 0;) {
     const int64_t step = std::max<int64_t>(left / 2, 1);
     const Value probe = gathered(narrowed(list, 0, step - 1, list->size() - step + 1), 0, place);
@@ -162,7 +164,8 @@ std::vector<Value> detail::quantiles(const char* name, Value x, std::span<const 
   const DType type = mean_type(x->type);
   if (axes.count == 0)
     return {fractions.size(),
-            graph::constant(cast_number(not_a_number, type), axes.shape, x->device)};
+            graph::inheriting(
+                graph::constant(cast_number(not_a_number, type), axes.shape, x->device), {x})};
 
   const Keys keys(x->type);
   const Value in_order = sorted_keys(name, keys.of(lines_of(std::move(x), axes)));
@@ -178,7 +181,9 @@ std::vector<Value> detail::quantiles(const char* name, Value x, std::span<const 
     const double share = rank - std::floor(rank);
     const Value low = ranked(std::floor(rank));
     const Value high = ranked(std::ceil(rank));
-    const Value between = where(low == high, low, low * (1 - share) + high * share);
+    // Rounding could take the sum past either end, and so past the greatest double.
+    const Value between =
+        where(low == high, low, minimum(maximum(low * (1 - share) + high * share, low), high));
     results.push_back(graph::sealed(cast(where(isnan(ranked(last)), not_a_number, between), type)));
   }
   return results;
