@@ -63,6 +63,7 @@ Instruction keeping_numbers(Instruction instruction, std::span<const Operand> op
     const Number& number = operands[i].number;
     const Handle* other = handle_of(operands[operands.size() - 1 - i]);
     if (is_test && is_long_integer(number, other->type())) return {instruction.op, other->type()};
+    if (is_ordinary(number, instruction.type)) continue;
     // A subnormal element must still equal the number that it was made from.
     const Fit least = is_test ? Fit::subnormal : Fit::normal;
     for (const DType wider : {DType::float32, DType::float64})

@@ -140,10 +140,13 @@ Value detail::concatenated(std::vector<Value> pieces, Axis axis) {
   shape[along] = extent;
   require_valid("concatenate", shape);
 
-  Value nothing = ops::zeros(first->type, 0, first->device);
+  const auto is_empty = [](const Value& piece) { return piece->size() == 0; };
+  if (std::none_of(pieces.begin(), pieces.end(), is_empty))
+    return joined_along(pieces, along, shape);
+  Value nothing = ops::zeros(first->type, 0, first->device); // It carries the deferred errors.
   for (const Value& piece : pieces)
-    if (piece->size() == 0) nothing = graph::inheriting(std::move(nothing), {piece});
-  std::erase_if(pieces, [](const Value& piece) { return piece->size() == 0; });
+    if (is_empty(piece)) nothing = graph::inheriting(std::move(nothing), {piece});
+  std::erase_if(pieces, is_empty);
   if (pieces.empty()) return graph::reshape(std::move(nothing), shape);
   return graph::inheriting(joined_along(pieces, along, shape), {nothing});
 }

@@ -25,20 +25,32 @@ AFX_COMPLEX conj(Complex<T> z) { return {z.re, -z.im}; }
 AFX_COMPLEX negative(Complex<T> z) { return {-z.re, -z.im}; }
 AFX_COMPLEX round(Complex<T> z) { return {round(z.re), round(z.im)}; }
 AFX_COMPLEX scaled(Complex<T> z, T factor) { return {z.re * factor, z.im * factor}; }
+AFX_COMPLEX over(Complex<T> z, T divisor) { return {z.re / divisor, z.im / divisor}; }
 AFX_COMPLEX times_i(Complex<T> z) { return {-z.im, z.re}; }
 AFX_COMPLEX over_i(Complex<T> z) { return {z.im, -z.re}; }
 AFX_COMPLEX add(Complex<T> z, Complex<T> w) { return {z.re + w.re, z.im + w.im}; }
 AFX_COMPLEX subtract(Complex<T> z, Complex<T> w) { return {z.re - w.re, z.im - w.im}; }
 
-/// a * b + c * d, for a part of a complex product. A term can be up to sqrt(2) times the larger
-/// part, so it may overflow where the product does not.
-template <class T> AFX_INLINE T sum_of_products(T a, T b, T c, T d) {
-  const T sum = a * b + c * d;
-  return isfinite(sum) ? sum : 2 * (a / 2 * b + c / 2 * d);
+/// -x, in a form that the compiler does not see through. GCC 12 fuses a subtraction of products
+/// that lies beside an addition of them, even under -ffp-contract=off.
+template <class T> AFX_INLINE T opaque_negative(T x) {
+  using Bits = decltype(wrapping(x));
+  return bit_cast<T>(bit_cast<Bits>(x) ^ bit_cast<Bits>(T{-0.0}));
 }
 
+AFX_COMPLEX plain_product(Complex<T> z, Complex<T> w) {
+  return {z.re * w.re + opaque_negative(z.im) * w.im, z.re * w.im + z.im * w.re};
+}
+
+/// Each part of z that is finite, and otherwise that of w.
+AFX_COMPLEX finite_or(Complex<T> z, Complex<T> w) {
+  return {isfinite(z.re) ? z.re : w.re, isfinite(z.im) ? z.im : w.im};
+}
+
+/// A term can be up to sqrt(2) times the larger part of the product, so it may overflow where the
+/// product does not. Then the product with half of z is doubled.
 AFX_COMPLEX multiply(Complex<T> z, Complex<T> w) {
-  return {sum_of_products(z.re, w.re, -z.im, w.im), sum_of_products(z.re, w.im, z.im, w.re)};
+  return finite_or(plain_product(z, w), scaled(plain_product(scaled(z, T{0.5}), w), T{2}));
 }
 
 AFX_COMPLEX square(Complex<T> z) { return multiply(z, z); }
@@ -68,13 +80,12 @@ template <class T> AFX_INLINE T quotient_part(T a, T b, Complex<T> w, T ratio, T
 
 /// Smith's method, which never squares the divisor.
 AFX_COMPLEX divide(Complex<T> z, Complex<T> w) {
-  if (w.re == 0 && w.im == 0) return {z.re / abs(w.re), z.im / abs(w.re)};
   if (abs(w.re) < abs(w.im)) {
     z = over_i(z);
     w = over_i(w);
   }
-  if (w.im == 0) return {z.re / w.re, z.im / w.re};
-  const T scale = safe_scale(larger_part(z)) < 1 ? T{0.25} : safe_scale(abs(w.re));
+  if (w.im == 0) return over(z, w.re == 0 ? T{0} : w.re);
+  const T scale = safe_scale(abs(z.re) + abs(z.im)) < 1 ? T{0.25} : safe_scale(abs(w.re));
   z = scaled(z, scale);
   w = scaled(w, scale);
   const T ratio = w.im / w.re;
@@ -88,7 +99,7 @@ AFX_COMPLEX sign(Complex<T> z) {
   if (isinf(z.im) && isfinite(z.re)) return {copysign(T{0}, z.re), sign(z.im)};
   z = scaled(z, safe_scale(larger_part(z)));
   const T size = abs(z);
-  return size == 0 ? z : Complex<T>{z.re / size, z.im / size};
+  return size == 0 ? z : over(z, size);
 }
 
 AFX_COMPLEX sqrt(Complex<T> z) {
@@ -236,9 +247,11 @@ AFX_COMPLEX acosh(Complex<T> z) {
 
 /// Half of log((1 + z) / (1 - z)). A difference of two logarithms would lose a small real part.
 AFX_COMPLEX atanh(Complex<T> z) {
-  if (is_far(z))
-    return {isinf(z) ? copysign(T{0}, z.re) : copysign(divide(Complex<T>{1, 0}, z).re, z.re),
-            copysign(static_cast<T>(1.5707963267948966), z.im)};
+  if (is_far(z)) {
+    const Complex<T> inverse = isinf(z) ? Complex<T>{0, 0} : divide(Complex<T>{1, 0}, z);
+    return {copysign(inverse.re, z.re),
+            copysign(static_cast<T>(1.5707963267948966), z.im) + inverse.im};
+  }
   const T x = abs(z.re);
   const T gap = square(1 - x) + square(z.im);
   const T size =

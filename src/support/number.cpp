@@ -27,11 +27,8 @@ Number cast_number(const Number& number, DType type) {
 
 Fit fit_of(const Number& number, DType type) {
   const DType real = real_type(type);
-  if (real == DType::float64) return Fit::normal;
   const double least_normal = real == DType::float16 ? 0x1p-14 : 0x1p-126;
   const auto fit = [&](double part) {
-    if (part == 0 || (std::abs(part) >= least_normal && std::abs(part) <= 0x1p15))
-      return Fit::normal;
     const auto stored = number_as<double>(cast_number(part, real));
     if (stored == part) return Fit::normal;
     if (stored == 0 || std::isinf(stored)) return Fit::lost;

@@ -5,6 +5,8 @@
 #include "prelude/cast.hpp"
 #include "support/vocabulary.hpp"
 
+#include <bit>
+#include <cmath>
 #include <cstring>
 
 namespace afx {
@@ -37,6 +39,15 @@ Number number_at(const void* element, DType type);
 
 /// As the `cast` operation does it: unlike convert(), this never fails.
 Number cast_number(const Number& number, DType type);
+
+/// A quick test that most numbers pass: whether one is surely `Fit::normal` in a floating type.
+inline bool is_ordinary(const Number& number, DType type) {
+  if (number.type != DType::float64)
+    return number.type == type || (!is_inexact(number.type) && type != DType::float16);
+  const double size = std::abs(std::bit_cast<double>(number.bits[0]));
+  return size == 0 || (type == DType::float16 ? size >= 0x1p-14 && size <= 0x1p15
+                                              : size >= 0x1p-126 && size <= 0x1p127);
+}
 
 /// What becomes of a number in a floating type, from worst to best. `lost` is an overflow to
 /// infinity or an underflow to zero, and `normal` at most an ordinary rounding.

@@ -107,6 +107,14 @@ TEMPLATE_TEST_CASE("complex products and quotients keep the whole range", "[lang
       [&](std::size_t i) { return printed(inputs.first[i]) + ", " + printed(inputs.second[i]); });
 }
 
+TEMPLATE_TEST_CASE("a complex product rounds each of its terms", "[language][range]", c64, c128) {
+  const Array<TestType> z = sample<TestType>({67}) / 3;
+  eval(z);
+  const Array<TestType> mirrored = from_host(conj(z).to_vector());
+  const std::vector<TestType> squares = (z * mirrored).to_vector();
+  CHECK(std::all_of(squares.begin(), squares.end(), [](TestType v) { return v.imag() == 0; }));
+}
+
 TEST_CASE("a complex quotient keeps a part that is far smaller than the other",
           "[language][range]") {
   const Array<c128> z{c128(0x1p1023, 0x1p-1023), c128(0x1p1020, 0x1p-844), c128(0x1p900, 0x1p-900)};

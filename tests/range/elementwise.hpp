@@ -35,34 +35,17 @@ template <class T> std::vector<T> landmarks() {
   const Long normal = least / format.epsilon();
   const Long reach = std::log(greatest);
   std::vector<T> values;
-  for (const Long size : {0.0L,
-                          least,
-                          3 * least,
-                          100 * least,
-                          0.7L * normal,
-                          1.3L * normal,
-                          std::sqrt(least),
-                          std::sqrt(normal),
-                          format.epsilon(),
-                          0.01L,
-                          0.4L,
-                          0.75L,
-                          1.0L,
-                          1 + format.epsilon(),
-                          1.5L,
-                          2.5L,
-                          9.0L,
-                          reach - 1,
-                          reach + 0.3L,
-                          reach + 12,
-                          -std::log(least) - 2,
-                          1.9L * reach,
-                          1 / format.epsilon(),
-                          0.45L * std::sqrt(greatest),
-                          1.05L * std::sqrt(greatest),
-                          greatest / 5,
-                          0.8L * greatest,
-                          greatest})
+  // clang-format off
+  const std::array sizes{
+      0.0L, least, 3 * least, 100 * least, 0.7L * normal, 1.3L * normal,
+      std::sqrt(least), std::sqrt(normal), format.epsilon(),
+      0.01L, 0.4L, 0.75L, 1.0L, 1 + format.epsilon(), 1.5L, 2.5L, 9.0L,
+      reach - 1, reach + 0.3L, reach + 12, -std::log(least) - 2, 1.9L * reach,
+      1 / format.epsilon(), std::min(2e9L, greatest),
+      0.45L * std::sqrt(greatest), 1.05L * std::sqrt(greatest),
+      greatest / 5, 0.8L * greatest, greatest};
+  // clang-format on
+  for (const Long size : sizes)
     for (const Long sign : {1, -1})
       values.push_back(static_cast<T>(static_cast<double>(sign * size)));
   return values;

@@ -88,10 +88,18 @@ template <ArrayLike X> auto sigmoid(X&& x) {
   constexpr detail::DType type = detail::inexact_type(detail::type_of<X>);
   using Wide = detail::TypeOf<detail::promote(type, detail::DType::float32)>;
   const auto wide = afx::cast<Wide>(std::forward<X>(x));
-  const auto is_negative = [&] { return afx::less(afx::real(wide), 0); };
-  const auto small = afx::exp(afx::where(is_negative(), wide, afx::negative(wide)));
-  return detail::expression<detail::Op::cast, type, detail::kind_of<X>>(
-      afx::divide(afx::where(is_negative(), small, 1), afx::add(1, small)));
+  const auto quotient = [&](auto&& numerator, const auto& small) {
+    return detail::expression<detail::Op::cast, type, detail::kind_of<X>>(
+        afx::divide(std::forward<decltype(numerator)>(numerator), afx::add(1, small)));
+  };
+  if constexpr (detail::is_complex(type)) {
+    const auto is_negative = afx::less(afx::real(wide), 0);
+    const auto small = afx::exp(afx::where(is_negative, wide, afx::negative(wide)));
+    return quotient(afx::where(is_negative, small, 1), small);
+  } else { // The same without a mask, which vectorises poorly.
+    const auto small = afx::exp(afx::negative(afx::abs(wide)));
+    return quotient(afx::maximum(small, afx::copysign(1, wide)), small);
+  }
 }
 
 } // namespace afx
