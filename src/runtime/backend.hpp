@@ -111,14 +111,18 @@ public:
                      Workspace& workspace) = 0;
 };
 
-/// Launches, products and copies that can be started together, at less cost than one by one.
-class Recording {
+/// A chain of kernel launches that start together, at less cost than one by one.
+class KernelGraph {
 public:
-  virtual ~Recording() = default;
-  /// Keeps what `issue` issues, instead of running it, in place of what it kept before. That is
-  /// cheap if only the arguments differ, and leaves earlier plays alone. False if it cannot.
-  virtual bool record(const std::function<void()>& issue) = 0;
-  virtual void play() = 0;
+  virtual ~KernelGraph() = default;
+  /// Appends a launch. The module must outlive the graph's last launch.
+  virtual void add(const Module& module, const ir::Launch& launch,
+                   std::span<std::uint64_t> words) = 0;
+  /// Ends the adding.
+  virtual void instantiate() = 0;
+  /// Gives the kernel at this position new arguments. Earlier launches are not affected.
+  virtual void update(int position, std::span<std::uint64_t> words) = 0;
+  virtual void launch() = 0;
 };
 
 class Backend {
@@ -152,7 +156,7 @@ public:
   virtual std::shared_ptr<Module> interpret(const ir::Kernel& /*kernel*/) { return nullptr; }
 
   /// An empty one, if the target replays.
-  virtual std::unique_ptr<Recording> make_recording() { return nullptr; }
+  virtual std::unique_ptr<KernelGraph> make_graph() { return nullptr; }
 
   /// ir::Routine::sort.
   virtual void sort(const ir::Solver& call, void* keys, std::int32_t* origins,

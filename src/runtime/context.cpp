@@ -45,11 +45,9 @@ Device best_device(int turn = 0) {
 
 } // namespace
 
-std::span<std::byte> runtime::Context::ready_library() {
+void runtime::Context::ready_library() {
   Library& library = backend->library();
-  const std::span<std::byte> workspace = memory.standing_workspace(library.workspace_bytes());
-  library.use_workspace(workspace);
-  return workspace;
+  library.use_workspace(memory.standing_workspace(library.workspace_bytes()));
 }
 
 void runtime::Context::finish() {

@@ -127,6 +127,7 @@ bool load_kernels(Plan& plan, Backend& backend) {
     if (compiler != nullptr) queue.push_back(&job);
   }
   if (!queue.empty()) build_in_parallel(queue, *compiler);
+  if (plan.is_loaded) return false; // By another thread meanwhile. Its graphs need its modules.
 
   for (auto& [key, job] : jobs) {
     const auto& module = memory.insert(key, module_of(job, backend));

@@ -187,7 +187,7 @@ struct Plan {
   Caution caution;
   bool is_loaded = false;
   std::string warmed; ///< The architecture for which its trace was last compiled too.
-  /// Of each stretch of steps that can be recorded, by its first step.
+  /// Of each run of consecutive kernels, by its first step.
   std::map<int, Replays> replays;
 };
 

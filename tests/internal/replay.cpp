@@ -1,66 +1,48 @@
-#include "runtime/run/replay.hpp"
-
-#include "support/testing.hpp"
+#include "support/simulation.hpp"
 
 namespace afx::test {
 namespace {
 
-/// A device on which issuing a number makes it the output, unless it is being recorded.
-struct Stage {
-  struct Tape : runtime::Recording {
-    explicit Tape(Stage& owner) : stage(owner) {}
-
-    bool record(const std::function<void()>& issue) override {
-      ++stage.recordings;
-      if (stage.refuses) return false;
-      stage.sink = &kept;
-      issue();
-      stage.sink = &stage.output;
-      return true;
-    }
-    void play() override { stage.output = kept; }
-
-    Stage& stage;
-    std::uint64_t kept = 0;
-  };
-
-  /// Runs 40 steps with the argument `step % period`.
-  void run(std::uint64_t period) {
-    for (std::uint64_t step = 0; step < 40; ++step) {
-      const std::array arguments{std::uint64_t{7}, step % period};
-      replays.run(
-          arguments, [&] { *sink = arguments[1]; },
-          [&] {
-            ++tapes;
-            return std::make_unique<Tape>(*this);
-          });
-      CHECK(output == step % period);
-    }
-  }
-
-  runtime::Replays replays;
-  std::uint64_t output = 0;
-  std::uint64_t* sink = &output;
-  int tapes = 0;
-  int recordings = 0;
-  bool refuses = false;
-};
-
-TEST_CASE("a hot plan is recorded once for each of a few sets of arguments", "[internal]") {
-  Stage stage;
-  CHECK(cost_of([&] { stage.run(2); }).graph_launches == 37);
-  CHECK(stage.recordings == 2);
-  stage.run(4);
-  CHECK(stage.recordings == 4);
-  stage.run(40);
-  CHECK((stage.recordings == 40 && stage.tapes == 4));
+/// Forty runs of a plan of two kernels, the second of which takes the number `step % period`.
+Stats cost_of_runs(const Array<double>& x, int period) {
+  return cost_of([&] {
+    for (int step = 0; step < 40; ++step)
+      CHECK(max(x(slice(0, 3)) * sum(x) + step % period).item() == 2 * 4950 + step % period);
+  });
 }
 
-TEST_CASE("a plan that cannot be recorded runs step by step", "[internal]") {
-  Stage stage;
-  stage.refuses = true;
-  CHECK(cost_of([&] { stage.run(3); }).graph_launches == 0);
-  CHECK(stage.recordings == 1);
+TEST_CASE("a hot plan has a graph for each of a few sets of arguments", "[internal]") {
+  const SmallDevice device(mebibyte);
+  const Array<double> x = counting({100});
+  const Stats first = cost_of_runs(x, 1);
+  REQUIRE(first.kernel_launches == 80);
+  CHECK(first.graph_launches == 37);
+  CHECK(first.graph_captures == 1);
+  CHECK(cost_of_runs(x, 4).graph_captures == 3);
+  CHECK(device.updated_kernels() == 0);
+
+  // Only the kernel that takes the number is updated.
+  CHECK(cost_of_runs(x, 40).graph_captures == 36);
+  CHECK(device.updated_kernels() == 36);
+}
+
+TEST_CASE("library calls run between the graphs of a plan", "[internal]") {
+  const SmallDevice device(mebibyte);
+  const Matrix<double> a = from_host(std::vector<double>(144, 1), {12, 12});
+  const Stats cost = cost_of([&] {
+    for (int step = 0; step < 20; ++step) {
+      const Matrix<double> b = abs(a + step);
+      CHECK(max(b * a).item() == 12 * (step + 1));
+    }
+  });
+  CHECK(device.products() == 20);
+  CHECK(cost.graph_launches == 2 * 17);
+}
+
+TEST_CASE("a plan whose graph cannot be made runs step by step", "[internal]") {
+  SmallDevice device(mebibyte);
+  device.refuse_graphs();
+  CHECK(cost_of_runs(counting({100}), 3).graph_launches == 0);
 }
 
 } // namespace

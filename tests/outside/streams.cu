@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <iostream>
 #include <thread>
 
@@ -93,6 +94,61 @@ void contexts() {
   require(left == nullptr, "a thread without a context keeps none");
 }
 
+/// New plans become graphs, and graphs get new arguments, around products.
+bool loop_is_right(int size) {
+  const Matrix<float> identity = eye<float>(size);
+  Matrix<float> x = zeros<float>({size, size});
+  eval(identity, x);
+  for (int step = 1; step <= 100; ++step) {
+    x = abs(x) + step;
+    x = x * identity;
+    eval(x = x - min(x) + max(x));
+  }
+  return are_all(x, 5050);
+}
+
+void device_wide_waits() {
+  std::atomic<bool> is_done = false;
+  std::atomic<int> failures = 0;
+  std::thread waiter([&] {
+    while (!is_done) failures += cudaDeviceSynchronize() == cudaSuccess ? 0 : 1;
+  });
+  const std::int64_t before = stats().graph_launches;
+  int wrong = 0;
+  for (int size = 20; size < 40; ++size) wrong += loop_is_right(size) ? 0 : 1;
+  is_done = true;
+  waiter.join();
+  require(failures == 0, "another thread can wait for the device throughout");
+  require(wrong == 0 && stats().graph_launches > before + 20 * 90, "loops replay meanwhile");
+}
+
+void own_capture(cudaStream_t stream) {
+  float* own = nullptr;
+  check(cudaMalloc(&own, count * sizeof(float)));
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  add_on(stream, false, own, nullptr, 7);
+  bool is_right_elsewhere = false;
+  std::thread([&] { is_right_elsewhere = loop_is_right(50); }).join();
+  require(is_right_elsewhere && loop_is_right(51), "afx works while the program captures");
+  bool is_refused = false;
+  try {
+    const auto x = borrow(own, {count}, {.stream = stream});
+  } catch (const DeviceError&) {
+    is_refused = true;
+  }
+  require(is_refused, "a stream that is being captured is refused");
+
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t instance = nullptr;
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&instance, graph));
+  check(cudaGraphLaunch(instance, stream));
+  require(are_all(borrow(own, {count}, {.stream = stream}), 7), "the program's capture is whole");
+  check(cudaGraphExecDestroy(instance));
+  check(cudaGraphDestroy(graph));
+  check(cudaFree(own));
+}
+
 void other_memory() {
   float* managed = nullptr;
   float* pinned = nullptr;
@@ -117,6 +173,9 @@ int main() try {
       for (const bool is_late : {true, false}) exchange(each, is_late);
   contexts();
   other_memory();
+  device_wide_waits();
+  own_capture(stream);
+  check(cudaGetLastError());
   std::cout << "all is in order\n";
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -45,7 +45,7 @@ class SimulatedBackend : public runtime::Backend, runtime::Link, runtime::Librar
 public:
   explicit SimulatedBackend(int64_t bytes) : capacity(bytes) {}
 
-  runtime::Target target() const override { return cpu_->target(); }
+  runtime::Target target() const override { return {.replays = true}; }
   std::string model() const override { return "a simulation"; }
   std::string description() override { return model(); }
   std::vector<std::string> versions() override { return {}; }
@@ -98,6 +98,11 @@ public:
     return std::make_shared<LazyModule>(*this, cpu_->interpret(kernel));
   }
 
+  std::unique_ptr<runtime::KernelGraph> make_graph() override {
+    if (refuses_graphs) throw DeviceError("there are no graphs");
+    return std::make_unique<LazyGraph>(*this);
+  }
+
   void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
             runtime::Workspace& workspace) override {
     PromptWorkspace prompt(*this, workspace);
@@ -124,6 +129,8 @@ public:
   int64_t products = 0;
   int64_t starved_product = -1;
   int64_t overlapped_transfers = 0;
+  bool refuses_graphs = false;
+  int64_t updated_kernels = 0;
 
 private:
   struct LazyModule : runtime::Module {
@@ -141,6 +148,36 @@ private:
 
     SimulatedBackend& backend;
     std::shared_ptr<Module> module;
+  };
+
+  struct LazyGraph : runtime::KernelGraph {
+    struct Kernel {
+      const runtime::Module* module;
+      ir::Launch launch;
+      std::vector<std::uint64_t> words;
+    };
+
+    explicit LazyGraph(SimulatedBackend& owner) : backend(owner) {}
+
+    void add(const runtime::Module& module, const ir::Launch& launch,
+             std::span<std::uint64_t> words) override {
+      require(!is_instantiated, "a kernel is added to an instantiated graph");
+      kernels.push_back({&module, launch, {words.begin(), words.end()}});
+    }
+    void instantiate() override { is_instantiated = true; }
+    void update(int position, std::span<std::uint64_t> words) override {
+      require(is_instantiated, "a graph is updated before it is instantiated");
+      kernels.at(position).words.assign(words.begin(), words.end());
+      ++backend.updated_kernels;
+    }
+    void launch() override {
+      require(is_instantiated, "a graph is launched before it is instantiated");
+      for (Kernel& kernel : kernels) kernel.module->launch(kernel.launch, kernel.words);
+    }
+
+    SimulatedBackend& backend;
+    std::vector<Kernel> kernels;
+    bool is_instantiated = false;
   };
 
   struct LazyEvent : runtime::Event {
@@ -295,6 +332,8 @@ bool Simulation::stop_refusing() {
 void Simulation::lose(int64_t bytes) { backend_->capacity -= bytes; }
 void Simulation::starve_product(int64_t count) { backend_->starved_product = count; }
 void Simulation::break_next_kernel() { backend_->breaks_next_kernel = true; }
+void Simulation::refuse_graphs() { backend_->refuses_graphs = true; }
+int64_t Simulation::updated_kernels() const { return backend_->updated_kernels; }
 int64_t Simulation::allocated_bytes() const { return backend_->allocated; }
 int64_t Simulation::most_allocated_bytes() const { return backend_->most_allocated; }
 int64_t Simulation::products() const { return backend_->products; }

@@ -31,10 +31,13 @@ public:
   void starve_product(int64_t count);
   /// The next kernel fails, which shows at the next wait.
   void break_next_kernel();
+  void refuse_graphs();
 
   int64_t allocated_bytes() const;
   int64_t most_allocated_bytes() const;
   int64_t products() const;
+  /// The kernels in graphs that were given new arguments.
+  int64_t updated_kernels() const;
   /// The transfers that could run before a kernel or product that was issued earlier.
   int64_t overlapped_transfers() const;
 

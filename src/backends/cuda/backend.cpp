@@ -9,10 +9,11 @@
 #include "backends/cuda/sort.hpp"
 #include "support/text.hpp"
 
-#include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <array>
 #include <bit>
+#include <climits>
 #include <optional>
 
 namespace afx::cuda {
@@ -44,25 +45,44 @@ public:
   CudaModule& operator=(const CudaModule&) = delete;
 
   void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const override {
-    words[ir::ArgumentLayout::tickets] = device_address(tickets_);
-    void* arguments = words.data();
+    void* arguments = completed(words);
     CUlaunchAttribute overlap{
         .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .pad = {}, .value = {}};
     overlap.value.programmaticStreamSerializationAllowed = 1;
-    const auto count = [](int64_t extent) { return static_cast<unsigned>(extent); };
-    const CUlaunchConfig shape{count(launch.grid_x),
-                               count(launch.splits),
-                               1,
-                               count(launch.block_x),
-                               count(launch.block_y),
-                               1,
+    const CUDA_KERNEL_NODE_PARAMS call = described(launch);
+    const CUlaunchConfig shape{call.gridDimX,
+                               call.gridDimY,
+                               call.gridDimZ,
+                               call.blockDimX,
+                               call.blockDimY,
+                               call.blockDimZ,
                                0,
-                               queue_.outlet(),
+                               queue_.stream(),
                                &overlap,
                                awaits_earlier_work_ ? 1U : 0U};
     const Queue::Entered entered(queue_);
     check(driver().cuLaunchKernelEx(&shape, function_, &arguments, nullptr), "launch a kernel");
   }
+
+  /// A launch, but for its arguments.
+  CUDA_KERNEL_NODE_PARAMS described(const ir::Launch& launch) const {
+    CUDA_KERNEL_NODE_PARAMS call{};
+    call.func = function_;
+    call.gridDimX = static_cast<unsigned>(launch.grid_x);
+    call.gridDimY = static_cast<unsigned>(launch.splits);
+    call.blockDimX = static_cast<unsigned>(launch.block_x);
+    call.blockDimY = static_cast<unsigned>(launch.block_y);
+    call.gridDimZ = call.blockDimZ = 1;
+    return call;
+  }
+
+  /// The kernel's one parameter: the words, with the back end's own filled in.
+  void* completed(std::span<std::uint64_t> words) const {
+    words[ir::ArgumentLayout::tickets] = device_address(tickets_);
+    return words.data();
+  }
+
+  bool awaits_earlier_work() const { return awaits_earlier_work_; }
 
 private:
   const Queue& queue_;
@@ -72,34 +92,75 @@ private:
   bool awaits_earlier_work_ = false; ///< By itself, so that it may start early.
 };
 
-class CudaGraph : public runtime::Recording {
+/// Built node by node. The driver copies a kernel's arguments when it is given them.
+class CudaGraph : public runtime::KernelGraph {
 public:
-  explicit CudaGraph(Queue& queue) : queue_(queue) {}
-
-  bool record(const std::function<void()>& issue) override try {
+  explicit CudaGraph(const Queue& queue) : queue_(queue) {
     const Queue::Entered entered(queue_);
-    const Queue::Graph graph = queue_.capture(issue);
-    // For other addresses cuBLAS may choose other kernels, and then the update fails.
-    CUgraphExecUpdateResultInfo report{};
-    if (ready_ != nullptr &&
-        driver().cuGraphExecUpdate(ready_.get(), graph.get(), &report) == CUDA_SUCCESS)
-      return true;
-    CUgraphExec made = nullptr;
-    check(driver().cuGraphInstantiateWithFlags(&made, graph.get(), 0), "prepare a graph");
-    ready_.reset(made);
-    return true;
-  } catch (const Error&) { // If it matters, the steps will throw it again when they run singly.
-    return false;
+    CUgraph made = nullptr;
+    check(driver().cuGraphCreate(&made, 0), "create a graph");
+    graph_.reset(made);
   }
 
-  void play() override {
+  void add(const runtime::Module& module, const ir::Launch& launch,
+           std::span<std::uint64_t> words) override {
     const Queue::Entered entered(queue_);
-    check(driver().cuGraphLaunch(ready_.get(), queue_.stream()), "launch a graph");
+    Kernel kernel{static_cast<const CudaModule*>(&module), launch};
+    void* arguments = kernel.module->completed(words);
+    const CUDA_KERNEL_NODE_PARAMS call = kernel.called_with(&arguments);
+    check(driver().cuGraphAddKernelNode(&kernel.node, graph_.get(), nullptr, 0, &call),
+          "add a kernel to a graph");
+    if (!kernels_.empty()) {
+      CUgraphEdgeData edge{};
+      if (kernel.module->awaits_earlier_work()) { // Programmatic dependent launch.
+        edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+        edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+      }
+      check(driver().cuGraphAddDependencies_v2(graph_.get(), &kernels_.back().node, &kernel.node,
+                                               &edge, 1),
+            "order the kernels of a graph");
+    }
+    kernels_.push_back(kernel);
+  }
+
+  void instantiate() override {
+    const Queue::Entered entered(queue_);
+    CUgraphExec made = nullptr;
+    check(driver().cuGraphInstantiateWithFlags(&made, graph_.get(), 0), "instantiate a graph");
+    instance_.reset(made);
+  }
+
+  void update(int position, std::span<std::uint64_t> words) override {
+    const Queue::Entered entered(queue_);
+    const Kernel& kernel = kernels_[position];
+    void* arguments = kernel.module->completed(words);
+    const CUDA_KERNEL_NODE_PARAMS call = kernel.called_with(&arguments);
+    check(driver().cuGraphExecKernelNodeSetParams(instance_.get(), kernel.node, &call),
+          "update a graph");
+  }
+
+  void launch() override {
+    const Queue::Entered entered(queue_);
+    check(driver().cuGraphLaunch(instance_.get(), queue_.stream()), "launch a graph");
   }
 
 private:
-  Queue& queue_;
-  std::unique_ptr<CUgraphExec_st, Queue::Destroy> ready_;
+  struct Kernel {
+    const CudaModule* module;
+    ir::Launch launch;
+    CUgraphNode node = nullptr;
+
+    CUDA_KERNEL_NODE_PARAMS called_with(void** arguments) const {
+      CUDA_KERNEL_NODE_PARAMS call = module->described(launch);
+      call.kernelParams = arguments;
+      return call;
+    }
+  };
+
+  const Queue& queue_;
+  std::vector<Kernel> kernels_;
+  std::unique_ptr<CUgraph_st, Queue::Destroy> graph_; ///< Updates name its nodes.
+  std::unique_ptr<CUgraphExec_st, Queue::Destroy> instance_;
 };
 
 class CudaLibrary : public runtime::Library {
@@ -230,7 +291,7 @@ public:
   void copy(void* to, const void* from, int64_t bytes) override {
     const Queue::Entered entered(queue_);
     check(driver().cuMemcpyDtoDAsync(device_address(to), device_address(from), bytes,
-                                     queue_.outlet()),
+                                     queue_.stream()),
           "copy");
   }
 
@@ -242,7 +303,7 @@ public:
     return std::make_shared<CudaModule>(queue_, code, tickets_);
   }
 
-  std::unique_ptr<runtime::Recording> make_recording() override {
+  std::unique_ptr<runtime::KernelGraph> make_graph() override {
     return std::make_unique<CudaGraph>(queue_);
   }
 
@@ -267,9 +328,13 @@ public:
 
   std::string identity() override {
     if (!has_nccl()) return {};
-    CUuuid uuid{};
-    check(driver().cuDeviceGetUuid_v2(&uuid, queue_.device()), "identify the device");
-    return fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<std::uint8_t, 16>>(uuid), ""));
+    // As NCCL tells devices apart. Two MIG slices of one card have their own UUIDs, but one bus ID.
+    std::array<char, HOST_NAME_MAX + 1> host{};
+    std::array<char, 32> bus{};
+    gethostname(host.data(), HOST_NAME_MAX);
+    check(driver().cuDeviceGetPCIBusId(bus.data(), bus.size(), queue_.device()),
+          "identify the device");
+    return fmt::format("{} {}", host.data(), bus.data());
   }
 
   std::unique_ptr<runtime::Fabric> connect(const runtime::Membership& membership) override {

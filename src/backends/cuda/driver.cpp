@@ -65,24 +65,28 @@ Queue::Queue(int index) {
       status != CUDA_SUCCESS)
     fail<DeviceError>("cuda:{} could not be opened: {}", index, meaning(driver(), status));
   const Entered entered(*this);
-  const auto create = [](CUstream& stream) {
+  for (CUstream& stream : streams_)
     check(driver().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
-  };
-  for (CUstream& stream : streams_) create(stream);
-  create(captured_);
 }
 
 Queue::~Queue() {
   for (CUstream stream : streams_) runtime::immortal<Driver>().cuStreamDestroy(stream);
-  runtime::immortal<Driver>().cuStreamDestroy(captured_);
   runtime::immortal<Driver>().cuDevicePrimaryCtxRelease(device_);
 }
 
 Queue::Entered::Entered(const Queue& queue) {
-  check(driver().cuCtxPushCurrent(queue.context_), "enter the device's context");
+  const Driver& api = driver();
+  check(api.cuCtxPushCurrent(queue.context_), "enter the device's context");
+  // In the default mode, to allocate or to wait is an error while any thread is capturing.
+  api.cuThreadExchangeStreamCaptureMode(&outer_mode_);
 }
 
-Queue::Entered::~Entered() { runtime::immortal<Driver>().cuCtxPopCurrent(nullptr); }
+Queue::Entered::~Entered() {
+  const Driver& api = runtime::immortal<Driver>();
+  if (outer_mode_ != CU_STREAM_CAPTURE_MODE_RELAXED)
+    api.cuThreadExchangeStreamCaptureMode(&outer_mode_);
+  api.cuCtxPopCurrent(nullptr);
+}
 
 int Queue::attribute(CUdevice_attribute which) const {
   int value = 0;
@@ -105,27 +109,6 @@ void Queue::Destroy::operator()(CUgraph graph) const {
 
 void Queue::Destroy::operator()(CUgraphExec graph) const {
   if (!is_forked) runtime::immortal<Driver>().cuGraphExecDestroy(graph);
-}
-
-Queue::Graph Queue::capture(const std::function<void()>& issue) {
-  const Entered entered(*this);
-  check(driver().cuStreamBeginCapture(captured_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
-        "begin a capture");
-  is_capturing_ = true;
-  std::exception_ptr failure;
-  try {
-    issue();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  is_capturing_ = false;
-
-  CUgraph captured = nullptr;
-  const CUresult status = driver().cuStreamEndCapture(captured_, &captured);
-  Graph graph(captured);
-  if (failure) std::rethrow_exception(failure);
-  check(status, "capture a graph");
-  return graph;
 }
 
 } // namespace afx::cuda

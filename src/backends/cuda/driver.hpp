@@ -7,7 +7,6 @@
 
 #include <array>
 #include <bit>
-#include <functional>
 #include <memory>
 
 namespace afx::cuda {
@@ -22,7 +21,7 @@ struct Driver {
   AFX_IMPORT(cuDeviceGetAttribute);
   AFX_IMPORT(cuDeviceGetCount);
   AFX_IMPORT(cuDeviceGetName);
-  AFX_IMPORT(cuDeviceGetUuid_v2);
+  AFX_IMPORT(cuDeviceGetPCIBusId);
   AFX_IMPORT(cuDeviceTotalMem);
   AFX_IMPORT(cuDevicePrimaryCtxRetain);
   AFX_IMPORT(cuDevicePrimaryCtxRelease);
@@ -55,11 +54,14 @@ struct Driver {
   AFX_IMPORT(cuModuleUnload);
   AFX_IMPORT(cuLaunchKernelEx);
   AFX_IMPORT(cuFuncGetAttribute);
-  AFX_IMPORT(cuStreamBeginCapture);
-  AFX_IMPORT(cuStreamEndCapture);
+  AFX_IMPORT(cuStreamIsCapturing);
+  AFX_IMPORT(cuThreadExchangeStreamCaptureMode);
+  AFX_IMPORT(cuGraphCreate);
   AFX_IMPORT(cuGraphDestroy);
+  AFX_IMPORT(cuGraphAddKernelNode);
+  AFX_IMPORT(cuGraphAddDependencies_v2);
   AFX_IMPORT(cuGraphInstantiateWithFlags);
-  AFX_IMPORT(cuGraphExecUpdate);
+  AFX_IMPORT(cuGraphExecKernelNodeSetParams);
   AFX_IMPORT(cuGraphExecDestroy);
   AFX_IMPORT(cuGraphLaunch);
 };
@@ -81,21 +83,24 @@ public:
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
 
-  /// Makes the context current, and leaves the thread as it found it.
+  /// Makes the context current, and keeps afx's calls from spoiling a stream capture that the
+  /// program has open. It leaves the thread as it found it.
   class Entered {
   public:
     explicit Entered(const Queue& queue);
     ~Entered();
     Entered(const Entered&) = delete;
     Entered& operator=(const Entered&) = delete;
+
+  private:
+    CUstreamCaptureMode outer_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
   };
 
   CUdevice device() const { return device_; }
   CUstream stream(runtime::Stream which = runtime::Stream::work) const {
     return streams_[static_cast<int>(which)];
   }
-  /// Where launches, products and copies go: the `work` stream, unless they are being captured.
-  CUstream outlet() const { return is_capturing_ ? captured_ : stream(); }
+  CUstream outlet() const { return stream(); }
   int attribute(CUdevice_attribute which) const;
   /// For the `work` stream.
   void wait() const;
@@ -105,18 +110,11 @@ public:
     void operator()(CUgraph graph) const;
     void operator()(CUgraphExec graph) const;
   };
-  using Graph = std::unique_ptr<CUgraph_st, Destroy>;
-
-  /// What `issue` sends to the outlet. That is a stream of its own meanwhile, since threads that do
-  /// not hold the Lock may use the other.
-  Graph capture(const std::function<void()>& issue);
 
 private:
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
   std::array<CUstream, runtime::stream_count> streams_{};
-  CUstream captured_ = nullptr;
-  bool is_capturing_ = false;
 };
 
 } // namespace afx::cuda

@@ -103,6 +103,14 @@ void CudaLink::await(Stream stream, const runtime::Event& event) {
 
 void CudaLink::join(CUstream later, CUstream earlier) const {
   const Queue::Entered entered(queue_);
+  // An event would draw afx's stream into the capture, and its work would then not run.
+  for (CUstream stream : {later, earlier}) {
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    check(driver().cuStreamIsCapturing(stream, &capture), "use the program's stream");
+    if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
+      throw DeviceError("a stream that is being captured cannot share memory with afx; borrow the "
+                        "memory, or take the pointer, before the capture begins");
+  }
   const CudaEvent event(queue_, false);
   check(driver().cuEventRecord(CudaEvent::handle_of(event), earlier), "record an event");
   check(driver().cuStreamWaitEvent(later, CudaEvent::handle_of(event), 0), "join two streams");

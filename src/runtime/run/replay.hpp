@@ -1,34 +1,40 @@
 #pragma once
 
 #include "runtime/backend.hpp"
+#include "runtime/recycled.hpp"
 
 #include <boost/container/static_vector.hpp>
 
 namespace afx::runtime {
 
-/// The recordings of one stretch of a plan, for the last few sets of arguments that it ran with. So
-/// buffers that take turns cost nothing, and a number that keeps changing costs one recording.
+struct Step;
+
+/// Runs consecutive kernels of a plan as one graph. It keeps an instance of the graph for each of
+/// the last few sets of arguments, so buffers that take turns cost nothing, and a number that keeps
+/// changing costs an update of the kernels that use it.
 class Replays {
 public:
-  using Make = std::function<std::unique_ptr<Recording>()>;
-
-  /// Has the effect of `issue`, which depends on nothing but `arguments`.
-  void run(std::span<const std::uint64_t> arguments, const std::function<void()>& issue,
-           const Make& make);
+  /// Starts the kernels, which must be the same at every call. False, having started none, if they
+  /// are to be launched one by one.
+  bool try_launch(std::span<const Step> kernels, const SmallVector<std::byte*>& addresses,
+                  std::span<const Number> numbers, Backend& backend);
 
 private:
-  struct Take {
-    std::unique_ptr<Recording> recording;
-    std::vector<std::uint64_t> arguments;
+  /// The words of all the kernels, one kernel after another.
+  using Arguments = std::vector<std::uint64_t>;
+
+  struct Instance {
+    std::unique_ptr<KernelGraph> graph;
+    Arguments arguments;
   };
 
-  /// Null if it is not to be recorded.
-  Take* take_for(std::span<const std::uint64_t> arguments, const std::function<void()>& issue,
-                 const Make& make);
+  /// Leaves an instance with the wanted arguments at the end of the list.
+  void prepare_instance(std::span<const Step> kernels, Backend& backend);
 
   int runs_ = 0;
   bool is_refused_ = false;
-  boost::container::static_vector<Take, 4> takes_; ///< The most recently used first.
+  Arguments wanted_;
+  boost::container::static_vector<Instance, 4> instances_; ///< The most recently used first.
 };
 
 } // namespace afx::runtime

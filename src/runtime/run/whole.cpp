@@ -5,44 +5,33 @@
 #include <afx/core/options.hpp>
 
 #include <algorithm>
-#include <bit>
 
 namespace afx::runtime {
 namespace {
 
-/// A split product waits for the device.
-bool is_recordable(const Step& step) {
-  const auto* gemm = std::get_if<GemmStep>(&step.work);
-  return gemm != nullptr ? !gemm->split : !step.is_opaque();
-}
+bool is_kernel(const Step& step) { return std::holds_alternative<KernelStep>(step.work); }
 
+/// Only generated kernels go into graphs. A library's kernels could get there only by stream
+/// capture, and while a stream is captured no thread of the program can synchronize the device.
 void run_with_replays(Plan& plan, Context& context, const Addresses& addresses,
-                      std::span<const Number> numbers, std::span<std::byte> workspace) {
-  SmallVector<std::uint64_t, 64> arguments{std::bit_cast<std::uintptr_t>(workspace.data()),
-                                           workspace.size()};
-  for (std::byte* address : addresses) arguments.push_back(std::bit_cast<std::uintptr_t>(address));
-  for (const Number& number : numbers)
-    arguments.insert(arguments.end(), number.bits.begin(), number.bits.end());
-
-  const auto start = [&](const Step& step) {
-    const Span span = span_of(step, context.memory.streams());
-    issue(step, context, addresses, numbers);
+                      std::span<const Number> numbers) {
+  const auto replayed = [&](std::span<const Step> kernels) {
+    try {
+      return plan.replays[static_cast<int>(kernels.data() - plan.steps.data())].try_launch(
+          kernels, addresses, numbers, *context.backend);
+    } catch (const OutOfMemory& error) {
+      blame(kernels.front(), error);
+    }
   };
   for (auto first = plan.steps.begin(); first != plan.steps.end();) {
-    const std::span stretch(first, std::find_if_not(first, plan.steps.end(), is_recordable));
-    if (stretch.empty()) {
-      start(*first++);
-      continue;
-    }
-    try {
-      plan.replays[static_cast<int>(first - plan.steps.begin())].run(
-          {arguments.data(), arguments.size()},
-          [&] { std::for_each(stretch.begin(), stretch.end(), start); },
-          [&] { return context.backend->make_recording(); });
-    } catch (const OutOfMemory& error) {
-      blame(*first, error);
-    }
-    first += std::ssize(stretch);
+    const auto last =
+        is_kernel(*first) ? std::find_if_not(first, plan.steps.end(), is_kernel) : first + 1;
+    if (!is_kernel(*first) || !replayed({first, last}))
+      for (const Step& step : std::span(first, last)) {
+        const Span span = span_of(step, context.memory.streams());
+        issue(step, context, addresses, numbers);
+      }
+    first = last;
   }
 }
 
@@ -76,9 +65,7 @@ void execute_whole(Plan& plan, Context& context, const Places& places,
   Hold hold(streams);
   for (const auto& [storage, byte] : places)
     if (storage != nullptr) hold.add(*storage);
-  std::span<std::byte> workspace;
-  if (std::any_of(plan.steps.begin(), plan.steps.end(), calls_library))
-    workspace = context.ready_library();
+  if (std::any_of(plan.steps.begin(), plan.steps.end(), calls_library)) context.ready_library();
 
   Blocks temporaries;
   Addresses addresses(places.size());
@@ -107,7 +94,7 @@ void execute_whole(Plan& plan, Context& context, const Places& places,
     issue(step, context, addresses, numbers);
     if (options.synchronous) confirm(step, context);
   }
-  if (replays) run_with_replays(plan, context, addresses, numbers, workspace);
+  if (replays) run_with_replays(plan, context, addresses, numbers);
 }
 
 } // namespace afx::runtime
