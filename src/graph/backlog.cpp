@@ -2,6 +2,7 @@
 
 #include "graph/checks.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/retention.hpp"
 #include "graph/traversal.hpp"
 #include "runtime/lock.hpp"
 
@@ -13,8 +14,6 @@ namespace {
 constexpr int max_depth = 32;
 constexpr int64_t max_orphaned_bytes = 64 * mebibyte;
 constexpr std::size_t max_checks = 256;
-
-using Watched = List<Node, &Node::hook>;
 
 struct Survey {
   /// Memory that only this pending work keeps alive.
@@ -56,9 +55,94 @@ Survey survey(Node& root) {
   return result;
 }
 
-void limit_backlog(const Value& whole, int slack) {
-  const runtime::Lock lock;
-  const Value& x = own_part(whole);
+/// Whether a large view that is needed, or is not in the traversal, shares the node's buffer.
+template <class Test> bool has_larger_user(Node& node, Test is_needed) {
+  constexpr int most_views = 8;
+  const Buffer& buffer = *node.stored().buffer;
+  int count = 0;
+  for (auto view = buffer.views.begin(); view != buffer.views.end() && count++ < most_views; ++view)
+    if (view->bytes() > buffer.storage.bytes / 8 && (view->entry < 0 || is_needed(*view)))
+      return true;
+  return false;
+}
+
+/// The memory that the watched nodes keep alive, and that no value of a comparable size needs. It
+/// includes the pending arrays that a later evaluation would store for their sake alone. The count
+/// stops once it has passed the budget.
+int64_t bytes_held_by(WatchList& watched) {
+  Roots roots;
+  for (Node& node : watched.nodes()) roots.push_back(&node);
+  const Traversal traversal(roots);
+  const SmallVector<Node*>& nodes = traversal.nodes();
+  struct Users {
+    int64_t largest = 0;    ///< The bytes of the largest value that has a name and needs the node.
+    bool has_small = false; ///< One of its consumers serves only values far smaller than it.
+  };
+  SmallVector<Users> users(nodes.size());
+  const auto is_needed = [&](const Node& node) {
+    return users[node.entry].largest > node.bytes() / 8;
+  };
+  for (auto it = nodes.rbegin(); it != nodes.rend(); ++it) {
+    int64_t& largest = users[(*it)->entry].largest;
+    if (traversal.is_named(**it)) largest = std::max(largest, (*it)->bytes());
+    for (const Value& input : (*it)->inputs) {
+      Users& below = users[input->entry];
+      below.largest = std::max(below.largest, largest);
+      below.has_small = below.has_small || largest <= input->bytes() / 8;
+    }
+  }
+
+  int64_t held = 0;
+  for (Node* node : nodes) {
+    if (traversal.is_named(*node) || node->size() == 0) continue;
+    if (!node->is_pending()) {
+      if (!is_needed(*node) && !has_larger_user(*node, is_needed)) held += node->retained;
+    } else if (is_needed(*node) && users[node->entry].has_small) {
+      held += node->bytes();
+    }
+    if (held > retention_budget) break;
+  }
+  return held;
+}
+
+void evaluate_oldest(WatchList& watched) {
+  const Value oldest = share(watched.nodes().front());
+  watched.remove(*oldest);
+  try {
+    evaluate(oldest);
+  } catch (const Error&) { // Nobody has asked for the value. Whoever does gets the error again.
+  }
+}
+
+/// Evaluates the oldest small results while they hold more than the budget. The `spared` newest are
+/// left alone, since they may yet be fused with what follows.
+void keep_to_budget(WatchList& watched, int spared) {
+  // So many are worth measuring. Any more are a collection, and their weight is taken on trust.
+  constexpr int many = 128;
+  const auto room = [] { return retention_budget - underused_buffers().bytes(); };
+  while (watched.size() > many && watched.weight() > room()) evaluate_oldest(watched);
+  if (watched.size() <= spared || watched.weight() <= room() ||
+      watched.unmeasured_weight < retention_budget / 8)
+    return;
+  watched.unmeasured_weight = 0;
+  if (bytes_held_by(watched) <= room()) return;
+  for (int64_t due = watched.size() - spared; due > 0 && watched.size() > spared; --due)
+    evaluate_oldest(watched);
+}
+
+/// It costs one comparison while the watched nodes weigh little.
+void limit_retention(bool is_assignment) {
+  constexpr int few = 4;
+  constexpr int quiet_period = 256;
+  WatchList& watched = watch_list();
+  if (watched.weight() <= retention_budget / 2) return;
+  // The program may drop large arrays long after it has made the last small result from them.
+  const bool is_quiet = is_assignment && ++watched.quiet_assignments % quiet_period == 0;
+  if (is_quiet) watched.unmeasured_weight = retention_budget;
+  keep_to_budget(watched, is_quiet ? 0 : few);
+}
+
+void limit_backlog(const Value& x, int slack) {
   if (x->checks != nullptr && x->checks->size() > max_checks) settle_checks(x);
   if (!x->is_pending()) return;
 
@@ -72,36 +156,35 @@ void limit_backlog(const Value& whole, int slack) {
 
 } // namespace
 
-void limit_backlog_of_variable(const Value& x) { limit_backlog(x, 1); }
-void limit_backlog_of_operand(const Value& x) { limit_backlog(x, 4); }
+void limit_backlog_of_variable(const Value& x) {
+  const runtime::Lock lock;
+  limit_retention(true);
+  limit_backlog(own_part(x), 1);
+}
+
+void limit_backlog_of_operand(const Value& x) {
+  const runtime::Lock lock;
+  // Not for a stored one, which relocate() gives in the middle of an evaluation.
+  if (x->is_pending()) limit_retention(false);
+  limit_backlog(own_part(x), 4);
+}
 
 void watch(const Value& x) {
-  constexpr int few = 4;
-  constexpr int many = 32;
   const runtime::Lock lock;
-  if (!x->is_pending() || x->retained < mebibyte || x->bytes() > x->retained / 8 ||
-      x->hook.is_linked() || x->is_split)
-    return;
-  auto& watched = runtime::immortal<Watched>();
-  watched.push_back(*x);
-
-  int count = 0;
-  int64_t retained = 0;
-  for (const Node& node : watched) {
-    ++count;
-    retained = std::min(retained + node.retained, int64_t{1} << 60);
-  }
-  if (count <= few || (count <= many && retained <= few * max_orphaned_bytes)) return;
-  const Value oldest = share(watched.front());
-  watched.pop_front();
-  if (survey(*oldest).orphaned_bytes >= mebibyte) evaluate(oldest);
+  if (!x->is_pending()) return;
+  watch_list().add(*x);
+  limit_retention(false);
 }
 
 void evaluate_small_gathers(const Node& x) {
+  constexpr int newest = 32;
   const runtime::Lock lock;
   SmallVector<Value> readers;
-  for (Node& node : runtime::immortal<Watched>())
-    if (node.is<Gather>() && node.inputs[0].get() == &x) readers.push_back(share(node));
+  auto& watched = watch_list().nodes();
+  int count = 0;
+  for (auto node = watched.rbegin(); node != watched.rend() && count++ < newest; ++node)
+    if (node->is<Gather>() && node->inputs[0].get() == &x && node->retained >= mebibyte)
+      readers.push_back(share(*node));
   if (!readers.empty()) evaluate({readers.data(), readers.size()});
 }
 

@@ -14,8 +14,9 @@ void limit_backlog_of_variable(const Value& x);
 /// For an operand. The limits are looser: this catches recursion and the like.
 void limit_backlog_of_operand(const Value& x);
 
-/// For a new reduction or slice. A program may collect many, each small but holding on to large
-/// arrays; the oldest are evaluated once they hold too much.
+/// For a new reduction, gather, product or transform. A program may collect many, each small but
+/// holding on to large arrays; the oldest are evaluated once they pass the budget of retention.hpp.
+/// Views, scatters and the results of solvers are watched without this call.
 void watch(const Value& x);
 
 /// Before a write to x: evaluates the watched gathers from it, which is cheaper than a copy for

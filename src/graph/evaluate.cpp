@@ -2,9 +2,11 @@
 
 #include "graph/build.hpp"
 #include "graph/checks.hpp"
+#include "graph/retention.hpp"
 #include "graph/traversal.hpp"
 #include "jit/planner.hpp"
 #include "runtime/communicator.hpp"
+#include "runtime/host/float_mode.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/run/execute.hpp"
 #include "runtime/tiles/chunked.hpp"
@@ -126,6 +128,7 @@ private:
       node->store({std::move(buffer), Layout::row_major(node->shape).strides});
   }
 
+  const runtime::DefaultFloatMode mode_; ///< For the planner too, since plans are cached.
   const Request& request_;
   runtime::Context& context_;
   jit::Planner& planner_;
@@ -161,18 +164,13 @@ void relocate(const Value& x) {
 }
 
 void compact_buffers() {
-  constexpr int most_views = 1024;
-  while (!underused_buffers().empty()) {
-    Buffer& buffer = underused_buffers().front();
-    buffer.hook.unlink();
-    if (!buffer.is_underused() || buffer.view_count > most_views ||
-        buffer.storage.barred != nullptr)
-      continue;
+  while (Buffer* buffer = underused_buffers().take_due()) {
+    if (!buffer->is_underused() || buffer->storage.barred != nullptr) continue;
     SmallVector<Value> views;
-    for (Node& view : buffer.views) views.push_back(share(view));
+    for (Node& view : buffer->views) views.push_back(share(view));
     try {
       for (const Value& view : views) relocate(view);
-    } catch (const OutOfMemory&) {
+    } catch (const Error&) {
       return; // The views are still good where they are.
     }
   }

@@ -23,7 +23,7 @@ bool try_run(const Request& request);
 /// Moves a stored value to a buffer of its own.
 void relocate(const Value& x);
 
-/// Frees underused buffers by relocating their views.
+/// Frees the underused buffers that are due, by relocating their views.
 void compact_buffers();
 
 } // namespace afx::graph

@@ -1,6 +1,7 @@
 #include "graph/node.hpp"
 
 #include "graph/checks.hpp"
+#include "graph/retention.hpp"
 #include "graph/split.hpp"
 #include "runtime/lock.hpp"
 
@@ -11,6 +12,16 @@
 namespace afx {
 
 using runtime::Lock;
+
+namespace {
+
+/// The memory that a view would take in a buffer of its own, but no more than it has now.
+int64_t bytes_if_moved(const detail::Node& view, const graph::Buffer& buffer) {
+  constexpr int64_t smallest_block = 256;
+  return std::min(std::max(view.bytes(), smallest_block), buffer.storage.bytes);
+}
+
+} // namespace
 
 void detail::retain(Node* node) noexcept {
   node->references.fetch_add(1, std::memory_order_relaxed);
@@ -35,6 +46,7 @@ void detail::release(Node* node) noexcept {
 detail::Node::~Node() { detach(); }
 
 void detail::Node::detach() {
+  if (weight != 0) graph::watch_list().remove(*this);
   hook.unlink();
   if (const auto* result = as<graph::Result>())
     inputs[0]->as<graph::Solver>()->pending_results[result->position] = nullptr;
@@ -42,9 +54,9 @@ void detail::Node::detach() {
 
   graph::Buffer& buffer = *stored().buffer;
   --buffer.view_count;
-  buffer.viewed_bytes -= std::min(bytes(), buffer.storage.bytes);
+  buffer.viewed_bytes -= bytes_if_moved(*this, buffer);
   if (buffer.view_count > 0 && buffer.is_underused() && !buffer.hook.is_linked())
-    graph::underused_buffers().push_back(buffer);
+    graph::underused_buffers().add(buffer);
 }
 
 void detail::Node::store(graph::Stored memory) {
@@ -54,7 +66,7 @@ void detail::Node::store(graph::Stored memory) {
   if (graph::Buffer* buffer = memory.buffer.get()) {
     buffer->views.push_back(*this);
     ++buffer->view_count;
-    buffer->viewed_bytes += std::min(bytes(), buffer->storage.bytes);
+    buffer->viewed_bytes += bytes_if_moved(*this, *buffer);
     retained = buffer->storage.bytes;
   }
   form = std::move(memory);
@@ -68,12 +80,13 @@ runtime::Place detail::Node::place() {
 
 namespace graph {
 
-std::shared_ptr<Buffer> make_buffer(runtime::Memory& memory, int64_t bytes) {
-  return std::allocate_shared<Buffer>(runtime::Recycler<Buffer>(), memory, bytes);
+Buffer::~Buffer() {
+  if (hook.is_linked()) underused_buffers().remove(*this);
+  if (at_end) at_end(storage);
 }
 
-List<Buffer, &Buffer::hook>& underused_buffers() {
-  return runtime::immortal<List<Buffer, &Buffer::hook>>();
+std::shared_ptr<Buffer> make_buffer(runtime::Memory& memory, int64_t bytes) {
+  return std::allocate_shared<Buffer>(runtime::Recycler<Buffer>(), memory, bytes);
 }
 
 Value share(Node& node) {
@@ -121,6 +134,7 @@ Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs
     node->inputs = std::move(inputs);
     node->reassociate = current_mode().reassociate;
     estimate_backlog(*node);
+    if (node->is<View>() || node->is<Scatter>() || node->is<Result>()) watch_list().add(*node);
   }
   return node;
 }

@@ -156,8 +156,11 @@ struct afx::detail::Node {
   int depth = 0;
   int64_t retained = 0;
 
+  /// If it is in the WatchList: an estimate of the memory that it keeps alive. Otherwise 0.
+  int64_t weight = 0;
+
   int entry = -1;   ///< Its position in the traversal under way.
-  graph::Hook hook; ///< In its buffer's views if stored; else perhaps in the backlog's watch list.
+  graph::Hook hook; ///< In its buffer's views if stored; else perhaps in the WatchList.
   Node* next_dead = nullptr;
 
 private:
@@ -169,30 +172,23 @@ namespace afx::graph {
 struct Buffer {
   Buffer(runtime::Memory& memory, int64_t bytes) : storage(memory, bytes) {}
   explicit Buffer(runtime::Block foreign) : storage(std::move(foreign)) {}
-  ~Buffer() {
-    if (at_end) at_end(storage);
-  }
+  ~Buffer();
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
 
-  /// Large, and with only a small part still in use.
-  bool is_underused() const {
-    return storage.bytes >= mebibyte && viewed_bytes * 8 <= storage.bytes;
-  }
+  /// Its views would take only a small part of its memory in buffers of their own.
+  bool is_underused() const { return viewed_bytes * 8 <= storage.bytes; }
 
   runtime::Storage storage;
   List<Node, &Node::hook> views;
   int view_count = 0;
   int64_t viewed_bytes = 0;
-  Hook hook;
+  Hook hook;                                     ///< Perhaps in the UnderusedBuffers.
   std::function<void(runtime::Storage&)> at_end; ///< Lets go of adopted memory.
 };
 
 /// It has no memory yet.
 std::shared_ptr<Buffer> make_buffer(runtime::Memory& memory, int64_t bytes);
-
-/// The buffers that were underused when they last lost a view.
-List<Buffer, &Buffer::hook>& underused_buffers();
 
 /// A new reference to a node.
 Value share(Node& node);
