@@ -61,15 +61,29 @@ Lent lent(const Value& x, CudaStream stream, bool is_written) {
   return result;
 }
 
+bool is_borrowed(Node& node) {
+  const graph::Buffer& buffer = *node.stored().buffer;
+  return buffer.storage.is_foreign && !buffer.at_end;
+}
+
+bool has_negative_stride(Node& node) { return node.layout().reach().low != node.layout().offset; }
+
 } // namespace
 
 Lent lend(Value x, bool allows_strides, CudaStream stream) {
   const runtime::Lock lock;
   make_suitable(x, [&](Node& node) {
-    const graph::Buffer& buffer = *node.stored().buffer;
-    const bool is_borrowed = buffer.storage.is_foreign && !buffer.at_end;
-    return !is_borrowed && (allows_strides ? node.layout().reach().low == node.layout().offset
-                                           : node.layout().is_row_major());
+    return !is_borrowed(node) &&
+           (allows_strides ? !has_negative_stride(node) : node.layout().is_row_major());
+  });
+  return lent(x, stream, false);
+}
+
+Lent lend_unshared(Value x, CudaStream stream) {
+  const runtime::Lock lock;
+  make_suitable(x, [](Node& node) {
+    return node.references == 1 && node.stored().buffer.use_count() == 1 && !is_borrowed(node) &&
+           !has_negative_stride(node);
   });
   return lent(x, stream, false);
 }

@@ -115,8 +115,8 @@ extern "C" const char* use_sparse(const char* matrix, const char* from, const ch
 extern "C" const char* pass_tensor(const char* type, DLManagedTensor* in, DLManagedTensor** out,
                                    bool doubles, CudaStream stream) {
   return with_type(type, [&]<class T>(T) {
-    const Array<T> x = from_dlpack<T>(in, stream);
-    *out = doubles ? to_dlpack(x + x, stream) : to_dlpack(x, stream);
+    Array<T> x = from_dlpack<T>(in, stream);
+    *out = doubles ? to_dlpack(x + x, stream) : to_dlpack(std::move(x), stream);
   });
 }
 #endif

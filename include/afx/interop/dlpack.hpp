@@ -1,7 +1,7 @@
 #pragma once
 
-// Exchange with PyTorch, CuPy, JAX, NumPy and others, without a copy. Neither side may write to a
-// tensor while the other reads it. Any copy of dlpack.h will do, if it is included first.
+// Exchange with PyTorch, CuPy, JAX, NumPy and others. Any copy of dlpack.h will do, if it is
+// included first.
 
 #include <afx/core/error.hpp>
 #include <afx/interop/borrow.hpp>
@@ -40,7 +40,7 @@ inline Device dlpack_device(DLDevice device) {
 }
 
 template <class T, class Managed> struct Exported {
-  Pointer<const T> pointer;
+  Pointer<T> pointer;
   Shape shape = pointer.shape();
   Shape strides = pointer.strides();
   Managed managed = {};
@@ -48,18 +48,19 @@ template <class T, class Managed> struct Exported {
 
 } // namespace detail
 
-/// The tensor's deleter ends the loan, as destroying a Pointer does. `stream` is the consumer's,
-/// and must last until then.
-template <detail::ManagedTensor Managed = DLManagedTensor, ArrayLike X>
-[[nodiscard]] Managed* to_dlpack(X&& x, CudaStream stream = nullptr) {
-  using Exported = detail::Exported<detail::ElementOf<X>, Managed>;
-  auto* const exported = new Exported{afx::strided_pointer(std::forward<X>(x), stream)};
+/// Shares an array's memory, without a copy, until the tensor's deleter destroys the pointer. The
+/// consumer may write only if this is a write_pointer().
+template <detail::ManagedTensor Managed = DLManagedTensor, class T>
+[[nodiscard]] Managed* to_dlpack(Pointer<T> pointer) {
+  using Exported = detail::Exported<T, Managed>;
+  using Value = std::remove_const_t<T>;
+  auto* const exported = new Exported{std::move(pointer)};
   const Device device = exported->pointer.device();
   Managed& managed = exported->managed;
-  managed.dl_tensor = {const_cast<detail::ElementOf<X>*>(exported->pointer.data()),
+  managed.dl_tensor = {const_cast<Value*>(exported->pointer.data()),
                        {device.is_cuda() ? kDLCUDA : kDLCPU, device.index()},
                        exported->shape.ndim(),
-                       detail::dlpack_type(detail::type_of<X>),
+                       detail::dlpack_type(detail::dtype_of<Value>),
                        &exported->shape[0],
                        &exported->strides[0],
                        0};
@@ -67,9 +68,18 @@ template <detail::ManagedTensor Managed = DLManagedTensor, ArrayLike X>
   managed.deleter = [](Managed* self) { delete static_cast<Exported*>(self->manager_ctx); };
   if constexpr (requires { managed.version; }) {
     managed.version = {1, 0};
-    managed.flags = 1; // read-only
+    managed.flags = std::is_const_v<T> ? 1 : 0; // read-only
   }
   return &managed;
+}
+
+/// A tensor that shares memory with no array, since many consumers ignore the read-only flag. It is
+/// a copy, unless x is a temporary, or moved, and nothing else needs its memory. `stream` is the
+/// consumer's, and must last until the tensor is deleted.
+template <detail::ManagedTensor Managed = DLManagedTensor, ArrayLike X>
+[[nodiscard]] Managed* to_dlpack(X&& x, CudaStream stream = nullptr) {
+  return afx::to_dlpack<Managed>(Pointer<const detail::ElementOf<X>>(
+      detail::lend_unshared(detail::value_of(std::forward<X>(x)), stream)));
 }
 
 /// Takes the tensor over, even if it throws, and calls its deleter once nothing needs the memory.

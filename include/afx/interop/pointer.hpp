@@ -24,6 +24,9 @@ struct Lent {
 };
 
 Lent lend(Value x, bool allows_strides, CudaStream stream);
+/// As lend() with strides, but of memory that no array can see: a copy, unless x is the last
+/// reference to it.
+Lent lend_unshared(Value x, CudaStream stream);
 Lent lend_for_writing(Handle& variable, CudaStream stream);
 void give_back(Loan* loan) noexcept;
 
