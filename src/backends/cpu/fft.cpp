@@ -5,6 +5,7 @@
 
 #include "backends/cpu/fft.hpp"
 
+#include "backends/cpu/fftw_planner.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "runtime/lock.hpp"
 #include "support/lru_cache.hpp"
@@ -28,6 +29,7 @@ template <class Real> struct Fftw;
     using Pair = prefix##_complex;                                                                 \
     using Plan = prefix##_plan_s;                                                                  \
     SharedLibrary library{{file}};                                                                 \
+    FftwPlanner planner{library, #prefix};                                                         \
     AFX_FFTW_FUNCTION(prefix, plan_dft_1d);                                                        \
     AFX_FFTW_FUNCTION(prefix, plan_dft_r2c_1d);                                                    \
     AFX_FFTW_FUNCTION(prefix, plan_dft_c2r_1d);                                                    \
@@ -48,9 +50,10 @@ public:
   LineTransform(int length, bool is_inverse, In* from, Out* to) {
     const std::string key = fmt::format("{} {} {}", length, is_inverse, is_real_in || is_real_out);
     const auto* known = fftw_.plans.find(key);
-    if (known == nullptr)
-      known =
-          &fftw_.plans.insert(key, {make_plan(length, is_inverse, from, to), fftw_.destroy_plan});
+    if (known == nullptr) {
+      fftw_.planner.plan_serially([&] { plan_ = make_plan(length, is_inverse, from, to); });
+      known = &fftw_.plans.insert(key, {plan_, fftw_.destroy_plan});
+    }
     plan_ = known->get();
   }
 
