@@ -132,10 +132,10 @@ void Cublas::use_workspace(std::span<std::byte> memory) {
 }
 
 cublasHandle_t Cublas::aimed() {
-  if (stream_ != queue_.outlet()) {
-    check(blas().cublasSetStream(handle_, queue_.outlet())); // This drops the workspace.
+  if (stream_ != queue_.stream()) {
+    check(blas().cublasSetStream(handle_, queue_.stream())); // This drops the workspace.
     check(blas().cublasSetWorkspace(handle_, workspace_.data(), workspace_.size()));
-    stream_ = queue_.outlet();
+    stream_ = queue_.stream();
   }
   return handle_;
 }

@@ -23,7 +23,7 @@ public:
   void solve(const ir::Solver& call, std::span<void* const> arrays);
 
 private:
-  /// The handle, aimed at the queue's outlet.
+  /// The handle, with the queue's stream and the workspace set.
   cublasHandle_t aimed();
 
   const Queue& queue_;

@@ -175,7 +175,7 @@ bool CublasLt::try_gemm(const ir::Gemm& call, const runtime::GemmArguments& x) {
   if (call.adds_bias) set(d->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, x.bias);
   check(lt().cublasLtMatmul(handle_, &d->operation, x.alpha.bits.data(), x.a, &d->a, x.b, &d->b,
                             x.beta.bits.data(), x.c, &d->c, x.c, &d->c, &*d->algorithm,
-                            workspace_.data(), workspace_.size(), queue_.outlet()));
+                            workspace_.data(), workspace_.size(), queue_.stream()));
   return true;
 }
 
