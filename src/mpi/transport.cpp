@@ -36,7 +36,24 @@ std::unique_ptr<std::byte[]> host_buffer(int64_t bytes) {
   return memory;
 }
 
+/// The Lock serializes afx's calls, but MPI may provide less than was asked for.
+bool may_call_mpi() {
+  int level = MPI_THREAD_SINGLE;
+  int is_main = 0;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  return level >= MPI_THREAD_SERIALIZED || is_main != 0;
+}
+
 } // namespace
+
+void require_mpi_thread() {
+  if (!may_call_mpi())
+    throw ValueError(
+        "mpi: only the thread that started MPI may run collectives, since MPI provides "
+        "less than MPI_THREAD_SERIALIZED; use that thread, or ask MPI_Init_thread for "
+        "that level");
+}
 
 struct Transport::Notice {
   int64_t count;
@@ -53,7 +70,10 @@ Transport::Transport(MPI_Comm ranks) {
   MPI_Comm_size(ranks_, &size_);
 }
 
-Transport::~Transport() { MPI_Comm_free(&ranks_); }
+Transport::~Transport() {
+  tell_of_failure();
+  MPI_Comm_free(&ranks_);
+}
 
 Transport& Transport::get() {
   if (current() == nullptr)
@@ -89,7 +109,9 @@ std::vector<Transport::Notice> Transport::exchange(std::string_view words, int64
 }
 
 std::vector<Transport::Notice> Transport::announce(std::string_view words, int64_t count) {
+  tell_of_failure();
   if (is_abandoned()) throw RankError(failure_);
+  require_mpi_thread();
   std::vector<Notice> all = exchange(words, count, false);
   for (int rank = 0; rank < size_; ++rank)
     if (all[rank].has_failed)
@@ -115,7 +137,14 @@ std::vector<int64_t> Transport::agree(std::string_view action, int64_t count) {
 void Transport::abandon(std::string_view cause) noexcept {
   if (is_abandoned()) return;
   failure_ = fmt::format("mpi: rank {} failed: {}", rank_, cause);
-  exchange(cause, 0, true);
+  untold_cause_ = cause;
+  tell_of_failure();
+}
+
+void Transport::tell_of_failure() {
+  if (!untold_cause_ || !may_call_mpi()) return;
+  exchange(*untold_cause_, 0, true);
+  untold_cause_.reset();
 }
 
 void Transport::share(std::span<std::byte> bytes, int root) const {

@@ -6,6 +6,9 @@
 
 namespace afx::mpi {
 
+/// Throws ValueError if the level of thread support that MPI provides bars this thread from it.
+void require_mpi_thread();
+
 /// Moves arrays between the ranks. Before each exchange they all say what they are about to do, so
 /// one that differs, has failed or has ended gives an error on all, and never a hang.
 class Transport : public runtime::Communicator {
@@ -38,6 +41,8 @@ private:
   struct Notice;
 
   std::vector<Notice> exchange(std::string_view words, int64_t count, bool has_failed) const;
+  /// A thread that may not call MPI leaves this to the next one that may.
+  void tell_of_failure();
   /// Throws if a rank has failed.
   std::vector<Notice> announce(std::string_view words, int64_t count);
   void run_on_host(const ir::Collective& call, std::span<const int> counts, const std::byte* input,
@@ -48,6 +53,7 @@ private:
   int size_ = 1;
   int64_t completed_ = 0;
   std::string failure_;
+  std::optional<std::string> untold_cause_;
   std::unique_ptr<runtime::Fabric> fabric_;
   runtime::Context* connected_ = nullptr;
 };

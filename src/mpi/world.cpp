@@ -1,5 +1,6 @@
 #include "mpi/collectives.hpp"
 #include "mpi/transport.hpp"
+#include "runtime/host/threads.hpp"
 #include "runtime/lock.hpp"
 
 namespace afx::mpi {
@@ -23,11 +24,13 @@ World::World(MPI_Comm ranks) : exceptions_(std::uncaught_exceptions()) {
   if (has_ended != 0)
     throw ValueError("mpi: MPI has been finalised; for several Worlds, call MPI_Init yourself");
   if (has_started == 0) {
+    const runtime::SignalBlock block; // MPI starts threads.
     int level = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
     owns_mpi_ = true;
   }
 
+  require_mpi_thread();
   Transport& transport = *new Transport(ranks);
   try {
     runtime::prefer_gpu(transport.local_rank());

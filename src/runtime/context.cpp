@@ -1,6 +1,7 @@
 #include "runtime/context.hpp"
 
 #include "runtime/counters.hpp"
+#include "runtime/host/float_mode.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/options.hpp"
 
@@ -60,6 +61,7 @@ runtime::Context& runtime::context(Device device) {
   auto& contexts = registry().contexts;
   for (const auto& known : contexts)
     if (known->device == device) return *known;
+  const DefaultFloatMode mode; // A driver may compute, and its threads inherit the mode.
   auto backend = device.is_cpu() ? open_cpu() : open_cuda(device.index());
   if (device.is_cuda()) close_early_at_exit();
   return *contexts.emplace_back(std::make_unique<Context>(device, std::move(backend)));

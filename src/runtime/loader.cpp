@@ -2,6 +2,8 @@
 
 #include "runtime/counters.hpp"
 #include "runtime/disk_cache.hpp"
+#include "runtime/host/processors.hpp"
+#include "runtime/host/threads.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/span.hpp"
 #include "support/lru_cache.hpp"
@@ -11,9 +13,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <map>
-#include <thread>
 
 namespace afx::runtime {
 namespace {
@@ -52,15 +52,9 @@ void build_in_parallel(const std::vector<Job*>& jobs, const Compiler& compiler) 
   const Unlock unlock;
   const DiskCache disk(detail::options().cache_dir, compiler.architecture());
   std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
+  run_on_new_threads(std::min(count_of(jobs), thread_count()), [&](int /*thread*/) {
     for (std::size_t i = next++; i < jobs.size(); i = next++) build(*jobs[i], compiler, disk);
-  };
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 <
-         std::min<std::size_t>(jobs.size(), std::thread::hardware_concurrency()))
-    helpers.push_back(std::async(std::launch::async, work));
-  work();
-  for (auto& helper : helpers) helper.get();
+  });
 }
 
 std::shared_ptr<Module> module_of(const Job& job, Backend& backend) {

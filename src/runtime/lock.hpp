@@ -2,6 +2,8 @@
 
 // The one lock around the graph, the caches, the pools and the order of each device's stream.
 
+#include "runtime/host/float_mode.hpp"
+
 #include <functional>
 
 namespace afx::runtime {
@@ -30,6 +32,7 @@ public:
 
 private:
   int depth_;
+  DefaultFloatMode mode_; ///< Files are parsed and printed meanwhile.
 };
 
 /// Runs and destroys `work`, which must not throw, once this thread has let go of the lock.

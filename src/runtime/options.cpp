@@ -15,6 +15,8 @@ namespace {
 
 thread_local const Options* scoped = nullptr;
 
+constexpr int most_threads = 4096;
+
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
@@ -77,6 +79,11 @@ std::optional<int> parse_level(std::string_view text) {
   return text.empty() ? level : std::nullopt;
 }
 
+std::optional<int> parse_threads(std::string_view text) {
+  const auto count = parse_level(text);
+  return count <= most_threads ? count : std::nullopt;
+}
+
 std::optional<int64_t> parse_bytes(std::string_view text) {
   auto amount = take_number<double>(text);
   if (!amount) return std::nullopt;
@@ -128,7 +135,8 @@ struct Environment {
       .cxx = std::string(variable("AFX_CXX")),
       .debug = setting("AFX_DEBUG", parse_level, "a level from 0 to 4").value_or(0),
       .synchronous = setting("AFX_SYNCHRONOUS", parse_switch, "0 or 1").value_or(false),
-      .pooling = setting("AFX_POOLING", parse_switch, "0 or 1").value_or(true)};
+      .pooling = setting("AFX_POOLING", parse_switch, "0 or 1").value_or(true),
+      .threads = setting("AFX_THREADS", parse_threads, "a count from 0 to 4096").value_or(0)};
 };
 
 } // namespace
@@ -150,6 +158,9 @@ const Options& detail::options() {
 ScopedOptions::ScopedOptions(Options options) : options_(std::move(options)), outer_(scoped) {
   if (options_.memory_limit < 0)
     fail<ValueError>("Options::memory_limit is negative: {}", options_.memory_limit);
+  if (options_.threads < 0 || options_.threads > most_threads)
+    fail<ValueError>("Options::threads is {}, and not from 0 to {}", options_.threads,
+                     most_threads);
   scoped = &options_;
 }
 

@@ -74,6 +74,9 @@ struct Options {
   bool synchronous = detail::options().synchronous;
   /// AFX_POOLING: off gives each block back to the device as soon as it is freed.
   bool pooling = detail::options().pooling;
+  /// AFX_THREADS: how many threads work on the host together, up to 4096. 0: the processors that
+  /// the process may use, within its CPU quota.
+  int threads = detail::options().threads;
 };
 
 /// Applies options to the statements that this thread writes while the guard lives.

@@ -1,3 +1,4 @@
+#include "backends/cpu/blas_threads.hpp"
 #include "backends/cpu/fft.hpp"
 #include "backends/cpu/host_compiler.hpp"
 #include "backends/cpu/interpreter.hpp"
@@ -83,7 +84,7 @@ public:
 
 private:
   std::map<std::string, std::unique_ptr<runtime::Compiler>> compilers_;
-  std::unique_ptr<runtime::Library> library_ = open_library();
+  std::unique_ptr<runtime::Library> library_ = with_managed_threads(open_library());
   std::unique_ptr<runtime::Link> link_ = open_link();
 };
 

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <sstream>
 
@@ -51,6 +52,30 @@ Architecture host_architecture() {
 #endif
 }
 
+/// A child inherits the signals that are blocked or ignored. A compiler must be able to end on one,
+/// and to wait for children of its own.
+class OrdinarySignals {
+public:
+  OrdinarySignals() {
+    posix_spawnattr_init(&attributes_);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes_, &signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGPIPE);
+    posix_spawnattr_setsigdefault(&attributes_, &signals);
+    posix_spawnattr_setflags(&attributes_, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  }
+  ~OrdinarySignals() { posix_spawnattr_destroy(&attributes_); }
+  OrdinarySignals(const OrdinarySignals&) = delete;
+  OrdinarySignals& operator=(const OrdinarySignals&) = delete;
+
+  const posix_spawnattr_t* get() const { return &attributes_; }
+
+private:
+  posix_spawnattr_t attributes_{};
+};
+
 /// Runs a program without a shell, and returns whether it succeeded. `files` become its descriptors
 /// 0, 1, 2 and 3.
 bool run(std::vector<std::string> command, const std::array<const File*, 4>& files) {
@@ -68,9 +93,11 @@ bool run(std::vector<std::string> command, const std::array<const File*, 4>& fil
   for (int i = 0; i < count_of(files); ++i)
     posix_spawn_file_actions_adddup2(&actions, spare + i, i);
   pid_t child = 0;
-  errno = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  const int failure =
+      posix_spawn(&child, argv[0], &actions, OrdinarySignals().get(), argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (errno != 0) fail<DeviceError>("{} could not be started: {}", command[0], last_error());
+  errno = failure;
+  if (failure != 0) fail<DeviceError>("{} could not be started: {}", command[0], last_error());
 
   int status = 0; // It stays 0 in a program that reaps its own children; the output then decides.
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {

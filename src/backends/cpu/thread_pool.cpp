@@ -1,7 +1,10 @@
 #include "backends/cpu/thread_pool.hpp"
 
+#include "runtime/host/threads.hpp"
+
+#include <afx/core/error.hpp>
+
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,20 +12,33 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 namespace afx::cpu {
 namespace {
 
+/// Returns with the mutex held, once `is_ready`, which must be safe to call without it. It polls
+/// for a while first: work comes in bursts, and waking from sleep costs more than a small kernel.
+template <class Test>
+std::unique_lock<std::mutex> wait_until(std::mutex& mutex, std::condition_variable& change,
+                                        Test is_ready) {
+  using Clock = std::chrono::steady_clock;
+  const auto deadline = Clock::now() + std::chrono::microseconds(50);
+  while (!is_ready() && Clock::now() < deadline) std::this_thread::yield();
+  std::unique_lock guard(mutex);
+  change.wait(guard, is_ready);
+  return guard;
+}
+
 class ThreadPool {
 public:
-  ThreadPool() {
-    for (int i = 1; i < threads_; ++i) std::thread([this] { serve(); }).detach();
-  }
-
-  void run(std::int64_t count, const std::function<void(std::int64_t)>& task) {
+  void run(int threads, std::int64_t count, const std::function<void(std::int64_t)>& task) {
+    while (started_ < threads && runtime::start_thread([this, rank = started_] { serve(rank); }))
+      ++started_;
     {
       const std::lock_guard guard(mutex_);
       task_ = &task;
+      threads_ = threads;
       count_ = count;
       next_ = 0;
       ++round_;
@@ -47,15 +63,9 @@ private:
     }
   }
 
-  [[noreturn]] void serve() {
-    using Clock = std::chrono::steady_clock;
+  [[noreturn]] void serve(int rank) {
     for (std::uint64_t seen = 0;;) {
-      // Kernels come in bursts, and waking from sleep costs more than a small one.
-      const auto deadline = Clock::now() + std::chrono::microseconds(50);
-      while (round_ == seen && Clock::now() < deadline) std::this_thread::yield();
-
-      std::unique_lock guard(mutex_);
-      wake_.wait(guard, [&] { return round_ != seen; });
+      auto guard = wait_until(mutex_, wake_, [&] { return round_ != seen && rank < threads_; });
       seen = round_;
       if (task_ == nullptr) continue;
       const auto& task = *task_;
@@ -66,33 +76,75 @@ private:
     }
   }
 
-  const int threads_ = thread_count();
+  int started_ = 1; ///< The caller has rank 0.
   std::mutex mutex_;
   std::condition_variable wake_;
   const std::function<void(std::int64_t)>* task_ = nullptr;
+  std::atomic<int> threads_ = 1; ///< That take part in this round.
   std::int64_t count_ = 0;
   std::atomic<std::int64_t> next_ = 0;
   std::atomic<std::uint64_t> round_ = 0;
   std::atomic<int> working_ = 0;
 };
 
-ThreadPool* pool = nullptr;
+class SideThread {
+public:
+  SideThread() {
+    if (!runtime::start_thread([this] { serve(); }))
+      throw DeviceError("the system would not start another thread");
+  }
 
-// A child has none of its parent's threads, so it starts a pool of its own.
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { pool = nullptr; });
+  void run(const std::function<void()>& work) {
+    post(&work);
+    wait_until(mutex_, change_, [&] { return work_ == nullptr; });
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
+private:
+  void post(const std::function<void()>* work) {
+    const std::lock_guard guard(mutex_);
+    work_ = work;
+    change_.notify_all();
+  }
+
+  [[noreturn]] void serve() {
+    while (true) {
+      wait_until(mutex_, change_, [&] { return work_ != nullptr; });
+      try {
+        (*work_)();
+      } catch (...) {
+        failure_ = std::current_exception();
+      }
+      post(nullptr);
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable change_;
+  std::atomic<const std::function<void()>*> work_ = nullptr;
+  std::exception_ptr failure_;
+};
+
+ThreadPool* pool = nullptr;
+SideThread* side_thread = nullptr;
+
+// A child has none of its parent's threads, so it starts its own.
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] {
+  pool = nullptr;
+  side_thread = nullptr;
+});
 
 } // namespace
-
-int thread_count() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
-}
 
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) {
   if (count == 1) return task(0);
   if (pool == nullptr) pool = new ThreadPool();
-  pool->run(count, task);
+  pool->run(thread_count(), count, task);
+}
+
+void run_aside(const std::function<void()>& work) {
+  if (side_thread == nullptr) side_thread = new SideThread();
+  side_thread->run(work);
 }
 
 } // namespace afx::cpu

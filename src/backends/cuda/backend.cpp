@@ -7,6 +7,8 @@
 #include "backends/cuda/link.hpp"
 #include "backends/cuda/nccl.hpp"
 #include "backends/cuda/sort.hpp"
+#include "runtime/host/threads.hpp"
+#include "runtime/memory/upload_ring.hpp"
 #include "support/text.hpp"
 
 #include <unistd.h>
@@ -275,10 +277,10 @@ public:
 
   void upload(void* to, const void* from, int64_t bytes) override {
     const Queue::Entered entered(queue_);
+    if (uploads_.try_upload(to, from, bytes)) return;
     check(driver().cuMemcpyHtoDAsync(device_address(to), from, bytes, queue_.stream()),
           "copy to the device");
-    // Ordinary memory has been staged by now. Pinned memory is read only when the copy runs.
-    if (link_.is_pinned(from)) queue_.wait();
+    queue_.wait();
   }
 
   void download(void* to, const void* from, int64_t bytes) override {
@@ -338,6 +340,7 @@ public:
   }
 
   std::unique_ptr<runtime::Fabric> connect(const runtime::Membership& membership) override {
+    const runtime::SignalBlock block; // NCCL starts threads.
     return connect_by_nccl(queue_, membership);
   }
 
@@ -351,6 +354,7 @@ private:
   std::unique_ptr<runtime::Compiler> compiler_;
   runtime::Target target_;
   CudaLink link_;
+  runtime::UploadRing uploads_{link_};
   CUmemoryPool memory_ = nullptr; ///< Like the back end, it lasts as long as the process.
   void* tickets_ = nullptr;
   std::optional<CudaLibrary> library_;

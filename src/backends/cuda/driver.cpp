@@ -1,6 +1,7 @@
 #include "backends/cuda/driver.hpp"
 
 #include "runtime/backend.hpp"
+#include "runtime/host/threads.hpp"
 #include "runtime/lock.hpp"
 #include "support/text.hpp"
 
@@ -17,11 +18,19 @@ const char* meaning(const Driver& api, CUresult status) {
   return message == nullptr ? "unknown error" : message;
 }
 
+/// All that is asked of a driver that the program has loaded, which may be too old for the rest.
+struct PointerQuery {
+  SharedLibrary library{{"libcuda.so.1"}};
+
+  AFX_IMPORT(cuPointerGetAttributes);
+};
+
 struct Attempt {
   const Driver* api = nullptr;
   std::string failure;
 
   Attempt() {
+    const runtime::SignalBlock block; // The driver starts threads.
     try {
       api = &runtime::immortal<Driver>();
     } catch (const DeviceError& error) {
@@ -60,6 +69,7 @@ Queue::Queue(int index) {
   const int count = runtime::cuda_device_count();
   if (index < 0 || index >= count)
     fail<DeviceError>("there is no cuda:{}: this machine has {} GPU(s)", index, count);
+  const runtime::SignalBlock block; // A context has threads too.
   check(driver().cuDeviceGet(&device_, index), "find the device");
   if (const CUresult status = driver().cuDevicePrimaryCtxRetain(&context_, device_);
       status != CUDA_SUCCESS)
@@ -119,15 +129,17 @@ int afx::runtime::cuda_device_count() {
   return count;
 }
 
-std::optional<int> afx::runtime::cuda_device_at(const void* memory) {
+std::optional<int> afx::runtime::cuda_device_at(const void* memory) try {
   if (cuda::is_forked || !SharedLibrary::is_loaded("libcuda.so")) return std::nullopt;
   std::array queries{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
   unsigned type = 0;
   int index = 0;
   std::array<void*, 2> answers{&type, &index};
   // It fails if the driver has not been started, and then no GPU has memory.
-  const CUresult status = immortal<cuda::Driver>().cuPointerGetAttributes(
+  const CUresult status = immortal<cuda::PointerQuery>().cuPointerGetAttributes(
       queries.size(), queries.data(), answers.data(), cuda::device_address(memory));
   if (status != CUDA_SUCCESS || type == 0 || type == CU_MEMORYTYPE_HOST) return std::nullopt;
   return index;
+} catch (const DeviceError&) { // What has that name is not a driver.
+  return std::nullopt;
 }

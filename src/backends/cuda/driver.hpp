@@ -100,7 +100,6 @@ public:
   CUstream stream(runtime::Stream which = runtime::Stream::work) const {
     return streams_[static_cast<int>(which)];
   }
-  CUstream outlet() const { return stream(); }
   int attribute(CUdevice_attribute which) const;
   /// For the `work` stream.
   void wait() const;

@@ -1,14 +1,14 @@
 #include "runtime/memory/exchange.hpp"
 
 #include "runtime/counters.hpp"
+#include "runtime/host/processors.hpp"
+#include "runtime/host/threads.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/span.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <future>
-#include <thread>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -80,9 +80,8 @@ private:
 
 /// As many as are worth a thread, and as there is pinned memory for.
 std::vector<Courier> couriers_for(Memory& memory, int64_t bytes) {
-  const int64_t processors = std::max(std::thread::hardware_concurrency(), 1U);
   const int64_t wanted =
-      std::min({ceil_div(bytes, 2 * piece_bytes), processors, int64_t{most_couriers}});
+      std::min<int64_t>(ceil_div(bytes, 2 * piece_bytes), std::min(thread_count(), most_couriers));
   std::vector<Courier> couriers;
   try {
     while (std::ssize(couriers) < wanted) couriers.emplace_back(memory);
@@ -92,15 +91,10 @@ std::vector<Courier> couriers_for(Memory& memory, int64_t bytes) {
 }
 
 void stage(std::vector<Courier>& couriers, Stream stream, const Rows& all) {
-  const int64_t count = std::ssize(couriers);
+  const int count = count_of(couriers);
   const Unlock unlock;
-  const auto carry = [&](int64_t i) {
-    couriers[i].carry(stream, all, i * piece_bytes, count * piece_bytes);
-  };
-  std::vector<std::future<void>> others;
-  for (int64_t i = 1; i < count; ++i) others.push_back(std::async(std::launch::async, carry, i));
-  carry(0);
-  for (auto& other : others) other.get();
+  run_on_new_threads(
+      count, [&](int i) { couriers[i].carry(stream, all, i * piece_bytes, count * piece_bytes); });
 }
 
 void exchange_on_work_stream(Context& context, Stream direction, const Rows& all) {

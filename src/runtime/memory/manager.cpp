@@ -1,6 +1,7 @@
 #include "runtime/memory/manager.hpp"
 
 #include "runtime/counters.hpp"
+#include "runtime/host/cgroups.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/span.hpp"
 #include "support/text.hpp"
@@ -9,7 +10,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <fstream>
 
 namespace afx::runtime {
 namespace {
@@ -17,11 +17,8 @@ namespace {
 /// Pinned memory cannot be swapped out, so the system, or the container, must be left some.
 int64_t pinned_limit() {
   static const int64_t limit = [] {
-    int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    for (const char* file :
-         {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"})
-      if (int64_t allowed = 0; std::ifstream(file) >> allowed) bytes = std::min(bytes, allowed);
-    return bytes / 4 * 3;
+    const int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return std::min(bytes, memory_quota().value_or(bytes)) / 4 * 3;
   }();
   return limit;
 }

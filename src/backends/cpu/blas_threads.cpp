@@ -1,0 +1,129 @@
+// OpenBLAS has two threaded builds, under one file name.
+//
+// The pthread build starts its workers as it is loaded. It ends them at a fork, and starts them
+// again in the next call. They inherit the signal mask and the floating-point mode of whichever
+// thread that is, so afx visits them afterwards.
+//
+// The OpenMP build uses the calling thread's team, which the program's own parallel regions share,
+// and which hangs in a forked child. So afx calls it from a thread of its own, with its own team.
+
+#include "backends/cpu/blas_threads.hpp"
+
+#include "backends/cpu/link.hpp"
+#include "backends/cpu/thread_pool.hpp"
+#include "runtime/host/threads.hpp"
+#include "support/text.hpp"
+
+#include <cblas.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <barrier>
+#include <cstdlib>
+
+/// Calls a function on the caller and on so many workers less one. Only the pthread build has it.
+extern "C" [[gnu::weak]] int gotoblas_pthread(int threads, void* function, void* argument,
+                                              int stride);
+
+namespace afx::cpu {
+namespace {
+
+/// Counting the caller, so that 1 stands for no workers.
+constinit std::atomic<int> visited_threads = 1;
+
+struct Visit {
+  pthread_t caller;
+  std::barrier<> meeting; ///< It keeps a quick worker from taking another's turn.
+
+  static void pay(Visit* visit) {
+    if (pthread_equal(pthread_self(), visit->caller) == 0) runtime::become_background_thread();
+    visit->meeting.arrive_and_wait();
+  }
+};
+
+void visit_new_workers() {
+  const int threads = openblas_get_num_threads();
+  if (gotoblas_pthread == nullptr || threads <= visited_threads) return;
+  const runtime::SignalBlock block;
+  Visit visit{pthread_self(), std::barrier<>(threads)};
+  gotoblas_pthread(threads, reinterpret_cast<void*>(&Visit::pay), &visit, 0);
+  visited_threads = threads;
+}
+
+// A program may wait for a signal before it has used afx at all.
+[[gnu::constructor]] void visit_workers_at_load() {
+  const auto forget = [] { visited_threads = 1; };
+  pthread_atfork(nullptr, forget, forget);
+  visit_new_workers();
+}
+
+/// OpenBLAS's thread count belongs to the whole process. So afx only ever lowers it, and only for
+/// the length of a call.
+class ThreadLimit {
+public:
+  explicit ThreadLimit(int most) : is_lowered_(most < outer_) {
+    if (is_lowered_) openblas_set_num_threads(most);
+  }
+  ~ThreadLimit() {
+    if (is_lowered_) openblas_set_num_threads(outer_);
+  }
+  ThreadLimit(const ThreadLimit&) = delete;
+  ThreadLimit& operator=(const ThreadLimit&) = delete;
+
+private:
+  int outer_ = openblas_get_num_threads();
+  bool is_lowered_;
+};
+
+bool uses_openmp() { return openblas_get_parallel() == OPENBLAS_OPENMP; }
+
+template <class Call> void call_openblas(const Call& call) {
+  const auto limited = [&, most = thread_count()] {
+    const ThreadLimit limit(most);
+    call();
+  };
+  if (uses_openmp()) return run_aside(std::cref(limited));
+  visit_new_workers();
+  limited();
+}
+
+/// For a call on the side thread, which cannot use the pools: the caller holds the Lock.
+class HeapWorkspace : public runtime::Workspace {
+public:
+  void* reserve(int64_t bytes) override {
+    if (blocks_.emplace_back(allocate(bytes), std::free) == nullptr)
+      fail<OutOfMemory>("there is no room for a workspace of {}", bytes_text(bytes));
+    return blocks_.back().get();
+  }
+
+private:
+  std::vector<std::unique_ptr<std::byte, void (*)(void*)>> blocks_;
+};
+
+class ManagedLibrary : public runtime::Library {
+public:
+  explicit ManagedLibrary(std::unique_ptr<Library> library) : library_(std::move(library)) {}
+
+  std::string version() const override { return library_->version(); }
+
+  void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments) override {
+    call_openblas([&] { library_->gemm(call, arguments); });
+  }
+
+  void solve(const ir::Solver& call, std::span<void* const> arrays,
+             runtime::Workspace& workspace) override {
+    HeapWorkspace heap;
+    call_openblas([&] { library_->solve(call, arrays, uses_openmp() ? heap : workspace); });
+  }
+
+private:
+  std::unique_ptr<Library> library_;
+};
+
+} // namespace
+
+std::unique_ptr<runtime::Library> with_managed_threads(std::unique_ptr<runtime::Library> library) {
+  return std::make_unique<ManagedLibrary>(std::move(library));
+}
+
+} // namespace afx::cpu
