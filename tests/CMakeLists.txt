@@ -124,9 +124,9 @@ endfunction()
 
 add_subdirectory(outside)
 
-foreach(kind deb tarball fetch subproject)
+foreach(kind deb tarball fetch subproject readme)
   afx_outside_test(package.${kind} ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${kind}
     ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER} "${CMAKE_CXX_FLAGS}")
 endforeach()
 set_tests_properties(package.fetch PROPERTIES COST 100 LABELS slow)
-set_tests_properties(package.deb package.tarball PROPERTIES RESOURCE_LOCK cpack)
+set_tests_properties(package.deb package.tarball package.readme PROPERTIES RESOURCE_LOCK cpack)

@@ -136,6 +136,7 @@ struct FilterTile {
   int columns = 0;
   Slide down = {};
   Slide across = {};
+  bool is_padded = false; ///< The products are Op::multiply_padded.
 };
 
 /// How the space is cut up. Lanes run along the last axis of the outer or of the inner scope.

@@ -53,6 +53,10 @@ AFX_COMPLEX multiply(Complex<T> z, Complex<T> w) {
   return finite_or(plain_product(z, w), scaled(plain_product(scaled(z, T{0.5}), w), T{2}));
 }
 
+AFX_COMPLEX multiply_padded(Complex<T> sample, Complex<T> tap) {
+  return sample.re == 0 && signbit(sample.re) ? Complex<T>{} : multiply(sample, tap);
+}
+
 AFX_COMPLEX square(Complex<T> z) { return multiply(z, z); }
 
 template <class T> AFX_INLINE T larger_part(Complex<T> z) { return maximum(abs(z.re), abs(z.im)); }

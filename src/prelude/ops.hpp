@@ -203,6 +203,13 @@ template <class T> AFX_INLINE T scalbn(T x, T n) {
   }
 }
 
+/// A sample of a padded signal times a tap. The padding is -0, and counts for nothing even beside a
+/// tap that is not finite.
+template <class T> AFX_INLINE T multiply_padded(T sample, T tap) {
+  using Bits = decltype(wrapping(sample));
+  return sample * (bit_cast<Bits>(sample) == bit_cast<Bits>(-T{0}) ? T{0} : tap);
+}
+
 /// The upper half of the 128-bit product.
 AFX_INLINE u64 multiply_high(u64 x, u64 y) {
 #ifdef __CUDACC_RTC__

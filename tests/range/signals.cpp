@@ -73,6 +73,19 @@ TEMPLATE_TEST_CASE("a long filter errs no more than a direct sum", "[signal][ran
   CHECK(beyond_direct_error<T>(noise * E::subnormal, taps * E::huge) == "");
 }
 
+TEST_CASE("a tap that is not finite spoils only the results that it is a term of",
+          "[signal][range]") {
+  CHECK_VALUES(convolve(Array<double>{1, 2, 3}, Array<double>{1, nan}), {1, nan, nan, nan});
+  CHECK_VALUES(convolve(Array<double>{1, -0.0, -3}, Array<double>{inf, 1}), {inf, nan, -inf, -3});
+  const Array<c64> z = convolve(Array<c64>{c64(-0.0F, 2), 1}, Array<c64>{1, c64(nan)});
+  CHECK_VALUES(z(0), {c128(0, 2)}, 1e-7);
+  for (const Shape& shape : {Shape(3, 5), Shape(1, many_taps)}) {
+    Array<float> taps = sample<float>(shape, 2);
+    taps(-1, -2) = inf;
+    CHECK(beyond_direct_error<float>(sample<float>({4, 700}), taps) == "");
+  }
+}
+
 TEST_CASE("filters in tiles, in two dimensions and in a batch", "[signal][range]") {
   Array<float> image = sample<float>({3, 1200});
   image(1, slice(200, 300)) = 0;

@@ -87,6 +87,7 @@
   ROW(lgamma,              1, floating, real,     80)     \
   ROW(exponent,            1, part,     inexact,  6)      \
   ROW(scalbn,              2, same,     inexact,  8)      \
+  ROW(multiply_padded,     2, same,     inexact,  2)      \
   ROW(join_parts,          2, same,     complex,  1)      \
   ROW(bit_cast,            1, cast,     any,      1)      \
   ROW(multiply_high,       2, same,     word,     4)      \

@@ -190,6 +190,7 @@ void write_window(Writer& out, const ir::FilterTile& tile) {
   };
   write("Down", tile.rows, tile.down);
   write("Across", tile.columns, tile.across);
+  out.line(format("static constexpr bool is_padded = {};", tile.is_padded));
 }
 
 /// They take the place of the pass of a tiled product or a filter.

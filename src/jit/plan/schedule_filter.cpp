@@ -62,10 +62,13 @@ std::optional<Mapping> map_filter(const Nest& nest, int passes) {
   const ir::Value& sum = *std::find_if(nest.values.begin(), nest.values.end(), is_reduction);
   const ir::Value& term = nest.values[sum.arguments[0]];
   if (sum.reducer != ir::Reducer::sum || term.form != ir::Value::Form::apply ||
-      term.op != Op::multiply || (term.type != DType::float32 && term.type != DType::float64))
+      (term.op != Op::multiply && term.op != Op::multiply_padded) ||
+      (term.type != DType::float32 && term.type != DType::float64))
     return std::nullopt;
   std::optional<ir::FilterTile> tile = window_over(nest, term.arguments[0], term.arguments[1]);
   if (!tile || tile->down.taps > most_taps_down) return std::nullopt;
+
+  tile->is_padded = term.op == Op::multiply_padded;
 
   // A thread sums 64 bytes of results. Tiles are near square if they overlap on all sides.
   const int results = filter_threads * 64 / size_of(term.type);

@@ -21,18 +21,22 @@ public:
   }
 
   Value padded() const {
-    return is_padded_ ? detail::padded(c_.signal, margins_, false) : c_.signal;
+    if (!is_padded_) return c_.signal;
+    if (!marks_padding()) return detail::padded(c_.signal, margins_, false);
+    return detail::padded(c_.signal + 0, margins_, -0.0); // The sum turns the signal's -0 into 0.
   }
 
   /// The last axes of `windows` run over the taps.
   Value summed(const Value& windows) const {
     Shape axes;
     for (int axis = -c_.filter->shape.ndim(); axis < 0; ++axis) axes.push_back(axis);
-    return fold(ir::Reducer::sum, windows * detail::mirrored(c_.filter, {}),
-                Reduced(c_.name, windows->shape, {axes}));
+    const Value terms = apply(marks_padding() ? Op::multiply_padded : Op::multiply,
+                              {windows, detail::mirrored(c_.filter, {})});
+    return fold(ir::Reducer::sum, terms, Reduced(c_.name, windows->shape, {axes}));
   }
 
 private:
+  bool marks_padding() const { return is_padded_ && is_inexact(c_.signal->type); }
   const Convolution& c_;
   detail::Margins margins_;
   bool is_padded_ = false;

@@ -85,7 +85,8 @@ template <class K> struct FilterSchedule {
   };
 
   /// With the margin apart, a thread stays in one column, and works out its address once.
-  static AFX_INLINE void fill(const Args& a, const At& corner, Memory& memory) {
+  /// Returns whether all the taps are finite.
+  static AFX_INLINE bool fill(const Args& a, const At& corner, Memory& memory) {
     Band<0, Across::results> body;
     body.fetch(a, corner);
     if constexpr (Across::taps > 1) {
@@ -93,6 +94,7 @@ template <class K> struct FilterSchedule {
       margin.fetch(a, corner);
       margin.put(memory);
     }
+    bool are_finite = true;
 #pragma unroll 1
     for (u32 place = threadIdx.x; place < Down::taps * Across::taps; place += K::threads) {
       At at = corner;
@@ -101,9 +103,10 @@ template <class K> struct FilterSchedule {
       Pack<T, 1> tap;
       K::Right::load(a, at, tap);
       memory.taps[place % Across::taps][place / Across::taps] = tap[0];
+      are_finite = are_finite && isfinite(tap[0]);
     }
     body.put(memory);
-    __syncthreads();
+    return __syncthreads_and(are_finite);
   }
 
   static AFX_INLINE int row_of(int run) {
@@ -113,10 +116,40 @@ template <class K> struct FilterSchedule {
     return (threadIdx.x + run * K::threads) % Across::results;
   }
 
+  static AFX_INLINE void finish(const Args& a, At at, int row, int column, T sum) {
+    if (column >= extent(a, last) - at.i[last]) return;
+    at.i[last] += column;
+    if constexpr (last > 0) {
+      if (row >= extent(a, last - 1) - at.i[last - 1]) return;
+      at.i[last - 1] += row;
+    } else if (row > 0) {
+      return;
+    }
+    finish_sum<K>(a, at, sum);
+  }
+
+  /// For taps that would turn the padding into NaN.
+  static AFX_INLINE void run_around_padding(const Args& a, const At& corner, const Memory& memory) {
+#pragma unroll 1
+    for (int e = 0; e < share; ++e) {
+      const int row = row_of(e / depth) + e % depth;
+      const int column = column_of(e / depth);
+      T sum = 0;
+#pragma unroll 1
+      for (int tap = 0; tap < Down::taps * Across::taps; ++tap) {
+        const int down = tap / Across::taps;
+        const int across = tap % Across::taps;
+        sum +=
+            multiply_padded(memory.signal[row + down][column + across], memory.taps[across][down]);
+      }
+      finish(a, corner, row, column, sum);
+    }
+  }
+
   static AFX_INLINE void run(const Args& a) {
     __shared__ Memory memory;
     const At corner = corner_of_tile(a);
-    fill(a, corner, memory);
+    if (!fill(a, corner, memory) && K::is_padded) return run_around_padding(a, corner, memory);
 
     T sums[runs][depth] = {};
 #pragma unroll(Down::taps* Across::taps <= 32 ? Across::taps : 1)
@@ -138,19 +171,9 @@ template <class K> struct FilterSchedule {
     }
 
     AFX_UNROLL
-    for (int e = 0; e < share; ++e) {
-      const int row = row_of(e / depth) + e % depth;
-      At at = corner;
-      if (column_of(e / depth) >= extent(a, last) - at.i[last]) continue;
-      at.i[last] += column_of(e / depth);
-      if constexpr (last > 0) {
-        if (row >= extent(a, last - 1) - at.i[last - 1]) continue;
-        at.i[last - 1] += row;
-      } else if (row > 0) {
-        continue;
-      }
-      finish_sum<K>(a, at, sums[e / depth][e % depth]);
-    }
+    for (int e = 0; e < share; ++e)
+      finish(a, corner, row_of(e / depth) + e % depth, column_of(e / depth),
+             sums[e / depth][e % depth]);
   }
 };
 
