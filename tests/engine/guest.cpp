@@ -56,7 +56,7 @@ bool is_right_in_hostile_mode(bool computes_in_it) {
   constexpr float tiny = 0x1p-140F;
   const Array<float> x = from_host(std::vector(512 * 512, tiny), {512, 512});
   const Array<float> one = from_host(std::vector(512 * 512, 1.0F), {512, 512});
-  const std::array<Array<float>, 5> results{x + x, one + x, one / (one - one),
+  const std::array<Array<float>, 5> results{x + x, one + x, one / (0 * one),
                                             x.matrix() * one.matrix(),
                                             real(fft(x))(slice(), slice(0, 1))};
   bool is_mode_kept = true;

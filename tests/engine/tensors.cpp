@@ -40,7 +40,8 @@ TEST_CASE("a tensor is no copy if it is made from a pointer, or of a last refere
   DLManagedTensor* const shared = to_dlpack(strided_pointer(x));
   CHECK(shared->dl_tensor.data == place);
   shared->deleter(shared);
-  CHECK(scribble_on(to_dlpack(std::move(x))) == place);
+  const void* const written = scribble_on(to_dlpack(std::move(x)));
+  CHECK(written == place);
 }
 
 } // namespace
