@@ -31,6 +31,7 @@ if(AFX_HAS_CUDA)
     backends/cuda/cusolver.cpp
     backends/cuda/cusparse.cpp
     backends/cuda/driver.cpp
+    backends/cuda/launch.cpp
     backends/cuda/link.cpp
     backends/cuda/nvrtc.cpp
     backends/cuda/nvtx.cpp

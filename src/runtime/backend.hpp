@@ -111,10 +111,16 @@ public:
                      Workspace& workspace) = 0;
 };
 
-/// A chain of kernel launches that start together, at less cost than one by one.
-class KernelGraph {
+/// Steps that start together, at less cost than one by one.
+class Graph {
 public:
-  virtual ~KernelGraph() = default;
+  virtual ~Graph() = default;
+  virtual void launch() = 0;
+};
+
+/// A chain of kernel launches.
+class KernelGraph : public Graph {
+public:
   /// Appends a launch. The module must outlive the graph's last launch.
   virtual void add(const Module& module, const ir::Launch& launch,
                    std::span<std::uint64_t> words) = 0;
@@ -122,7 +128,6 @@ public:
   virtual void instantiate() = 0;
   /// Gives the kernel at this position new arguments. Earlier launches are not affected.
   virtual void update(int position, std::span<std::uint64_t> words) = 0;
-  virtual void launch() = 0;
 };
 
 class Backend {
@@ -157,6 +162,9 @@ public:
 
   /// An empty one, if the target replays.
   virtual std::unique_ptr<KernelGraph> make_graph() { return nullptr; }
+  /// The launches, products and copies that `issue` makes, which do not run. Null if they cannot be
+  /// captured. No other thread may use the device meanwhile.
+  virtual std::unique_ptr<Graph> capture(const std::function<void()>& /*issue*/) { return nullptr; }
 
   /// ir::Routine::sort.
   virtual void sort(const ir::Solver& call, void* keys, std::int32_t* origins,

@@ -46,9 +46,11 @@ Device best_device(int turn = 0) {
 
 } // namespace
 
-void runtime::Context::ready_library() {
+std::span<std::byte> runtime::Context::ready_library() {
   Library& library = backend->library();
-  library.use_workspace(memory.standing_workspace(library.workspace_bytes()));
+  const std::span<std::byte> workspace = memory.standing_workspace(library.workspace_bytes());
+  library.use_workspace(workspace);
+  return workspace;
 }
 
 void runtime::Context::finish() {

@@ -13,8 +13,8 @@ struct Context {
   Context(Device place, std::unique_ptr<Backend> opened)
       : device(place), backend(std::move(opened)), memory(*backend, place) {}
 
-  /// Loads the library and gives it its workspace.
-  void ready_library();
+  /// Loads the library and gives it its workspace, which it returns.
+  std::span<std::byte> ready_library();
   /// Waits for every stream, and keeps the Lock.
   void finish();
 

@@ -7,6 +7,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/caution.hpp"
 #include "runtime/recycled.hpp"
+#include "runtime/run/captures.hpp"
 #include "runtime/run/replay.hpp"
 #include "runtime/tiles/window.hpp"
 
@@ -189,6 +190,8 @@ struct Plan {
   std::string warmed; ///< The architecture for which its trace was last compiled too.
   /// Of each run of consecutive kernels, by its first step.
   std::map<int, Replays> replays;
+  /// Likewise for runs of kernels, products and copies.
+  std::map<int, Captures> captures;
 };
 
 /// The text of explain().

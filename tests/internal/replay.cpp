@@ -1,4 +1,7 @@
+#include "runtime/host/threads.hpp"
 #include "support/simulation.hpp"
+
+#include <future>
 
 namespace afx::test {
 namespace {
@@ -24,6 +27,17 @@ TEST_CASE("a hot plan has a graph for each of a few sets of arguments", "[intern
   // Each new number is an update of the one kernel that takes it.
   CHECK(cost_of_runs(x, 40).graph_captures == 38);
   CHECK(device.updated_kernels() < 50);
+}
+
+TEST_CASE("only the program's own threads forbid a capture", "[internal]") {
+  const Matrix<double> a = sample({300, 300});
+  eval(a * a, exp(sample({1 << 20}))); // OpenBLAS's workers and afx's are running now.
+  CHECK(runtime::is_only_program_thread());
+  std::promise<void> go;
+  std::thread other([leave = go.get_future()] { leave.wait(); });
+  CHECK(!runtime::is_only_program_thread());
+  go.set_value();
+  other.join();
 }
 
 TEST_CASE("library calls run between the graphs of a plan", "[internal]") {

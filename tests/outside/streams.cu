@@ -107,7 +107,20 @@ bool loop_is_right(int size) {
   return are_all(x, 5050);
 }
 
+/// The graphs that are started by a loop of one product, whose arguments never change.
+std::int64_t graphs_of_products(int size) {
+  const Matrix<double> a = ones<double>({size, size});
+  Matrix<double> c = zeros<double>({size, size});
+  eval(a, c);
+  const std::int64_t before = stats().graph_launches;
+  for (int step = 0; step < 50; ++step) eval(c += a * a);
+  const std::int64_t graphs = stats().graph_launches - before;
+  require(all(c == 50 * size).item(), "a loop of products is right");
+  return graphs;
+}
+
 void device_wide_waits() {
+  require(graphs_of_products(33) > 40, "a program of one thread has its products captured");
   std::atomic<bool> is_done = false;
   std::atomic<int> failures = 0;
   std::thread waiter([&] {
@@ -116,6 +129,7 @@ void device_wide_waits() {
   const std::int64_t before = stats().graph_launches;
   int wrong = 0;
   for (int size = 20; size < 40; ++size) wrong += loop_is_right(size) ? 0 : 1;
+  require(graphs_of_products(34) == 0, "nothing is captured beside another thread");
   is_done = true;
   waiter.join();
   require(failures == 0, "another thread can wait for the device throughout");

@@ -4,6 +4,7 @@
 #include "backends/cuda/cusolver.hpp"
 #include "backends/cuda/cusparse.hpp"
 #include "backends/cuda/driver.hpp"
+#include "backends/cuda/launch.hpp"
 #include "backends/cuda/link.hpp"
 #include "backends/cuda/nccl.hpp"
 #include "backends/cuda/sort.hpp"
@@ -20,150 +21,6 @@
 
 namespace afx::cuda {
 namespace {
-
-class CudaModule : public runtime::Module {
-public:
-  CudaModule(const Queue& queue, const std::string& code, void* tickets)
-      : queue_(queue), tickets_(tickets) {
-    const Queue::Entered entered(queue_);
-    check(driver().cuModuleLoadData(&module_, code.c_str()), "load a kernel");
-    check(driver().cuModuleGetFunction(&function_, module_, "afx_kernel"), "find a kernel");
-    int compiled_for = 0;
-    check(driver().cuFuncGetAttribute(&compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION, function_),
-          "describe a kernel");
-    awaits_earlier_work_ = compiled_for >= 90;
-  }
-
-  ~CudaModule() override {
-    try {
-      queue_.wait();
-      const Queue::Entered entered(queue_);
-      driver().cuModuleUnload(module_);
-    } catch (const Error&) { // The context is gone, and the module with it.
-    }
-  }
-
-  CudaModule(const CudaModule&) = delete;
-  CudaModule& operator=(const CudaModule&) = delete;
-
-  void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const override {
-    void* arguments = completed(words);
-    CUlaunchAttribute overlap{
-        .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .pad = {}, .value = {}};
-    overlap.value.programmaticStreamSerializationAllowed = 1;
-    const CUDA_KERNEL_NODE_PARAMS call = described(launch);
-    const CUlaunchConfig shape{call.gridDimX,
-                               call.gridDimY,
-                               call.gridDimZ,
-                               call.blockDimX,
-                               call.blockDimY,
-                               call.blockDimZ,
-                               0,
-                               queue_.stream(),
-                               &overlap,
-                               awaits_earlier_work_ ? 1U : 0U};
-    const Queue::Entered entered(queue_);
-    check(driver().cuLaunchKernelEx(&shape, function_, &arguments, nullptr), "launch a kernel");
-  }
-
-  /// A launch, but for its arguments.
-  CUDA_KERNEL_NODE_PARAMS described(const ir::Launch& launch) const {
-    CUDA_KERNEL_NODE_PARAMS call{};
-    call.func = function_;
-    call.gridDimX = static_cast<unsigned>(launch.grid_x);
-    call.gridDimY = static_cast<unsigned>(launch.splits);
-    call.blockDimX = static_cast<unsigned>(launch.block_x);
-    call.blockDimY = static_cast<unsigned>(launch.block_y);
-    call.gridDimZ = call.blockDimZ = 1;
-    return call;
-  }
-
-  /// The kernel's one parameter: the words, with the back end's own filled in.
-  void* completed(std::span<std::uint64_t> words) const {
-    words[ir::ArgumentLayout::tickets] = device_address(tickets_);
-    return words.data();
-  }
-
-  bool awaits_earlier_work() const { return awaits_earlier_work_; }
-
-private:
-  const Queue& queue_;
-  void* tickets_;
-  CUmodule module_ = nullptr;
-  CUfunction function_ = nullptr;
-  bool awaits_earlier_work_ = false; ///< By itself, so that it may start early.
-};
-
-/// Built node by node. The driver copies a kernel's arguments when it is given them.
-class CudaGraph : public runtime::KernelGraph {
-public:
-  explicit CudaGraph(const Queue& queue) : queue_(queue) {
-    const Queue::Entered entered(queue_);
-    CUgraph made = nullptr;
-    check(driver().cuGraphCreate(&made, 0), "create a graph");
-    graph_.reset(made);
-  }
-
-  void add(const runtime::Module& module, const ir::Launch& launch,
-           std::span<std::uint64_t> words) override {
-    const Queue::Entered entered(queue_);
-    Kernel kernel{static_cast<const CudaModule*>(&module), launch};
-    void* arguments = kernel.module->completed(words);
-    const CUDA_KERNEL_NODE_PARAMS call = kernel.called_with(&arguments);
-    check(driver().cuGraphAddKernelNode(&kernel.node, graph_.get(), nullptr, 0, &call),
-          "add a kernel to a graph");
-    if (!kernels_.empty()) {
-      CUgraphEdgeData edge{};
-      if (kernel.module->awaits_earlier_work()) { // Programmatic dependent launch.
-        edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
-        edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
-      }
-      check(driver().cuGraphAddDependencies_v2(graph_.get(), &kernels_.back().node, &kernel.node,
-                                               &edge, 1),
-            "order the kernels of a graph");
-    }
-    kernels_.push_back(kernel);
-  }
-
-  void instantiate() override {
-    const Queue::Entered entered(queue_);
-    CUgraphExec made = nullptr;
-    check(driver().cuGraphInstantiateWithFlags(&made, graph_.get(), 0), "instantiate a graph");
-    instance_.reset(made);
-  }
-
-  void update(int position, std::span<std::uint64_t> words) override {
-    const Queue::Entered entered(queue_);
-    const Kernel& kernel = kernels_[position];
-    void* arguments = kernel.module->completed(words);
-    const CUDA_KERNEL_NODE_PARAMS call = kernel.called_with(&arguments);
-    check(driver().cuGraphExecKernelNodeSetParams(instance_.get(), kernel.node, &call),
-          "update a graph");
-  }
-
-  void launch() override {
-    const Queue::Entered entered(queue_);
-    check(driver().cuGraphLaunch(instance_.get(), queue_.stream()), "launch a graph");
-  }
-
-private:
-  struct Kernel {
-    const CudaModule* module;
-    ir::Launch launch;
-    CUgraphNode node = nullptr;
-
-    CUDA_KERNEL_NODE_PARAMS called_with(void** arguments) const {
-      CUDA_KERNEL_NODE_PARAMS call = module->described(launch);
-      call.kernelParams = arguments;
-      return call;
-    }
-  };
-
-  const Queue& queue_;
-  std::vector<Kernel> kernels_;
-  std::unique_ptr<CUgraph_st, Queue::Destroy> graph_; ///< Updates name its nodes.
-  std::unique_ptr<CUgraphExec_st, Queue::Destroy> instance_;
-};
 
 class CudaLibrary : public runtime::Library {
 public:
@@ -302,11 +159,13 @@ public:
   const runtime::Compiler* compiler() override { return compiler_.get(); }
 
   std::shared_ptr<runtime::Module> load(const std::string& code) override {
-    return std::make_shared<CudaModule>(queue_, code, tickets_);
+    return load_module(queue_, code, tickets_);
   }
 
-  std::unique_ptr<runtime::KernelGraph> make_graph() override {
-    return std::make_unique<CudaGraph>(queue_);
+  std::unique_ptr<runtime::KernelGraph> make_graph() override { return make_kernel_graph(queue_); }
+
+  std::unique_ptr<runtime::Graph> capture(const std::function<void()>& issue) override {
+    return capture_graph(queue_, issue);
   }
 
   void sort(const ir::Solver& call, void* keys, std::int32_t* origins,

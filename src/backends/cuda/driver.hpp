@@ -55,6 +55,8 @@ struct Driver {
   AFX_IMPORT(cuLaunchKernelEx);
   AFX_IMPORT(cuFuncGetAttribute);
   AFX_IMPORT(cuStreamIsCapturing);
+  AFX_IMPORT(cuStreamBeginCapture);
+  AFX_IMPORT(cuStreamEndCapture);
   AFX_IMPORT(cuThreadExchangeStreamCaptureMode);
   AFX_IMPORT(cuGraphCreate);
   AFX_IMPORT(cuGraphDestroy);

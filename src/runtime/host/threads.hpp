@@ -20,9 +20,13 @@ private:
   sigset_t outer_{};
 };
 
-/// For good, blocks this thread's asynchronous signals, and gives it the default floating-point
-/// mode.
+/// For good, blocks this thread's asynchronous signals, gives it the default floating-point
+/// mode, and names it as a background thread.
 void become_background_thread();
+
+/// Whether all the process's other threads are background ones or the CUDA driver's. Then none of
+/// the program's code can run until the caller returns to it. It takes some microseconds a thread.
+bool is_only_program_thread();
 
 /// Starts a detached background thread, which may run on any of the process's processors. False if
 /// the system has no more threads.

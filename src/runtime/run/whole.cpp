@@ -11,29 +11,77 @@ namespace {
 
 bool is_kernel(const Step& step) { return std::holds_alternative<KernelStep>(step.work); }
 
-/// Only generated kernels go into graphs. A library's kernels could get there only by stream
-/// capture, and while a stream is captured no thread of the program can synchronize the device.
-void run_with_replays(Plan& plan, Context& context, const Addresses& addresses,
-                      std::span<const Number> numbers) {
-  const auto replayed = [&](std::span<const Step> kernels) {
-    try {
-      return plan.replays[static_cast<int>(kernels.data() - plan.steps.data())].try_launch(
-          kernels, addresses, numbers, *context.backend);
-    } catch (const OutOfMemory& error) {
-      blame(kernels.front(), error);
-    }
-  };
-  for (auto first = plan.steps.begin(); first != plan.steps.end();) {
-    const auto last =
-        is_kernel(*first) ? std::find_if_not(first, plan.steps.end(), is_kernel) : first + 1;
-    if (!is_kernel(*first) || !replayed({first, last}))
-      for (const Step& step : std::span(first, last)) {
-        const Span span = span_of(step, context.memory.streams());
-        issue(step, context, addresses, numbers);
-      }
-    first = last;
-  }
+/// A split product waits for the device.
+bool can_be_captured(const Step& step) {
+  const auto* gemm = std::get_if<GemmStep>(&step.work);
+  return gemm != nullptr ? !gemm->split : !step.is_opaque();
 }
+
+/// Starts a plan's steps in as few graphs as it can.
+class Replayer {
+public:
+  Replayer(Plan& plan, Context& context, const Addresses& addresses,
+           std::span<const Number> numbers, std::span<std::byte> workspace)
+      : plan_(plan), context_(context), addresses_(addresses), numbers_(numbers),
+        workspace_(workspace) {}
+
+  void run() {
+    for_each_run(plan_.steps, can_be_captured, [&](Steps stretch) {
+      if (std::ranges::any_of(stretch, calls_library) && try_captured(stretch)) return;
+      for_each_run(stretch, is_kernel, [&](Steps kernels) {
+        if (!replays_of(kernels).try_launch(kernels, addresses_, numbers_, *context_.backend))
+          issue_singly(kernels);
+      });
+    });
+  }
+
+private:
+  using Steps = std::span<const Step>;
+
+  /// Gives `start` each run of steps that pass a test, and issues the others.
+  template <class Test, class Start> void for_each_run(Steps steps, Test test, const Start& start) {
+    while (!steps.empty()) {
+      const Steps run(steps.begin(), std::ranges::find_if_not(steps, test));
+      if (run.empty()) issue_singly(steps.first(1));
+      else start_blaming(run, start);
+      steps = steps.subspan(std::max<std::size_t>(run.size(), 1));
+    }
+  }
+
+  template <class Start> static void start_blaming(Steps steps, const Start& start) try {
+    start(steps);
+  } catch (const OutOfMemory& error) {
+    blame(steps.front(), error);
+  }
+
+  int position_of(Steps steps) const { return static_cast<int>(steps.data() - plan_.steps.data()); }
+  Replays& replays_of(Steps kernels) { return plan_.replays[position_of(kernels)]; }
+
+  void issue_singly(Steps steps) const {
+    for (const Step& step : steps) {
+      const Span span = span_of(step, context_.memory.streams());
+      issue(step, context_, addresses_, numbers_);
+    }
+  }
+
+  bool try_captured(Steps stretch) {
+    SmallVector<std::uint64_t, 64> arguments{std::bit_cast<std::uintptr_t>(workspace_.data()),
+                                             workspace_.size()};
+    for (std::byte* address : addresses_)
+      arguments.push_back(std::bit_cast<std::uintptr_t>(address));
+    for (const Number& number : numbers_)
+      arguments.insert(arguments.end(), number.bits.begin(), number.bits.end());
+    const auto issue_all = [&] { issue_singly(stretch); };
+    return plan_.captures[position_of(stretch)].try_launch({arguments.data(), arguments.size()},
+                                                           std::cref(issue_all), *context_.backend);
+  }
+
+  Plan& plan_;
+  Context& context_;
+  const Addresses& addresses_;
+  std::span<const Number> numbers_;
+  std::span<std::byte> workspace_;
+};
 
 } // namespace
 
@@ -65,7 +113,8 @@ void execute_whole(Plan& plan, Context& context, const Places& places,
   Hold hold(streams);
   for (const auto& [storage, byte] : places)
     if (storage != nullptr) hold.add(*storage);
-  if (std::any_of(plan.steps.begin(), plan.steps.end(), calls_library)) context.ready_library();
+  std::span<std::byte> workspace;
+  if (std::ranges::any_of(plan.steps, calls_library)) workspace = context.ready_library();
 
   Blocks temporaries;
   Addresses addresses(places.size());
@@ -94,7 +143,7 @@ void execute_whole(Plan& plan, Context& context, const Places& places,
     issue(step, context, addresses, numbers);
     if (options.synchronous) confirm(step, context);
   }
-  if (replays) run_with_replays(plan, context, addresses, numbers);
+  if (replays) Replayer(plan, context, addresses, numbers, workspace).run();
 }
 
 } // namespace afx::runtime
