@@ -59,7 +59,7 @@ set_tests_properties(cpu.routes interpreter.large PROPERTIES LABELS slow)
 # The libraries are the same however kernels run.
 afx_suite(cpu.extents [extents] AFX_DEVICE=cpu)
 afx_suite(cuda.extents [extents] AFX_DEVICE=cuda)
-afx_suite(cuda.extents.huge [extents] AFX_DEVICE=cuda AFX_TEST_EXTENTS=536870915,2147483645,2147483659)
+afx_suite(cuda.extents.huge [extents] AFX_DEVICE=cuda AFX_TEST_EXTENTS=134217725,536870909,2147483645,2147483659)
 set_tests_properties(cuda.extents.huge PROPERTIES LABELS slow RUN_SERIAL ON)
 
 afx_suite(simulated.memory [memory] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
@@ -112,7 +112,7 @@ target_link_libraries(afx-fuzz PRIVATE afx::afx fmt::fmt nlohmann_json::nlohmann
 add_library(afx-refusals OBJECT language/refusals.cpp)
 target_link_libraries(afx-refusals PRIVATE afx::afx)
 add_test(NAME refusals COMMAND ${CMAKE_COMMAND}
-  -DCXX=${CMAKE_CXX_COMPILER} -DLIMIT=$<$<STREQUAL:${CMAKE_CXX_COMPILER_ID},Clang>:-ferror-limit=0>
+  -DCXX=${CMAKE_CXX_COMPILER} "-DLIMIT=$<$<STREQUAL:${CMAKE_CXX_COMPILER_ID},Clang>:-ferror-limit=0$<SEMICOLON>-fno-caret-diagnostics>"
   "-DINCLUDES=$<TARGET_PROPERTY:afx-refusals,INCLUDE_DIRECTORIES>"
   -P ${CMAKE_CURRENT_SOURCE_DIR}/language/refusals.cmake)
 

@@ -4,6 +4,7 @@
 
 #include "support/vocabulary.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <tuple>
@@ -37,6 +38,10 @@ enum class Arithmetic : std::uint8_t {
 /// A library's own name for one of its ways to multiply, which holds for one version of it. All
 /// zeros leave the choice to the library.
 using Algorithm = std::array<std::uint64_t, 8>;
+
+/// Of a side, a leading dimension or a batch. Nearer to 2^31, cuBLAS gives wrong sums or never
+/// ends.
+constexpr int64_t longest_blas_side = int64_t{1} << 29;
 
 /// C = alpha op(A) op(B) + beta C, with C m by n.
 struct Gemm {
@@ -105,6 +110,13 @@ struct Solver {
   int batch = 1;
   /// How many of them a back end is given in one call. Only a GPU takes several: a batched call.
   int at_once = 1;
+
+  /// How many columns of the first array a back end is given in one call. Right-hand sides go in
+  /// pieces, since cuSOLVER writes out of bounds with hundreds of millions.
+  int columns_at_once() const {
+    const bool is_by_column = routine >= Routine::getrs && routine <= Routine::laswp;
+    return is_by_column ? std::min(n, std::clamp((1 << 30) / m, 1, 1 << 24)) : n;
+  }
 
   /// How many of the first arrays the call wants as lists of the addresses of their matrices.
   int listed_arrays() const {

@@ -5,10 +5,10 @@
 #include "jit/plan/steps.hpp"
 #include "jit/rewrite/fold_products.hpp"
 #include "jit/rewrite/fold_transforms.hpp"
+#include "jit/rewrite/fused_matvec.hpp"
 #include "jit/rewrite/one_pass_matvec.hpp"
 #include "jit/rewrite/one_pass_variance.hpp"
 #include "jit/rewrite/route_products.hpp"
-#include "jit/rewrite/scaled_matvec.hpp"
 #include "jit/rewrite/split_factor.hpp"
 #include "jit/rewrite/tuned_products.hpp"
 
@@ -21,7 +21,7 @@ runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, Advis
   share_pass_of_variance(program);
   route_products(program, target);
   share_pass_of_matvecs(program, target);
-  fuse_scaled_matvecs(program);
+  fuse_matvecs(program, target);
   tune_products(program, advisor);
   split_factors(program, target);
   fold_products(program, target);

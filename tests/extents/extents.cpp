@@ -28,12 +28,13 @@ void at_each_extent(const std::string& what, int64_t bytes,
     if (n * bytes > room()) continue;
     INFO(what << ", with n = " << n);
     try {
-      CHECK(is_right(n));
+      const bool result_is_right = is_right(n);
+      CHECK(result_is_right);
     } catch (const Error& error) {
       INFO(error.what());
       const bool is_refusal = dynamic_cast<const ShapeError*>(&error) != nullptr ||
                               dynamic_cast<const ValueError*>(&error) != nullptr;
-      CHECK((is_refusal && n > 1 << 29));
+      CHECK((is_refusal && n > 1 << 27));
     }
   }
 }

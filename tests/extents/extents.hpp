@@ -9,8 +9,8 @@
 namespace afx::test {
 
 /// Calls `is_right(n)` for n past 2^16, 2^23 and 2^24, or for those that AFX_TEST_EXTENTS lists. It
-/// leaves out an n for which the device lacks n * `bytes`. Past 2^29 a ShapeError or a ValueError
-/// that speaks of the size will do too.
+/// leaves out an n for which the device lacks n * `bytes`. Past 2^27 a refusal, by a
+/// ShapeError or a ValueError, will do too.
 void at_each_extent(const std::string& what, int64_t bytes,
                     const std::function<bool(int64_t)>& is_right);
 

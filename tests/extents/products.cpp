@@ -36,6 +36,7 @@ TEMPLATE_TEST_CASE("a product with one long extent", "[extents]", float, double,
 }
 
 TEST_CASE("a long matrix times a vector", "[extents]") {
+  const ScopedOptions guard({.reassociate = GENERATE(true, false)}); // The library's, if not.
   const Array<float> pair = pattern({2, 1});
   at_each_extent("rows", 20, [&](int64_t n) { return multiplies(pattern({n, 2}), pair); });
   at_each_extent("rows, transposed", 20,

@@ -91,7 +91,7 @@ TEST_CASE("einsum takes the routes that products take", "[linalg]") {
   CHECK(lacks(explain(einsum("bqd,bkd->bqk", batch, batch)), {"0 kernels", "5 times"}) == "");
   CHECK(lacks(explain(einsum("ij,ji", a, a)), {"1 kernel, 0 library calls"}) == "");
   const Stats chain = cost_of([&] { eval(einsum("ij,jk,k", a, a, a(0))); });
-  CHECK(chain.library_calls == 2);
+  CHECK(chain.library_calls == (default_device().is_cpu() ? 2 : 0));
   CHECK(chain.peak_bytes < 40 * 40 * 8);
 }
 

@@ -3,12 +3,13 @@
 namespace afx::test {
 namespace {
 
-/// Evaluates `x`, which must take one library call and nothing else.
+/// Evaluates `x`, which must take one library call and nothing else; on a GPU, a vector one kernel.
 void check_one_call(const Values& expected, double tolerance, const auto& x) {
   INFO(explain(x));
   const Stats cost = cost_of([&] { eval(x); });
-  CHECK(cost.library_calls == 1);
-  CHECK(cost.kernel_launches + cost.copies == 0);
+  const bool is_kernel = x.device().is_cuda() && (x.ndim() == 1 || x.shape(0) == 1);
+  CHECK((is_kernel ? cost.kernel_launches : cost.library_calls) == 1);
+  CHECK(cost.library_calls + cost.kernel_launches + cost.copies == 1);
   CHECK_VALUES(x, expected, tolerance);
 }
 
@@ -21,9 +22,9 @@ void check_one_call(const Values& expected, double tolerance, const auto& x) {
 TEMPLATE_TEST_CASE("flags, blocks and scalars fold into one call", "[linalg]", float, double, c64,
                    c128) {
   using T = TestType;
-  const Matrix<T> a = sample<T>({5, 7}, 1);
-  const Matrix<T> b = sample<T>({7, 4}, 2);
-  const Matrix<T> c = sample<T>({5, 4}, 3);
+  const Matrix<T> a = sample<T>({18, 21}, 1);
+  const Matrix<T> b = sample<T>({21, 17}, 2);
+  const Matrix<T> c = sample<T>({18, 17}, 3);
   const HostMatrix ha = host(a);
   const HostMatrix hb = host(b);
   const HostMatrix hc = host(c);
@@ -37,7 +38,7 @@ TEMPLATE_TEST_CASE("flags, blocks and scalars fold into one call", "[linalg]", f
   CHECK_ONE_CALL(2 * (a * b).h(), 2 * (ha * hb).h());
 
   const auto left = a(slice(1, 4), slice(2, 6));
-  const auto right = b(slice({}, {}, 2), slice(1, {}));
+  const auto right = b(slice(0, 8, 2), slice(1, {}));
   CHECK_ONE_CALL(left * right, host(left) * host(right));
   CHECK_ONE_CALL(right.t() * left.t(), host(right).t() * host(left).t());
 
@@ -52,9 +53,9 @@ TEMPLATE_TEST_CASE("flags, blocks and scalars fold into one call", "[linalg]", f
 
 TEMPLATE_TEST_CASE("beta accumulates in place", "[linalg]", float, double, c64, c128) {
   using T = TestType;
-  const Matrix<T> a = sample<T>({7, 5}, 1);
-  const Matrix<T> b = sample<T>({7, 4}, 2);
-  Matrix<T> c = sample<T>({5, 4}, 3);
+  const Matrix<T> a = sample<T>({21, 18}, 1);
+  const Matrix<T> b = sample<T>({21, 17}, 2);
+  Matrix<T> c = sample<T>({18, 17}, 3);
   HostMatrix expected = 1.5 * (host(a).t() * host(b)) + 0.5 * host(c);
 
   c = 1.5 * a.t() * b + 0.5 * c;

@@ -173,30 +173,30 @@ TEST_CASE("the CPU multiplies a vector by a long, thin matrix itself", "[linalg]
 }
 
 TEST_CASE("a sum of products accumulates through beta", "[linalg]") {
-  const Matrix<double> a = sample({7, 7}, 1);
-  const Matrix<double> b = sample({7, 7}, 2);
+  const Matrix<double> a = sample({32, 32}, 1);
+  const Matrix<double> b = sample({32, 32}, 2);
   const Matrix<double> total = a * b - 2 * b * a + a.t() * b;
-  CHECK(lacks(explain(total), {"0 kernels, 3 library calls, 392 B allocated"}) == "");
+  CHECK(lacks(explain(total), {"0 kernels, 3 library calls, 8 KiB allocated"}) == "");
   CHECK_VALUES(total, (host(a) * host(b) - 2 * (host(b) * host(a)) + host(a).t() * host(b)).data,
-               1e-14);
+               1e-13);
 }
 
 TEST_CASE("an update by a sum of products stores that sum once", "[linalg]") {
-  const Matrix<double> a = sample({7, 7}, 1);
-  const Matrix<double> b = sample({7, 7}, 2);
-  Matrix<double> c = sample({7, 7}, 3);
+  const Matrix<double> a = sample({32, 32}, 1);
+  const Matrix<double> b = sample({32, 32}, 2);
+  Matrix<double> c = sample({32, 32}, 3);
   const HostMatrix step = host(a) * host(b) - 2 * (host(b).t() * host(a));
   const HostMatrix expected = host(c) - 0.25 * step;
   c -= (a * b - 2 * (b.t() * a)) / 4;
-  CHECK(lacks(explain(c), {"1 kernel, 2 library calls, 392 B"}) == "");
-  CHECK_VALUES(c, expected.data, 1e-14);
+  CHECK(lacks(explain(c), {"1 kernel, 2 library calls, 8 KiB"}) == "");
+  CHECK_VALUES(c, expected.data, 1e-13);
   c += (c.t() * a) * b + (a * c) * b; // Its transpose has been read by then.
   CHECK(lacks(explain(c), {"copy"}) != "");
   const HostMatrix next = expected + (expected.t() * host(a) + host(a) * expected) * host(b);
-  CHECK_VALUES(c, next.data, 1e-13);
+  CHECK_VALUES(c, next.data, 1e-11);
   c += a * b + c.t() * a;
-  CHECK_VALUES(c, (next + host(a) * host(b) + next.t() * host(a)).data, 1e-13);
-  CHECK_VALUES(c + 0 * (a * b - (b / 0) * a), std::vector(49, nan));
+  CHECK_VALUES(c, (next + host(a) * host(b) + next.t() * host(a)).data, 1e-11);
+  CHECK_VALUES(c + 0 * (a * b - (b / 0) * a), std::vector(1024, nan));
 }
 
 TEST_CASE("a bias and an activation are one kernel, in the array of their product", "[linalg]") {

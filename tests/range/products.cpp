@@ -33,9 +33,10 @@ TEMPLATE_TEST_CASE("a scalar keeps a product in range wherever it is written", "
                    float, double) {
   using T = TestType;
   using E = Ends<T>;
-  const auto [rows, inner, columns] =
-      GENERATE(std::array{64, 64, 64}, std::array{64, 64, 1}, std::array{1, 64, 67},
-               std::array{67, 2, 1}, std::array{4096, 1024, 2});
+  const auto [rows, inner, columns] = GENERATE(
+      std::array{64, 64, 64}, std::array{64, 64, 1}, std::array{1, 64, 67}, std::array{67, 2, 1},
+      std::array{64, 1, 67}, std::array{2, 2, 3}, std::array{2, 4096, 3}, std::array{17, 32, 17},
+      std::array{17, 4096, 17}, std::array{4099, 32, 17}, std::array{4096, 1024, 2});
   INFO(rows << " by " << inner << " by " << columns);
   const auto left = [r = rows, k = inner](T x) { return filled<T>(r, k, x); };
   const auto right = [k = inner, c = columns](T x) { return filled<T>(k, c, x); };
@@ -134,7 +135,7 @@ TEST_CASE("a scalar that cannot be alpha costs no copy of a large factor", "[lin
   eval(scaled);
   CHECK(lacks(explain(x / 255 * w), {"scale-last"}) == "");
   CHECK_VALUES(x / 255 * w, scaled * w, 1e-6);
-  CHECK(lacks(explain(x.t() / 255 * v), {"scaled-matvec", "1 kernel, 0 library"}) == "");
+  CHECK(lacks(explain(x.t() / 255 * v), {"fused-matvec", "1 kernel, 0 library"}) == "");
   CHECK_VALUES(x.t() / 255 * v, scaled.t() * v, 1e-5);
   CHECK(lacks(explain(x.t() / 255 * x), {"scale-last", "syrk"}) == "");
   CHECK_VALUES(x.t() / 255 * x, scaled.t() * x, 1e-4);

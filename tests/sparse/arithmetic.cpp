@@ -46,8 +46,9 @@ TEST_CASE("scalars and transposes fold into a sparse product", "[sparse]") {
   };
   const c64 i(0, 1);
   check([&] { return 1.5 * S.t() * B(1); }, 1.5 * A.t() * B(1));
-  check([&] { return (i * S).h() * -B.t() * 4; }, (i * A).h() * -B.t() * 4);
-  check([&] { return 2 * B * S; }, 2 * B * A);
+  check([&] { return (i * S).h() * B.t(); }, (i * A).h() * B.t());
+  check([&] { return S * -B(0, slice(0, 20)) * 4; }, A * -B(0, slice(0, 20)) * 4);
+  check([&] { return B * (2 * S); }, 2 * B * A);
   CHECK(lacks(explain(2 * S.h() * B(0)), {"spmv C, complex64, m=20 n=1 k=30", "fold-alpha"}) == "");
 
   const Sparse<float> one = sparse(eye<float>(2));

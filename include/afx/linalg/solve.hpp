@@ -95,7 +95,7 @@ auto solve_triangular(X&& a, Y&& b, Triangle triangle, Os... options) {
 }
 
 /// The shortest x that minimises |A x - b|. Singular values up to a cutoff times the greatest count
-/// as zero. Unless it is given, the cutoff is epsilon times the longer side of A.
+/// as zero. Unless it is given, they count as zero if the rounding of A could account for them.
 template <detail::MatrixLike X, ArrayLike Y, detail::StatusOrCutoff... Os>
 auto lstsq(X&& a, Y&& b, Os... options) {
   return detail::as_solution<X, Y, Os...>(detail::least_squares_solution(

@@ -7,6 +7,11 @@
 namespace afx::cuda {
 namespace {
 
+/// SpMM lays its columns along a grid axis of 65535 blocks. Past that it computes nothing, and
+/// reports success. How many columns a block takes depends on the algorithm, so this allows for
+/// one.
+constexpr int64_t most_columns = 65535 / 128 * 128;
+
 struct SparseApi {
   SharedLibrary library{toolkit_library("cusparse", CUSPARSE_VER_MAJOR)};
 
@@ -87,17 +92,23 @@ void Cusparse::multiply(const ir::SparseProduct& call, const runtime::SparseArgu
                vector(call.inner(), dense).get(), beta.data(),
                vector(call.height(), x.result).get(), type, CUSPARSE_SPMV_ALG_DEFAULT);
   }
-  const auto table = [&](int rows, int columns, void* data) {
-    return described(api.cusparseCreateDnMat, api.cusparseDestroyDnMat, rows, columns, columns,
-                     data, type, CUSPARSE_ORDER_ROW);
+  const auto table = [&](int rows, int columns, int pitch, void* data, int64_t start) {
+    return described(api.cusparseCreateDnMat, api.cusparseDestroyDnMat, rows, columns, pitch,
+                     static_cast<std::byte*>(data) + start * size_of(call.type), type,
+                     CUSPARSE_ORDER_ROW);
   };
   const bool is_flipped = call.order == ir::SparseProduct::Order::by_columns;
-  const auto b =
-      is_flipped ? table(call.width, call.inner(), dense) : table(call.inner(), call.width, dense);
-  run(api.cusparseSpMM_bufferSize, api.cusparseSpMM,
-      operation_of(is_flipped ? ir::Transpose::plain : ir::Transpose::none), alpha.data(),
-      matrix.get(), b.get(), beta.data(), table(call.height(), call.width, x.result).get(), type,
-      CUSPARSE_SPMM_ALG_DEFAULT);
+  const int inner = call.inner();
+  for (int64_t first = 0; first < call.width; first += most_columns) {
+    const auto width = static_cast<int>(std::min(most_columns, call.width - first));
+    const auto b = is_flipped ? table(width, inner, inner, dense, first * inner)
+                              : table(inner, width, call.width, dense, first);
+    run(api.cusparseSpMM_bufferSize, api.cusparseSpMM,
+        operation_of(is_flipped ? ir::Transpose::plain : ir::Transpose::none), alpha.data(),
+        matrix.get(), b.get(), beta.data(),
+        table(call.height(), width, call.width, x.result, first).get(), type,
+        CUSPARSE_SPMM_ALG_DEFAULT);
+  }
 }
 
 } // namespace afx::cuda

@@ -124,8 +124,10 @@ private:
       before_.push_back(declaration_of_pack(v));
       inside_.push_back(format("v{}[l] = {};", v, expression));
     } else {
+      // GCC does not vectorise a loop that defines a constant struct.
+      const char* qualifier = is_complex(kernel_.values[v].type) ? "" : "const ";
       (varies_[v] ? inside_ : before_)
-          .push_back(format("const {} v{} = {};", type_of(v), v, expression));
+          .push_back(format("{}{} v{} = {};", qualifier, type_of(v), v, expression));
     }
     made_in_[v] = loop_;
   }

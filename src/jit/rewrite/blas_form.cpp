@@ -1,6 +1,5 @@
 #include "jit/rewrite/blas_form.hpp"
 
-#include <climits>
 #include <utility>
 
 namespace afx::jit {
@@ -11,7 +10,8 @@ using ir::Transpose;
 std::optional<int> column_major_leading(const Layout& matrix) {
   const int64_t rows = rows_of(matrix.shape);
   const int64_t leading = columns_of(matrix.shape) == 1 ? rows : columns_of(matrix.strides);
-  if ((rows != 1 && rows_of(matrix.strides) != 1) || leading < rows || leading > INT_MAX)
+  if ((rows != 1 && rows_of(matrix.strides) != 1) || leading < rows ||
+      leading > ir::longest_blas_side)
     return std::nullopt;
   return static_cast<int>(leading);
 }

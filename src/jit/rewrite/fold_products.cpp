@@ -160,6 +160,8 @@ private:
     Shape shape = program_[factors[0]].shape;
     const int64_t inner =
         std::exchange(shape[shape.ndim() - 1], columns_of(program_[factors[1]].shape));
+    const bool has_alpha = takes_alpha(target_, rows_of(shape), inner, columns_of(shape));
+    if (!has_alpha && !product.scale.factors.empty()) return false;
     auto output = output_layout(product, shape);
     if (!output) return false;
 
@@ -173,7 +175,8 @@ private:
     const auto written = as_blas_operand(*output, false);
     // The parts of a split factor are those of all of it, with its scalars.
     const bool is_split = term.operands.size() > 2 && !is_half(root().type);
-    const bool may_scale = term.marks.reassociate && !is_split && may_move_scalars(program_);
+    const bool may_scale =
+        term.marks.reassociate && !is_split && has_alpha && may_move_scalars(program_);
     auto a = operand(factors[0], product.conjugated, transpose, may_scale);
     auto b = operand(factors[1], product.conjugated, transpose, may_scale);
     if (!written || written->op != ir::Transpose::none || !a || !b) return false;

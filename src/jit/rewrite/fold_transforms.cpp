@@ -15,15 +15,21 @@ std::optional<Layout> layout_of_all(const Program& program, const Scaled& x, con
 }
 
 /// The term furthest under `id` that a library can read, in the eyes of `accepts`.
-template <class Accepts> Scaled deepest(const Program& program, int id, Accepts accepts) {
+template <class Accepts>
+Scaled deepest(const Program& program, int id, bool may_scale, Accepts accepts) {
   Scaled best = whole(program, id);
-  const bool may_scale = may_move_scalars(program);
   for (auto x = peel(program, best, may_scale); x && !program[id].marks.wanted;
        x = peel(program, *x, may_scale)) {
     id = x->term;
     if (accepts(*x)) best = *x;
   }
   return best;
+}
+
+/// In a transposed product cuSPARSE multiplies the entries by alpha. That is right for their own
+/// scalars, but with others it might overflow.
+bool takes_any_scalar(const Program& program, const ir::SparseProduct& call) {
+  return may_move_scalars(program) && call.op == ir::Transpose::none;
 }
 
 void fold_operands(Program& program, int id, ir::SparseProduct call) {
@@ -36,12 +42,14 @@ void fold_operands(Program& program, int id, ir::SparseProduct call) {
     const auto layout = layout_of_all(program, x, program[operands[3]].shape);
     return layout && Layout{reversed(layout->shape), reversed(layout->strides)}.is_row_major();
   };
-  const Scaled values = deepest(program, operands[2], [&](const Scaled& x) {
-    return lies_by_rows(x, operands[2]) && (!x.conjugated || call.op != ir::Transpose::none);
-  });
-  const Scaled dense = deepest(program, operands[3], [&](const Scaled& x) {
-    return !x.conjugated && (lies_by_rows(x, operands[3]) || lies_by_columns(x));
-  });
+  const Scaled values =
+      deepest(program, operands[2], may_move_scalars(program), [&](const Scaled& x) {
+        return lies_by_rows(x, operands[2]) && (!x.conjugated || call.op != ir::Transpose::none);
+      });
+  const Scaled dense =
+      deepest(program, operands[3], takes_any_scalar(program, call), [&](const Scaled& x) {
+        return !x.conjugated && (lies_by_rows(x, operands[3]) || lies_by_columns(x));
+      });
 
   if (values.conjugated) call.op = ir::Transpose::conjugate;
   if (!lies_by_rows(dense, operands[3])) call.order = ir::SparseProduct::Order::by_columns;
@@ -58,10 +66,10 @@ void fold_operands(Program& program, int id, ir::SparseProduct call) {
 void fold_scaling(Program& program, int id) {
   const Scaled x = innermost(program, whole(program, id));
   const Term inner = program[x.term];
-  if (inner.form != Term::Form::transform ||
-      !std::holds_alternative<ir::SparseProduct>(inner.transform) || x.scale.is_one() ||
-      x.conjugated || inner.shape != program[id].shape || x.at != IndexMap::identity(inner.shape) ||
-      program[id].destination != none)
+  const auto* call = std::get_if<ir::SparseProduct>(&inner.transform);
+  if (inner.form != Term::Form::transform || call == nullptr || !takes_any_scalar(program, *call) ||
+      x.scale.is_one() || x.conjugated || inner.shape != program[id].shape ||
+      x.at != IndexMap::identity(inner.shape) || program[id].destination != none)
     return;
   Term& term = program[id];
   term.rules = inner.rules;
@@ -83,7 +91,7 @@ void fold_transforms(Program& program) {
       has_transform = true;
       if (const auto* call = std::get_if<ir::SparseProduct>(&term.transform))
         fold_operands(program, id, *call);
-    } else if (has_transform && term.form == Term::Form::apply && may_move_scalars(program)) {
+    } else if (has_transform && term.form == Term::Form::apply) {
       fold_scaling(program, id);
     }
   }

@@ -17,7 +17,10 @@ double elements_of(const Factor& x) { return static_cast<double>(x.rows * x.colu
 /// Returns the work that this saves, or nothing if there are none.
 std::optional<double> move_scalars(const Program& program, Chain& chain,
                                    const runtime::Target& target) {
-  if (may_move_scalars(program)) return std::nullopt;
+  if (may_move_scalars(program) &&
+      takes_alpha(target, chain.factors.front().rows, chain.factors.front().columns,
+                  chain.factors.back().columns))
+    return std::nullopt;
   std::optional<double> copied;
   for (int i = 0; i < count_of(chain.factors); ++i) {
     Factor& x = chain.factors[i];

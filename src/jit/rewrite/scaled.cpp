@@ -1,5 +1,7 @@
 #include "jit/rewrite/scaled.hpp"
 
+#include <algorithm>
+
 namespace afx::jit {
 
 using Form = Term::Form;
@@ -24,6 +26,10 @@ int times(Program& program, int term, const Coefficient& scale) {
     term = apply(divides ? Op::divide : Op::multiply, {term, scalar});
   }
   return scale.negated ? apply(Op::negative, {term}) : term;
+}
+
+bool takes_alpha(const runtime::Target& target, int64_t rows, int64_t inner, int64_t columns) {
+  return !target.is_gpu || std::min({rows, inner, columns}) > 16;
 }
 
 bool may_move_scalars(const Program& program) {

@@ -19,6 +19,10 @@ runtime::Coefficient operator*(runtime::Coefficient a, const runtime::Coefficien
 /// Adds the terms that multiply a term by a coefficient, whose numbers have the term's type.
 int times(Program& program, int term, const runtime::Coefficient& scale);
 
+/// Whether the library applies alpha to the finished sums of a product with these sides. cuBLAS's
+/// kernels for thin ones scale a factor instead, which may leave the range.
+bool takes_alpha(const runtime::Target& target, int64_t rows, int64_t inner, int64_t columns);
+
 /// Whether the scalars of a product's factors may become its alpha.
 bool may_move_scalars(const Program& program);
 

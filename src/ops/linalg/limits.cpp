@@ -23,9 +23,9 @@ double lapack_workspace(const ir::Solver& call) {
 /// The elements that cuSOLVER counts in an int.
 double cusolver_elements(const ir::Solver& call) {
   const double m = call.m;
-  if (call.routine == Routine::getrs) return m * std::max(call.m, call.n);
-  const bool is_legacy = call.routine == Routine::getrf || call.routine == Routine::laswp ||
-                         call.routine == Routine::orgqr || call.routine == Routine::gesvj;
+  if (call.routine == Routine::getrs) return m * m;
+  const bool is_legacy = call.routine == Routine::getrf || call.routine == Routine::orgqr ||
+                         call.routine == Routine::gesvj;
   return is_legacy ? m * call.n : 0;
 }
 
@@ -33,6 +33,10 @@ double cusolver_elements(const ir::Solver& call) {
 
 void require_within_limits(const char* name, const Shape& shape, const ir::Solver& call,
                            Device device) {
+  constexpr int longest_side = 1 << 27;
+  if (std::max(call.m, call.columns_at_once()) > longest_side)
+    fail<ShapeError>("{}: shape {} is too large for {}, which takes sides of up to 2^27", name,
+                     text(shape), name_of(call.routine));
   if ((device.is_cpu() ? lapack_workspace(call) : cusolver_elements(call)) > INT_MAX)
     fail<ShapeError>("{}: shape {} is too large for {}'s {}, which counts its {} in 32 bits", name,
                      text(shape), device.is_cpu() ? "LAPACK" : "cuSOLVER", name_of(call.routine),

@@ -4,7 +4,6 @@
 #include <afx/ops/view.hpp>
 
 #include <algorithm>
-#include <climits>
 
 namespace afx::detail {
 namespace {
@@ -39,7 +38,7 @@ bool suits_blas(const Shape& left, const Shape& right, bool converts) {
   const int64_t batch = broadcast(batch_of(left), batch_of(right))->elements();
   const std::array sides{rows_of(left), columns_of(left), columns_of(right)};
   const auto [least, most] = std::minmax({sides[0], sides[1], sides[2]});
-  if (least == 0 || batch == 0 || std::max(most, batch) > INT_MAX) return false;
+  if (least == 0 || batch == 0 || std::max(most, batch) > ir::longest_blas_side) return false;
   if (batch > 1 || converts) return least > 1 && most > tiny;
   return sides[0] > 1 || sides[2] > 1;
 }

@@ -3,6 +3,7 @@
 
 #include <afx/linalg/factor.hpp>
 #include <afx/linalg/product.hpp>
+#include <afx/ops/join.hpp>
 #include <afx/ops/make.hpp>
 
 #include <numeric>
@@ -35,6 +36,18 @@ std::optional<Qr> by_cholesky(const Factorization& f, const Value& a) {
   return Qr{second.q, triangle(detail::product(second.r, first.r), Op::less_equal)};
 }
 
+/// Q depends on the leading square alone, and the rest of R is one product. cuSOLVER would want a
+/// workspace of a thousand elements for each column.
+Qr by_leading_square(Factorization& f, const Value& a, QrRoute route) {
+  const int64_t side = rows_of(a->shape);
+  const auto [columns, powers] = f.scaled_copy(a, 1, safe_to_square);
+  const Value scaled = flipped(columns);
+  const auto [q, r] = qr_of(f, leading(scaled, -1, side), route);
+  const Value rest = narrowed(scaled, a->shape.ndim() - 1, side, columns_of(a->shape) - side);
+  return {q, unscaled(detail::concatenated({r, detail::product(adjoint(q), rest)}, -1),
+                      flipped(powers))};
+}
+
 /// Each process factors its own rows, and then all factor the stack of their triangles: TSQR.
 Qr by_parts(Factorization& f, const Value& a, const graph::Split& split, QrRoute route) {
   if (a->shape.ndim() != 2 || split.axis != 0)
@@ -60,6 +73,8 @@ Value ops::gram_of(const Value& a) {
 
 Qr ops::qr_of(Factorization& f, const Value& a, QrRoute route) {
   if (const graph::Split* split = graph::split_of(a)) return by_parts(f, a, *split, route);
+  if (const int64_t side = rows_of(a->shape); side > 0 && columns_of(a->shape) > 2 * side)
+    return by_leading_square(f, a, route);
   if (route == QrRoute::automatic) route = qr_route(a->shape, f.type(), f.device());
   if (route == QrRoute::cholesky)
     if (auto factors = by_cholesky(f, cast(a, f.type()))) return *factors;

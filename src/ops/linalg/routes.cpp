@@ -94,6 +94,7 @@ bool reflects_together(const Shape& shape, DType type, Device device) {
 }
 
 int matrices_at_once(const ir::Solver& call, Device device) {
+  if (call.columns_at_once() < call.n) return 1;
   // The routines count elements in 32 bits.
   const int64_t room = std::max<int64_t>((int64_t{1} << 30) / call.m / std::max(call.m, call.n), 1);
   for (const Batched& form : batched_routines)

@@ -79,8 +79,10 @@ Svd ops::svd_of(Factorization& f, Value a, bool vectors, SvdRoute route) {
   if (route == SvdRoute::automatic) route = svd_route(a->shape, f.type(), f.device(), vectors);
   if (route == SvdRoute::bidiagonal || a->size() == 0) return by_bidiagonal(f, a, vectors);
   if (route == SvdRoute::qr_first) return by_qr(f, a, vectors, SvdRoute::automatic);
-  if (route == SvdRoute::jacobi && f.batch().elements() > 1 &&
-      rows_of(a->shape) > columns_of(a->shape)) // The batched routine is for square matrices.
+  // The batched routine is for square matrices, and the other refuses very long ones.
+  const int64_t most_jacobi_rows =
+      std::max<int64_t>(columns_of(a->shape), f.batch().elements() > 1 ? 0 : 1 << 16);
+  if (route == SvdRoute::jacobi && rows_of(a->shape) > most_jacobi_rows)
     return by_qr(f, a, vectors, route);
   if (auto factors = by_iteration(f, cast(a, f.type()), vectors, route)) return *factors;
   return by_bidiagonal(f, a, vectors);

@@ -25,6 +25,13 @@ struct Line {
 
 using Lines = std::vector<Line>;
 
+/// Any other length is transformed through a longer one, which may pass what a library can count.
+bool has_small_factors(int64_t length) {
+  for (const int factor : {2, 3, 5, 7})
+    while (length % factor == 0) length /= factor;
+  return length == 1;
+}
+
 /// In the order of their axes, but for a real one, which stays last.
 Lines lines_to_transform(const detail::Fourier& how, const Shape& shape) {
   const int count = how.rank != detail::any_rank ? how.rank
@@ -48,6 +55,9 @@ Lines lines_to_transform(const detail::Fourier& how, const Shape& shape) {
     if (length < 1 || length > INT_MAX)
       fail<ValueError>("{}: the length {} for axis {} of shape {} is not from 1 to 2^31 - 1",
                        how.name, length, axis, text(shape));
+    if (length > 1 << 27 && !has_small_factors(length))
+      fail<ValueError>("{}: the length {} is past 2^27, where it may have no prime factor above 7",
+                       how.name, length);
     lines.push_back({axis, length});
   }
   std::sort(lines.begin(), lines.end() - (how.is_real ? 1 : 0),

@@ -65,6 +65,14 @@ struct Runner {
       context.backend->library().gemm(step.call, arguments);
   }
 
+  void solve(const ir::Solver& call, std::span<void* const> arrays) const {
+    PooledWorkspace workspace(context.memory);
+    if (call.routine != ir::Routine::sort)
+      return context.backend->library().solve(call, arrays, workspace);
+    context.backend->sort(
+        call, arrays[0], static_cast<std::int32_t*>(call.vectors ? arrays[1] : nullptr), workspace);
+  }
+
   void operator()(const SolverStep& step) const {
     std::vector<void*> arrays;
     ir::Solver call = step.call;
@@ -72,12 +80,13 @@ struct Runner {
       call.batch = static_cast<int>(std::min<int64_t>(call.at_once, step.call.batch - item));
       arrays.clear();
       for (const auto& [start, stride] : step.arrays) arrays.push_back(at(start) + item * stride);
-      PooledWorkspace workspace(context.memory);
-      if (call.routine == ir::Routine::sort)
-        context.backend->sort(call, arrays[0],
-                              static_cast<std::int32_t*>(call.vectors ? arrays[1] : nullptr),
-                              workspace);
-      else context.backend->library().solve(call, arrays, workspace);
+      const int piece = step.call.columns_at_once();
+      for (int64_t column = 0; column < step.call.n; column += piece) {
+        call.n = static_cast<int>(std::min<int64_t>(piece, step.call.n - column));
+        solve(call, arrays);
+        arrays[0] =
+            static_cast<std::byte*>(arrays[0]) + int64_t{call.m} * call.n * size_of(call.type);
+      }
     }
   }
 

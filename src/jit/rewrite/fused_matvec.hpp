@@ -1,0 +1,15 @@
+#pragma once
+
+#include "jit/program.hpp"
+#include "runtime/backend.hpp"
+
+namespace afx::jit {
+
+/// fused-matvec    A * v  ->  sum(multiply(A, v), 1)
+///
+/// On a GPU the kernel is as fast as cuBLAS, applies scalars where they are written, and can be
+/// part of a CUDA graph. On the CPU it is for a matrix whose scalar cannot become alpha: the kernel
+/// scales as it reads, where BLAS would need a scaled copy.
+void fuse_matvecs(Program& program, const runtime::Target& target);
+
+} // namespace afx::jit
