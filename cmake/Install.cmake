@@ -7,7 +7,7 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(afx-cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS afx-cli)
 install(DIRECTORY include/afx TYPE INCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(EXPORT afxTargets NAMESPACE afx:: DESTINATION ${package_dir})
 if(AFX_HAS_MPI)
