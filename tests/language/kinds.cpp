@@ -113,7 +113,7 @@ TEST_CASE("a Vector and a column of its length do not broadcast", "[language]") 
   CHECK_FAILS(ShapeError, exp(column + 1) / (2 * v), "divide", "ravel(A)");
   CHECK_FAILS(ShapeError, v += column, "ravel(A)");
   CHECK_FAILS(ShapeError, column(slice()) -= v, "ravel(A)");
-  CHECK_FAILS(ShapeError, column > v, "ravel(A)");
+  CHECK_FAILS(ShapeError, eval(column > v), "ravel(A)");
   CHECK_FAILS(ShapeError, where(v > 1, v, column), "where", "ravel(A)");
   CHECK_FAILS(ShapeError, clip(v, 0, column), "ravel(A)");
   CHECK_FAILS(ShapeError, allclose(v, column), "isclose", "ravel(A)");

@@ -24,6 +24,8 @@ public:
   }
   // A copy names no place.
   Slice(const Slice& other) : Base(other), indices_(other.indices_) {}
+  // `other` still names its place, so it keeps its indices.
+  // NOLINTNEXTLINE(performance-move-constructor-init,bugprone-use-after-move)
   Slice(Slice&& other) noexcept : Base(std::move(other)), indices_(other.indices_) {}
   ~Slice() = default;
 
