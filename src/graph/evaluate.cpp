@@ -6,10 +6,10 @@
 #include "graph/traversal.hpp"
 #include "jit/planner.hpp"
 #include "runtime/communicator.hpp"
-#include "runtime/host/float_mode.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/run/execute.hpp"
 #include "runtime/tiles/chunked.hpp"
+#include "support/float_mode.hpp"
 
 #include <afx/ops/run.hpp>
 
@@ -128,7 +128,7 @@ private:
       node->store({std::move(buffer), Layout::row_major(node->shape).strides});
   }
 
-  const runtime::DefaultFloatMode mode_; ///< For the planner too, since plans are cached.
+  const DefaultFloatMode mode_; ///< For the planner too, since plans are cached.
   const Request& request_;
   runtime::Context& context_;
   jit::Planner& planner_;

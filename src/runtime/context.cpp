@@ -1,9 +1,9 @@
 #include "runtime/context.hpp"
 
 #include "runtime/counters.hpp"
-#include "runtime/host/float_mode.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/options.hpp"
+#include "support/float_mode.hpp"
 
 #include <afx/ops/run.hpp>
 

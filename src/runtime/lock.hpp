@@ -2,7 +2,7 @@
 
 // The one lock around the graph, the caches, the pools and the order of each device's stream.
 
-#include "runtime/host/float_mode.hpp"
+#include "support/float_mode.hpp"
 
 #include <functional>
 

@@ -10,7 +10,7 @@
 #include <xmmintrin.h>
 #endif
 
-namespace afx::runtime {
+namespace afx {
 
 /// Keeps this thread in that mode while it lives. It costs next to nothing if it is there already.
 class DefaultFloatMode {
@@ -38,4 +38,4 @@ private:
   std::optional<std::fenv_t> outer_;
 };
 
-} // namespace afx::runtime
+} // namespace afx
