@@ -6,6 +6,7 @@
 #include "ops/scan.hpp"
 #include "ops/scatter.hpp"
 #include "ops/steps.hpp"
+#include "support/float_mode.hpp"
 #include "support/number.hpp"
 
 #include <afx/ops/count.hpp>
@@ -88,6 +89,7 @@ Value detail::bin_counts(const Value& x, const Value& weights, std::int64_t minl
 std::pair<Value, Value> detail::even_histogram(const Value& x, std::int64_t bins, Interval range) {
   if (bins < 1) fail<ValueError>("histogram: {} bins are too few", bins);
   require_valid("histogram", bins);
+  const DefaultFloatMode mode;
   auto [low, high] =
       range.is_given || x->size() == 0 ? std::pair(range.low, range.high) : extremes_of<double>(x);
   if (!std::isfinite(low) || !std::isfinite(high) || low > high)

@@ -1,6 +1,7 @@
 #include "graph/transfer.hpp"
 #include "ops/compose.hpp"
 #include "ops/steps.hpp"
+#include "support/float_mode.hpp"
 #include "support/number.hpp"
 
 #include <afx/ops/make.hpp>
@@ -30,6 +31,7 @@ Value identity(DType type, std::int64_t rows, std::int64_t columns, Device devic
 }
 
 Value progression(DType type, const Number& start, const Number& stop, const Number& step) {
+  const DefaultFloatMode mode;
   const bool is_exact = !is_inexact(start.type) && !is_inexact(stop.type) && !is_inexact(step.type);
   const auto widened = [&](const Number& number) -> long double { // It holds any 64-bit integer.
     if (!is_exact) return number_as<double>(number);
@@ -62,6 +64,7 @@ Value progression(DType type, const Number& start, const Number& stop, const Num
 
 Value evenly_spaced(DType type, double start, double stop, std::int64_t count, bool endpoint,
                     Device device) {
+  const DefaultFloatMode mode;
   if (count < 0) fail<ValueError>("linspace: the count {} is negative", count);
   require_valid("linspace", count);
   const int64_t intervals = std::max<int64_t>(endpoint ? count - 1 : count, 1);

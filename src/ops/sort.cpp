@@ -2,6 +2,7 @@
 
 #include "graph/inherit.hpp"
 #include "ops/gather.hpp"
+#include "support/float_mode.hpp"
 #include "support/number.hpp"
 
 #include <afx/ops/count.hpp>
@@ -157,6 +158,7 @@ Value detail::distinct(Value x) {
 std::vector<Value> detail::quantiles(const char* name, Value x, std::span<const double> fractions,
                                      const Over& over) {
   if (fractions.empty()) fail<ValueError>("{}: no fraction is given", name);
+  const DefaultFloatMode mode;
   for (const double fraction : fractions)
     if (std::isnan(fraction) || fraction < 0 || fraction > 1)
       fail<ValueError>("{}: {} is not between 0 and 1", name, fraction);

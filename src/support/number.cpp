@@ -1,5 +1,6 @@
 #include "support/number.hpp"
 
+#include "support/float_mode.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -16,6 +17,7 @@ Number number_at(const void* element, DType type) {
 
 Number cast_number(const Number& number, DType type) {
   if (number.type == type) return number;
+  const DefaultFloatMode mode;
   return visit_type(number.type, [&](auto from) {
     std::memcpy(&from, number.bits.data(), sizeof from);
     return visit_type(type, [&]<class To>(To to) {
@@ -26,6 +28,7 @@ Number cast_number(const Number& number, DType type) {
 }
 
 Fit fit_of(const Number& number, DType type) {
+  const DefaultFloatMode mode;
   const DType real = real_type(type);
   const double least_normal = real == DType::float16 ? 0x1p-14 : 0x1p-126;
   const auto fit = [&](double part) {

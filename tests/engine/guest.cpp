@@ -80,6 +80,19 @@ TEST_CASE("the caller's floating-point mode neither changes a result nor is chan
 }
 #endif
 
+TEST_CASE("what the host works out for an operation sets off no trap", "[fork]") {
+  const auto work = [] {
+    return concatenate({cast<double>(Array<float>{1} * 1e300),
+                        linspace<double>(-1e308, 1e308, 3).array(),
+                        cast<double>(histogram(Array<double>{-1e308, 1e308}, 2).counts).array()})
+        .to_vector();
+  };
+  feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+  const std::vector<double> values = work();
+  fedisableexcept(FE_ALL_EXCEPT);
+  CHECK_VALUES(values, {inf, -1e308, 0, 1e308, 1, 1});
+}
+
 TEST_CASE("a forked child multiplies and solves after its parent has", "[fork]") {
   const auto is_right = [] {
     const ScopedOptions guard({.device = Device::cpu()});

@@ -31,7 +31,7 @@ TEST_CASE("a GPU's products take in biases, casts and precisions", "[internal]")
   CHECK(lacks(explain_for_gpu(a(slice(0, 99)) * a), {"0 kernels"}) == "");
   CHECK(lacks(explain_for_gpu(a * a * v), {"chain-order", "check of range"}) == "");
   const Matrix<float> small = sample<float>({64, 64}); // Regrouping it would not pay for a wait.
-  CHECK(lacks(explain_for_gpu(small * small * small(0)), {"0 kernels", "gemm"}) == "");
+  CHECK(lacks(explain_for_gpu(small * small * small(0)), {"gemm", "fused-matvec"}) == "");
 }
 
 TEST_CASE("a GPU streams rows with the teams of the whole, and keeps half products short",

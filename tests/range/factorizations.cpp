@@ -19,6 +19,19 @@ TEST_CASE("a tall fit keeps its full rank", "[linalg][range]") {
   CHECK_RELATIVE(lstsq(parabola, 5 + 2 * u + 0.01 * u * u), {5, 2, 0.01}, 1e-4);
 }
 
+TEST_CASE("columns in very different units keep their rank", "[linalg][range]") {
+  const Array<float> t = arange<float>(20, 3020, 3);
+  const Matrix<float> parabola = stack({ones_like(t), t, Array<float>(t * t)}, 1);
+  CHECK_RELATIVE(lstsq(parabola, 5 + 2 * t + t * t), {5, 2, 1}, 1e-6);
+  CHECK(matrix_rank(parabola.t()).item() == 3);
+
+  const Array<float> flag = cast<float>(sample<float>({1000}) > 0);
+  const Array<float> price = 3e6 + 2e6 * sample<float>({1000}, 2);
+  const Matrix<float> table = stack({ones_like(t), flag, price}, 1);
+  CHECK_RELATIVE(lstsq(table, 50 + 20 * flag + 1e-4 * price), {50, 20, 1e-4}, 1e-5);
+  CHECK(matrix_rank(stack({flag, price, Array<float>(price / 1.1), ones_like(t)}, 1)).item() == 3);
+}
+
 TEMPLATE_TEST_CASE("equal columns count as one at any height", "[linalg][range]", float, double,
                    c64) {
   using T = TestType;
@@ -62,6 +75,14 @@ TEMPLATE_TEST_CASE("expm of matrices whose elements lie far apart", "[linalg][ra
                    tolerance);
     CHECK_RELATIVE(expm(Matrix<T>{{-big, 0}, {0, -1}}), {0, 0, 0, 1 / e}, tolerance);
   }
+  const T k = Ends<T>::is_single ? 1e16 : 1e150;
+  CHECK_RELATIVE(expm(Matrix<T>{{0, k, 0}, {0, 0, k}, {1 / k / k, 0, 0}})(0, 0),
+                 {(e + 2 * std::cos(std::sqrt(0.75)) / std::sqrt(e)) / 3}, tolerance);
+  const T m = 0x1p20;
+  CHECK_RELATIVE(expm(Matrix<T>{{m, m}, {-m, -m}}), {1 + m, m, -m, 1 - m}, 0);
+  CHECK_RELATIVE(expm(Matrix<T>{{1e4, 0}, {0, 1}}), {inf, 0, 0, e}, tolerance);
+  CHECK_RELATIVE(expm(Matrix<std::complex<T>>{{std::complex<T>(0, 1e8)}}), {std::polar(1.0, 1e8)},
+                 tolerance);
   // A fast exchange between two states, of which one leaks slowly into a third.
   CHECK_RELATIVE(expm(Matrix<T>{{-1, 0, 1}, {0x1p60, -0x1p60, 0}, {0, 0, 0}}),
                  {1 / e, 0, 1 - 1 / e, 1 / e, 0, 1 - 1 / e, 0, 0, 1}, tolerance);
@@ -124,6 +145,21 @@ TEMPLATE_TEST_CASE("every factorization scales with its matrix", "[linalg][range
       CHECK_VALUES(cond(s, norm), cond(a, norm), tolerance);
     if (scale != top) CHECK_VALUES(unscaled(matrix_norm(s)), matrix_norm(a), tolerance);
   }
+}
+
+TEMPLATE_TEST_CASE("rows or columns may lie far apart", "[linalg][range]", float, double) {
+  using T = TestType;
+  using E = Ends<T>;
+  const Matrix<T> a{{E::huge, E::huge}, {E::tiny, 2 * E::tiny}};
+  const Vector<T> b{2 * E::huge, 3 * E::tiny};
+  CHECK_RELATIVE(det(a), {1}, 0);
+  CHECK_RELATIVE(det(a.t()), {1}, 0);
+  CHECK_RELATIVE(solve(a, b), {1, 1}, 0);
+  CHECK_RELATIVE(solve(stack({a, a}), b.array()), {1, 1, 1, 1}, 0);
+  CHECK_RELATIVE(solve(a.t(), Vector<T>{2, 3}), {E::tiny, E::huge}, 0);
+  CHECK_RELATIVE(inv(a), {2 * E::tiny, -E::huge, -E::tiny, E::huge}, 0);
+  CHECK_RELATIVE(inv(a) * b, {1, 1}, 0);
+  CHECK_RELATIVE(inv(a).t() * Vector<T>{2, 3}, {E::tiny, E::huge}, 0);
 }
 
 TEST_CASE("elimination may pass the greatest number", "[linalg][range]") {

@@ -33,8 +33,8 @@ template <detail::MatrixLike X> auto cond(X&& a, Norm norm = Norm::two) {
       detail::condition_number(detail::value_of(std::forward<X>(a)), norm));
 }
 
-/// How many singular values exceed a tolerance. Unless it is given, that is the greatest of them
-/// times epsilon times the longer side of A.
+/// How many singular values exceed a tolerance. Unless it is given, that is what the rounding of A
+/// could account for.
 template <detail::MatrixLike X> auto matrix_rank(X&& a, std::optional<double> tolerance = {}) {
   return detail::like<detail::FactorOf<X, -2, detail::DType::int64>>(
       detail::rank_of_matrix(detail::value_of(std::forward<X>(a)), tolerance));

@@ -169,18 +169,20 @@ private:
 } // namespace
 
 std::optional<Inverse> inverse_at(const Program& program, int id) {
-  const Term& term = program[id];
-  if (term.form != Form::apply || term.op != Op::scalbn) return std::nullopt;
-  const int result = term.operands[0];
-  if (program[result].form != Form::result || !program.is_private(result) ||
-      !program.is_private(id))
-    return std::nullopt;
+  const auto is_scaling = [&](int term) {
+    return program[term].form == Form::apply && program[term].op == Op::scalbn &&
+           program.is_private(term);
+  };
+  if (!is_scaling(id) || !is_scaling(program[id].operands[0])) return std::nullopt;
+  const Term& inner = program[program[id].operands[0]];
+  const int result = inner.operands[0];
+  if (program[result].form != Form::result || !program.is_private(result)) return std::nullopt;
   const int solver = program[result].operands[0];
   const ir::Solver& call = program[solver].call;
   if (call.routine != ir::Routine::getrs || call.op != ir::Transpose::none ||
       program[program[solver].operands[0]].marks.structure != Structure::identity)
     return std::nullopt;
-  return Inverse{solver, term.operands[1]};
+  return Inverse{solver, inner.operands[1], program[id].operands[1]};
 }
 
 std::optional<Chain> find_chain(const Program& program, int root) {

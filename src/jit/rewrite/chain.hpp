@@ -38,11 +38,12 @@ struct Chain {
   Span all() const { return {0, count_of(factors) - 1}; }
 };
 
-/// How an inverse is made. A getrs solves for the identity, with the factors of a matrix whose
-/// columns were scaled. The column-major result then has its rows scaled by the same powers of two.
+/// How an inverse is made. A getrs solves for the identity, with the factors of a matrix whose rows
+/// and columns were scaled by powers of two. Its column-major result is then scaled by both.
 struct Inverse {
   int solver;
-  int powers;
+  int column_powers; ///< As a row.
+  int row_powers;    ///< As a column.
 };
 
 /// The inverse that a term is, if nothing else needs it.

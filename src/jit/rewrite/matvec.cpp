@@ -21,10 +21,9 @@ int multiplied(Program& program, const Factor& a, const Factor& b) {
                        {term_of(program, a), term_of(program, b)});
 }
 
-void replace_by_sum(Program& program, int product, int matrix, int axis) {
+void replace_by_sum(Program& program, int product, int matrix, int axis, ir::Reducer sum) {
   const Shape shape = program[product].shape;
-  program.replace(
-      product, program.reduce(ir::Reducer::sum, program[product].type, matrix, 1U << axis, shape));
+  program.replace(product, program.reduce(sum, program[product].type, matrix, 1U << axis, shape));
 }
 
 } // namespace afx::jit

@@ -19,6 +19,7 @@ std::optional<Matvec> as_matvec(const Program& program, int id);
 int multiplied(Program& program, const Factor& a, const Factor& b);
 
 /// Makes a product the sum of a matrix along one axis.
-void replace_by_sum(Program& program, int product, int matrix, int axis);
+void replace_by_sum(Program& program, int product, int matrix, int axis,
+                    ir::Reducer sum = ir::Reducer::sum);
 
 } // namespace afx::jit

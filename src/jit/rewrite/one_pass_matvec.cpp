@@ -54,8 +54,10 @@ void share_pass_of_matvecs(Program& program, const runtime::Target& target) {
     if (!first) continue;
 
     const DType type = program[id].type;
+    // The rows are short, so they are added in the element type, as BLAS would add them.
     replace_by_sum(program, first->term,
-                   multiplied(program, first->matrix, first->column.transposed()), 1);
+                   multiplied(program, first->matrix, first->column.transposed()), 1,
+                   ir::Reducer::plain_sum);
     const bool are_alike = is_plain(program, x) && is_plain(program, first->matrix);
     const int scaled_rows = multiplied(program, are_alike ? first->matrix : x, second->column);
     program[scaled_rows].rules.emplace_back("one-pass-matvec");

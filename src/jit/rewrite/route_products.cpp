@@ -176,9 +176,11 @@ private:
     rules_.emplace_back("inverse-to-solve");
     const Inverse parts = *inverse_at(program_, inverse.term);
     const bool is_transposed = inverse.at != following(1, 0);
-    const auto unscaled = [&](int columns) { return apply(Op::scalbn, {columns, parts.powers}); };
-    const int given = term_of(right.transposed());
-    const int columns = is_transposed ? unscaled(given) : program_.copy(given);
+    const Shape column(right.rows, 1);
+    int first_powers = term_of(Factor::of(parts.row_powers, column, right.rows, 1).transposed());
+    int last_powers = parts.column_powers;
+    if (is_transposed) std::swap(first_powers, last_powers);
+    const int columns = apply(Op::scalbn, {term_of(right.transposed()), first_powers});
 
     Term solver = program_[parts.solver];
     solver.call.op = is_transposed ? ir::Transpose::plain : ir::Transpose::none;
@@ -189,7 +191,7 @@ private:
     const Shape shape(right.columns, right.rows);
     const int result = program_.add({Form::result, type_, shape, {call}});
     program_.add({Form::result, DType::int32, {}, {call}});
-    return Factor::of(is_transposed ? result : unscaled(result), shape, shape[0], shape[1])
+    return Factor::of(apply(Op::scalbn, {result, last_powers}), shape, shape[0], shape[1])
         .transposed();
   }
 

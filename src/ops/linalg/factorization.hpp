@@ -8,6 +8,7 @@
 
 #include "ops/compose.hpp"
 #include "ops/scaling.hpp"
+#include "support/float_mode.hpp"
 
 #include <afx/core/options.hpp>
 #include <afx/linalg/outcome.hpp>
@@ -60,7 +61,8 @@ private:
   Shape shape_;
   DType type_;
   Device device_;
-  Value status_; ///< Null unless failures are reported.
+  Value status_;          ///< Null unless failures are reported.
+  DefaultFloatMode mode_; ///< For the coefficients that the host works out.
   ScopedOptions in_full_precision_{{.precision = Precision::full}};
 };
 

@@ -38,13 +38,16 @@ public:
     if (threshold.value && !(*threshold.value >= 0))
       fail<ValueError>("{}: the threshold {} is not a number from 0 up", f.name(),
                        *threshold.value);
+    vectors = vectors || weighs_by_columns();
     svd_ = svd_of(f, matrix_.values, vectors);
+    count();
     if (!is_doubtful()) return;
     if (!vectors) svd_ = svd_of(f, matrix_.values, true);
     refine();
+    count();
   }
 
-  Value counts() const { return svd_.s->size() == 0 ? svd_.s > 0 : svd_.s > limit(); }
+  const Value& counts() const { return counts_; }
   const Value& u() const { return svd_.u; }
   /// The powers by which the matrix was scaled.
   const Value& powers() const { return matrix_.powers; }
@@ -56,23 +59,44 @@ public:
   }
 
 private:
+  void count() { counts_ = svd_.s->size() == 0 ? svd_.s > 0 : svd_.s > limit(); }
+
   Value greatest() const { return leading(svd_.s, -1, 1); }
 
   Value limit() const {
     if (threshold_.value && threshold_.is_relative) return greatest() * *threshold_.value;
     if (threshold_.value)
       return unscaled_values(graph::constant(*threshold_.value, {}, f_.device()), 0 - powers());
-    const Value frobenius = reduced(detail::Reduction::norm, svd_.s, {Shape(-1), true});
-    return maximum(frobenius * (2 * epsilon_of(precision_)),
-                   greatest() * (DBL_EPSILON * std::max(static_cast<double>(f_.rank()), 4.0)));
+    Value rounding = norms(svd_.s, -1) * (2 * epsilon_of(precision_));
+    if (weighs_by_columns()) {
+      const Value of_columns = sizes_met(flipped(svd_.vh), flipped(norms(matrix_.values, -2)));
+      const Value of_rows = sizes_met(svd_.u, norms(matrix_.values, -1));
+      rounding = minimum(rounding, minimum(of_columns, of_rows) * (32 * epsilon_of(precision_)));
+    }
+    const double of_svd = DBL_EPSILON * std::max(static_cast<double>(f_.rank()), 4.0);
+    return maximum(rounding, greatest() * of_svd);
+  }
+
+  /// Each element is rounded by its own size. So a small value is real if its vector meets only
+  /// small columns, or small rows, as when they are in different units. It takes an SVD with more
+  /// digits than the matrix to see that.
+  bool weighs_by_columns() const {
+    return !threshold_.value && real_type(precision_) == DType::float32;
+  }
+
+  static Value norms(const Value& x, int axis) {
+    return reduced(detail::Reduction::norm, x, {Shape(axis), true});
+  }
+
+  /// For each column of `vectors`, the sum of its magnitudes times a column of `sizes`.
+  static Value sizes_met(const Value& vectors, const Value& sizes) {
+    return reduced(detail::Reduction::sum, ops::abs(vectors) * sizes, {Shape(-2)});
   }
 
   /// Whether a value that counts may be nothing but the error of sums along the longer side.
   bool is_doubtful() const {
     const double error = 4 * DBL_EPSILON * static_cast<double>(std::max(f_.rows(), f_.columns()));
-    const double least_limit = !threshold_.value        ? epsilon_of(precision_)
-                               : threshold_.is_relative ? *threshold_.value
-                                                        : 0;
+    const double least_limit = threshold_.is_relative ? threshold_.value.value_or(0) : 0;
     return svd_.s->size() > 0 && error > least_limit &&
            !holds_for_all(~(counts() & (svd_.s <= greatest() * error)));
   }
@@ -94,6 +118,7 @@ private:
   Threshold threshold_;
   Rescaled matrix_;
   Svd svd_;
+  Value counts_;
 };
 
 } // namespace

@@ -30,6 +30,10 @@ constexpr ExponentRange for_solving{{0, 100}, {0, 960}};
 /// cuBLAS's batched routine squares a complex pivot.
 constexpr ExponentRange for_complex_batches{{0, 40}, {0, 400}};
 
+/// The multipliers between rows that are further apart would underflow. Scaling a row changes the
+/// choice of pivots, so it is only for those who never see the factors.
+constexpr ExponentRange for_rows{{-20, 100}, {-60, 960}};
+
 /// Of a matrix with scaled columns.
 struct Lu {
   Value packed; ///< Column-major.
@@ -51,6 +55,10 @@ Lu lu_of(Factorization& f, Value a, const ExponentRange& range) {
       f.scaled_copy(std::move(a), 1, is_complex_batch ? for_complex_batches : range);
   const auto r = f.run({Routine::getrf}, {columns}, {{DType::int32, f.rank()}});
   return {r[0], r[1], r[2], powers};
+}
+
+Rescaled with_rows_scaled(const Factorization& f, Value a) {
+  return rescaled(cast(std::move(a), f.type()), 1, for_rows);
 }
 
 Lu regular_lu_of(Factorization& f, Value a) {
@@ -86,12 +94,13 @@ struct Factors {
 };
 
 Factors signed_pivots(Factorization& f, Value a) {
-  const Lu lu = lu_of(f, std::move(a), for_factors);
+  const Rescaled rows = with_rows_scaled(f, std::move(a));
+  const Lu lu = lu_of(f, rows.values, for_factors);
   const Value pivots = cast(diagonal_of(lu.packed), promote(f.type(), DType::float64));
   const Value mantissas = unscaled(pivots, exponent(pivots));
   return {where(lu.pivots == graph::iota(f.rows(), f.device()) + 1, mantissas,
                 apply(Op::negative, {mantissas})),
-          exponent(pivots) - graph::reshape(lu.powers, pivots->shape)};
+          exponent(pivots) - graph::reshape(lu.powers + rows.powers, pivots->shape)};
 }
 
 } // namespace
@@ -132,18 +141,20 @@ detail::Outcome detail::solution_from_lu(Value packed, const Value& pivots, Valu
 
 detail::Outcome detail::solution(Value a, Value b, const Choices& choices) {
   Factorization f("solve", a, Needs::square, choices.reports, b->type);
-  const Lu lu = regular_lu_of(f, std::move(a));
-  return solved(f, System(f, std::move(b)), lu);
+  const Rescaled rows = with_rows_scaled(f, std::move(a));
+  const Lu lu = regular_lu_of(f, rows.values);
+  return solved(f, System(f, std::move(b), rows.powers), lu);
 }
 
 Value ops::inverse_of(Factorization& f, Value a, Value* zero_pivots) {
+  const Rescaled rows = with_rows_scaled(f, std::move(a));
   const Lu lu =
-      zero_pivots == nullptr ? regular_lu_of(f, std::move(a)) : lu_of(f, std::move(a), for_solving);
+      zero_pivots == nullptr ? regular_lu_of(f, rows.values) : lu_of(f, rows.values, for_solving);
   if (zero_pivots != nullptr) *zero_pivots = lu.first_zero;
   const Value unit =
       with_batch(detail::identity(f.type(), f.rows(), f.rows(), f.device()), f.batch());
-  return flipped(
-      scalbn(f.run({Routine::getrs}, {unit, lu.packed, lu.pivots})[0], flipped(lu.powers)));
+  const Value columns = f.run({Routine::getrs}, {unit, lu.packed, lu.pivots})[0];
+  return flipped(scalbn(scalbn(columns, flipped(lu.powers)), rows.powers));
 }
 
 detail::Outcome detail::inverse(Value a, const Choices& choices) {

@@ -68,7 +68,7 @@ constexpr std::array<Batched, 7> batched_routines{{
   {Routine::trsm_lower, false,  1024,  128,        1 << 30},
   {Routine::trsm_upper, false,  1024,  128,        1 << 30},
   {Routine::potrf,      true,   1024,  128,        1 << 30},
-  {Routine::gesvj,      true,   32,    32,         1 << 30},
+  {Routine::gesvj,      true,   32,    32,         1 << 24},
   {Routine::syevd,      true,   512,   100,        1 << 14},
 }};
 // clang-format on

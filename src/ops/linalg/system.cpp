@@ -4,7 +4,8 @@
 
 namespace afx::ops {
 
-System::System(Factorization& f, Value b) : f_(f), is_vector_(b->shape.ndim() == 1) {
+System::System(Factorization& f, Value b, const Value& row_powers)
+    : f_(f), is_vector_(b->shape.ndim() == 1) {
   graph::require_same_device(f.name(), f.device(), b->device);
   const Shape given = b->shape;
   if (is_vector_) b = with_axis(std::move(b), 1);
@@ -13,6 +14,7 @@ System::System(Factorization& f, Value b) : f_(f), is_vector_(b->shape.ndim() ==
     fail<ShapeError>("{}: shapes {} and {} do not make a system", f.name(), text(f.shape()),
                      text(given));
   batch_ = *batch;
+  if (row_powers.get() != nullptr) b = scalbn(cast(std::move(b), f.type()), row_powers);
   // There is room for elimination to grow a large one, and for a small one to keep its digits.
   const auto [columns, powers] =
       f.scaled_copy(std::move(b), 1, {{-64, 100}, {-800, 960}}, "right-hand side");

@@ -7,8 +7,9 @@ namespace afx::ops {
 /// The right-hand sides of a matrix, or of a batch of them.
 class System {
 public:
-  /// Throws if the shapes do not fit.
-  System(Factorization& f, Value b);
+  /// Throws if the shapes do not fit. If the matrix had its rows scaled, `row_powers` has an
+  /// exponent for each, as a column.
+  System(Factorization& f, Value b, const Value& row_powers = {});
 
   /// As matrices, of the system's type. Very large and very small ones are scaled, which the
   /// finishing undoes.

@@ -20,6 +20,8 @@ struct Convolution {
   Value signal;
   Value filter; ///< Of the signal's type. It runs over its last axes.
   std::vector<Stretch> stretches;
+  /// Of the result, which a wider signal need not be more accurate than.
+  DType precision;
 
   Shape result_shape() const;
 };

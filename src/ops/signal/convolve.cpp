@@ -78,18 +78,47 @@ Convolution part_of(Convolution c, int i, int64_t start, int64_t count) {
 
 Value by_best_route(const Convolution& c);
 
+/// With zeros for the results whose windows hold only zeros. Counting those is exact in double.
+Value with_silence(const Convolution& c, const Value& results) {
+  Convolution counting = c;
+  counting.signal = cast(c.signal != 0, DType::float64);
+  counting.filter = graph::constant(1.0, c.filter->shape, c.filter->device);
+  const Value is_silent = convolve_by_fft(counting) < 0.5;
+  return where(is_silent & fold_all(ir::Reducer::min, isfinite(c.filter)), 0, results);
+}
+
+int64_t count_doubts(const Value& results) {
+  graph::evaluate(results);
+  return item_of<int64_t>(
+      without_checks(fold_all(ir::Reducer::sum, cast(isnan(results), DType::int64))));
+}
+
 /// Keeps the results of transforms that are sure, and computes the rest again. Those lie where the
 /// terms are far smaller than others nearby, or are not finite.
-Value mended(const Convolution& c, const Value& results) {
-  const Value is_doubtful = without_checks(isnan(results));
-  const auto doubts = item_of<int64_t>(fold_all(ir::Reducer::sum, cast(is_doubtful, DType::int64)));
+Value mended(const Convolution& c, Value results) {
+  int64_t doubts = count_doubts(results);
+  // The work of summing them directly, in multiplications for each point of a transform.
+  const auto direct_work = [&] {
+    return static_cast<double>(doubts) * static_cast<double>(c.filter->size()) /
+           static_cast<double>(results->size() + c.filter->size() + 16 * kibibyte);
+  };
+  if (direct_work() > 128) {
+    if (const DType wide = promote(results->type, DType::float64); wide != results->type) {
+      Convolution exact = c;
+      exact.signal = cast(c.signal, wide);
+      exact.filter = cast(c.filter, wide);
+      return cast(by_best_route(exact), results->type);
+    }
+    results = with_silence(c, results);
+    doubts = count_doubts(results);
+  }
   if (doubts == 0) return results;
 
-  // Each half of the results meets less of the operands, and so may escape what dwarfs it.
-  const double direct_work = static_cast<double>(doubts) * static_cast<double>(c.filter->size());
-  const auto points = static_cast<double>(results->size() + c.filter->size() + 16 * kibibyte);
-  if (direct_work > 1024 * points) {
-    const auto longest = std::ranges::max_element(c.stretches, {}, &Stretch::count);
+  // Along an axis with many taps, each half of the results meets less of the operands, and so may
+  // escape what dwarfs it.
+  const auto longest = std::ranges::max_element(
+      c.stretches, {}, [](const Stretch& s) { return std::min(s.taps, s.count); });
+  if (direct_work() > 1024 && std::min(longest->taps, longest->count) > 1024) {
     const auto half = [&](int64_t start, int64_t count) {
       const Value known = narrowed(results, longest->axis, start, count);
       if (holds_for_all(~isnan(known))) return known;
@@ -102,7 +131,7 @@ Value mended(const Convolution& c, const Value& results) {
   }
   if (doubts > results->size() / 8) return convolve_directly(c);
 
-  const std::vector<Value> places = detail::nonzero_indices(is_doubtful);
+  const std::vector<Value> places = detail::nonzero_indices(without_checks(isnan(results)));
   Value offsets = places[0];
   for (int axis = 1; axis < count_of(places); ++axis)
     offsets = offsets * results->shape[axis] + places[axis];
@@ -110,10 +139,7 @@ Value mended(const Convolution& c, const Value& results) {
 }
 
 Value by_best_route(const Convolution& c) {
-  if (is_faster_directly(c)) return convolve_directly(c);
-  const Value results = convolve_by_fft_where_sure(c);
-  graph::evaluate(results);
-  return mended(c, results);
+  return is_faster_directly(c) ? convolve_directly(c) : mended(c, convolve_by_fft_where_sure(c));
 }
 
 } // namespace
@@ -126,8 +152,8 @@ Value detail::filtered(Value x, Value filter, bool correlates, ConvolveMode mode
   const DType type = promote(x->type, filter->type);
   filter = widened(ops::cast(std::move(filter), type));
   if (correlates) filter = mirrored(conjugated(filter), {});
-  const Convolution c{name, widened(ops::cast(std::move(x), type)), std::move(filter),
-                      std::move(stretches)};
+  const Convolution c{name, widened(ops::cast(std::move(x), type)), filter, std::move(stretches),
+                      filter->type};
 
   Value result;
   if (method == ConvolveMethod::fft) {

@@ -147,7 +147,8 @@ Value convolve_by_fft_where_sure(const Convolution& c) {
 
   // A direct sum of k terms may err by k roundings, and long ones seldom by more than 32 sqrt(k).
   const auto taps = static_cast<double>(c.filter->size());
-  const double least_share = 4 / std::min(taps, 32 * std::sqrt(taps));
+  const double spare = sizes->type == real_type(c.precision) ? 1 : DBL_EPSILON / FLT_EPSILON;
+  const double least_share = spare * 4 / std::min(taps, 32 * std::sqrt(taps));
   const double underflow =
       (sizes->type == DType::float32 ? FLT_MIN : DBL_MIN) * 4 * tiling.points();
   const Value least = where(greatest == 0, 0, maximum(greatest * least_share, underflow));

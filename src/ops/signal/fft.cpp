@@ -1,6 +1,7 @@
 #include "graph/inherit.hpp"
 #include "ops/gather.hpp"
 #include "ops/scaling.hpp"
+#include "support/float_mode.hpp"
 #include "support/number.hpp"
 
 #include <afx/ops/join.hpp>
@@ -55,8 +56,8 @@ Lines lines_to_transform(const detail::Fourier& how, const Shape& shape) {
     if (length < 1 || length > INT_MAX)
       fail<ValueError>("{}: the length {} for axis {} of shape {} is not from 1 to 2^31 - 1",
                        how.name, length, axis, text(shape));
-    if (length > 1 << 27 && !has_small_factors(length))
-      fail<ValueError>("{}: the length {} is past 2^27, where it may have no prime factor above 7",
+    if (length > 1 << 29 && !has_small_factors(length))
+      fail<ValueError>("{}: the length {} is past 2^29, where it may have no prime factor above 7",
                        how.name, length);
     lines.push_back({axis, length});
   }
@@ -171,9 +172,32 @@ private:
   Value last_;
 };
 
+/// cuFFT has no real transform for some long lengths that it has a complex one for.
+bool needs_complex_transform(const Line& line, Device device) {
+  return !device.is_cpu() && line.length > 1 << 24 && !has_small_factors(line.length);
+}
+
+/// A real transform, or its inverse, through a complex one.
+Value as_complex_transform(Value x, detail::Fourier how, const Lines& lines) {
+  const auto [axis, length] = lines.back();
+  how.is_real = false;
+  how.axes = how.lengths = Shape();
+  for (const Line& line : lines) {
+    how.axes->push_back(line.axis);
+    how.lengths->push_back(line.length);
+  }
+  if (!how.is_inverse)
+    return narrowed(fourier_transform(std::move(x), how), axis, 0, length / 2 + 1);
+  // The frequencies that are left out would add as much to the real part as their mirror images.
+  const Value at = positions(x->shape, axis, x->device);
+  x = where(at * 2 > length, 0, where((at == 0) | (at * 2 == length), x * 0.5, x));
+  return apply(Op::real, {fourier_transform(std::move(x), how)}) * 2;
+}
+
 } // namespace
 
 Value detail::fourier_transform(Value x, const Fourier& how) {
+  const DefaultFloatMode mode;
   Lines lines = lines_to_transform(how, x->shape);
   Normalization normalization(how, lines);
   const DType complex = spectrum_type(x->type);
@@ -185,6 +209,9 @@ Value detail::fourier_transform(Value x, const Fourier& how) {
   if (how.is_real) spectrum[lines.back().axis] = lines.back().length / 2 + 1;
   if (signal.elements() == 0)
     return graph::inheriting(ops::zeros(type, how.is_inverse ? signal : spectrum, x->device), {x});
+
+  if (how.is_real && needs_complex_transform(lines.back(), x->device))
+    return graph::sealed(as_complex_transform(ops::cast(std::move(x), complex), how, lines));
 
   // A line of one point is its own transform.
   const bool is_real = how.is_real && lines.back().length > 1;

@@ -5,8 +5,6 @@
 #include <afx/ops/join.hpp>
 #include <afx/sparse/arithmetic.hpp>
 
-#include <climits>
-
 namespace afx {
 
 using namespace ops;
@@ -22,7 +20,8 @@ void require_factors(const Shape& left, const Shape& right, const Value& x, int 
   if (x->shape.ndim() != 1 && x->shape.ndim() != 2)
     refuse("are not a sparse matrix and a vector or matrix");
   if (x->shape[axis] != inner) refuse("differ in their inner extents");
-  if (inner > 0 && x->size() / inner > INT_MAX) refuse("have more than 2^31 - 1 columns or rows");
+  if (inner > 0 && x->size() / inner > ir::longest_blas_side)
+    refuse("have more than 2^29 columns or rows on the dense side");
 }
 
 } // namespace
