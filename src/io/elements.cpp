@@ -2,6 +2,7 @@
 
 #include "graph/evaluate.hpp"
 #include "ops/compose.hpp"
+#include "support/float_mode.hpp"
 
 #include <afx/ops/run.hpp>
 
@@ -29,6 +30,7 @@ Value as_requested(Value held, DType type) {
 }
 
 Value as_table(const char* operation, Value x) {
+  const DefaultFloatMode mode;
   if (x->shape.ndim() > 2)
     fail<ShapeError>("{}: shape {} has more than two axes; reshape it, or use save_npy", operation,
                      text(x->shape));

@@ -3,6 +3,7 @@
 // Users' files. A failure is an IoError that gives only its cause, and about_file() adds the rest.
 
 #include "support/file.hpp"
+#include "support/float_mode.hpp"
 #include "support/text.hpp"
 #include "support/vocabulary.hpp"
 
@@ -11,8 +12,10 @@
 
 namespace afx::io {
 
-/// Runs `work`, and names the operation and the file in its errors.
+/// Runs `work` in the default floating-point mode, and names the operation and the file in its
+/// errors.
 template <class Work> auto about_file(const char* operation, const std::string& path, Work work) {
+  const DefaultFloatMode mode;
   try {
     return work();
   } catch (const IoError& error) {

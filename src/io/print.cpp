@@ -2,6 +2,7 @@
 #include "graph/transfer.hpp"
 #include "io/number_format.hpp"
 #include "ops/compose.hpp"
+#include "support/float_mode.hpp"
 #include "support/number.hpp"
 
 #include <afx/io/print.hpp>
@@ -84,6 +85,7 @@ private:
 } // namespace
 
 std::ostream& print(std::ostream& out, const Value& x) {
+  const DefaultFloatMode mode;
   verify(x);
   graph::evaluate(x);
   return out << (x->size() == 0 ? "[]" : Printer(x).text());

@@ -97,7 +97,7 @@ TEST_CASE("a faulty row is never taken for a header or a comment", "[io]") {
   CHECK_FAILS(IoError, csv("a,b\n5%,6%\n3,4\n"), "line 2, column 1");
   CHECK_FAILS(IoError, csv("1,2\n#DIV/0!,4\n"), "line 2, column 1", "#DIV/0!");
   CHECK_FAILS(IoError, csv("#REF!\n1\n"), "line 1, column 1");
-  CHECK_FAILS(IoError, csv("\"a\nb\",c\n1,2\n3\n"), "line 4", "1 values", "2 are expected");
+  CHECK_FAILS(IoError, csv("\"a\nb\",c\n1,2\n3\n"), "line 4", "1 value,", "2 are expected");
   CHECK_FAILS(IoError, csv("1,2\n3,4,5\n"), "line 2", "3 values");
   CHECK_FAILS(IoError, csv("1,2\n\"3,4\n"), "line 2, column 1");
   CHECK_FAILS(IoError, csv("name\nrose\nlily\n"), "line 2, column 1");
@@ -210,6 +210,97 @@ TEST_CASE("an error names the comment mark that would settle it", "[io]") {
     }
   CHECK_FAILS(IoError, csv("5 %,6 %\n", {.comment = '%'}), "line 1, column 1");
   CHECK_FAILS(ValueError, csv("1", {.comment = '-'}), "cannot start a comment");
+}
+
+TEST_CASE("a line that starts with # and may be a row is never dropped unasked", "[io]") {
+  const std::string text =
+      GENERATE(as<std::string>(), "color,v\n#ff0000,1\nred,5\n", "color,v\nred,1\n#00ff00,5",
+               "#ff0000,1\nred,5\n", "id,v\n#1,1\n#2,5\n", "id;v\n#1;1\n#2;5\n", "#1\t1\n#2\t5\n",
+               "id,v\n# 1,1\n# 2,5\n", "what,n\n# of users,1\nsales,5\n", "id,v\n7,1\n#8,5\n");
+  INFO(text);
+  CHECK_FAILS(IoError, csv(text, {.columns = {1}}), "row or a comment", "comment to '\\0'");
+  CHECK_VALUES(csv(text, {.columns = {1}, .comment = '\0'}), {1, 5});
+}
+
+TEST_CASE("comments are told from rows by the table around them", "[io]") {
+  CHECK_VALUES(csv("c,v\n#f00,1\nred,5\n", {.columns = {1}, .comment = '#'}), {5});
+  CHECK_VALUES(csv("c,v\nred,5\n#f00,1\n", {.columns = {1}, .max_rows = 1}), {5});
+  CHECK_VALUES(csv("#N/A,1\n#DIV/0!,2\n", {.columns = {1}}), {1, 2});
+  CHECK_FAILS(IoError, csv("c,v\n#f00,\nred,5\n", {.columns = {1}}), "line 2");
+  CHECK_FAILS(IoError, csv("id,v\n#1,5\n#2,6\n"), "line 2");
+  CHECK_FAILS(IoError, csv("1,2\n#ERROR,3\n"), "line 2");
+  CHECK_VALUES(csv("#rate,100\n1,2\n#7,8\n3,4\n"), {1, 2, 3, 4});
+  CHECK(csv("# run 3\n# 1,2\n").size() == 0);
+  for (const char* text :
+       {"# x,2020\n1,2\n# 7,8\n3,4\n# Total,6\n", "# 2\n1 2\n# 7 8\n3 4\n# end\n",
+        "#seed,42\nn,v\na,2\n# well, well\nb,4\n", "2024-05-01,2\n# 2024-05-02,8\n2024-05-03,4\n"})
+    CHECK_VALUES(csv(text, {.columns = {1}}), {2, 4});
+}
+
+TEST_CASE("blanks that may be empty cells or group digits are refused", "[io]") {
+  for (const char* text : {"a b c\n1.5  1\n 4.0 2\n", " a b c\n0 1.5  1\n1  4.0 2\n",
+                           "a b\n1.5 \n 2\n", "\"a b\" c d\n1 2 \n3 4 \n"}) {
+    CHECK_FAILS(IoError, csv(text), "line 2", "empty cells", "skip_rows to 1");
+    CHECK_FAILS(IoError, csv(text, {.columns = {0}}), "line 2", "empty cells");
+    CHECK(csv(text, {.skip_rows = 1}).shape()[0] == 2);
+  }
+  for (const char* text : {"My first run\n1 2\n3 4\n", " x y\n 1 2\n 3 4\n", "x y \n1 2 \n3 4 \n",
+                           "t (s)  m (kg)\n1      2\n3      4\n", "x y\n1 2\n\n3 4\n"})
+    CHECK_VALUES(csv(text), {1, 2, 3, 4});
+  CHECK_FAILS(IoError, csv("a b\n1 2\n \n3 4\n"), "line 3", "keep_empty_rows");
+
+  for (const char* text : {"v\n1 234\n3 000\n", "v\n1 234\n3 456\n", "1 234\n3 000\n"}) {
+    CHECK_FAILS(IoError, csv(text), "column 2", "CsvOptions::delimiter");
+    CHECK(csv(text, {.delimiter = ' '}).shape() == Shape{2, 2});
+  }
+  CHECK_VALUES(csv("v\n1 234\n3 000\n", {.delimiter = ';'}), {1234, 3000});
+  CHECK_VALUES(csv("a b\n1 234\n3 456\n"), {1, 234, 3, 456});
+}
+
+TEST_CASE("only units are passed over below a header", "[io]") {
+  CHECK_VALUES(csv("a,b\n\\N,\\N\nNaT,NaT\n1,2\n"), {nan, nan, nan, nan, 1, 2});
+  for (const std::string row : {"0x10,0x20", "0xA,0xB", "T,F", "(null),(null)", "[],[]", "BDL,BDL",
+                                "OK,NG", "<LOD,<LOQ", "NaN%,NaN%", "\u221E,\u221E"})
+    CHECK_FAILS(IoError, csv("a,b\n" + row + "\n1,2\n"), "line 2, column 1");
+  for (const char* text : {"a b\nvoid void\n1 2\n", "a\n<nil>\n1\n", "a\n0x1F\n1\n"})
+    CHECK_FAILS(IoError, csv(text), "line 2");
+  for (const std::string row : {"s,T", "mV,mV", "kg m-3,kPa", "\u00B0C,%", "(days),(n)", "USD,EUR",
+                                "m/s,count", "MHz,dB", "m2,m3", "%,%"})
+    CHECK_VALUES(csv("a,b\n" + row + "\n1,2\n"), {1, 2});
+}
+
+TEST_CASE("a blank line inside a table of one column may be an empty cell", "[io]") {
+  for (const char* text : {"a\n1.5\n\n2.5\n", "a\r\n1.5\r\n\r\n2.5\r\n", "# a\n1.5\n \n2.5"}) {
+    CHECK_FAILS(IoError, csv(text), "line 3", "keep_empty_rows");
+    CHECK_VALUES(csv(text, {.keep_empty_rows = true}), {1.5, nan, 2.5});
+    CHECK_VALUES(csv(text, {.keep_empty_rows = false}), {1.5, 2.5});
+  }
+  CHECK_FAILS(IoError, csv("a\n\n2.5\n"), "line 2", "keep_empty_rows");
+  for (const char* text : {"\n1.5\n2.5\n\n\n", "Title\n\na\n1.5\n2.5\n",
+                           "a\r\r\n1.5\r\r\n2.5\r\r\n", "1.5\n\n# second run\n2.5\n"})
+    CHECK_VALUES(csv(text), {1.5, 2.5});
+}
+
+TEST_CASE("a few whole numbers are suspect if they tower over floats or have a name", "[io]") {
+  CHECK_FAILS(IoError, csv("10,20\n1.5,2.5\n3.5,4.5\n"), "line 1", "skip_rows to 1");
+  CHECK_FAILS(IoError, csv("name,10,20\na,1,2\nb,3,4\n", {.columns = {1, 2}}), "skip_rows to 1");
+  CHECK(csv("rose,10,20\nlily,1,2\n", {.columns = {1, 2}}).shape() == Shape{2, 2});
+  for (const char* text : {"1,2\n3.5,4.5\n5.5,6.5\n", "100,200\n36.8,73.6\n13.5,27.1\n",
+                           "10,20\n1,2\n3,4\n", "10,20\n1.5,2.5\n3,4.5\n"})
+    CHECK(csv(text).shape() == Shape{3, 2});
+}
+
+TEST_CASE("an error does not take the mark of a value for a comment", "[io]") {
+  const auto suggests_comment =
+      Catch::Matchers::Predicate<std::string>([](const std::string& message) {
+        return message.find("CsvOptions::comment") != message.npos;
+      });
+  for (const char* text : {"a\n$5\n6\n", "a\n$ 5\n6\n", "a,b\n1,2\n<0.1,<LOD\n", "1\n< LOD\n",
+                           "1\n~5\n", "1\n=A1\n", "1\n'5\n", "1\n5 %\n", "1,2\nItem #1,5\n"})
+    CHECK_THROWS_WITH(csv(text), !suggests_comment);
+  CHECK_FAILS(IoError, csv("1,2\n// note\n"), "comment to '/'");
+  CHECK_FAILS(IoError, csv("1,2\n* note\n"), "comment to '*'");
+  CHECK_FAILS(IoError, csv("1\n2\n3,4\n", {.delimiter = ','}), "2 values, where 1 is expected");
 }
 
 TEST_CASE("load_csv names what it cannot read", "[io]") {

@@ -27,6 +27,8 @@ TEST_CASE("save_csv round-trips exactly in every format", "[io]") {
   survives(Matrix<double>{{0, 1, 2}, {1.5, 2.5, 3.5}});
   survives(Matrix<double>{{0}, {1.5}, {2.5}});
   survives(Matrix<double>{{2019, 2020}, {1.5, 2}});
+  survives(Matrix<double>{{10, 20}, {1.5, 2.5}, {3.5, 4.5}});
+  survives(Matrix<double>{{10, 20}, {nan, 2.5}, {1.5, 2.75}, {3.5, 4.5}});
   survives(Matrix<int>{{0, 1, 2}, {3, 4, 5}});
   survives(Matrix<double>{{nan, nan}, {nan, 1}, {nan, nan}, {nan, 2}, {nan, nan}});
 

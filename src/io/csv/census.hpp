@@ -19,8 +19,6 @@ enum class CellKind : std::uint8_t {
 
 CellKind kind_of(std::string_view cell);
 
-/// Such as kg, m/s or [years].
-bool looks_like_unit(std::string_view name);
 /// Such as "n.d.", "error" or "about 2.5": text that people write in place of a value.
 bool looks_like_value(std::string_view name);
 

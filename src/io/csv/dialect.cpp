@@ -2,6 +2,7 @@
 
 #include "io/csv/census.hpp"
 #include "io/csv/spelling.hpp"
+#include "io/files.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -37,6 +38,8 @@ void refuse_grouping_blanks(Records rows) {
     }
 }
 
+std::string_view first_line_of(std::string_view text) { return take_line(text); }
+
 } // namespace
 
 char find_delimiter(std::string_view text, int64_t lines_before, const CsvOptions& options) {
@@ -69,6 +72,41 @@ void refuse_lone_decimal_commas(Records rows, bool has_one_name) {
     refuse_cell(*suspect, 1,
                 "may be a column or a fraction; set CsvOptions::delimiter or CsvOptions::decimal "
                 "to ','");
+}
+
+void refuse_lone_grouped_numbers(Records rows, bool lacks_names) {
+  const Records first = rows;
+  bool is_suspect = lacks_names;
+  for (int i = 0; i < sampled_rows && !rows.cells().empty(); ++i, rows.next()) {
+    const std::vector<Cell>& cells = rows.cells();
+    if (!is_number({cells.front().text.begin(), cells.back().text.end()})) return;
+    is_suspect = is_suspect || std::any_of(cells.begin() + 1, cells.end(), [](const Cell& cell) {
+                   return cell.text.starts_with('0');
+                 });
+  }
+  if (is_suspect && first.cells().size() > 1)
+    refuse_cell(first, 1,
+                "may be a column or a group of digits; set CsvOptions::delimiter to ' ' for a "
+                "column, or to ';' for one number");
+}
+
+void refuse_cells_between_blanks(Records rows, std::string_view names, int64_t last_line) {
+  Records header(names, 0, ' ', no_comments);
+  header.next();
+  const bool has_corner = names.starts_with(' '); // The empty name of the row labels.
+  const int64_t width = std::ssize(header.cells()) + (has_corner ? 1 : 0);
+  if (rows.cells().empty() || std::ssize(rows.cells()) >= width) return;
+  const int64_t line = rows.line();
+  for (int i = 0; i < sampled_rows && !rows.cells().empty(); ++i, rows.next()) {
+    const std::string_view text = first_line_of(rows.text());
+    int64_t blanks = std::ranges::count(text, ' ');
+    for (const Cell& cell : rows.cells()) blanks -= std::ranges::count(cell.text, ' ');
+    if (blanks + 1 != width || (has_corner && text.starts_with(' '))) return;
+  }
+  fail<IoError>("line {}: its blanks may stand for empty cells, below {} names; if so, save the "
+                "file with another delimiter; if they only align the numbers, set "
+                "CsvOptions::skip_rows to {}",
+                line, width, last_line);
 }
 
 char find_decimal(const Records& first_row, const std::vector<int64_t>& columns) {

@@ -18,6 +18,13 @@ char find_delimiter(std::string_view text, int64_t lines_before, const CsvOption
 /// `1,5` is two integers, unless it has one name above it, or is written as `1,05`.
 void refuse_lone_decimal_commas(Records rows, bool has_one_name);
 
+/// `1 234` is two numbers, unless it has too few names above it, or is written as `1 034`.
+void refuse_lone_grouped_numbers(Records rows, bool lacks_names);
+
+/// Blanks part columns in runs, but pandas writes one after every cell, even an empty one. Throws
+/// if the rows have a cell for each of `names` only when they are cut in that way.
+void refuse_cells_between_blanks(Records rows, std::string_view names, int64_t last_line);
+
 /// The first number that only one mark explains decides. Without one, custom does, or nothing.
 char find_decimal(const Records& first_row, const std::vector<int64_t>& columns);
 

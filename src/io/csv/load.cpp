@@ -1,5 +1,6 @@
 #include "graph/transfer.hpp"
 #include "io/csv/census.hpp"
+#include "io/csv/gaps.hpp"
 #include "io/csv/spelling.hpp"
 #include "io/csv/survey.hpp"
 #include "io/elements.hpp"
@@ -12,11 +13,29 @@
 namespace afx::io {
 namespace {
 
+/// Other marks than the usual ones also start values, such as $5 and <LOD, and so need prose.
+bool may_be_comment(std::string_view line) {
+  if (line.find_first_of("%!;") == 0 || line.starts_with("//")) return true;
+  return line.find_first_of("/*'$&@:|\\") == 0 &&
+         line.find(' ') == line.find_first_not_of(line[0]) && !has_digit(line) &&
+         kind_of(line) == CellKind::name;
+}
+
+/// Whether a comment may follow a number here. The marks in `5 %` and `Item #1` start none.
+bool may_end_in_comment(std::string_view line, std::size_t at) {
+  if (line[at] != '#' && line[at] != '%' && line[at] != '!') return false;
+  const std::size_t before = line.find_last_not_of(" \t", at - 1);
+  const std::size_t after = line.find_first_not_of(' ', at + 1);
+  return before < at - 1 && (is_digit(line[before]) || line[before] == '.') && after != line.npos &&
+         line.find_first_of(",;\t|", after) != after;
+}
+
 /// Reads cells as S, which is the element type or a wider one of its kind.
 template <class S> class CsvReader {
 public:
   CsvReader(Table table, DType type, const CsvOptions& options)
-      : table_(std::move(table)), rows_(table_.rows), type_(type), options_(options) {}
+      : table_(std::move(table)), rows_(table_.rows), gaps_(table_, options), type_(type),
+        options_(options) {}
 
   Value read() && {
     // Growing by steps would take as long as parsing. A value has at least one character.
@@ -25,7 +44,7 @@ public:
                                             options_.max_rows.value_or(INT64_MAX));
     values_.reserve(std::min(lines * std::ssize(table_.columns), std::ssize(rest)));
     for (; !is_full(); rows_.next(), ++count_) {
-      if (rows_.empty_rows().count > 0) settle_empty_rows();
+      if (!rows_.gap().text.empty()) settle_gap();
       if (rows_.cells().empty() || is_full()) break;
       check_width();
       for (const int64_t column : table_.columns) values_.push_back(value_at(column));
@@ -38,9 +57,15 @@ public:
 private:
   bool is_full() const { return count_ == options_.max_rows; }
 
+  void settle_gap() {
+    gaps_.require_sure_comments(rows_.gap(), count_ > 0 || table_.has_header);
+    const EmptyRows empty =
+        rows_.empty_rows().count > 0 ? rows_.empty_rows() : gaps_.blank_rows(rows_.gap());
+    if (empty.count > 0) settle_empty_rows(empty);
+  }
+
   /// pandas writes a row of NaN as `,,`, and a spreadsheet writes a gap in the same way.
-  void settle_empty_rows() {
-    const EmptyRows& empty = rows_.empty_rows();
+  void settle_empty_rows(const EmptyRows& empty) {
     const bool is_inside = (count_ > 0 || table_.has_header) && !rows_.cells().empty();
     if (!options_.keep_empty_rows && is_inside &&
         (rows_.delimiter() != '\t' || std::cmp_greater_equal(empty.most_cells, table_.width)))
@@ -68,8 +93,8 @@ private:
     else if (delimiter == '\t' && !options_.delimiter)
       advice = "if any run of tabs and blanks parts columns, set CsvOptions::delimiter to ' '; ";
     const auto message = comment_advice().value_or(advice + row_advice());
-    fail<IoError>("line {}: {} values, where {} are expected; {}", rows_.line(), cells.size(),
-                  table_.width, message);
+    fail<IoError>("line {}: {}, where {} {} expected; {}", rows_.line(), values_in(rows_),
+                  table_.width, table_.width == 1 ? "is" : "are", message);
   }
 
   S value_at(int64_t column) const {
@@ -124,13 +149,11 @@ private:
       return std::nullopt;
     std::string_view text = rows_.text();
     const std::string_view line = take_line(text);
-    for (std::size_t at = 0; at < line.size(); ++at) {
-      const std::string_view marks = at == 0 ? comment_marks : "#%!";
-      if (marks.find(line[at]) != marks.npos && line[at] != rows_.delimiter() &&
-          line[at] != options_.comment && (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t'))
+    for (std::size_t at = 0; at < line.size(); ++at)
+      if (line[at] != rows_.delimiter() && line[at] != options_.comment &&
+          (at == 0 ? may_be_comment(line) : may_end_in_comment(line, at)))
         return fmt::format("if '{0}' starts a comment, set CsvOptions::comment to '{0}'; {1}",
                            line[at], row_advice());
-    }
     return std::nullopt;
   }
 
@@ -146,6 +169,7 @@ private:
 
   Table table_;
   Records& rows_;
+  Gaps gaps_;
   DType type_;
   const CsvOptions& options_;
   int64_t count_ = 0;

@@ -42,6 +42,23 @@ struct Body {
   bool is_mixed = false;
 };
 
+/// Whether a column's number towers over the cells below, as 10 does over 1.5 and 3.5. The value
+/// that a decay starts from does not, because the cells below it differ as much.
+bool towers_over(double number, Records below, std::size_t column, int64_t most_rows) {
+  double least = INFINITY;
+  double most = -least;
+  for (; !below.cells().empty() && most_rows > 0; below.next(), --most_rows) {
+    if (column >= below.cells().size()) continue;
+    const std::string_view cell = below.cells()[column].text;
+    const auto text = respelled(cell, cell.find(',') == cell.npos ? '.' : ',');
+    if (!text) continue;
+    least = std::fmin(least, *parsed<double>(*text));
+    most = std::fmax(most, *parsed<double>(*text));
+    if (number <= 2 * most || number - most <= 3 * (most - least)) return false;
+  }
+  return least < most;
+}
+
 /// Writers that quote text, as R's does, quote names and leave numbers bare. A spreadsheet quotes
 /// only a number that has a comma in it.
 bool is_quoted_as_text(const std::vector<Cell>& row, const std::vector<Cell>& next) {
@@ -62,6 +79,9 @@ struct Comparison {
       const CellKind kind = kind_of(row[i].text);
       if (kind == CellKind::name) {
         has_name = true;
+        has_column_name =
+            has_column_name || is_one_of(row[i].text, {"name", "id", "label", "index", "key",
+                                                       "sample", "date", "time"});
         has_name_above_number = has_name_above_number || is_number(next[i].text);
       } else if (kind == CellKind::number || (kind == CellKind::missing && !columns.empty())) {
         columns.push_back(i);
@@ -73,6 +93,7 @@ struct Comparison {
 
   bool has_empty_corner; ///< As above a column of row labels.
   bool has_name = false;
+  bool has_column_name = false; ///< A word that heads labels more often than it is one.
   bool has_name_above_number = false;
   bool has_years_below = true;
   std::vector<std::size_t> columns;
@@ -91,14 +112,15 @@ Role role_of_labelled(const Comparison& row, const Records& next, int64_t most_r
   const bool may_head_labels =
       row.has_empty_corner && (numbering > Numbering::rising || starts_with_row_numbers(next) ||
                                !is_number(next.cells()[0].text));
-  const bool is_suspect =
-      may_head_labels || row.has_name_above_number || (numbering != Numbering::none && is_unlike());
+  const bool is_suspect = may_head_labels || row.has_name_above_number ||
+                          (row.has_column_name && row.numbers.size() > 1) ||
+                          (numbering != Numbering::none && is_unlike());
   return is_suspect ? Role::ambiguous : Role::data;
 }
 
 bool may_be_names(const Comparison& row, const Records& next, int64_t most_rows) {
   const Numbering numbering = numbering_of(row.numbers);
-  if (numbering <= Numbering::rising) return false;
+  if (numbering == Numbering::none) return false;
   const Body body(next, row.columns, most_rows);
   if (numbering == Numbering::from_zero) return body.is_unlike();
   if (numbering == Numbering::years) {
@@ -107,8 +129,12 @@ bool may_be_names(const Comparison& row, const Records& next, int64_t most_rows)
     return row.numbers.size() > 1 ? body.unlike_columns > 0
                                   : body.is_unlike() && !row.numbers[0].ends_with("00");
   }
-  return body.is_unlike() && body.unlike_columns == std::ssize(row.columns) &&
-         body.rows >= rows_below_series;
+  if (!body.is_unlike() || body.unlike_columns < std::ssize(row.columns)) return false;
+  if (numbering == Numbering::series && body.rows >= rows_below_series) return true;
+  for (std::size_t i = 0; i < row.columns.size(); ++i)
+    if (!towers_over(*parsed<double>(row.numbers[i]), next, row.columns[i], most_rows))
+      return false;
+  return true;
 }
 
 } // namespace

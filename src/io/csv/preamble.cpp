@@ -2,6 +2,7 @@
 
 #include "io/csv/census.hpp"
 #include "io/csv/spelling.hpp"
+#include "io/csv/units.hpp"
 
 #include <algorithm>
 #include <set>
@@ -52,7 +53,11 @@ bool continues_header(const Records& row, const Census& census, const Heading& a
   if (comment_marks.find(row.text().front()) != comment_marks.npos && row.cells().size() < width)
     return true;
   if (census.count(CellKind::quantity) > 0) return false;
-  if (follows_full_header(row, above, width))
+  // Names differ from each other, and so a word in every column is a unit or a value.
+  const bool repeats = census.cells().size() > 1 && row.line() == above.last_line + 1 &&
+                       std::ranges::count(census.cells(), census.cells()[0].text, &Cell::text) ==
+                           std::ssize(census.cells());
+  if (repeats || follows_full_header(row, above, width))
     return std::ranges::any_of(census.cells(), is_unit) &&
            std::ranges::none_of(census.cells(), is_value);
   return std::ranges::count_if(census.cells(), is_value) + census.count(CellKind::filler) <
@@ -90,8 +95,10 @@ Heading pass_preamble(Records& rows, const CsvOptions& options) {
       continue;
     }
     doubtful.reset();
-    if (is_wider || !heading.covers(data) || heading.cells.size() > width)
+    if (is_wider || !heading.covers(data) || heading.cells.size() > width) {
       heading.cells = rows.cells();
+      heading.text = rows.text();
+    }
     heading.last_line = rows.last_line();
   }
   if (doubtful) rows = *doubtful;

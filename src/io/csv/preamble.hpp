@@ -12,6 +12,7 @@ namespace afx::io {
 struct Heading {
   std::vector<Cell> cells = {};
   int64_t last_line = 0;
+  std::string_view text = {}; ///< The file from the start of its cells' row on.
 
   /// Whether it reaches as far as this row does, and so is its header.
   bool covers(const Records& row) const {

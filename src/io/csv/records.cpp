@@ -34,6 +34,7 @@ std::size_t extent_of(const std::vector<Cell>& row) {
 
 bool Records::next() {
   empty_rows_ = {};
+  gap_ = {rest_.substr(0, 0), lines_ + 1};
   while (!rest_.empty()) {
     line_ = ++lines_;
     text_ = rest_;
@@ -41,6 +42,7 @@ bool Records::next() {
     if (!is_comment()) read_row();
     take_line(rest_);
     if (extent_of(cells_) > 0) return true;
+    gap_.text = {gap_.text.begin(), rest_.begin()};
     if (cells_.size() < 2) continue;
     if (empty_rows_.count++ == 0) empty_rows_.first_line = line_;
     empty_rows_.most_cells = std::max(empty_rows_.most_cells, cells_.size());
@@ -72,7 +74,7 @@ std::size_t Records::after_blanks(std::size_t at) const {
 bool Records::is_comment() const {
   const std::string_view line = rest_.substr(after_blanks(0));
   if (comment_ && line.starts_with(*comment_)) return true;
-  if (!line.starts_with('#')) return false;
+  if (!line.starts_with('#') || comment_ == no_comments) return false;
   const std::string_view cell(line.begin(),
                               std::ranges::find_if(line, [&](char c) { return ends_cell(c); }));
   const bool has_neighbour = delimiter_ != ' ' && line.substr(cell.size()).starts_with(delimiter_);
@@ -120,6 +122,10 @@ void Records::read_row() {
     if (rest_.empty() || rest_[0] == '\n' || rest_[0] == '\r' || rest_[0] == comment_) return;
     rest_.remove_prefix(1);
   }
+}
+
+std::string values_in(const Records& row) {
+  return fmt::format("{} value{}", row.cells().size(), row.cells().size() == 1 ? "" : "s");
 }
 
 void refuse_cell(const Records& row, int64_t column, std::string_view complaint) {

@@ -3,6 +3,7 @@
 #include "support/vocabulary.hpp"
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +29,12 @@ struct EmptyRows {
   std::size_t most_cells = 0;
 };
 
+/// The lines between two rows: comments, blank lines and empty rows.
+struct Gap {
+  std::string_view text;
+  int64_t first_line = 0;
+};
+
 /// Cuts text into rows of cells, and passes over comments and rows that hold nothing. A copy goes
 /// on from the same place.
 class Records {
@@ -47,6 +54,7 @@ public:
   int64_t last_line() const { return lines_; }
   /// Those that the last call of next() passed over.
   const EmptyRows& empty_rows() const { return empty_rows_; }
+  const Gap& gap() const { return gap_; }
   /// The file from the start of the row on.
   std::string_view text() const { return text_; }
   char delimiter() const { return delimiter_; }
@@ -70,7 +78,11 @@ private:
   std::optional<char> comment_;
   std::vector<Cell> cells_;
   EmptyRows empty_rows_;
+  Gap gap_;
 };
+
+/// "1 value" or "2 values", for a message about the current row.
+std::string values_in(const Records& row);
 
 /// An IoError about one cell of the current row.
 [[noreturn]] void refuse_cell(const Records& row, int64_t column, std::string_view complaint);

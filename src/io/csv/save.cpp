@@ -57,8 +57,11 @@ std::string header_line(const CsvFormat& format, const std::string& first_rows) 
 template <class T> bool starts_like_header(std::span<const T> values, int64_t columns) {
   std::vector<std::string> cells;
   for (const T value : values.first(columns)) cells.push_back(fmt::format("{}", value));
-  return numbering_of(std::vector<std::string_view>(cells.begin(), cells.end())) >
-             Numbering::rising &&
+  const Numbering numbering =
+      numbering_of(std::vector<std::string_view>(cells.begin(), cells.end()));
+  // Numbers that merely rise are suspect only above two or more rows of much smaller ones.
+  const bool may_tower = std::ssize(values) > 2 * columns && !(values[0] / 2 <= values[columns]);
+  return (numbering > Numbering::rising || (numbering == Numbering::rising && may_tower)) &&
          std::ranges::any_of(values, [](T value) {
            return std::isfinite(value) && !is_whole(fmt::format("{}", value));
          });

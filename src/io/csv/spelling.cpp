@@ -53,7 +53,8 @@ void require_valid_marks(const char* operation, std::optional<char> delimiter,
   if (decimal && decimal != '.' && decimal != ',')
     fail<ValueError>("{}: the decimal mark is '.' or ',', and not {}", operation,
                      excerpt({&*decimal, 1}));
-  if (comment && (comment == delimiter || comment_marks.find(*comment) == comment_marks.npos))
+  if (comment && comment != no_comments &&
+      (comment == delimiter || comment_marks.find(*comment) == comment_marks.npos))
     fail<ValueError>("{}: {} cannot start a comment", operation, excerpt({&*comment, 1}));
 }
 
@@ -69,7 +70,8 @@ bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> wo
 }
 
 bool is_missing(std::string_view cell) {
-  return is_one_of(cell, {"", "NA", "N/A", "#N/A", "<NA>", "null", "None", "?"});
+  return is_one_of(cell, {"", "NA", "N/A", "#N/A", "<NA>", "null", "None", "?"}) || cell == "\\N" ||
+         cell == "NaT";
 }
 
 std::optional<std::string> respelled(std::string_view cell, char decimal) {

@@ -17,6 +17,8 @@ void require_valid_marks(const char* operation, std::optional<char> delimiter,
 
 /// The marks that can start a comment.
 constexpr std::string_view comment_marks = "#%!;/*'$&@:=<>|~\\";
+/// As CsvOptions::comment, it makes a row even of a line that starts with '#'.
+constexpr char no_comments = '\0';
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool has_digit(std::string_view cell);

@@ -34,8 +34,7 @@ public:
     if (heading_.cells.empty()) adopt_skipped_header();
     table_.has_header = heading_.covers(rows_);
     if (options_.detect_header && !table_.has_header) pass_numbered_header();
-    if (rows_.delimiter() == ',' && !options_.delimiter && !options_.decimal)
-      refuse_lone_decimal_commas(rows_, heading_.cells.size() == 1 && !is_header_skipped_);
+    require_sure_delimiter();
 
     const int64_t first = find_edges();
     if (options_.columns.empty()) {
@@ -74,7 +73,7 @@ private:
   void pass_numbered_header() {
     const Role role = role_of(rows_, most_rows_);
     if (role == Role::header) {
-      heading_ = {rows_.cells(), rows_.last_line()};
+      heading_ = {rows_.cells(), rows_.last_line(), rows_.text()};
       table_.has_header = true;
       rows_.next();
     }
@@ -88,6 +87,17 @@ private:
                          column_list(1, std::ssize(rows_.cells()))
                    : "",
         heading_.cells.empty() ? "" : fmt::format(" and skip_rows to {}", rows_.line() - 1));
+  }
+
+  void require_sure_delimiter() const {
+    const bool is_guessed = !options_.delimiter;
+    const bool has_names = !heading_.cells.empty() && !is_header_skipped_;
+    if (is_guessed && rows_.delimiter() == ',' && !options_.decimal)
+      refuse_lone_decimal_commas(rows_, has_names && heading_.cells.size() == 1);
+    if (is_guessed && rows_.delimiter() == ' ')
+      refuse_lone_grouped_numbers(rows_, has_names && !table_.has_header);
+    if (has_names && (rows_.delimiter() == ' ' || (is_guessed && rows_.cells().size() == 1)))
+      refuse_cells_between_blanks(rows_, heading_.text, heading_.last_line);
   }
 
   /// Sets the width, and returns the first column. They leave out the columns at either side that
@@ -129,9 +139,9 @@ private:
                               column_list(labels, table_.width), column_list(first, table_.width)));
     const auto names = static_cast<int64_t>(extent_of(heading_.cells));
     if (rows_.delimiter() != ' ' && table_.width > 1 && names > std::ssize(rows_.cells()))
-      fail<IoError>("line {}: {} values, below {} names; if those are a title, set "
+      fail<IoError>("line {}: {}, below {} names; if those are a title, set "
                     "CsvOptions::skip_rows to {}",
-                    rows_.line(), rows_.cells().size(), names, heading_.last_line);
+                    rows_.line(), values_in(rows_), names, heading_.last_line);
   }
 
   /// Where the row labels end that pandas and R write under an empty name, or under none.
