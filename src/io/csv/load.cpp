@@ -148,7 +148,8 @@ private:
         (first == CellKind::filler && std::ssize(rows_.cells()) == table_.width))
       return std::nullopt;
     std::string_view text = rows_.text();
-    const std::string_view line = take_line(text);
+    std::string_view line = take_line(text);
+    line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
     for (std::size_t at = 0; at < line.size(); ++at)
       if (line[at] != rows_.delimiter() && line[at] != options_.comment &&
           (at == 0 ? may_be_comment(line) : may_end_in_comment(line, at)))

@@ -32,8 +32,9 @@ bool looks_like_unit(std::string_view name) {
   if (name.find_first_of("[(/%^$\xC2\xCE") != name.npos ||
       is_one_of(name, {"\u20AC", "\u2030", "\u2103", "\u2126", "\u00C5"}))
     return true;
-  if (is_one_of(name, {"t", "f"})) return false;        // R and PostgreSQL write true and false so.
-  name = name.substr(0, name.find_first_of(" *.-_23")); // As in `kg m-3`.
+  if (is_one_of(name, {"t", "f"})) return false; // R and PostgreSQL write true and false so.
+  if (is_number(name.substr(name.rfind(' ') + 1))) return false; // As in `USD 5`.
+  name = name.substr(0, name.find_first_of(" *.-_23"));          // As in `kg m-3`.
   constexpr std::string_view prefixes = "fpnumcdhkMGT";
   return is_metric_symbol(name) || is_unit_word(name) ||
          (name.find_first_of(prefixes) == 0 && is_metric_symbol(name.substr(1)));
