@@ -221,7 +221,8 @@ private:
     if (term.tile.rows > 0 || program_[root_].tile.rows > 0) return false;
     if (need.points > 8 * term.size()) return false;
     if (need.points > term.size() && term.size() < 2 * estimates_[id].largest_source) return false;
-    return length <= 4 || (expands(id) && (length <= 64 || term.size() >= 4096));
+    const bool is_tiny = length <= 4 || (length <= 8 && size_of(term.type) <= 4);
+    return is_tiny || (expands(id) && (length <= 64 || term.size() >= 4096));
   }
 
   bool is_cheaper_stored(int id) const {

@@ -21,14 +21,13 @@ namespace {
 
 using ir::Reducer;
 
-/// One word for a whole batch: the first matrix that failed in its high half, and the status of
-/// that in its low half.
+/// One word for a whole batch, which is 0 if nothing failed. Its high half has the position of the
+/// first matrix that did, counted down from INT32_MAX, and its low half has the status of that.
 Value first_failure(const Value& status) {
   if (status->size() == 1) return cast(status, DType::uint32);
-  const Value word = graph::iota(status->shape, status->device) << 32 |
+  const Value word = (INT32_MAX - graph::iota(status->shape, status->device)) << 32 |
                      cast(cast(status, DType::uint32), DType::int64);
-  const Value first = fold_all(Reducer::min, where(status != 0, word, INT64_MAX));
-  return where(first == INT64_MAX, 0, first);
+  return fold_all(Reducer::max, where(status != 0, word, 0));
 }
 
 std::string place_text(const Shape& batch, int64_t position) {
@@ -89,7 +88,8 @@ void Factorization::require(std::span<const Value> results, const Value& status,
     graph::add_check(results, first_failure(status),
                      [name = name_, shape = shape_, batch = status->shape, cause](int64_t word) {
                        fail<LinalgError>(
-                           "{} of shape {}{}: {}", name, text(shape), place_text(batch, word >> 32),
+                           "{} of shape {}{}: {}", name, text(shape),
+                           place_text(batch, INT32_MAX - (word >> 32)),
                            fmt::format(fmt::runtime(cause), static_cast<std::int32_t>(word)));
                      });
   }

@@ -42,35 +42,40 @@ template <class T, int W> struct Strided {
 
 /// Totals that consist of doubles. Those of a run of columns lie field by field, or the loop over
 /// them would not vectorise.
-template <class Total> struct ByField {
-  static constexpr int width = sizeof(Total) / sizeof(double);
-  using Fields = Pack<double, width>;
-  double columns[width][run_length];
+template <class Total, double Total::*... Fields> struct ByField {
+  template <double Total::* Field> struct Column {
+    double lanes[run_length];
+  };
+  struct Columns : Column<Fields>... {
+  } columns;
 
   struct Lane : Total {
     ByField& totals;
     int l;
+
     AFX_INLINE ~Lane() { totals.put(l, *this); }
   };
 
   AFX_INLINE ByField() { AFX_LANES(run_length) put(l, {}); }
   AFX_INLINE void put(int l, const Total& total) {
-    const auto fields = bit_cast<Fields>(total);
-    AFX_UNROLL
-    for (int f = 0; f < width; ++f) columns[f][l] = fields[f];
+    ((static_cast<Column<Fields>&>(columns).lanes[l] = total.*Fields), ...);
   }
   AFX_INLINE Total operator[](int l) const {
-    Fields fields;
-    AFX_UNROLL
-    for (int f = 0; f < width; ++f) fields[f] = columns[f][l];
-    return bit_cast<Total>(fields);
+    return {static_cast<const Column<Fields>&>(columns).lanes[l]...};
   }
   AFX_INLINE Lane operator[](int l) { return {static_cast<const ByField&>(*this)[l], *this, l}; }
 };
 
-template <> struct Pack<Sum<double>, run_length> : ByField<Sum<double>> {};
-template <class T> struct Pack<Moments<T>, run_length> : ByField<Moments<T>> {};
-template <class T> struct Pack<ScaledMoments<T>, run_length> : ByField<ScaledMoments<T>> {};
+template <>
+struct Pack<Sum<double>, run_length>
+    : ByField<Sum<double>, &Sum<double>::value, &Sum<double>::error, &Sum<double>::coarse> {};
+template <class T>
+struct Pack<Moments<T>, run_length> : ByField<Moments<T>, &Moments<T>::count, &Moments<T>::origin,
+                                              &Moments<T>::sum, &Moments<T>::squares> {};
+template <class T>
+struct Pack<ScaledMoments<T>, run_length>
+    : ByField<ScaledMoments<T>, &ScaledMoments<T>::count, &ScaledMoments<T>::origin,
+              &ScaledMoments<T>::sum, &ScaledMoments<T>::squares, &ScaledMoments<T>::scale> {};
 
 /// How::combine, but without the branches that a compiler makes of a test for NaN. Either way round
 /// a comparison picks the same number, unless there is a NaN, whose bits then prevail.
