@@ -99,8 +99,7 @@ private:
   }
 
   void run(runtime::Plan& plan) {
-    runtime::Places& places = capture_.places;
-    places.resize(plan.given);
+    runtime::Places places = capture_.places;
     places.resize(plan.given + plan.buffer_bytes.size());
     // Storing a node frees its inputs, so every result first secures its node and its buffer.
     SmallVector<std::pair<Value, std::shared_ptr<Buffer>>, 4> results;
