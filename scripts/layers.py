@@ -25,6 +25,7 @@ MAY_USE: dict[str, tuple[str, ...]] = {
     "src/jit": ("include", *BASE),
     "src/graph": ("include", *BASE, "src/jit"),
     "src/ops": ("include", *FRONT),
+    "src/lower": ("include", *FRONT),
     "src/io": ("include", *FRONT),
     "src/interop": ("include", *FRONT),
     "src/mpi": ("include", *FRONT),

@@ -1,4 +1,4 @@
-afx_sources_in(sources support ir runtime backends/cpu jit graph ops interop io)
+afx_sources_in(sources support ir runtime backends/cpu jit graph ops lower interop io)
 add_library(afx SHARED ${sources})
 add_library(afx::afx ALIAS afx)
 

@@ -39,7 +39,7 @@ endif()
 function(afx_suite name filter)
   add_test(NAME ${name} COMMAND afx-tests ${filter} ${no_tests_is_failure})
   # A kernel that does not compile would still give the right values on the CPU.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${cache};${ARGN}" SKIP_RETURN_CODE 77
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${cache};AFX_VERIFY=1;${ARGN}" SKIP_RETURN_CODE 77
     FAIL_REGULAR_EXPRESSION "using the interpreter")
 endfunction()
 
@@ -69,7 +69,8 @@ afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
 # Interpreted, since each chunk's kernel would be compiled too.
 afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=32768 AFX_CXX=no-such-compiler
           AFX_TEST_PROGRAMS=0:400)
-afx_suite(cpu.threads [threads] AFX_DEVICE=cpu)
+afx_suite(cpu.threads [threads],[concurrent] AFX_DEVICE=cpu)
+afx_suite(cuda.threads [concurrent] AFX_DEVICE=cuda)
 afx_suite(simulated.threads [threads] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
 afx_suite(cpu.processes [processes] AFX_DEVICE=cpu)
 afx_suite(cuda.processes [processes] AFX_DEVICE=cuda)

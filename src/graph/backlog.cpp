@@ -1,6 +1,7 @@
 #include "graph/backlog.hpp"
 
 #include "graph/checks.hpp"
+#include "graph/composite.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/retention.hpp"
 #include "graph/traversal.hpp"
@@ -26,12 +27,14 @@ bool is_same_statement(Node& a, Node& b) {
   const auto same_step = [](Instruction x, Instruction y) {
     return x.op == y.op && x.type == y.type;
   };
-  if (a.form.index() != b.form.index() || a.shape != b.shape) return false;
-  if (!a.is<Elementwise>()) return true;
-  const auto& first = a.as<Elementwise>()->code;
-  const auto& second = b.as<Elementwise>()->code;
-  return a.as<Elementwise>()->function == b.as<Elementwise>()->function &&
-         std::equal(first.begin(), first.end(), second.begin(), second.end(), same_step);
+  const auto* first = a.as<prim::Primitive>();
+  const auto* second = b.as<prim::Primitive>();
+  if (a.form.index() != b.form.index() || a.shape != b.shape ||
+      (first != nullptr && first->index() != second->index()))
+    return false;
+  if (const auto* call = a.as<prim::Call>()) return call->function == b.as<prim::Call>()->function;
+  return !a.is<prim::Statement>() || std::ranges::equal(a.as<prim::Statement>()->code,
+                                                        b.as<prim::Statement>()->code, same_step);
 }
 
 /// Also tightens the estimates, which go stale as ancestors are evaluated.
@@ -108,6 +111,7 @@ int64_t bytes_held_by(WatchList& watched) {
 void evaluate_oldest(WatchList& watched) {
   const Value oldest = share(watched.nodes().front());
   watched.remove(*oldest);
+  if (oldest->runs > 0) return; // Another thread is computing it.
   try {
     evaluate(oldest);
   } catch (const Error&) { // Nobody has asked for the value. Whoever does gets the error again.
@@ -135,7 +139,8 @@ void limit_retention(bool is_assignment) {
   constexpr int few = 4;
   constexpr int quiet_period = 256;
   WatchList& watched = watch_list();
-  if (watched.weight() <= retention_budget / 2) return;
+  // What a route is made of is about to be evaluated anyway.
+  if (watched.weight() <= retention_budget / 2 || is_lowering()) return;
   // The program may drop large arrays long after it has made the last small result from them.
   const bool is_quiet = is_assignment && ++watched.quiet_assignments % quiet_period == 0;
   if (is_quiet) watched.unmeasured_weight = retention_budget;
@@ -146,8 +151,13 @@ void limit_backlog(const Value& x, int slack) {
   if (x->checks != nullptr && x->checks->size() > max_checks) settle_checks(x);
   if (!x->is_pending()) return;
 
+  // A write holds the array that it replaces, and otherwise counts as what it writes.
+  const int64_t bytes = std::min(x->bytes(), int64_t{1} << 50);
+  const bool is_update = x->is<prim::Update>();
   const int64_t allowance =
-      slack * std::max(max_orphaned_bytes, 3 * std::min(x->bytes(), int64_t{1} << 50));
+      (is_update ? bytes : 0) +
+      slack * std::max(max_orphaned_bytes,
+                       3 * (is_update ? std::min(x->inputs[1]->bytes(), bytes) : bytes));
   if (x->depth <= slack * max_depth && x->retained <= allowance) return;
   const auto [orphaned_bytes, recurs] = survey(*x);
   if (x->depth > slack * max_depth || (recurs && orphaned_bytes > allowance))
@@ -176,16 +186,35 @@ void watch(const Value& x) {
   limit_retention(false);
 }
 
-void evaluate_small_gathers(const Node& x) {
-  constexpr int newest = 32;
-  const runtime::Lock lock;
-  SmallVector<Value> readers;
-  auto& watched = watch_list().nodes();
-  int count = 0;
-  for (auto node = watched.rbegin(); node != watched.rend() && count++ < newest; ++node)
-    if (node->is<Gather>() && node->inputs[0].get() == &x && node->retained >= mebibyte)
-      readers.push_back(share(*node));
-  if (!readers.empty()) evaluate({readers.data(), readers.size()});
+void limit_views_of(const Value& x) {
+  constexpr int most_views = 64;
+  if (x->is_pending() || x->stored().buffer->view_count <= most_views) return;
+  SmallVector<Value> others;
+  int64_t bytes = 0;
+  for (Node& view : x->stored().buffer->views) {
+    if (&view == x.get() || view.runs > 0) continue;
+    others.push_back(share(view));
+    bytes += std::min(view.bytes(), x->bytes());
+  }
+  if (2 * bytes > x->bytes()) return;
+  for (const Value& view : others) relocate(view);
+}
+
+bool compact_buffers() {
+  bool was_due = false;
+  while (Buffer* buffer = underused_buffers().take_due()) {
+    was_due = true;
+    if (!buffer->is_underused() || buffer->storage.barred != nullptr) continue;
+    SmallVector<Value> views;
+    for (Node& view : buffer->views)
+      if (view.runs == 0) views.push_back(share(view));
+    try {
+      for (const Value& view : views) relocate(view);
+    } catch (const Error&) {
+      break; // The views are still good where they are.
+    }
+  }
+  return was_due;
 }
 
 } // namespace afx::graph

@@ -1,8 +1,10 @@
 #pragma once
 
-// Keeps laziness invisible: pending work must not pile up without bound, nor keep arrays alive that
-// the program has dropped. Cuts follow the structure of the graph, so a loop with a fixed body is
-// cut at the same place each time, and needs only a few distinct kernels.
+// When pending work starts by itself. Otherwise it starts only when a value is read or evaluated.
+//
+// Work must not pile up without bound, nor keep arrays alive that the program has dropped. The
+// limits follow the structure of the graph, so a loop with a fixed body starts its work at the same
+// place each time, and needs only a few distinct kernels.
 
 #include "graph/node.hpp"
 
@@ -16,11 +18,15 @@ void limit_backlog_of_operand(const Value& x);
 
 /// For a new reduction, gather, product or transform. A program may collect many, each small but
 /// holding on to large arrays; the oldest are evaluated once they pass the budget of retention.hpp.
-/// Views, scatters and the results of solvers are watched without this call.
+/// Views, scatters and the results of tuples are watched without this call.
 void watch(const Value& x);
 
-/// Before a write to x: evaluates the watched gathers from it, which is cheaper than a copy for
-/// them.
-void evaluate_small_gathers(const Node& x);
+/// Before a write to x: moves the small views of its buffer out, if there are so many that checking
+/// them against each write would cost more.
+void limit_views_of(const Value& x);
+
+/// Frees the underused buffers that are due, by relocating their views. Returns whether any was
+/// due.
+bool compact_buffers();
 
 } // namespace afx::graph

@@ -1,6 +1,7 @@
 #include "graph/build.hpp"
 
 #include "graph/backlog.hpp"
+#include "graph/split.hpp"
 #include "graph/traversal.hpp"
 #include "runtime/lock.hpp"
 #include "support/text.hpp"
@@ -10,29 +11,32 @@ namespace {
 
 using runtime::Lock;
 
-Value derived(DType type, const Shape& shape, Form form, Inputs inputs) {
+Value derived(DType type, const Shape& shape, prim::Primitive primitive, Inputs inputs) {
   for (const Value& input : inputs) limit_backlog_of_operand(input);
   const Device device = inputs[0]->device;
-  return make_node(type, shape, device, std::move(form), std::move(inputs));
+  return make_node(type, shape, device, std::move(primitive), std::move(inputs));
 }
 
 Value converted(Value x, DType type, const Shape& shape) {
-  Elementwise statement{{{Op::input, x->type}, {Op::cast, type}}, {}};
+  prim::Statement statement{{{Op::input, x->type}, {Op::cast, type}}, {}};
   return derived(type, shape, std::move(statement), {std::move(x)});
 }
 
-Value make_view(Value x, View view, const Shape& shape) {
+Value make_view(Value x, prim::View view, const Shape& shape) {
   const Lock lock;
+  await(*x);
   settle(*x);
   const DType type = x->type;
   if (!x->is_pending())
     return make_stored(type, x->device, x->stored().buffer, view.map.applied_to(x->layout(), shape),
                        x->checks);
-  if (const View* inner = x->as<View>()) {
-    view = {inner->map.after(view.map), inner->flat};
+  if (const auto* inner = x->as<prim::View>()) {
+    view = composed(*inner, view);
     x = Value(x->inputs[0]);
   }
-  return derived(type, shape, std::move(view), {std::move(x)});
+  Value result = derived(type, shape, std::move(view), {std::move(x)});
+  settle(*result); // The backlog may just have stored its source.
+  return result;
 }
 
 /// The map of a reshape that only splits axes, or adds or drops those of extent 1.
@@ -87,7 +91,7 @@ Number as_operand(const Number& number, Instruction instruction, int position, D
 
 Value apply(Instruction instruction, std::span<const Argument> arguments) {
   Footprint footprint;
-  Elementwise statement;
+  prim::Statement statement;
   Inputs inputs;
   for (int i = 0; i < count_of(arguments); ++i) {
     const Argument& argument = arguments[i];
@@ -127,7 +131,7 @@ Value call(const ir::Function& function, std::span<const Value> operands) {
   Footprint footprint;
   for (const Value& operand : operands)
     footprint.add(function.name, operand->shape, operand->device);
-  return derived(function.result, footprint.shape(), Elementwise{{}, {}, &function},
+  return derived(function.result, footprint.shape(), prim::Call{&function},
                  {operands.begin(), operands.end()});
 }
 
@@ -143,11 +147,11 @@ Value copy(Value x) {
 
 Value constant(const Number& number, const Shape& shape, Device device) {
   return make_node(number.type, shape, device,
-                   Elementwise{{{Op::number, number.type}, {Op::cast, number.type}}, {number}});
+                   prim::Statement{{{Op::number, number.type}, {Op::cast, number.type}}, {number}});
 }
 
 Value iota(const Shape& shape, Device device) {
-  return make_node(DType::int64, shape, device, Iota{});
+  return make_node(DType::int64, shape, device, prim::Iota{});
 }
 
 Value view(Value x, const IndexMap& map, const Shape& shape) {
@@ -161,10 +165,11 @@ Value reshape(Value x, const Shape& shape) {
   if (const auto map = splitting_map(x->shape, shape)) return view(std::move(x), *map, shape);
 
   const Lock lock;
+  await(*x);
   settle(*x);
   if (const auto layout = x->is_pending() ? std::nullopt : x->layout().reshaped(shape))
     return make_stored(x->type, x->device, x->stored().buffer, *layout, x->checks);
-  if (!x->is_pending() || x->is<View>()) x = sealed(copy(std::move(x)));
+  if (!x->is_pending() || x->is<prim::View>()) x = sealed(copy(std::move(x)));
 
   int last = x->shape.ndim() - 1;
   while (x->shape[last] == 1) --last;
@@ -184,14 +189,24 @@ Value with_axes_reversed(Value x) {
 
 Value reduce(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape) {
   const DType type = ir::result_type(reducer, x->type);
-  Value result = derived(type, shape, Reduce{reducer, axes}, {std::move(x)});
+  Value result = derived(type, shape, prim::Reduce{reducer, axes}, {std::move(x)});
   watch(result);
   return result;
 }
 
+std::vector<Value> reduce_to_pair(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape) {
+  const ArrayType type{ir::result_type(reducer, x->type), shape};
+  if (shape.elements() == 0) return {2, reduce(reducer, std::move(x), axes, shape)};
+  if (const Split* split = split_of(x))
+    return split->partition->reduce_to_pair({reducer, axes}, x, shape);
+  const Lock lock;
+  return results_of(derived(type.type, shape, prim::Reduce{reducer, axes}, {std::move(x)}),
+                    std::array{type, type});
+}
+
 Value scan(ir::Reducer reducer, Value x, int axis) {
   const Node& input = *x;
-  return derived(input.type, input.shape, Scan{reducer, axis}, {std::move(x)});
+  return derived(input.type, input.shape, prim::Scan{reducer, axis}, {std::move(x)});
 }
 
 Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices,
@@ -199,52 +214,47 @@ Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices
   const DType type = x->type;
   Inputs inputs{std::move(x)};
   inputs.insert(inputs.end(), indices.begin(), indices.end());
-  Value result = derived(type, shape, Gather{std::move(map), axes}, std::move(inputs));
+  Value result = derived(type, shape, prim::Gather{std::move(map), axes}, std::move(inputs));
   watch(result);
   return result;
+}
+
+Value update(Value x, IndexMap region, Value value) {
+  const Node& base = *x;
+  return derived(base.type, base.shape, prim::Update{std::move(region)},
+                 {std::move(x), std::move(value)});
 }
 
 Value scatter(ir::Scatter how, Value x, Value offsets, Value values) {
   if (offsets->size() == 0) return x;
   const Node& base = *x;
-  return derived(base.type, base.shape, Scatter{how},
+  return derived(base.type, base.shape, prim::Scatter{how},
                  {std::move(x), std::move(offsets), std::move(values)});
 }
 
 Value product(Value a, Value b, const Shape& shape) {
   const DType type = a->type;
-  Value result = derived(type, shape, Product{}, {std::move(a), std::move(b)});
-  if (real_type(type) == DType::float32) result->precision = detail::options().precision;
+  Value result = derived(type, shape, prim::Product{}, {std::move(a), std::move(b)});
+  if (real_type(type) == DType::float32) result->marks.precision = detail::options().precision;
   watch(result);
   return result;
 }
 
-std::vector<Value> solver(const ir::Solver& call, Inputs inputs,
-                          std::vector<jit::ArrayType> others) {
+std::vector<Value> solve(const prim::Solve& call, Inputs inputs) {
   const Lock lock;
-  std::vector<jit::ArrayType> types{{inputs[0]->type, inputs[0]->shape}};
-  types.insert(types.end(), others.begin(), others.end());
-  types.push_back({DType::int32, call.batch == 1 ? Shape() : Shape(call.batch)});
-  const Value node = derived(call.type, {}, Solver{call, types, std::vector<Node*>(types.size())},
-                             std::move(inputs));
-
-  std::vector<Value> results;
-  for (int i = 0; i < count_of(types); ++i) {
-    results.push_back(make_node(types[i].type, types[i].shape, node->device, Result{i}, {node}));
-    node->as<Solver>()->pending_results[i] = results.back().get();
-  }
-  return results;
+  const std::vector<ArrayType> types = results_of(call, inputs[0]->type, inputs[0]->shape);
+  return results_of(derived(types[0].type, {}, call, std::move(inputs)), types);
 }
 
-Value transform(const ir::Transform& call, DType type, const Shape& shape, Inputs inputs) {
-  Value result = derived(type, shape, Transform{call}, std::move(inputs));
+Value transform(prim::Primitive call, DType type, const Shape& shape, Inputs inputs) {
+  Value result = derived(type, shape, std::move(call), std::move(inputs));
   watch(result);
   return result;
 }
 
 Value known_as(jit::Structure structure, Value x) {
   const Lock lock;
-  x->structure = structure;
+  x->marks.structure = structure;
   return x;
 }
 
@@ -252,8 +262,8 @@ Value sealed(Value x) {
   if (current_mode().fusion) return x;
   const Lock lock;
   Node& node = *own_part(x);
-  if (x->references == 1 && node.references == 1 && node.is_pending() && !node.is<View>())
-    node.unfused = true;
+  if (x->references == 1 && node.references == 1 && node.is_pending() && !node.is<prim::View>())
+    node.marks.unfused = true;
   return x;
 }
 

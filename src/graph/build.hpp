@@ -58,23 +58,26 @@ Value with_axes_reversed(Value x);
 
 /// `axes` are all longer than 1. `shape` may keep or drop axes of extent 1 at will.
 Value reduce(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape);
+/// Likewise for a reducer that gives a pair.
+std::vector<Value> reduce_to_pair(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape);
 /// `axis` is longer than 1.
 Value scan(ir::Reducer reducer, Value x, int axis);
 /// Each of `axes` of x has an int64 index, in range, that broadcasts to `shape`. `map` gives the
 /// rest.
 Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices,
              const Shape& shape);
+/// x with `value` at the indices that `region` gives for those of the value.
+Value update(Value x, IndexMap region, Value value);
 /// x with `values` put at the row-major `offsets`, to which they broadcast. Negative ones are
 /// skipped.
 Value scatter(ir::Scatter how, Value x, Value offsets, Value values);
 /// Of two matrices of one BLAS type, for which `shape` may drop axes of extent 1, or of two batches
 /// of one length.
 Value product(Value a, Value b, const Shape& shape);
-/// The results of a routine: its first array, then `others`, then an `info` for each matrix.
-std::vector<Value> solver(const ir::Solver& call, Inputs inputs,
-                          std::vector<jit::ArrayType> others);
-/// No input is empty.
-Value transform(const ir::Transform& call, DType type, const Shape& shape, Inputs inputs);
+/// The results of a routine, as prim::results_of() lists them.
+std::vector<Value> solve(const prim::Solve& call, Inputs inputs);
+/// A Fourier transform, a sparse product or a collective. No input is empty.
+Value transform(prim::Primitive call, DType type, const Shape& shape, Inputs inputs);
 
 /// Tells the planner what a new matrix is like.
 Value known_as(jit::Structure structure, Value x);

@@ -3,6 +3,8 @@
 #include "graph/traversal.hpp"
 #include "jit/trace.hpp"
 
+#include <forward_list>
+
 namespace afx::graph {
 
 struct Request {
@@ -10,25 +12,34 @@ struct Request {
   Roots roots;
   /// Also store what has a name, so that nothing stays pending behind the roots.
   bool flush = false;
-  /// If set, the only root is written over this stored node rather than kept.
-  Node* destination = nullptr;
   /// The roots are made on the host, to stay there.
   bool offloads = false;
+  /// For a plan that will not run: the results of composite operations count as stored.
+  bool skips_composites = false;
 };
 
 /// An evaluation as the planner and the executor see it. It is valid while the Lock is held.
+///
+/// It reports facts: what is requested, what has a name, who shares a buffer. The planner decides
+/// from those what is stored and what is overwritten.
 struct Capture {
-  explicit Capture(const Request& request);
+  /// Unless `tells_alignment`, every array is said to be aligned, and so fewer plans are made.
+  explicit Capture(const Request& request, bool tells_alignment = true);
+
+  /// If not, there is no trace. The request must be captured again once `composites` are lowered
+  /// and `awaited` is stored.
+  bool is_ready() const { return composites.empty() && awaited.get() == nullptr; }
+
+  SmallVector<Value, 2> composites; ///< Inputs first.
+  Value awaited;                    ///< Another thread is storing it.
 
   jit::Trace trace;
-  SmallVector<Number> numbers;
   /// By entry of the trace.
   SmallVector<Node*> nodes;
   runtime::Places places;
-  /// Named nodes that will be computed but not stored.
-  SmallVector<Node*> inlined;
-  /// Named nodes of which only a slice will be computed.
-  SmallVector<Node*> sliced;
+
+private:
+  std::forward_list<Shape> strides_; ///< Of the results that count as stored.
 };
 
 } // namespace afx::graph

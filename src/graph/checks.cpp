@@ -18,35 +18,51 @@ void Check::settle(const Number& word) {
   status = {};
 }
 
+void Check::stand_for(std::span<const Value> values, const Checks& inherited) {
+  Checks all;
+  for (const Value& value : values) all = merged(all, value->checks);
+  status = {};
+  if (all == nullptr) return;
+  std::ranges::copy_if(*all, std::back_inserter(parts), [&](const auto& check) {
+    return inherited == nullptr || std::ranges::count(*inherited, check) == 0;
+  });
+}
+
+bool Check::has_passed() const {
+  return status.get() == nullptr && code == 0 && std::ranges::all_of(parts, &Check::has_passed);
+}
+
 Checks merged(const Checks& a, const Checks& b) {
   if (a == nullptr || a == b) return b;
   if (b == nullptr) return a;
   CheckList all;
   for (const Checks& list : {a, b})
     for (const auto& check : *list) {
-      const bool has_passed = check->status.get() == nullptr && check->code == 0;
-      if (!has_passed && std::find(all.begin(), all.end(), check) == all.end())
+      if (!check->has_passed() && std::find(all.begin(), all.end(), check) == all.end())
         all.push_back(check);
     }
   return all.empty() ? nullptr : std::make_shared<const CheckList>(std::move(all));
 }
 
-void add_check(std::span<const Value> values, Value status, std::function<void(int64_t)> raise) {
+std::shared_ptr<Check> add_check(std::span<const Value> values, Value status,
+                                 std::function<void(int64_t)> raise) {
   const runtime::Lock lock;
   status->checks = nullptr;
   const auto list = std::make_shared<const CheckList>(
       1, std::make_shared<Check>(Check{std::move(status), std::move(raise)}));
   for (const Value& value : values)
     value->checks = own_part(value)->checks = merged(value->checks, list);
+  return list->front();
 }
 
 SmallVector<std::shared_ptr<Check>> open_checks(std::span<const Value> values) {
   SmallVector<std::shared_ptr<Check>> open;
   for (const Value& x : values) {
     if (x->checks == nullptr) continue;
-    for (const auto& check : *x->checks)
+    for_each_check(*x->checks, [&](const auto& check) {
       if (check->status.get() != nullptr && check->status->device == values[0]->device)
         open.push_back(check);
+    });
   }
   return open;
 }
@@ -56,7 +72,9 @@ void settle_checks(const Value& x) {
   const Checks checks = x->checks;
   if (checks == nullptr) return;
   evaluate(x);
-  for (const auto& check : *checks) {
+  SmallVector<std::shared_ptr<Check>> all;
+  for_each_check(*checks, [&](const auto& check) { all.push_back(check); });
+  for (const auto& check : all) {
     if (const Value status = check->status; status.get() != nullptr) {
       Number word = cast_number(0, status->type);
       download(status, word.bits.data());

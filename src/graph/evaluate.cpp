@@ -1,157 +1,118 @@
 #include "graph/evaluate.hpp"
 
+#include "graph/backlog.hpp"
 #include "graph/build.hpp"
 #include "graph/checks.hpp"
-#include "graph/retention.hpp"
-#include "graph/traversal.hpp"
-#include "jit/planner.hpp"
-#include "runtime/communicator.hpp"
+#include "graph/composite.hpp"
+#include "graph/execution.hpp"
+#include "runtime/describe.hpp"
 #include "runtime/lock.hpp"
-#include "runtime/run/execute.hpp"
-#include "runtime/tiles/chunked.hpp"
-#include "support/float_mode.hpp"
+#include "support/text.hpp"
 
 #include <afx/ops/run.hpp>
 
 #include <algorithm>
 
-namespace afx::graph {
+namespace afx {
+namespace graph {
 namespace {
 
 using runtime::Lock;
 
-/// The node to compute so that `node` is stored. A view costs nothing once its source is stored, so
-/// the source is computed, unless the view is a small part of something not worth storing, such
-/// as a product that nothing else needs.
-Node* work_for(Node& node) {
-  settle(node);
-  if (!node.is<View>()) return node.is_pending() ? &node : nullptr;
-  Node& source = *node.inputs[0];
-  const bool is_recomputable = source.is<Elementwise>() || source.is<Iota>() || source.is<Gather>();
-  if (source.is<Product>() && source.references == 1 && source.reassociate &&
-      2 * node.size() <= source.size())
-    return &node;
-  const int64_t share = node.as<View>()->flat ? 2 : 1; // A reshape may have to store it anyway.
-  return is_recomputable && share * node.size() < source.size() ? &node : &source;
-}
+/// Thrown where work would start while this thread is only explaining.
+struct WouldCompute {};
+constinit thread_local bool is_explaining = false;
 
-/// The pending work behind some values and their checks, a request for each device.
+/// The pending nodes among some values and their checks, a request for each device.
 SmallVector<Request, 1> requests_for(std::span<const Value> values) {
   SmallVector<Request, 1> requests;
   const auto add = [&](const Value& value) {
-    Node* root = value.get() == nullptr ? nullptr : work_for(*value);
-    if (root == nullptr) return;
-    const auto same_device =
-        std::find_if(requests.begin(), requests.end(),
-                     [&](const Request& other) { return other.roots[0]->device == root->device; });
-    (same_device != requests.end() ? *same_device : requests.emplace_back()).roots.push_back(root);
+    if (value.get() == nullptr) return;
+    settle(*value);
+    if (!value->is_pending()) return;
+    const auto same_device = std::ranges::find(
+        requests, value->device, [](const Request& other) { return other.roots[0]->device; });
+    (same_device != requests.end() ? *same_device : requests.emplace_back())
+        .roots.push_back(value.get());
   };
   for (const Value& value : values) {
     add(value);
     if (value->checks != nullptr)
-      for (const auto& check : *value->checks) add(check->status);
+      for_each_check(*value->checks, [&](const auto& check) { add(check->status); });
   }
   return requests;
 }
 
 void run_all(std::span<const Value> values, Manner manner) {
+  Setbacks setbacks;
   for (auto requests = requests_for(values); !requests.empty(); requests = requests_for(values)) {
+    if (is_explaining) throw WouldCompute();
     requests[0].flush = manner == Manner::flush;
     requests[0].offloads = manner == Manner::offload;
-    try_run(requests[0]);
+    Execution(requests[0], setbacks).advance();
   }
 }
 
-class Evaluation {
-public:
-  explicit Evaluation(const Request& request)
-      : request_(request), context_(runtime::context(request.roots[0]->device)),
-        planner_(jit::Planner::of(context_)), capture_(request),
-        numbers_(capture_.numbers.data(), capture_.numbers.size()) {}
-
-  std::shared_ptr<runtime::Plan> plan() {
-    auto whole = planner_.plan_for(capture_.trace, numbers_, order_);
-    const bool fits = !offloads() && fits_whole(*whole, context_.memory, capture_.places);
-    return fits ? whole : stepwise_plan();
+/// False if the route would have to compute.
+bool try_lower_quietly(Node& composite) {
+  const std::unique_ptr<bool, void (*)(bool*)> guard(&(is_explaining = true),
+                                                     [](bool* flag) { *flag = false; });
+  try {
+    lower_composite(composite);
+    return true;
+  } catch (const WouldCompute&) {
+    return false;
   }
+}
 
-  bool try_run(runtime::Plan& plan) {
-    if (!planner_.prepare(plan, capture_.trace, context_.device)) return false;
-    try {
-      run(plan);
-      return true;
-    } catch (const runtime::GaveWay&) {
-      order_ = order_ == Order::checked_quickly ? Order::checked_thoroughly : Order::as_written;
-      return try_run(*this->plan());
-    } catch (const OutOfMemory&) { // A solver's workspace, or another process, took the room.
-      if (plan.is_stepwise || !context_.memory.is_limited()) throw;
+/// Lowers the composite operations behind some values, and returns those that have to stay whole.
+std::vector<Value> lower_for_explaining(std::span<const Value> values) {
+  std::vector<Value> whole;
+  for (bool has_lowered = true; std::exchange(has_lowered, false);) {
+    whole.clear();
+    for (const Request& request : requests_for(values)) {
+      const SmallVector<Value, 2> composites = Capture(request).composites;
+      whole.insert(whole.end(), composites.begin(), composites.end());
     }
-    return try_run(*stepwise_plan());
+    for (const Value& composite : whole) has_lowered = try_lower_quietly(*composite) || has_lowered;
   }
+  return whole;
+}
 
-private:
-  using Order = runtime::Caution::Order;
-
-  bool offloads() const { return request_.offloads && context_.memory.is_limited(); }
-
-  std::shared_ptr<runtime::Plan> stepwise_plan() {
-    return planner_.plan_for(capture_.trace, numbers_, order_, chunk_bytes(context_.memory));
-  }
-
-  void run(runtime::Plan& plan) {
-    runtime::Places places = capture_.places;
-    places.resize(plan.given + plan.buffer_bytes.size());
-    // Storing a node frees its inputs, so every result first secures its node and its buffer.
-    SmallVector<std::pair<Value, std::shared_ptr<Buffer>>, 4> results;
-    for (const auto& [entry, buffer] : plan.results) {
-      Node& node = *capture_.nodes[entry];
-      if (buffer < plan.given) {
-        results.emplace_back(share(node), capture_.nodes[buffer]->stored().buffer);
-        continue;
-      }
-      results.emplace_back(share(node),
-                           make_buffer(context_.memory, plan.buffer_bytes[buffer - plan.given]));
-      places[buffer].storage = &results.back().second->storage;
-      places[buffer].storage->is_offloaded =
-          offloads() && std::count(request_.roots.begin(), request_.roots.end(), &node) > 0;
+std::string explanation_of(std::span<const Value> values) {
+  while (true) {
+    std::string out;
+    for (const Value& composite : lower_for_explaining(values))
+      out +=
+          fmt::format("{} of {} {} is planned as it runs, and its results count as inputs below\n",
+                      name_of(composite->as<Composite>()->recording->operation),
+                      text(composite->inputs[0]->type), text(composite->inputs[0]->shape));
+    Value awaited;
+    for (Request& request : requests_for(values)) {
+      request.skips_composites = true;
+      Setbacks none;
+      Execution execution(request, none);
+      if (execution.capture().is_ready())
+        out += describe(execution.plan()->plan, request.roots[0]->device);
+      else awaited = execution.capture().awaited;
     }
-
-    runtime::run_collectively([&] {
-      if (plan.is_stepwise) execute_stepwise(plan, context_, places, numbers_);
-      else execute_whole(plan, context_, places, numbers_);
-    });
-
-    for (Node* node : capture_.inlined) node->was_inlined = true;
-    for (Node* node : capture_.sliced) ++node->slicings;
-    for (auto& [node, buffer] : results)
-      node->store({std::move(buffer), Layout::row_major(node->shape).strides});
+    if (awaited.get() == nullptr) return out.empty() ? "nothing to compute\n" : out;
+    await(*awaited);
   }
-
-  const DefaultFloatMode mode_; ///< For the planner too, since plans are cached.
-  const Request& request_;
-  runtime::Context& context_;
-  jit::Planner& planner_;
-  Capture capture_;
-  std::span<const Number> numbers_;
-  Order order_ = Order::checked_quickly;
-};
+}
 
 } // namespace
-
-bool try_run(const Request& request) {
-  Evaluation evaluation(request);
-  return evaluation.try_run(*evaluation.plan());
-}
 
 void evaluate(std::span<const Value> values, Manner manner) {
   const Lock lock;
   run_all(values, manner);
-  compact_buffers();
+  // That may let in another thread, whose write makes a view pending again.
+  if (compact_buffers()) run_all(values, manner);
 }
 
 std::vector<Value> own_parts(std::span<const Value> values) {
   std::vector<Value> parts(values.size());
-  std::transform(values.begin(), values.end(), parts.begin(), own_part);
+  std::ranges::transform(values, parts.begin(), own_part);
   return parts;
 }
 
@@ -159,39 +120,20 @@ void relocate(const Value& x) {
   const Value fresh = copy(x);
   fresh->checks = nullptr;
   run_all({&fresh, 1}, Manner::plain);
-  x->store(fresh->stored());
+  if (x->runs == 0) x->store(fresh->stored());
 }
 
-void compact_buffers() {
-  while (Buffer* buffer = underused_buffers().take_due()) {
-    if (!buffer->is_underused() || buffer->storage.barred != nullptr) continue;
-    SmallVector<Value> views;
-    for (Node& view : buffer->views) views.push_back(share(view));
-    try {
-      for (const Value& view : views) relocate(view);
-    } catch (const Error&) {
-      return; // The views are still good where they are.
-    }
-  }
-}
-
-} // namespace afx::graph
-
-namespace afx {
+} // namespace graph
 
 void detail::evaluate(std::span<const Value> values) {
-  const auto is_split = [](const Value& x) { return x->is_split; };
-  if (std::none_of(values.begin(), values.end(), is_split)) graph::evaluate(values);
+  if (std::ranges::none_of(values, [](const Value& x) { return x->is_split; }))
+    graph::evaluate(values);
   else graph::evaluate(graph::own_parts(values));
 }
 
 std::string detail::explanation(std::span<const Value> values) {
   const runtime::Lock lock;
-  const std::vector<Value> parts = graph::own_parts(values);
-  std::string text;
-  for (const graph::Request& request : graph::requests_for(parts))
-    text += describe(*graph::Evaluation(request).plan(), request.roots[0]->device);
-  return text.empty() ? "nothing to compute\n" : text;
+  return graph::explanation_of(graph::own_parts(values));
 }
 
 } // namespace afx

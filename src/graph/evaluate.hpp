@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/capture.hpp"
+#include "graph/node.hpp"
 
 #include <span>
 
@@ -16,14 +16,7 @@ inline void evaluate(const Value& value) { evaluate({&value, 1}); }
 /// See own_part().
 std::vector<Value> own_parts(std::span<const Value> values);
 
-/// Plans and starts one request. Returns false, having run nothing, if it had to let other threads
-/// in to compile: the caller must then look at the graph afresh.
-bool try_run(const Request& request);
-
-/// Moves a stored value to a buffer of its own.
+/// Moves a stored value to a buffer of its own, unless another thread is reading it.
 void relocate(const Value& x);
-
-/// Frees the underused buffers that are due, by relocating their views.
-void compact_buffers();
 
 } // namespace afx::graph

@@ -32,12 +32,12 @@ Value record(Statement& statement) {
   const graph::Footprint footprint = footprint_of(statement);
   Value node =
       graph::make_node(statement.code.back().result_type(), footprint.shape(), footprint.device(),
-                       graph::Elementwise{{statement.code.begin(), statement.code.end()},
-                                          {statement.numbers.begin(), statement.numbers.end()}},
+                       prim::Statement{{statement.code.begin(), statement.code.end()},
+                                       {statement.numbers.begin(), statement.numbers.end()}},
                        {std::make_move_iterator(statement.inputs.begin()),
                         std::make_move_iterator(statement.inputs.end())});
-  node->unfused = !statement.mode.fusion;
-  node->reassociate = statement.mode.reassociate;
+  node->marks.unfused = !statement.mode.fusion;
+  node->marks.reassociate = statement.mode.reassociate;
   return node;
 }
 

@@ -43,15 +43,20 @@ void detail::release(Node* node) noexcept {
   is_reaping = false;
 }
 
-detail::Node::~Node() { detach(); }
-
-void detail::Node::detach() {
+detail::Node::~Node() {
+  leave_buffer();
+  leave_inputs();
   if (weight != 0) graph::watch_list().remove(*this);
-  hook.unlink();
-  if (const auto* result = as<graph::Result>())
-    inputs[0]->as<graph::Solver>()->pending_results[result->position] = nullptr;
-  if (is_pending() || stored().buffer == nullptr) return;
+}
 
+void detail::Node::leave_inputs() {
+  reader_hook.unlink();
+  if (const auto* result = as<prim::Result>()) inputs[0]->results[result->position] = nullptr;
+}
+
+void detail::Node::leave_buffer() {
+  if (is_pending() || stored().buffer == nullptr) return;
+  hook.unlink();
   graph::Buffer& buffer = *stored().buffer;
   --buffer.view_count;
   buffer.viewed_bytes -= bytes_if_moved(*this, buffer);
@@ -60,7 +65,9 @@ void detail::Node::detach() {
 }
 
 void detail::Node::store(graph::Stored memory) {
-  detach();
+  leave_buffer();
+  leave_inputs();
+  if (weight != 0) graph::watch_list().remove(*this);
   depth = 0;
   retained = 0;
   if (graph::Buffer* buffer = memory.buffer.get()) {
@@ -71,6 +78,18 @@ void detail::Node::store(graph::Stored memory) {
   }
   form = std::move(memory);
   inputs.clear();
+  for (auto reader = readers.begin(); reader != readers.end();) graph::settle(*reader++);
+}
+
+void detail::Node::define(graph::Form recipe, graph::Inputs operands) {
+  leave_buffer();
+  leave_inputs();
+  form = std::move(recipe);
+  inputs.swap(operands);
+  graph::estimate_backlog(*this);
+  if (const auto* result = as<prim::Result>()) inputs[0]->results[result->position] = this;
+  else if (is<prim::View>() || is<prim::Gather>() || is<prim::Reduce>())
+    inputs[0]->readers.push_back(*this);
 }
 
 runtime::Place detail::Node::place() {
@@ -123,20 +142,42 @@ Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs
   const Lock lock;
   for (const Value& input : inputs)
     if (input->is_split && shape.elements() > 0)
-      return input->as<Split>()->partition->make(type, shape, form, inputs);
+      return input->as<Split>()->partition->make(type, shape, std::get<prim::Primitive>(form),
+                                                 inputs);
   Value node(new Node(type, shape, device));
   for (const Value& input : inputs) node->checks = merged(node->checks, input->checks);
   if (shape.elements() == 0) {
     node->store({nullptr, Layout::row_major(shape).strides});
   } else {
     node->is_split = std::holds_alternative<Split>(form);
-    node->form = std::move(form);
-    node->inputs = std::move(inputs);
-    node->reassociate = current_mode().reassociate;
-    estimate_backlog(*node);
-    if (node->is<View>() || node->is<Scatter>() || node->is<Result>()) watch_list().add(*node);
+    node->define(std::move(form), std::move(inputs));
+    node->marks.reassociate = current_mode().reassociate;
+    if (node->is<prim::View>() || node->is<prim::Scatter>() || node->is<prim::Result>())
+      watch_list().add(*node);
   }
   return node;
+}
+
+std::vector<Value> results_of(const Value& tuple, std::span<const ArrayType> types) {
+  const Lock lock;
+  tuple->results.resize(types.size());
+  std::vector<Value> results;
+  for (int i = 0; i < count_of(types); ++i)
+    results.push_back(
+        make_node(types[i].type, types[i].shape, tuple->device, prim::Result{i}, {tuple}));
+  return results;
+}
+
+void settle(Node& node) {
+  const auto* view = node.as<prim::View>();
+  if (view == nullptr || node.inputs[0]->is_pending() || node.is_being_stored) return;
+  Node& source = *node.inputs[0];
+  const Layout layout = view->map.applied_to(source.layout(), node.shape);
+  node.store({source.stored().buffer, layout.strides, layout.offset});
+}
+
+void await(const Node& node) {
+  while (node.is_being_stored) runtime::LongRun::wait_for_another();
 }
 
 } // namespace graph

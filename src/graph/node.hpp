@@ -43,57 +43,11 @@ struct Stored {
   int64_t offset = 0;
 };
 
-/// A whole elementwise statement, broadcast to the node's shape.
-struct Elementwise {
-  SmallVector<Instruction, 16> code;
-  SmallVector<Number, 3> numbers;
-  const ir::Function* function = nullptr; ///< If set, it takes the inputs, and there is no code.
-};
+struct Recording;
 
-/// Each element is its own row-major position.
-struct Iota {};
-
-struct View {
-  IndexMap map;
-  bool flat; ///< See jit::Term::flat.
-};
-
-struct Reduce {
-  ir::Reducer reducer;
-  AxisSet axes;
-};
-
-struct Scan {
-  ir::Reducer reducer;
-  int axis;
-};
-
-/// See jit::Term for these two.
-struct Gather {
-  IndexMap map;
-  AxisSet axes;
-};
-
-struct Scatter {
-  ir::Scatter how;
-};
-
-/// Of two matrices, or of two batches of them.
-struct Product {};
-
-/// Has no value itself. Its results are nodes that hold it as their input.
-struct Solver {
-  ir::Solver call;
-  std::vector<jit::ArrayType> types;
-  std::vector<Node*> pending_results;
-};
-
-struct Result {
-  int position;
-};
-
-struct Transform {
-  ir::Transform call;
+/// An operation whose route is not chosen yet. It is a tuple. See composite.hpp.
+struct Composite {
+  std::shared_ptr<const Recording> recording; ///< Null once it has been lowered.
 };
 
 /// An array that several processes share along one axis. Its input is this process's part. It is
@@ -103,8 +57,8 @@ struct Split {
   std::shared_ptr<const Partition> partition;
 };
 
-using Form = std::variant<Stored, Elementwise, Iota, View, Reduce, Scan, Gather, Scatter, Product,
-                          Solver, Result, Transform, Split>;
+using Form = std::variant<Stored, Split, Composite, prim::Primitive>;
+using ArrayType = prim::ArrayType<Shape>;
 
 } // namespace afx::graph
 
@@ -118,9 +72,15 @@ struct afx::detail::Node {
   static void* operator new(std::size_t bytes) { return runtime::take_recycled(bytes); }
   static void operator delete(void* memory) { runtime::recycle(memory, sizeof(Node)); }
 
-  template <class F> F* as() { return std::get_if<F>(&form); }
-  template <class F> bool is() const { return std::holds_alternative<F>(form); }
+  /// F is a form, or one of the primitives.
+  template <class F> F* as() {
+    if constexpr (OneOf<F, graph::Stored, graph::Split, graph::Composite, prim::Primitive>)
+      return std::get_if<F>(&form);
+    else return std::get_if<F>(as<prim::Primitive>());
+  }
+  template <class F> bool is() const { return const_cast<Node*>(this)->as<F>() != nullptr; }
   bool is_pending() const { return !is<graph::Stored>(); }
+  bool is_write() const { return is<prim::Update>() || is<prim::Scatter>(); }
   int64_t size() const { return shape.elements(); }
   int64_t bytes() const { return size() * size_of(type); }
 
@@ -130,8 +90,11 @@ struct afx::detail::Node {
   /// Throws ValueError if the storage is barred.
   runtime::Place place();
 
-  /// Replaces the recipe, or the earlier memory, and lets go of the inputs.
+  /// Replaces the recipe, or the earlier memory, and lets go of the inputs. Its pending views
+  /// become stored too.
   void store(graph::Stored memory);
+  /// Makes it pending, with a recipe for the same value.
+  void define(graph::Form recipe, graph::Inputs operands);
 
   std::atomic<int> references = 1;
   const DType type;
@@ -142,14 +105,11 @@ struct afx::detail::Node {
   graph::Form form;
   graph::Inputs inputs;
   graph::Checks checks;
-  bool unfused = false;
-  bool reassociate = false;
-  Precision precision = Precision::full;              ///< Of a product.
-  jit::Structure structure = jit::Structure::general; ///< It counts only while the node is pending.
-  /// An earlier evaluation computed it without storing it.
-  bool was_inlined = false;
-  /// The earlier evaluations that computed only a slice of it.
-  int slicings = 0;
+  jit::Marks marks; ///< They count only while the node is pending.
+  /// Of a tuple, its Results; null for those that are stored or gone.
+  graph::SmallVector<Node*, 2> results;
+  /// The elements that earlier evaluations computed without storing them.
+  int64_t recomputed = 0;
 
   /// Upper bounds on the work piled up behind it: its longest chain of pending nodes, and the bytes
   /// that they keep alive.
@@ -161,10 +121,20 @@ struct afx::detail::Node {
 
   int entry = -1;   ///< Its position in the traversal under way.
   graph::Hook hook; ///< In its buffer's views if stored; else perhaps in the WatchList.
+  graph::Hook reader_hook;
+  /// The pending views, gathers and reductions of it. Before it is overwritten, those that are
+  /// small are computed, which costs less than a copy for their sake.
+  graph::List<Node, &Node::reader_hook> readers;
+
+  /// How many plans that have it are running outside the Lock. Only a holder of a reference may
+  /// start work on such a node.
+  int runs = 0;
+  bool is_being_stored = false; ///< By one of those. See await().
   Node* next_dead = nullptr;
 
 private:
-  void detach();
+  void leave_buffer();
+  void leave_inputs();
 };
 
 namespace afx::graph {
@@ -200,6 +170,18 @@ Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, con
 /// options. If it has no elements it is stored at once. If an input is split, its partition makes
 /// the value instead.
 Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs inputs = {});
+
+/// The Results of a new tuple.
+std::vector<Value> results_of(const Value& tuple, std::span<const ArrayType> types);
+
+/// One view that has the effect of `outer` on the result of `inner`.
+inline prim::View composed(const prim::View& inner, const prim::View& outer) {
+  return {inner.map.after(outer.map), inner.is_flat || outer.is_flat};
+}
+/// A view whose source is stored becomes stored too, in the same buffer.
+void settle(Node& node);
+/// Waits while another thread's plan is storing the node. Meanwhile its inputs may be overwritten.
+void await(const Node& node);
 
 /// This process's part of a split array, and any other array itself.
 // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as std::min does

@@ -9,7 +9,7 @@ namespace {
 int64_t largest_input_bytes(const Node& node) {
   int64_t bytes = 0;
   for (const Value& input : node.inputs)
-    bytes = std::max(bytes, input->is<Solver>() ? largest_input_bytes(*input) : input->bytes());
+    bytes = std::max(bytes, !input->results.empty() ? largest_input_bytes(*input) : input->bytes());
   return bytes;
 }
 
@@ -20,7 +20,7 @@ bool is_large(const Buffer& buffer) { return buffer.storage.bytes >= mebibyte; }
 void WatchList::add(Node& node) {
   constexpr int64_t recipe_bytes = 2 * kibibyte; // Of a few nodes, on the host.
   constexpr int64_t plenty = int64_t{1} << 40;
-  if (!node.is_pending() || node.is_split || node.hook.is_linked()) return;
+  if (!node.is_pending() || node.is_split || !node.results.empty() || node.hook.is_linked()) return;
   const int64_t input = std::min(largest_input_bytes(node), plenty);
   // `retained` counts an array once for each path to it, so it can be far too high.
   const int64_t weight = std::clamp(node.retained, input, 16 * input) + recipe_bytes;

@@ -2,7 +2,7 @@
 
 // Small values can keep large arrays alive: a pending sum holds its input, and a view of one row
 // holds the whole buffer. A program may collect any number of them, so all that they hold counts
-// against one budget. These lists keep the count; backlog.cpp and compact_buffers() act on it. The
+// against one budget. These lists keep the count; backlog.cpp acts on it. The
 // caller holds the Lock.
 
 #include "graph/node.hpp"

@@ -22,8 +22,11 @@ public:
   int64_t extent() const;
 
   /// What make_node() gives for inputs of which one is split so.
-  virtual Value make(DType type, const Shape& shape, const Form& form,
+  virtual Value make(DType type, const Shape& shape, const prim::Primitive& primitive,
                      const Inputs& inputs) const = 0;
+  /// Likewise for a reduction to a pair.
+  virtual std::vector<Value> reduce_to_pair(const prim::Reduce& reduce, const Value& x,
+                                            const Shape& shape) const = 0;
   /// Every process's `part`, joined along an axis where they have these extents.
   virtual Value joined(Value part, int axis, std::span<const int64_t> counts) const = 0;
 

@@ -1,5 +1,6 @@
 #include "graph/transfer.hpp"
 
+#include "graph/backlog.hpp"
 #include "graph/build.hpp"
 #include "graph/checks.hpp"
 #include "graph/evaluate.hpp"
@@ -141,6 +142,7 @@ void detail::read_items(std::span<const Value> values, std::span<Number> numbers
   }
   const Lock lock;
   graph::SmallVector<Value> items(values.begin(), values.end());
+  graph::evaluate(values);
   const auto checks = graph::open_checks(values);
   for (const auto& check : checks) items.push_back(check->status);
 

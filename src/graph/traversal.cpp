@@ -2,15 +2,7 @@
 
 namespace afx::graph {
 
-void settle(Node& node) {
-  const View* view = node.as<View>();
-  if (view == nullptr || node.inputs[0]->is_pending()) return;
-  Node& source = *node.inputs[0];
-  const Layout layout = view->map.applied_to(source.layout(), node.shape);
-  node.store({source.stored().buffer, layout.strides, layout.offset});
-}
-
-Traversal::Traversal(const Roots& roots) {
+Traversal::Traversal(const Roots& roots, bool (*is_leaf)(const Node&)) : is_leaf_(is_leaf) {
   for (Node* root : roots) visit(*root);
 }
 
@@ -22,15 +14,15 @@ void Traversal::append(Node& node) {
   node.entry = count_of(nodes_);
   nodes_.push_back(&node);
   uses_.push_back(0);
-  for (const Value& input : node.inputs) ++uses_[input->entry];
+  for (const Value& input : node.inputs)
+    if (input->entry >= 0) ++uses_[input->entry];
 }
 
 void Traversal::visit(Node& root) {
   SmallVector<std::pair<Node*, std::size_t>, 32> path;
   const auto enter = [&](Node& node) {
     if (node.entry >= 0) return;
-    settle(node);
-    path.emplace_back(&node, 0);
+    path.emplace_back(&node, is_leaf_ != nullptr && is_leaf_(node) ? node.inputs.size() : 0);
   };
   for (enter(root); !path.empty();) {
     auto& [node, next] = path.back();
@@ -39,10 +31,9 @@ void Traversal::visit(Node& root) {
       continue;
     }
     if (node->entry < 0) append(*node);
-    // A solver gives all its results at once, also those that no root needs.
-    if (const Solver* solver = node->as<Solver>())
-      for (Node* result : solver->pending_results)
-        if (result != nullptr) append(*result);
+    // A tuple gives all its results at once, also those that no root needs.
+    for (Node* result : node->results)
+      if (result != nullptr) append(*result);
     path.pop_back();
   }
 }

@@ -10,24 +10,24 @@ using Roots = SmallVector<Node*, 4>;
 /// the Lock must be held throughout.
 class Traversal {
 public:
-  explicit Traversal(const Roots& roots);
+  /// `is_leaf`, if given, picks pending nodes that it does not look behind.
+  explicit Traversal(const Roots& roots, bool (*is_leaf)(const Node&) = nullptr);
   ~Traversal();
   Traversal(const Traversal&) = delete;
   Traversal& operator=(const Traversal&) = delete;
 
   const SmallVector<Node*>& nodes() const { return nodes_; }
   /// Whether anything but the traversed nodes refers to it.
-  bool is_named(const Node& node) const { return node.references > uses_[node.entry]; }
+  bool is_named(const Node& node) const { return outside_references(node) > 0; }
+  int outside_references(const Node& node) const { return node.references - uses_[node.entry]; }
 
 private:
   void visit(Node& root);
   void append(Node& node);
 
+  bool (*is_leaf_)(const Node&);
   SmallVector<Node*> nodes_;
   SmallVector<int> uses_;
 };
-
-/// A view whose source has been stored becomes stored too, in the same buffer.
-void settle(Node& node);
 
 } // namespace afx::graph

@@ -12,12 +12,6 @@ namespace afx::ir {
 
 static_assert(sizeof(prelude::Geometry) == sizeof(std::uint64_t) * ArgumentLayout::first_extent);
 
-const char* name_of(Reducer reducer) {
-  constexpr std::array names{"sum", "sum",    "mean",   "prod",    "min",
-                             "max", "argmin", "argmax", "moments", "moments"};
-  return names[static_cast<std::size_t>(reducer)];
-}
-
 const char* name_of(Scatter scatter) {
   constexpr std::array names{"scatter", "scatter_add", "scatter_max"};
   return names[static_cast<std::size_t>(scatter)];
@@ -34,14 +28,9 @@ std::string Value::word() const {
   }
 }
 
-DType result_type(Reducer reducer, DType input) {
-  if (reducer == Reducer::argmin || reducer == Reducer::argmax) return DType::int64;
-  return gives_moments(reducer) ? DType::complex128 : input;
-}
-
-int64_t tallied_rows(int64_t rows, bool on_gpu) {
+SymInt tallied_rows(SymInt rows, bool on_gpu) {
   // A GPU wants several blocks for each place that it has for one.
-  return on_gpu ? std::clamp<int64_t>(rows / 4096 / 32 * 32, 32, 1024) : 256;
+  return on_gpu ? clamp(rows / 4096 / 32 * 32, 32, 1024) : 256;
 }
 
 bool has_tally(const std::vector<Store>& stores) {
@@ -63,7 +52,7 @@ std::string Kernel::name() const {
   std::vector<std::string> words;
   for (const Value& value : values) {
     std::string word = value.word();
-    const bool has_room = words.size() < most_words || value.form > Value::Form::apply;
+    const bool has_room = words.size() < most_words || value.form != Value::Form::apply;
     if (has_room && !word.empty() && std::find(words.begin(), words.end(), word) == words.end())
       words.push_back(std::move(word));
   }
@@ -91,8 +80,10 @@ std::string Kernel::listing() const {
     else if (value.form == Value::Form::number) out += fmt::format("number{}", value.source);
     else if (value.form == Value::Form::gather)
       out += fmt::format("x{}[v{}]", value.source, arguments);
+    else if (value.form == Value::Form::component)
+      out += fmt::format("v{}.{}", arguments, value.source);
     else out += fmt::format("{}(v{})", value.word(), arguments);
-    if (value.form >= Value::Form::scan) out += fmt::format(" over scope {}", value.source);
+    if (value.folds()) out += fmt::format(" over scope {}", value.source);
   }
   for (const Store& store : stores)
     out += store.offset < 0
@@ -116,7 +107,7 @@ Analysis::Analysis(const Kernel& kernel) {
       scopes |= value_scopes[argument];
       ready = std::max(ready, ready_after[argument]);
     }
-    if (value.form == Value::Form::scan) {
+    if (value.is_running()) {
       scopes |= 1U << inner_scope;
       main_reductions.push_back(count_of(value_scopes));
     } else if (value.form == Value::Form::reduce) {
@@ -154,8 +145,8 @@ void Analysis::choose_kept_values(const Kernel& kernel) {
 
     for (int v = count_of(kernel.values) - 1; v >= 0; --v) {
       const Value& value = kernel.values[v];
-      const bool is_total = value.form == Value::Form::reduce && value.source == inner_scope;
-      if (is_total ? ready_after[v] != pass + 1 : !is_needed[v] || kept_by[v] >= 0) continue;
+      if (value.is_total() ? ready_after[v] != pass + 1 : !is_needed[v] || kept_by[v] >= 0)
+        continue;
       if (first_pass[v] < 0) {
         first_pass[v] = pass;
       } else if (value.form == Value::Form::apply && info(value.op).cost >= dear &&
@@ -180,6 +171,9 @@ ArgumentLayout::ArgumentLayout(const Kernel& kernel)
     numbers.push_back(words);
     words += static_cast<int>(ceil_div(size_of(type), 8));
   }
+  frame = words;
+  if (kernel.frame_slabs > 0)
+    words += 2 + kernel.frame_slabs * static_cast<int>(sizeof(prelude::Slab) / 8);
 }
 
 } // namespace afx::ir

@@ -4,7 +4,8 @@
 // strides, addresses and numbers are arguments, so one kernel serves every size.
 
 #include "ir/function.hpp"
-#include "support/vocabulary.hpp"
+#include "ir/reducer.hpp"
+#include "support/sym_int.hpp"
 
 #include <array>
 #include <cstdint>
@@ -12,25 +13,6 @@
 #include <vector>
 
 namespace afx::ir {
-
-enum class Reducer : std::uint8_t {
-  sum,
-  plain_sum, ///< It does not carry its rounding errors along, and is for terms with bits to spare.
-  mean,
-  prod,
-  min,
-  max,
-  argmin,
-  argmax,
-  /// Of floats, a pair as a complex128: the mean, and the sum of squared deviations from it.
-  moments,
-  /// Of doubles, likewise: a power of two, and that sum for the values times that.
-  scaled_moments
-};
-
-constexpr bool gives_moments(Reducer reducer) { return reducer >= Reducer::moments; }
-const char* name_of(Reducer reducer);
-DType result_type(Reducer reducer, DType input);
 
 /// How a scattered value meets the one in memory. The result never depends on the order: `add` and
 /// `max` are for int64 alone, and values that are assigned to one place must be equal.
@@ -76,11 +58,11 @@ struct Operand {
 };
 
 struct Value {
-  enum class Form : std::uint8_t { operand, number, apply, call, gather, scan, reduce };
+  enum class Form : std::uint8_t { operand, number, apply, call, gather, scan, reduce, component };
 
   Form form;
   DType type;
-  /// Which operand or number; for a scan or a reduction, which scope.
+  /// Which operand or number it reads, which scope it folds, or which component of a pair it is.
   int source = 0;
   Op op = Op::cast;
   Reducer reducer = Reducer::sum;
@@ -89,6 +71,15 @@ struct Value {
   const Function* function = nullptr;
 
   bool reads_operand() const { return form == Form::operand || form == Form::gather; }
+  bool is_leaf() const { return form == Form::operand || form == Form::number; }
+  /// It has a reducer's state.
+  bool folds() const { return form == Form::scan || form == Form::reduce; }
+  /// It has a result after each step, so its scope must be walked in order.
+  bool is_running() const { return form == Form::scan; }
+  /// It is known once a pass over the inner scope is complete.
+  bool is_total() const { return form == Form::reduce && source == inner_scope; }
+  /// Only its components are of use.
+  bool is_pair() const { return form == Form::reduce && gives_pair(reducer); }
   /// What it does, in a word; empty for a leaf.
   std::string word() const;
 
@@ -106,7 +97,7 @@ struct Store {
 };
 
 /// The rows of a block, in a tally of so many.
-int64_t tallied_rows(int64_t rows, bool on_gpu);
+SymInt tallied_rows(SymInt rows, bool on_gpu);
 bool has_tally(const std::vector<Store>& stores);
 
 /// The results of a product that one block computes. Without rows, there is no such schedule.
@@ -179,6 +170,8 @@ struct Kernel {
   std::vector<Value> values;
   std::vector<Store> stores;
   Schedule schedule;
+  /// The slabs of a prelude::Frame, for the output of its first store. Such a kernel folds nothing.
+  int frame_slabs = 0;
 
   int rank_of(int scope) const;
   int lane_axis() const;
@@ -208,7 +201,7 @@ private:
 };
 
 /// Where each argument lies among a kernel's 8-byte words: the prelude's Space, then each operand's
-/// base and its strides that are `any`, then the numbers.
+/// base and its strides that are `any`, then the numbers, then any Frame.
 struct ArgumentLayout {
   explicit ArgumentLayout(const Kernel& kernel);
 
@@ -216,6 +209,7 @@ struct ArgumentLayout {
 
   std::vector<int> operands;
   std::vector<int> numbers;
+  int frame;
   int words;
 };
 
@@ -223,11 +217,12 @@ struct ArgumentLayout {
 constexpr int max_split_blocks = 4096;
 
 /// A grid of blocks. On the CPU a block is a task of `block_x` outer units.
-struct Launch {
-  int64_t grid_x = 1;
-  int64_t splits = 1;
-  int64_t block_x = 1;
-  int64_t block_y = 1;
+template <class Int> struct BasicLaunch {
+  Int grid_x = 1;
+  Int splits = 1;
+  Int block_x = 1;
+  Int block_y = 1;
 };
+using Launch = BasicLaunch<int64_t>;
 
 } // namespace afx::ir

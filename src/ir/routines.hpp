@@ -2,22 +2,25 @@
 
 // Library calls, in the terms of BLAS and LAPACK: matrices are column-major.
 
-#include "support/vocabulary.hpp"
+#include "support/layout.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <tuple>
+#include <vector>
 
 namespace afx::ir {
 
 enum class Transpose : char { none = 'N', plain = 'T', conjugate = 'C' };
 
-struct MatrixOperand {
+/// `Int` is int in a call, and SymInt in the planner.
+template <class Int> struct BasicMatrixOperand {
   Transpose op = Transpose::none;
-  int leading = 1;
-  int64_t stride = 0; ///< From one matrix of a batch to the next.
+  Int leading = 1;
+  decltype(Int() + int64_t()) stride = 0; ///< From one matrix of a batch to the next.
 };
+using MatrixOperand = BasicMatrixOperand<int>;
 
 enum class Blas : std::uint8_t {
   gemm,
@@ -44,27 +47,29 @@ using Algorithm = std::array<std::uint64_t, 8>;
 constexpr int64_t longest_blas_side = int64_t{1} << 29;
 
 /// C = alpha op(A) op(B) + beta C, with C m by n.
-struct Gemm {
+template <class Int> struct BasicGemm {
   DType type;
-  int m;
-  int n;
-  int k;
-  MatrixOperand a;
-  MatrixOperand b;
-  MatrixOperand c;
-  int batch = 1;
+  Int m;
+  Int n;
+  Int k;
+  BasicMatrixOperand<Int> a;
+  BasicMatrixOperand<Int> b;
+  BasicMatrixOperand<Int> c;
+  Int batch = 1;
   Blas routine = Blas::gemm;
   // Only a GPU's gemm has these.
   Arithmetic arithmetic = Arithmetic::plain;
   bool adds_bias = false;   ///< A dense vector of m elements is added to each column.
   Algorithm algorithm = {}; ///< A wish, which a call that it does not suit ignores.
 
+  bool writes_triangle() const { return routine == Blas::syrk || routine == Blas::herk; }
   DType factor_type() const {
-    if (arithmetic <= Arithmetic::tf32) return type;
+    if (arithmetic == Arithmetic::plain || arithmetic == Arithmetic::tf32) return type;
     return arithmetic == Arithmetic::float16 ? DType::float16 : DType::bfloat16;
   }
   DType result_type() const { return arithmetic == Arithmetic::parts ? type : factor_type(); }
 };
+using Gemm = BasicGemm<int>;
 
 /// Each routine works in place on a dense m by n matrix, its first array, and ends with an int32
 /// `info`. Pivots are int32 and count from 1. With p = min(m, n), the arrays are:
@@ -92,20 +97,45 @@ constexpr const char* name_of(Blas routine) {
   return names[static_cast<std::size_t>(routine)];
 }
 
-constexpr const char* name_of(Routine routine) {
-  constexpr std::array names{"getrf", "getrs", "trsm",  "trsm",  "laswp", "potrf", "geqrf",
-                             "orgqr", "gesvd", "gesvj", "syevd", "geev",  "sort"};
-  return names[static_cast<std::size_t>(routine)];
+struct RoutineInfo {
+  const char* name;
+  bool is_by_column = false; ///< The columns of its first array do not depend on each other.
+  /// How many of its first arrays a batched call wants as lists of the addresses of their matrices.
+  int listed_arrays = 0;
+};
+
+constexpr RoutineInfo info(Routine routine) {
+  constexpr std::array<RoutineInfo, 13> table{{{"getrf", false, 1},
+                                               {"getrs", true, 2},
+                                               {"trsm", true, 2},
+                                               {"trsm", true, 2},
+                                               {"laswp", true},
+                                               {"potrf", false, 1},
+                                               {"geqrf"},
+                                               {"orgqr"},
+                                               {"gesvd"},
+                                               {"gesvj"},
+                                               {"syevd"},
+                                               {"geev"},
+                                               {"sort"}}};
+  return table[static_cast<std::size_t>(routine)];
 }
 
+constexpr const char* name_of(Routine routine) { return info(routine).name; }
+
+/// Of a matrix in any routine. No library refuses one that has fewer elements than this.
+constexpr int longest_solver_side = 1 << 27;
+
 struct Solver {
+  static constexpr int most_columns = 1 << 24;
+
   Routine routine;
   DType type = DType::float32;
   Transpose op = Transpose::none; ///< Of the matrix that getrs or trsm divides by.
   bool vectors = true;            ///< gesvd, gesvj, syevd, geev, sort
   int m = 0;
   int n = 0;
-  int k = 0;
+  int k = 0; ///< The pivots of laswp.
   /// Every array holds this many of its kind, one after another.
   int batch = 1;
   /// How many of them a back end is given in one call. Only a GPU takes several: a batched call.
@@ -114,18 +144,11 @@ struct Solver {
   /// How many columns of the first array a back end is given in one call. Right-hand sides go in
   /// pieces, since cuSOLVER writes out of bounds with hundreds of millions.
   int columns_at_once() const {
-    const bool is_by_column = routine >= Routine::getrs && routine <= Routine::laswp;
-    return is_by_column ? std::min(n, std::clamp((1 << 30) / m, 1, 1 << 24)) : n;
-  }
-
-  /// How many of the first arrays the call wants as lists of the addresses of their matrices.
-  int listed_arrays() const {
-    if (at_once == 1 || routine > Routine::potrf) return 0;
-    return routine == Routine::getrf || routine == Routine::potrf ? 1 : 2;
+    return info(routine).is_by_column ? std::min(n, std::clamp((1 << 30) / m, 1, most_columns)) : n;
   }
 };
 
-constexpr bool is_blas_type(DType type) { return type >= DType::float32; }
+constexpr bool is_blas_type(DType type) { return is_inexact(type) && !is_half(type); }
 
 /// Calls `visitor(T{})` for float, double or one of the complex types.
 template <class Visitor> void visit_blas_type(DType type, Visitor&& visitor) {

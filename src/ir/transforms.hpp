@@ -1,7 +1,6 @@
 #pragma once
 
-// Library calls that read dense row-major arrays and write one new array. A trace holds their
-// bytes, so none has padding.
+// Library calls that read dense row-major arrays and write one new array.
 
 #include "ir/routines.hpp"
 
@@ -35,7 +34,7 @@ struct Fft {
 /// alpha op(S) B, from the arrays: S's int32 row offsets, its int32 columns, its values, and B. If
 /// S is transposed, the columns of each row ascend.
 struct SparseProduct {
-  enum class Order : std::uint16_t { by_rows, by_columns };
+  enum class Order : std::uint8_t { by_rows, by_columns };
 
   int rows;
   int columns;

@@ -29,9 +29,9 @@ struct Choice {
 /// Of real matrices, in row-major terms.
 struct ProductShape {
   DType type;
-  int64_t rows;
-  int64_t inner;
-  int64_t columns;
+  SymInt rows;
+  SymInt inner;
+  SymInt columns;
   std::array<bool, 2> is_transposed;
 };
 

@@ -1,7 +1,10 @@
 #include "jit/passes.hpp"
 
-#include "jit/fuse/cuts.hpp"
+#include "jit/debug/print.hpp"
+#include "jit/debug/verify.hpp"
 #include "jit/fuse/stages.hpp"
+#include "jit/materialize/results.hpp"
+#include "jit/materialize/temporaries.hpp"
 #include "jit/plan/steps.hpp"
 #include "jit/rewrite/fold_products.hpp"
 #include "jit/rewrite/fold_transforms.hpp"
@@ -11,23 +14,74 @@
 #include "jit/rewrite/route_products.hpp"
 #include "jit/rewrite/split_factor.hpp"
 #include "jit/rewrite/tuned_products.hpp"
+#include "jit/simplify/expand.hpp"
+#include "jit/simplify/library_operands.hpp"
+#include "jit/simplify/merge_equal.hpp"
+#include "support/text.hpp"
 
 namespace afx::jit {
+namespace {
 
-runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, Advisor& advisor,
-                        runtime::Caution caution) {
-  Program program = trace.program(caution);
-  fold_transforms(program);
-  share_pass_of_variance(program);
-  route_products(program, target);
-  share_pass_of_matvecs(program, target);
-  fuse_matvecs(program, target);
-  tune_products(program, advisor);
-  split_factors(program, target);
-  fold_products(program, target);
-  choose_cuts(program, target);
-  const std::vector<Stage> stages = form_stages(program, target);
-  return assemble(program, stages, trace.entries(), target, advisor);
+/// Runs passes on a program. After each it sorts the program, and prints and verifies it if the
+/// options ask for that.
+class Pipeline {
+public:
+  explicit Pipeline(Program& program) : program_(program) {}
+
+  template <class Pass, class... Arguments>
+  void run(const char* name, Pass pass, Arguments&&... arguments) {
+    pass(program_, std::forward<Arguments>(arguments)...);
+    program_.sort();
+    const Options& options = detail::options();
+    if (options.debug >= 5) {
+      const std::string text = text_of(program_);
+      if (std::exchange(last_text_, text) != text)
+        log_line(fmt::format("after {}:\n{}", name, text));
+    }
+    if (!options.verify) return;
+    if (const std::string fault = fault_in(program_); !fault.empty())
+      throw std::logic_error(fmt::format("afx's pass '{}' made a wrong program: {}", name, fault));
+  }
+
+private:
+  Program& program_;
+  std::string last_text_;
+};
+
+} // namespace
+
+PlanTemplate make_plan(const Trace& trace, const Target& target, Advisor& advisor,
+                       runtime::Caution caution) {
+  std::vector<int64_t> sizes(trace.extents().begin(), trace.extents().end());
+  sizes.insert(sizes.end(), trace.offsets().begin(), trace.offsets().end());
+  PlanTemplate result{SizeTape(sizes)};
+  {
+    const SizeTape::Recording recording(&result.tape);
+    // Chunks are fitted to exact sizes, so a stepwise plan holds for those alone.
+    std::vector<SymInt> arguments;
+    for (int i = 0; i < count_of(sizes); ++i)
+      arguments.push_back(target.is_stepwise() ? result.tape.argument(i).pinned()
+                                               : result.tape.argument(i));
+
+    Program program = expand(trace, arguments, caution);
+    Pipeline passes(program);
+    passes.run("choose_results", choose_results, trace);
+    passes.run("merge_equal_terms", merge_equal_terms, trace.numbers());
+
+    passes.run("copy_awkward_operands", copy_awkward_operands);
+    passes.run("fold_transforms", fold_transforms);
+    passes.run("share_pass_of_variance", share_pass_of_variance);
+    passes.run("route_products", route_products, target);
+    passes.run("share_pass_of_matvecs", share_pass_of_matvecs, target);
+    passes.run("fuse_matvecs", fuse_matvecs, target);
+    passes.run("tune_products", tune_products, advisor);
+    passes.run("split_factors", split_factors, target);
+    passes.run("fold_products", fold_products, target);
+    passes.run("choose_temporaries", choose_temporaries, target);
+    mark_reachable(program, trace);
+    assemble(result, program, trace, form_stages(program, target), target, advisor);
+  }
+  return result;
 }
 
 } // namespace afx::jit

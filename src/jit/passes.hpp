@@ -1,13 +1,14 @@
 #pragma once
 
 #include "jit/advisor.hpp"
+#include "jit/plan_template.hpp"
+#include "jit/target.hpp"
 #include "jit/trace.hpp"
-#include "runtime/plan.hpp"
 
 namespace afx::jit {
 
-/// Runs every pass.
-runtime::Plan make_plan(const Trace& trace, const runtime::Target& target, Advisor& advisor,
-                        runtime::Caution caution = {});
+/// Runs every pass. The tape's arguments are the trace's extents, and then its offsets.
+PlanTemplate make_plan(const Trace& trace, const Target& target, Advisor& advisor,
+                       runtime::Caution caution = {});
 
 } // namespace afx::jit

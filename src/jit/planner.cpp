@@ -2,6 +2,7 @@
 
 #include "jit/passes.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/describe.hpp"
 #include "runtime/loader.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/options.hpp"
@@ -21,9 +22,7 @@ void warm_cache(const Trace& trace, runtime::Caution caution) {
       runtime::immortal<std::map<int, std::unique_ptr<runtime::Compiler>>>()[capability];
   if (compiler == nullptr) compiler = runtime::cuda_compiler(capability);
   Advisor untuned;
-  constexpr int typical_multiprocessors = 132; // They shape launches, and hardly ever a kernel.
-  runtime::Plan plan =
-      make_plan(trace, {true, typical_multiprocessors, capability >= 80}, untuned, caution);
+  runtime::Plan plan = make_plan(trace, {runtime::nominal_gpu(capability)}, untuned, caution).plan;
   compile_into_cache(plan, *compiler);
 }
 
@@ -49,40 +48,40 @@ Planner& Planner::of(runtime::Context& context) {
   return planners.emplace_back(Planner(context, compiler, options.tuning, std::move(tuner)));
 }
 
-std::shared_ptr<runtime::Plan> Planner::plan_for(const Trace& trace,
-                                                 std::span<const Number> numbers,
-                                                 runtime::Caution::Order order,
-                                                 int64_t chunk_bytes) {
-  Plans& known = plans_.insert(trace.bytes(), {});
+std::shared_ptr<BoundPlan> Planner::plan_for(const Trace& trace, runtime::Caution::Order order,
+                                             int64_t chunk_bytes) {
+  Plans* cached = plans_.find(trace.key());
+  Plans& known = cached != nullptr ? *cached : plans_.insert(trace.key(), {});
   Variants& plans = chunk_bytes == 0 ? known.whole : known.stepwise;
   const int revision = tuning_ == Tuning::off ? 0 : tuner_->revision();
   if (plans.chunk_bytes != chunk_bytes || plans.tuned_after != revision)
     plans = {{}, chunk_bytes, revision};
   for (int level = 0;; ++level) {
-    auto& plan = plans.by_caution[static_cast<std::size_t>(order)][level];
-    if (plan == nullptr) {
-      runtime::Target target = context_.backend->target();
-      target.chunk_bytes = chunk_bytes;
+    PlanFamily& family = plans.by_caution[static_cast<std::size_t>(order)][level];
+    std::shared_ptr<BoundPlan> bound = family.find(trace);
+    if (bound == nullptr) {
       Advisor untuned;
-      plan = std::make_shared<runtime::Plan>(
-          make_plan(trace, target, tuning_ == Tuning::off ? untuned : *tuner_,
-                    {static_cast<runtime::Caution::Scalars>(level), order}));
+      bound = family.add(make_plan(trace, {context_.backend->profile(), chunk_bytes},
+                                   tuning_ == Tuning::off ? untuned : *tuner_,
+                                   {static_cast<runtime::Caution::Scalars>(level), order}),
+                         trace);
       ++runtime::counters().plans;
     }
-    if (has_safe_coefficients(*plan, numbers)) return plan; // The last level has none.
+    if (has_safe_coefficients(bound->plan, trace.numbers()))
+      return bound; // The last level has none.
   }
 }
 
-bool Planner::prepare(runtime::Plan& plan, const Trace& trace, Device device) {
+bool Planner::prepare(BoundPlan& bound, const Trace& trace, Device device) {
   const Options& options = detail::options();
   if (tuning_ == Tuning::measure && tuner_->measure_what_was_asked()) return false;
-  if (!options.warm.empty() && plan.warmed != options.warm) {
-    warm_cache(trace, plan.caution);
-    plan.warmed = options.warm;
+  if (!options.warm.empty() && bound.source->warmed != options.warm) {
+    warm_cache(trace, bound.plan.caution);
+    bound.source->warmed = options.warm;
     return false;
   }
-  if (!plan.is_loaded && options.debug >= 2) log_line(describe(plan, device));
-  return load_kernels(plan, *context_.backend);
+  if (!bound.plan.is_loaded && options.debug >= 2) log_line(describe(bound.plan, device));
+  return load_kernels(bound.plan, *context_.backend);
 }
 
 } // namespace afx::jit

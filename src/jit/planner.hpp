@@ -1,9 +1,9 @@
 #pragma once
 
-#include "jit/trace.hpp"
+#include "jit/plan_family.hpp"
 #include "jit/tune/tuner.hpp"
 #include "runtime/context.hpp"
-#include "runtime/plan.hpp"
+#include "runtime/options.hpp"
 #include "support/lru_cache.hpp"
 
 #include <memory>
@@ -18,20 +18,22 @@ public:
   /// Under this thread's options. It lives for ever.
   static Planner& of(runtime::Context& context);
 
+  /// Whether its plans depend on how their arrays are aligned.
+  bool needs_alignment() const { return runtime::plans_for_gpu(context_.device); }
+
   /// The boldest plan of this order that suits the numbers. With `chunk_bytes`, a stepwise one.
-  std::shared_ptr<runtime::Plan> plan_for(const Trace& trace, std::span<const Number> numbers,
-                                          runtime::Caution::Order order = {},
-                                          int64_t chunk_bytes = 0);
+  std::shared_ptr<BoundPlan> plan_for(const Trace& trace, runtime::Caution::Order order = {},
+                                      int64_t chunk_bytes = 0);
 
   /// Makes a plan ready to run. Returns false if that released the Lock or outdated the plan, and
   /// the caller must start again.
-  bool prepare(runtime::Plan& plan, const Trace& trace, Device device);
+  bool prepare(BoundPlan& bound, const Trace& trace, Device device);
 
 private:
   struct Variants {
     template <class T> using Levels = std::array<T, runtime::Caution::levels>;
 
-    Levels<Levels<std::shared_ptr<runtime::Plan>>> by_caution = {}; ///< By order, then scalars.
+    Levels<Levels<PlanFamily>> by_caution = {}; ///< By order, then scalars.
     int64_t chunk_bytes = 0;
     int tuned_after = 0; ///< The tuner's revision.
   };

@@ -1,54 +1,92 @@
 #pragma once
 
-#include "jit/program.hpp"
+#include "ir/primitives.hpp"
+#include "runtime/recycled.hpp"
 
-#include <span>
+#include <afx/core/options.hpp>
+
 #include <string_view>
-#include <utility>
 
 namespace afx::jit {
 
-struct ArrayType {
-  DType type;
-  Shape shape;
+using prim::none;
+
+/// What is known about a matrix from the way it was made.
+enum class Structure : std::uint8_t {
+  general,
+  diagonal,
+  identity,
+  outer ///< It multiplies a column by a row.
 };
 
-/// The nodes of one evaluation, flattened to bytes. The bytes are both the planner's only input and
-/// the key of the plan cache, so the key cannot miss anything that a plan depends on.
+/// What an operation keeps from the line on which it was written.
+struct Marks {
+  bool unfused = false; ///< Each of its operations is a kernel of its own.
+  bool reassociate = false;
+  Precision precision = Precision::full; ///< Of a product.
+  Structure structure = Structure::general;
+};
+
+/// The facts from which choose_results() decides whether a pending node is stored.
+struct Standing {
+  static constexpr int most_halves = 3;
+
+  bool is_requested = false;
+  bool is_named = false; ///< Something outside the evaluation refers to it.
+  /// How much of it earlier evaluations computed without storing it, in halves of its size.
+  std::uint8_t recomputed_halves = 0;
+};
+
+/// The nodes of one evaluation, inputs first. It is the planner's only input.
 ///
-/// Each entry is begin(), then one of the calls after it. Inputs name earlier entries.
+/// Its key has all that is in its entries, but for their numbers and sizes. Each distinct extent or
+/// stride is an argument, and so is each offset; the key says only which one stands where.
 class Trace {
 public:
-  using Bytes = runtime::SmallVector<char, 1024>;
+  /// What it points to must outlive the trace.
+  struct Entry {
+    DType type;
+    const Shape* shape;
+    const prim::Primitive* primitive = nullptr; ///< Null for an array in memory.
+    const Shape* strides = nullptr;             ///< Of such an array.
+    prim::Memory memory = {};                   ///< Likewise.
+    Marks marks = {};
+    Standing standing = {};
+  };
 
-  void begin(DType type, const Shape& shape, Marks marks, std::span<const int> inputs);
-  void stored(const Shape& strides, Memory memory);
-  /// The numbers of all statements are counted through, in order.
-  void statement(std::span<const Instruction> code, std::span<const Number> numbers);
-  void call(const ir::Function* function);
-  void iota();
-  void view(const IndexMap& map, bool flat);
-  void gather(const IndexMap& map, AxisSet axes);
-  void reduce(ir::Reducer reducer, AxisSet axes);
-  void scan(ir::Reducer reducer, AxisSet axes);
-  void scatter(ir::Scatter how);
-  void product();
-  void solver(const ir::Solver& call, std::span<const ArrayType> results);
-  void result(int position);
-  void transform(const ir::Transform& call);
-  /// The entry `source` is to be written over the stored entry `destination`.
-  void overwrite(int source, int destination);
+  /// With `flushes`, nothing that has a name is to stay pending behind what is requested.
+  explicit Trace(bool flushes = false);
 
-  std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
-  int entries() const { return entries_; }
+  /// `inputs` are earlier entries.
+  void add(const Entry& entry, std::span<const int> inputs = {});
 
-  Program program(runtime::Caution caution) const;
+  bool flushes() const { return flushes_; }
+  int size() const { return count_of(entries_); }
+  const Entry& operator[](int entry) const { return entries_[entry]; }
+  std::span<const int> inputs_of(int entry) const;
+
+  std::string_view key() const { return {key_.data(), key_bytes_}; }
+  std::span<const Number> numbers() const { return {numbers_.data(), numbers_.size()}; }
+  /// The distinct magnitudes above 1 among its extents, strides and steps.
+  std::span<const int64_t> extents() const { return {extents_.data(), extents_.size()}; }
+  /// Those of its index maps, in order.
+  std::span<const int64_t> offsets() const { return {offsets_.data(), offsets_.size()}; }
 
 private:
-  template <class... Fields> void put(const Fields&... fields);
+  template <class T> void put(const T& field);
+  void put_extent(int64_t extent);
+  void put_extents(const Shape& shape);
+  void put_map(const IndexMap& map);
 
-  Bytes bytes_;
-  int entries_ = 0;
+  bool flushes_;
+  runtime::SmallVector<Entry> entries_;
+  runtime::SmallVector<int, 32> inputs_;
+  runtime::SmallVector<int> input_ends_;
+  runtime::SmallVector<char, 1024> key_;
+  std::size_t key_bytes_ = 0;
+  runtime::SmallVector<Number> numbers_;
+  runtime::SmallVector<int64_t> extents_;
+  runtime::SmallVector<int64_t> offsets_;
 };
 
 } // namespace afx::jit

@@ -45,7 +45,8 @@ Value collective(Kind kind, Value part, const Shape& shape) {
     if (last->device == device) inputs.push_back(last);
     else graph::evaluate(last);
   }
-  return last_collective() = graph::transform(call, type, shape, std::move(inputs));
+  return last_collective() =
+             graph::transform(prim::Collective{call}, type, shape, std::move(inputs));
 }
 
 Value with_axis_first(Value x, int axis) {
@@ -72,7 +73,7 @@ Value sent(const Value& x, const Shape& shape, int root) {
 Value combination(ir::Reducer reducer, Value partial, std::span<const int64_t> counts) {
   const Shape shape = partial->shape;
   const DType type = partial->type;
-  if (reducer <= ir::Reducer::plain_sum && (ir::is_blas_type(type) || size_of(type) == 8))
+  if (info(reducer).adds && (ir::is_blas_type(type) || size_of(type) == 8))
     return collective(Kind::all_reduce, std::move(partial), shape);
 
   // The libraries' other reductions do not treat NaN, bool and the half types as afx does.

@@ -49,9 +49,9 @@ struct Following {
     int64_t step = 1;
     for (const IndexMap::Link& link : whole.links()) {
       if (link.axis != split.axis) continue;
-      if (link.loop == IndexMap::constant) start = link.step;
+      if (link.loop == IndexMap::constant) start = link.step.hint();
       else if (loop == no_axis && link.step > 0)
-        std::tie(loop, step) = std::tie(link.loop, link.step);
+        std::tie(loop, step) = std::pair(link.loop, link.step.hint());
       else
         graph::refuse_split("be reversed, regrouped or scanned along its split axis",
                             source->shape);
@@ -84,7 +84,8 @@ public:
                               [](const Value& x) { return x->is_split; })),
         split_(*leader_->as<Split>()), partition_(*split_.partition) {}
 
-  Value operator()(const graph::Elementwise& statement) const {
+  template <detail::OneOf<prim::Statement, prim::Call> Elementwise>
+  Value operator()(const Elementwise& statement) const {
     const int axis = broadcast_axis(shape_);
     graph::Inputs parts;
     for (const Value& x : inputs_) parts.push_back(broadcast_part(x, axis, shape_, partition_));
@@ -93,8 +94,8 @@ public:
         axis);
   }
 
-  Value operator()(const graph::View& view) const {
-    if (view.flat) return reshaped();
+  Value operator()(const prim::View& view) const {
+    if (view.is_flat) return reshaped();
     const Following following(view.map, shape_, leader_);
     if (following.loop == no_axis) {
       const auto owner =
@@ -108,20 +109,16 @@ public:
     return shared_out(graph::view(part(), following.map, shape), following.loop, following.counts);
   }
 
-  Value operator()(const graph::Reduce& reduce) const {
+  Value operator()(const prim::Reduce& reduce) const {
     if (!contains(reduce.axes, split_.axis)) {
-      int64_t kept_before = 0;
-      for (int axis = 0; axis < split_.axis; ++axis)
-        if (leader_->shape[axis] > 1 && !contains(reduce.axes, axis)) ++kept_before;
-      const int axis = nth_long_axis(shape_, kept_before);
+      const int axis = kept_axis(reduce);
       return split_like(graph::reduce(reduce.reducer, part(), reduce.axes, own_shape(axis)), axis);
     }
-    Shape axes;
-    for (int axis = 0; axis < leader_->shape.ndim(); ++axis)
-      if (contains(reduce.axes, axis)) axes.push_back(axis);
-    if (reduce.reducer >= Reducer::argmin)
-      return graph::reshape(in_two_rounds(reduce.reducer, {"", leader_->shape, {axes, true}}),
+    const Shape axes = axes_of(reduce);
+    if (gives_position(reduce.reducer))
+      return graph::reshape(first_extreme(reduce.reducer, {"", leader_->shape, {axes, true}}),
                             shape_);
+
     Reduced own("", part()->shape, {axes});
     if (reduce.reducer == Reducer::prod && is_inexact(type_))
       return graph::reshape(product_over(axes), shape_);
@@ -136,12 +133,23 @@ public:
                 type_);
   }
 
-  Value operator()(const graph::Scan& scan) const {
+  std::vector<Value> reduced_to_pair(const prim::Reduce& reduce) const {
+    const bool crosses = contains(reduce.axes, split_.axis);
+    std::vector<Value> pair =
+        crosses ? moments(reduce.reducer, {"", leader_->shape, {axes_of(reduce), true}})
+                : graph::reduce_to_pair(reduce.reducer, part(), reduce.axes,
+                                        own_shape(kept_axis(reduce)));
+    for (Value& x : pair)
+      x = crosses ? graph::reshape(x, shape_) : split_like(x, kept_axis(reduce));
+    return pair;
+  }
+
+  Value operator()(const prim::Scan& scan) const {
     if (scan.axis == split_.axis) refuse("be accumulated along its split axis");
     return split_like(graph::scan(scan.reducer, part(), scan.axis), split_.axis);
   }
 
-  Value operator()(const graph::Gather& gather) const {
+  Value operator()(const prim::Gather& gather) const {
     const auto local = [&](const Value& source, const IndexMap& map, int axis,
                            const graph::Partition& partition) {
       std::vector<Value> indices;
@@ -163,7 +171,7 @@ public:
     return graph::make_split(local(part(), following.map, split.axis, *split.partition), split);
   }
 
-  Value operator()(const graph::Scatter& scatter) const {
+  Value operator()(const prim::Scatter& scatter) const {
     if (scatter.how == ir::Scatter::assign || inputs_[0]->is_split)
       refuse("take part in a write at indices");
     const Shape& domain = inputs_[1]->shape;
@@ -178,7 +186,7 @@ public:
                        Counts(partition_.counts().size(), 1));
   }
 
-  Value operator()(const graph::Product& /*product*/) const {
+  Value operator()(const prim::Product& /*product*/) const {
     const Shape& left = inputs_[0]->shape;
     const std::size_t first = left.ndim() == 3 ? 0 : 1;
     const auto loops = [&](std::string_view all) { return all.substr(first); };
@@ -199,7 +207,7 @@ public:
     return split_like(multiplied(own_shape(axis)), axis);
   }
 
-  template <class Other> Value operator()(const Other& /*form*/) const {
+  template <class Other> Value operator()(const Other& /*primitive*/) const {
     refuse("go through a sort, a Fourier transform, a sparse product or this factorization");
   }
 
@@ -217,6 +225,21 @@ private:
     shape[axis] = partition_.count();
     return shape;
   }
+  Shape axes_of(const prim::Reduce& reduce) const {
+    Shape axes;
+    for (int axis = 0; axis < leader_->shape.ndim(); ++axis)
+      if (contains(reduce.axes, axis)) axes.push_back(axis);
+    return axes;
+  }
+
+  /// The split axis, in the result of a reduction over others.
+  int kept_axis(const prim::Reduce& reduce) const {
+    int64_t kept_before = 0;
+    for (int axis = 0; axis < split_.axis; ++axis)
+      if (leader_->shape[axis] > 1 && !contains(reduce.axes, axis)) ++kept_before;
+    return nth_long_axis(shape_, kept_before);
+  }
+
   /// The split axis, in a shape to which the leader broadcasts.
   int broadcast_axis(const Shape& shape) const {
     return split_.axis + shape.ndim() - leader_->shape.ndim();
@@ -289,26 +312,28 @@ private:
     return cast(scalbn(mantissa, combination(Reducer::sum, power, partition_.counts())), type_);
   }
 
-  /// Positions and moments follow from a simpler reduction, which all ranks need first.
-  Value in_two_rounds(Reducer reducer, const Reduced& over) const {
+  /// In two rounds, of which the first finds the mean.
+  std::vector<Value> moments(Reducer reducer, const Reduced& over) const {
+    // Two sums travel in one collective, as the parts of a complex number.
+    const auto fold_both = [&](Reducer how, const Value& first, const Value& second) {
+      const Value both =
+          fold(how, ops::apply(Op::join_parts, {cast(first, DType::complex128), second}), over);
+      return std::pair(ops::apply(Op::real, {both}), ops::apply(Op::imag, {both}));
+    };
+    const Value wide = cast(leader_, DType::float64);
+    const auto [mean, size] = fold_both(Reducer::mean, wide, ops::abs(wide));
+    const Value scale = scalbn(1, 0 - ops::clip(exponent(size), -1000, 1000));
+    // The sum of the deviations makes up for the rounding of the mean.
+    const Value off = wide * scale - mean * scale;
+    const auto [squares, drift] = fold_both(Reducer::sum, off * off, off);
+    const Value spread = maximum(squares - drift * drift / over.count, 0);
+    return reducer == Reducer::moments ? std::vector{mean, spread / scale / scale}
+                                       : std::vector{scale, spread};
+  }
+
+  /// In two rounds, of which the first finds the extreme value.
+  Value first_extreme(Reducer reducer, const Reduced& over) const {
     const Value& x = leader_;
-    if (gives_moments(reducer)) {
-      const auto pair = [&](const Value& first, const Value& second) {
-        return ops::apply(Op::join_parts, {cast(first, type_), second});
-      };
-      const Value wide = cast(x, DType::float64);
-      const Value means = fold(Reducer::mean, pair(wide, ops::abs(wide)), over);
-      const Value mean = ops::apply(Op::real, {means});
-      const Value scale =
-          scalbn(1, 0 - ops::clip(exponent(ops::apply(Op::imag, {means})), -1000, 1000));
-      // The sum of the deviations travels with that of their squares, and makes up for the
-      // rounding of the mean.
-      const Value off = wide * scale - mean * scale;
-      const Value sums = fold(Reducer::sum, pair(off * off, off), over);
-      const Value drift = ops::apply(Op::imag, {sums});
-      const Value spread = maximum(ops::apply(Op::real, {sums}) - drift * drift / over.count, 0);
-      return reducer == Reducer::moments ? pair(mean, spread / scale / scale) : pair(scale, spread);
-    }
     const Value best = fold(reducer == Reducer::argmin ? Reducer::min : Reducer::max, x, over);
     return fold(Reducer::min, where((x == best) | isnan(x), positions_over(x, over), INT64_MAX),
                 over);
@@ -327,10 +352,16 @@ public:
   RankPartition(Counts counts, const Transport& transport)
       : Partition(std::move(counts), transport.rank()), world_(transport.world()) {}
 
-  Value make(DType type, const Shape& shape, const graph::Form& form,
+  Value make(DType type, const Shape& shape, const prim::Primitive& primitive,
              const graph::Inputs& inputs) const override {
     Transport::of(world_);
-    return std::visit(Rules(type, shape, inputs), form);
+    return std::visit(Rules(type, shape, inputs), primitive);
+  }
+
+  std::vector<Value> reduce_to_pair(const prim::Reduce& reduce, const Value& x,
+                                    const Shape& shape) const override {
+    Transport::of(world_);
+    return Rules(DType::float64, shape, {x}).reduced_to_pair(reduce);
   }
 
   Value joined(Value own, int axis, std::span<const int64_t> counts) const override {

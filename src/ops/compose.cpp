@@ -107,17 +107,29 @@ Value fold(ir::Reducer reducer, Value x, const Reduced& over) {
     return graph::inheriting(
         graph::constant(cast_number(reducer == Reducer::prod, type), over.shape, x->device), {x});
   x = graph::reshape(std::move(x), over.shape);
-  if (gives_moments(reducer))
-    return apply(Op::join_parts,
-                 {reducer == Reducer::moments ? Argument(cast(x, type)) : 1, cast(x - x, type)});
-  if (reducer == Reducer::argmin || reducer == Reducer::argmax)
-    return apply(Op::multiply, {graph::cast(x, type), 0});
-  return x;
+  return gives_position(reducer) ? apply(Op::multiply, {graph::cast(x, type), 0}) : x;
+}
+
+std::vector<Value> fold_to_pair(ir::Reducer reducer, Value x, const Reduced& over) {
+  x = widened(std::move(x));
+  if (over.count > 1) return graph::reduce_to_pair(reducer, std::move(x), over.axes, over.shape);
+  const Value only = cast(fold(ir::Reducer::sum, std::move(x), over), DType::float64);
+  const Value scale = graph::constant(1.0, over.shape, only->device);
+  return {reducer == ir::Reducer::moments ? only : scale, abs(only) * 0};
 }
 
 Value fold_all(ir::Reducer reducer, Value x) {
   const Reduced over("", x->shape, {});
   return fold(reducer, std::move(x), over);
+}
+
+Value contracted(Value a, Value b, const Reduced& over) {
+  const DType type = promote(a->type, b->type);
+  const DType wide = is_half(type) ? DType::float32 : type;
+  Value terms =
+      apply(Op::multiply, {graph::cast(std::move(a), wide), graph::cast(std::move(b), wide)});
+  Value total = fold(ir::Reducer::sum, std::move(terms), over);
+  return graph::sealed(graph::cast(std::move(total), type));
 }
 
 Value binary_size(const Value& x) {

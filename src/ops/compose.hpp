@@ -55,7 +55,12 @@ struct Reduced {
 /// Reduces in x's own type, but the half types in float. Of no values, a product is 1 and the
 /// others are 0.
 Value fold(ir::Reducer reducer, Value x, const Reduced& over);
+/// Likewise for a reducer that gives a pair.
+std::vector<Value> fold_to_pair(ir::Reducer reducer, Value x, const Reduced& over);
 Value fold_all(ir::Reducer reducer, Value x);
+
+/// The sum of a * b, in their common type. It wraps for integers, and is `or` for bool.
+Value contracted(Value a, Value b, const Reduced& over);
 
 /// About the binary logarithm of each magnitude, as a double. It is 0 for zero, infinity and NaN.
 Value binary_size(const Value& x);

@@ -47,8 +47,8 @@ template <class T> std::pair<T, T> extremes_of(const Value& x) {
   return {item_of<T>(ends[0]), item_of<T>(ends[1])};
 }
 
-Value tally(int64_t bins, const Value& bin) {
-  return graph::sealed(integer_totals(bins, bin, as_array(1, DType::int64, bin->device)));
+Value counts_in(int64_t bins, const Value& bin) {
+  return graph::sealed(totals_at(bins, bin, as_array(1, DType::int64, bin->device)));
 }
 
 } // namespace
@@ -81,9 +81,8 @@ Value detail::bin_counts(const Value& x, const Value& weights, std::int64_t minl
   if (least < 0) fail<ValueError>("bincount: {} is negative", least);
   const int64_t bins = std::max(std::min(greatest, INT64_MAX - 1) + 1, minlength);
   require_valid("bincount", bins);
-  if (!is_weighted) return tally(bins, bin);
-  return graph::sealed(
-      real_totals(bins, bin, cast(weights, DType::float64), x->size(), DType::float64) + 0.0);
+  if (!is_weighted) return counts_in(bins, bin);
+  return graph::sealed(totals_at(bins, bin, cast(weights, DType::float64)) + 0.0);
 }
 
 std::pair<Value, Value> detail::even_histogram(const Value& x, std::int64_t bins, Interval range) {
@@ -117,7 +116,7 @@ std::pair<Value, Value> detail::even_histogram(const Value& x, std::int64_t bins
   const Value bin = guess - (x < gathered(edges, 0, guess)) +
                     (x >= gathered(narrowed(edges, 0, 1, bins), 0, guess));
   const Value is_inside = x <= graph::reshape(narrowed(edges, 0, bins, 1), {});
-  return {tally(bins, where(is_inside, minimum(bin, bins - 1), -1)), std::move(edges)};
+  return {counts_in(bins, where(is_inside, minimum(bin, bins - 1), -1)), std::move(edges)};
 }
 
 Value detail::uneven_histogram(const Value& x, const Value& edges) {
@@ -129,8 +128,8 @@ Value detail::uneven_histogram(const Value& x, const Value& edges) {
 
   const Value starts = narrowed(edges, 0, 0, bins);
   const Value is_inside = x <= graph::reshape(narrowed(edges, 0, bins, 1), {});
-  Value counts =
-      graph::copy(tally(bins, where(is_inside, insertion_points(starts, x, Side::right) - 1, -1)));
+  Value counts = graph::copy(
+      counts_in(bins, where(is_inside, insertion_points(starts, x, Side::right) - 1, -1)));
   graph::add_check({&counts, 1},
                    fold_all(ir::Reducer::max, ~(starts <= narrowed(edges, 0, 1, bins))),
                    [](int64_t) { throw ValueError("histogram: the edges are not in order"); });

@@ -87,6 +87,11 @@ Value ops::gathered_by_line(Value x, int axis, const Value& indices) {
   return graph::gather(std::move(x), IndexMap::identity(lines), 1U << axis, {&indices, 1}, *shape);
 }
 
+Value ops::placed_at(Value x, int axis, int64_t start, int64_t extent) {
+  const Value at = clip(counting(extent, x->device) - start, 0, x->shape[axis] - 1);
+  return gathered(std::move(x), axis, at);
+}
+
 Value ops::divided(Op op, const Value& x, int64_t divisor, int64_t limit) {
   const DType type = std::max(divisor, limit) <= UINT32_MAX ? DType::uint32 : DType::uint64;
   return cast(apply(op, {cast(x, type), divisor}), x->type);

@@ -22,6 +22,9 @@ Value gathered(Value x, int axis, Value indices);
 /// Each line along `axis` has its own indices.
 Value gathered_by_line(Value x, int axis, const Value& indices);
 
+/// `x` from position `start` on, in an axis of `extent`. Elsewhere its nearest element.
+Value placed_at(Value x, int axis, int64_t start, int64_t extent);
+
 /// Op::divide or Op::fmod of values in [0, limit), in 32 bits where those will do.
 Value divided(Op op, const Value& x, int64_t divisor, int64_t limit);
 

@@ -3,8 +3,8 @@
 #include "graph/backlog.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/inherit.hpp"
-#include "graph/overwrite.hpp"
 #include "graph/promise.hpp"
+#include "graph/write.hpp"
 
 #include "ops/gather.hpp"
 #include "ops/scatter.hpp"
@@ -65,11 +65,9 @@ void fill_masked(Handle& variable, const Selection& region, const Value& source)
   const int after = region.shape.ndim() - mask.axis - mask.array->shape.ndim();
   Value update = where(with_trailing_axes(mask.array, after), graph::reshape(source, {}),
                        graph::view(variable.share(), region.map, region.shape));
-  if (region.shape == variable.share()->shape && region.map == IndexMap::identity(region.shape))
-    variable.assign(graph::sealed(std::move(update)));
-  else if (update->size() > 0)
-    graph::overwrite(variable, region.map, region.shape, std::move(update));
-  else write_nothing(variable, update);
+  if (update->size() == 0) return write_nothing(variable, update);
+  variable.assign(graph::overwritten(variable.share(), region.map, region.shape,
+                                     graph::sealed(std::move(update))));
 }
 
 void write_picked(Handle& variable, const Selection& region, Value source) {
@@ -115,7 +113,8 @@ void detail::write(Handle& variable, std::span<const Index> indices, Value sourc
   if (!region.picks.empty()) return write_picked(variable, region, std::move(source));
   source = fitted("assignment", std::move(source), region.shape);
   if (region.shape.elements() == 0) return write_nothing(variable, source);
-  graph::overwrite(variable, region.map, region.shape, std::move(source));
+  variable.assign(
+      graph::overwritten(variable.share(), region.map, region.shape, std::move(source)));
 }
 
 void detail::write(Handle& variable, std::span<const Index> indices, const Number& number) {

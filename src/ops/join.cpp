@@ -1,9 +1,8 @@
 // Each of these is a gather at computed indices, so it fuses with what comes before and after it.
 
+#include "graph/composite.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/inherit.hpp"
-#include "graph/overwrite.hpp"
-#include "graph/transfer.hpp"
 #include "ops/gather.hpp"
 #include "ops/scan.hpp"
 #include "support/number.hpp"
@@ -19,9 +18,6 @@ using namespace ops;
 
 namespace {
 
-/// Every element of a fused join visits every piece, so more than this are copied one by one.
-constexpr std::size_t most_fused_pieces = 8;
-
 int64_t checked_sum(const char* operation, int64_t a, int64_t b) {
   int64_t sum = 0;
   if (__builtin_add_overflow(a, b, &sum))
@@ -34,39 +30,6 @@ int64_t checked_product(const char* operation, int64_t extent, int64_t count) {
   if (count < 0) fail<ValueError>("{}: the count {} is negative", operation, count);
   require_valid(operation, {extent, count});
   return extent * count;
-}
-
-/// `x` from position `start` on, in an axis of `extent`. Elsewhere its nearest element.
-Value placed_at(Value x, int axis, int64_t start, int64_t extent) {
-  const Value at = clip(counting(extent, x->device) - start, 0, x->shape[axis] - 1);
-  return gathered(std::move(x), axis, at);
-}
-
-Value chosen_among(std::span<const Value> pieces, int axis, const Shape& shape) {
-  const Value at =
-      with_trailing_axes(counting(shape[axis], pieces[0]->device), shape.ndim() - 1 - axis);
-  Value joined;
-  int64_t start = 0;
-  for (const Value& piece : pieces) {
-    const int64_t length = piece->shape[axis];
-    Value part = length == 1 ? piece : placed_at(piece, axis, start, shape[axis]);
-    joined = start == 0 ? std::move(part) : where(at < convert(start, at->type), joined, part);
-    start += length;
-  }
-  return graph::sealed(std::move(joined));
-}
-
-Value copied_together(std::span<const Value> pieces, int axis, const Shape& shape) {
-  detail::Handle joined(pieces[0]->type, detail::any_rank);
-  joined.reset(graph::allocate(pieces[0]->type, shape, pieces[0]->device));
-  int64_t start = 0;
-  for (const Value& piece : pieces) {
-    IndexMap region = IndexMap::identity(piece->shape);
-    region.add(axis, IndexMap::constant, start);
-    graph::overwrite(joined, region, piece->shape, piece);
-    start += piece->shape[axis];
-  }
-  return joined.take();
 }
 
 /// `(i - shift) mod period` for each i below `count`.
@@ -92,14 +55,8 @@ Value extended(Value x, int axis, int64_t before, int64_t extent, Pad how) {
 /// Of pieces that are not empty.
 Value joined_along(std::span<const Value> pieces, int axis, const Shape& shape) {
   if (pieces.size() == 1) return pieces[0];
-  if (pieces.size() <= most_fused_pieces) return chosen_among(pieces, axis, shape);
-  if (std::none_of(pieces.begin(), pieces.end(), [](const Value& x) { return x->is_split; }))
-    return copied_together(pieces, axis, shape);
-  // A split array cannot be written piece by piece.
-  const auto middle = pieces.begin() + std::ssize(pieces) / 2;
-  return detail::concatenated({detail::concatenated({pieces.begin(), middle}, axis),
-                               detail::concatenated({middle, pieces.end()}, axis)},
-                              axis);
+  return graph::record(composite::Concatenate{axis}, {pieces.begin(), pieces.end()},
+                       {pieces[0]->type, shape});
 }
 
 struct Padding {

@@ -63,11 +63,12 @@ Value spread(const Value& x, const Reduced& over, double ddof, bool root) {
                                               spread(apply(Op::imag, {x}), over, ddof, root)});
   const Value values = ops::cast(x, mean_type(x->type));
   const bool is_scaled = values->type == DType::float64;
-  const Value moments = fold(is_scaled ? Reducer::scaled_moments : Reducer::moments, values, over);
-  Value result = apply(Op::imag, {moments}) / std::max(static_cast<double>(over.count) - ddof, 0.0);
+  const std::vector<Value> moments =
+      fold_to_pair(is_scaled ? Reducer::scaled_moments : Reducer::moments, values, over);
+  Value result = moments[1] / std::max(static_cast<double>(over.count) - ddof, 0.0);
   if (root) result = apply(Op::sqrt, {result});
   if (!is_scaled) return result;
-  const Value scale = apply(Op::real, {moments});
+  const Value& scale = moments[0];
   return root ? result / scale : result / scale / scale;
 }
 
@@ -100,7 +101,9 @@ Value compose(Reduction reduction, Value x, const ops::Reduced& over, double ddo
 
 Value reduced(Reduction reduction, Value x, const Over& over) {
   const ops::Reduced axes(name_of(reduction), x->shape, over);
-  if (axes.count == 0 && reduction >= Reduction::min && reduction <= Reduction::argmax)
+  const bool chooses = reduction == Reduction::min || reduction == Reduction::max ||
+                       reduction == Reduction::argmin || reduction == Reduction::argmax;
+  if (axes.count == 0 && chooses)
     fail<ValueError>("{}: there is nothing to choose from in shape {}", name_of(reduction),
                      text(x->shape));
   const DType type = reduced_type(reduction, x->type);

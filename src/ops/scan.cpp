@@ -1,149 +1,24 @@
 #include "ops/scan.hpp"
-
-#include "ops/gather.hpp"
+#include "graph/composite.hpp"
+#include "ops/compose.hpp"
 
 #include <afx/ops/scan.hpp>
 
-#include <cmath>
-
 namespace afx {
 
-using namespace ops;
-
-// A kernel scans each line with one thread or one warp. Where there are too few lines to fill a
-// device, they are cut into chunks. One pass finds the total of each chunk, and a second scans each
-// from the total of those before it.
-
-namespace {
-
-using ir::Reducer;
-
-/// The length of a chunk, or 0 if the lines are better left whole.
-int64_t chunk_for(const Shape& shape, int axis) {
-  const bool is_row = Layout::row_major(shape).strides[axis] == 1;
-  const int64_t chunk = is_row ? 2048 : 256;
-  const bool are_many = shape.elements() / shape[axis] >= (is_row ? 4 : 128) * kibibyte;
-  return shape[axis] <= 2 * chunk || are_many ? 0 : chunk;
+detail::Value ops::running(ir::Reducer reducer, const Value& x, int axis) {
+  return x->shape[axis] == 1
+             ? x
+             : graph::record(composite::Accumulate{reducer, axis}, {x}, {x->type, x->shape});
 }
 
-/// Each element's predecessor along an axis, and `first` where there is none.
-Value shifted_by_one(const Value& x, int axis, int first) {
-  return where(positions(x->shape, axis, x->device) == 0, first,
-               gathered(x, axis, maximum(graph::iota(x->shape[axis], x->device) - 1, 0)));
-}
-
-/// Lines in chunks, with the axes (batch, chunk, position in it, inner).
-class Chunks {
-public:
-  Chunks(Reducer reducer, Value pieces)
-      : reducer_(reducer), pieces_(std::move(pieces)), identity_(reducer == Reducer::prod),
-        // Chunks meet in double, so that a float result is rounded only once.
-        wide_(is_inexact(pieces_->type) ? promote(pieces_->type, DType::float64) : pieces_->type) {}
-
-  Value scan() const {
-    const Value through = totals_through_each();
-    const Value before = shifted_by_one(through, 1, identity_);
-    const Op step = reducer_ == Reducer::prod  ? Op::multiply
-                    : reducer_ == Reducer::max ? Op::maximum
-                                               : Op::add;
-    const Value values = cast(pieces_, wide_);
-    const Value seeded = apply(step, {values, where(position() == 0, before, identity_)});
-    const Value totals = cast(graph::scan(wide_reducer(), seeded, 2), pieces_->type);
-    return is_inexact(wide_) ? without_seams(totals, cast(through, pieces_->type)) : totals;
-  }
-
-private:
-  Reducer wide_reducer() const {
-    return reducer_ == Reducer::sum && wide_ != pieces_->type ? Reducer::plain_sum : reducer_;
-  }
-
-  Value position() const {
-    return cast(positions(pieces_->shape, 2, pieces_->device), DType::int32);
-  }
-
-  static Value fold_along(int axis, Reducer reducer, const Value& x) {
-    return fold(reducer, x, Reduced("", x->shape, {Shape(axis), true}));
-  }
-
-  Value totals_through_each() const {
-    const Value totals = fold_along(2, wide_reducer(), cast(pieces_, wide_));
-    if (reducer_ != Reducer::sum || real_type(pieces_->type) != DType::float64)
-      return running(wide_reducer(), totals, 1);
-    // The total of a chunk may overflow although no running total does. Such a line is scaled down.
-    constexpr int power = 16;
-    const Value scaled = fold_along(2, Reducer::plain_sum, pieces_ * std::ldexp(1.0, -power));
-    const Value overflows = fold_along(1, Reducer::max, isfinite(scaled) & ~isfinite(totals));
-    const Value through = running(Reducer::sum, where(overflows, scaled, totals), 1);
-    return where(overflows, scalbn(through, power), through);
-  }
-
-  /// The scan of a chunk rounds differently from the total that the next starts from. So the scan
-  /// is made to end on that total, and not to pass it on the way if its terms all lead one way.
-  Value without_seams(Value totals, const Value& end) const {
-    if (!is_complex(wide_)) {
-      const Value least = fold_along(2, Reducer::min, pieces_);
-      const Value most = fold_along(2, Reducer::max, pieces_);
-      Value rises = least >= identity_;
-      Value falls = most <= identity_;
-      if (reducer_ == Reducer::prod) {
-        rises = rises & (end > 0);
-        falls = falls & (least >= 0) & (end > 0);
-      }
-      totals = where((rises & (totals > end)) | (falls & (totals < end)), end, totals);
-    }
-    const Value last_step = fold_along(2, Reducer::max, where(pieces_ != identity_, position(), 0));
-    return where(position() >= last_step, end, totals);
-  }
-
-  Reducer reducer_;
-  Value pieces_;
-  int identity_;
-  DType wide_;
-};
-
-/// The product of a chunk may be out of range although no running product is. So the factors are
-/// scaled by powers of two that keep every running product within 2^128 of 1, and those are put
-/// back after.
-Value running_product_in_chunks(const Value& x, int axis) {
-  const Value powers = apply(Op::round, {running(Reducer::sum, binary_size(x), axis) / 256}) * 256;
-  const Value levelled = scalbn(x, shifted_by_one(powers, axis, 0) - powers);
-  return scalbn(running(Reducer::prod, levelled, axis), powers);
-}
-
-} // namespace
-
-Value ops::running(Reducer reducer, const Value& x, int axis) {
-  const int64_t length = x->shape[axis];
-  if (length == 1 || x->size() == 0) return x;
-  const int64_t chunk = chunk_for(x->shape, axis);
-  if (chunk == 0) return graph::scan(reducer, x, axis);
-
-  const int64_t inner = Layout::row_major(x->shape).strides[axis];
-  const int64_t batch = x->size() / length / inner;
-  const int64_t chunks = ceil_div(length, chunk);
-  Value pieces = graph::reshape(x, {batch, length, inner});
-  if (length % chunk == 0) {
-    pieces = graph::reshape(pieces, {batch, chunks, chunk, inner});
-  } else {
-    const Value at = graph::iota({chunks, chunk}, x->device);
-    pieces = where(with_trailing_axes(at < length, 1), gathered(pieces, 1, minimum(at, length - 1)),
-                   reducer == Reducer::prod);
-  }
-  const Value padded =
-      graph::reshape(Chunks(reducer, pieces).scan(), {batch, chunks * chunk, inner});
-  return graph::reshape(narrowed(padded, 1, 0, length), x->shape);
-}
-
-Value detail::accumulated(Reduction reduction, Value x, Axis axis) {
+detail::Value detail::accumulated(Reduction reduction, Value x, Axis axis) {
   const bool is_sum = reduction == Reduction::sum;
   const int along = checked_axis(is_sum ? "cumsum" : "cumprod", axis.index, x->shape);
   const DType type = total_type(x->type);
-  x = widened(cast(std::move(x), type));
-  const bool needs_levelling =
-      !is_sum && is_inexact(type) && x->size() > 0 && chunk_for(x->shape, along) != 0;
-  Value totals = needs_levelling ? running_product_in_chunks(x, along)
-                                 : running(is_sum ? Reducer::sum : Reducer::prod, x, along);
-  return graph::sealed(cast(std::move(totals), type));
+  x = ops::widened(graph::cast(std::move(x), type));
+  return graph::sealed(
+      graph::cast(ops::running(is_sum ? ir::Reducer::sum : ir::Reducer::prod, x, along), type));
 }
 
 } // namespace afx

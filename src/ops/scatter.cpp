@@ -1,197 +1,43 @@
-// Sums at computed places. Only integers are added atomically, since their order does not matter.
-
 #include "ops/scatter.hpp"
-
-#include "graph/backlog.hpp"
-#include "graph/evaluate.hpp"
+#include "graph/composite.hpp"
 #include "graph/inherit.hpp"
-#include "graph/transfer.hpp"
+#include "ops/compose.hpp"
 #include "ops/gather.hpp"
 
 #include <afx/ops/gather.hpp>
-
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <limits>
 
 namespace afx {
 
 using namespace ops;
 
-namespace {
-
-/// Where many values meet at few places, each place has several counters, so that they do not
-/// queue.
-Value combined(ir::Scatter how, int64_t places, const Value& offsets, const Value& values) {
-  if (offsets->size() == 0)
-    return graph::inheriting(zeros(DType::int64, places, offsets->device), {offsets, values});
-  const int64_t room = std::min(offsets->size() / 16, 64 * kibibyte) / std::max<int64_t>(places, 1);
-  const auto copies = static_cast<int64_t>(
-      std::bit_floor(static_cast<std::uint64_t>(std::clamp<int64_t>(room, 1, 1024))));
-  const Value spread =
-      copies == 1
-          ? offsets
-          : offsets * copies + (graph::iota(offsets->shape, offsets->device) & (copies - 1));
-  const Value counters =
-      graph::scatter(how, zeros(DType::int64, {places, copies}, offsets->device), spread, values);
-  return fold(how == ir::Scatter::add ? ir::Reducer::sum : ir::Reducer::max, counters,
-              Reduced("", counters->shape, {Shape(1)}));
-}
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr auto infinity_bits = std::bit_cast<int64_t>(infinity);
-
-/// Orders doubles by magnitude. After the finite ones come infinity, its negative, and NaN.
-Value magnitude_key(const Value& x) {
-  return where(isnan(x), infinity_bits + 2,
-               where(x == -infinity, infinity_bits + 1, graph::bit_cast(abs(x), DType::int64)));
-}
-
-Value exponent_of(const Value& key) { return clip(key >> 52, 1, 2045); }
-Value power_with_exponent(const Value& biased) {
-  return graph::bit_cast(biased << 52, DType::float64);
-}
-
-/// A total for each place, in units of the power of two of its greatest term.
-struct ScaledTotals {
-  Value total;
-  Value greatest; ///< A magnitude_key().
-
-  Value value(double factor = 1) const {
-    const Value special = where(greatest == infinity_bits, infinity,
-                                where((greatest == infinity_bits + 1) & (total == 0), -infinity,
-                                      std::numeric_limits<double>::quiet_NaN()));
-    const Value finite = total * factor * power_with_exponent(exponent_of(greatest));
-    return where(greatest == 0, -0.0, where(greatest < infinity_bits, finite, special));
-  }
-
-  /// A total that overflows may be brought back by what it is added to.
-  Value added_to(const Value& x) const {
-    const auto shaped = [&](double factor) { return graph::reshape(value(factor), x->shape); };
-    const Value sum = x + shaped(1);
-    return where(isfinite(sum), sum, (x * 0.5 + shaped(0.5)) * 2);
-  }
-};
-
-// Each value is scaled by the greatest at its place, and cut into integer digits, short enough that
-// their sums cannot overflow. There are digits enough that all that is cut off is below one
-// rounding.
-ScaledTotals scaled_totals(int64_t places, const Value& offsets, const Value& values, int64_t most,
-                           DType precision) {
-  if (offsets->shape.ndim() == Shape::max_ndim) // The digits need an axis.
-    return scaled_totals(places, graph::reshape(offsets, offsets->size()),
-                         graph::reshape(broadcasted(values, offsets->shape), offsets->size()), most,
-                         precision);
-  const auto headroom = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(most)));
-  const int width = 62 - headroom;
-  const int64_t digits = ceil_div((precision == DType::float64 ? 53 : 24) + headroom + 4, width);
-
-  const Value greatest = combined(ir::Scatter::max, places, offsets, magnitude_key(values));
-  // The digits lie along a first axis, so that one kernel adds them all, and stores nothing.
-  const Shape shape = joined(digits, offsets->shape);
-  const Value digit = positions(shape, 0, values->device);
-  const Value at = broadcasted(offsets, shape);
-  const Value x = broadcasted(values, shape);
-  const Value key = gathered(greatest, 0, at);
-  // Beside an infinity or NaN, all that matters is whether a positive infinity is there.
-  Value rest = where(key < infinity_bits,
-                     x * power_with_exponent(2046 - exponent_of(key)) * std::ldexp(1.0, width - 2),
-                     x == infinity);
-  for (int earlier = 0; earlier + 1 < digits; ++earlier)
-    rest = where(digit > earlier, (rest - apply(Op::round, {rest})) * std::ldexp(1.0, width), rest);
-  const Value sums = integer_totals(digits * places, at + digit * places,
-                                    cast(apply(Op::round, {rest}), DType::int64));
-  Value total;
-  for (int i = 0; i < digits; ++i) {
-    const Value part = cast(narrowed(sums, 0, i * places, places), DType::float64) *
-                       std::ldexp(1.0, 2 - (i + 1) * width);
-    total = i == 0 ? part : total + part;
-  }
-  return {std::move(total), greatest};
-}
-
-Value offsets_of(const Value& x, int axis, const Value& indices) {
-  return gathered(graph::iota(x->shape, x->device), axis, indices);
-}
-
-Value with_totals(const Value& x, int axis, const Value& indices, const Value& terms) {
-  const Value offsets = offsets_of(x, axis, indices);
-  if (real_type(x->type) != DType::float64) { // The totals have a wider range than x.
-    const Value totals =
-        graph::reshape(totals_at(x->size(), offsets, terms, indices->size()), x->shape);
-    return cast(cast(x, totals->type) + totals, x->type);
-  }
-  const auto sums_of = [&](Op part) {
-    return scaled_totals(x->size(), offsets, apply(part, {terms}), indices->size(), DType::float64)
-        .added_to(apply(part, {x}));
-  };
-  if (!is_complex(x->type)) return sums_of(Op::real);
-  return apply(Op::join_parts, {cast(sums_of(Op::real), x->type), sums_of(Op::imag)});
-}
-
-} // namespace
-
 Value ops::assigned_at(Value x, Value offsets, Value values) {
-  // Whatever still read x would force a copy of it.
-  if (values->retained > 0) graph::evaluate(values);
-  graph::evaluate_small_gathers(*x);
   return graph::sealed(
       graph::scatter(ir::Scatter::assign, std::move(x), std::move(offsets), std::move(values)));
 }
 
 Value ops::last_mentions(const Value& indices, int64_t places) {
-  constexpr int64_t few = 512;
-  const Device device = indices->device;
-  if (const int64_t count = indices->size(); count <= few) {
-    const Value rivals = where(with_trailing_axes(indices, 1) == graph::reshape(indices, count),
-                               graph::iota(count, device), 0);
-    return fold(ir::Reducer::max, rivals, Reduced("", rivals->shape, {Shape(-1)}));
-  }
-  // Only the places that are named are ever written or read.
-  Value latest = graph::scatter(ir::Scatter::assign, graph::allocate(DType::int64, places, device),
-                                indices, zeros(DType::int64, {}, device));
-  latest = graph::scatter(ir::Scatter::max, latest, indices, graph::iota(indices->shape, device));
-  latest = gathered(latest, 0, indices);
-  graph::evaluate(latest);
-  return latest;
-}
-
-Value ops::integer_totals(int64_t places, const Value& offsets, const Value& values) {
-  return combined(ir::Scatter::add, places, offsets, values);
-}
-
-Value ops::real_totals(int64_t places, const Value& offsets, const Value& values, int64_t most,
-                       DType precision) {
-  return scaled_totals(places, offsets, values, most, precision).value();
+  return graph::record(composite::LastMentions{places}, {indices}, {DType::int64, indices->shape});
 }
 
 Value ops::totals_at(int64_t places, const Value& offsets, const Value& values, int64_t most) {
-  if (!is_inexact(values->type)) return integer_totals(places, offsets, cast(values, DType::int64));
-  const auto totals_of = [&](const Value& part) {
-    return real_totals(places, offsets, cast(part, DType::float64), most, part->type);
-  };
-  if (!is_complex(values->type)) return totals_of(values);
-  return apply(Op::join_parts, {cast(totals_of(apply(Op::real, {values})), DType::complex128),
-                                totals_of(apply(Op::imag, {values}))});
+  const DType type =
+      is_inexact(values->type) ? promote(values->type, DType::float64) : DType::int64;
+  return graph::record(composite::Totals{places, std::min(most, offsets->size())},
+                       {offsets, values}, {type, places});
 }
 
 Value detail::added_at(const Value& x, const Value& indices, const Source& values, Axis axis) {
   const int along = checked_axis("scatter_add", axis.index, x->shape);
   const Value places = checked_indices("scatter_add", indices, along, x->shape);
-  Value offsets = offsets_of(x, along, places);
-  const Value terms = fitted("scatter_add", as_array(values, x->type, x->device), offsets->shape);
+  graph::require_same_device("scatter_add", x->device, places->device);
+  const Shape before = std::span(x->shape.begin(), along);
+  const Shape selection = joined(joined(before, places->shape),
+                                 std::span(x->shape.begin() + along + 1, x->shape.end()));
+  require_valid("scatter_add", selection);
+  const Value terms = fitted("scatter_add", as_array(values, x->type, x->device), selection);
   graph::require_same_device("scatter_add", x->device, terms->device);
-  if (offsets->size() == 0) return graph::inheriting(x, {places, terms});
-  if (8 * places->size() > x->shape[along] || places->is_split || terms->is_split)
-    return graph::sealed(with_totals(x, along, places, terms));
-
-  // Few places are named, so they are taken out, added to, and put back.
-  const Value slots = last_mentions(places, x->shape[along]);
-  Value sums = gathered(
-      with_totals(gathered(x, along, graph::reshape(places, places->size())), along, slots, terms),
-      along, slots);
-  return assigned_at(x, std::move(offsets), std::move(sums));
+  if (selection.elements() == 0) return graph::inheriting(x, {places, terms});
+  return graph::record(composite::ScatterAdd{along}, {x, places, terms}, {x->type, x->shape});
 }
 
 } // namespace afx

@@ -176,6 +176,11 @@ template <class T, class How> struct Position {
 template <class T> using ArgMin = Position<T, Least>;
 template <class T> using ArgMax = Position<T, Greatest>;
 
+struct Pair {
+  double first;
+  double second;
+};
+
 /// The mean of floats and the sum of squared deviations from it, in one pass. Values are taken
 /// relative to the first, so a large mean cancels nothing, and double has the digits and the range
 /// for their plain squares.
@@ -205,7 +210,7 @@ template <class T> struct Moments {
     sum += moved;
     count += other.count;
   }
-  AFX_INLINE Complex<double> result() const {
+  AFX_INLINE Pair result() const {
     return {origin + sum / count, maximum(squares - sum * sum / count, 0.0)};
   }
 };
@@ -244,7 +249,7 @@ template <class T> struct ScaledMoments {
     sum += moved;
     count += other.count;
   }
-  AFX_INLINE Complex<double> result() const { return {scale, squares}; }
+  AFX_INLINE Pair result() const { return {scale, squares}; }
 
   static AFX_INLINE double scale_for(double x) {
     return abs(x) > 0x1p400 ? 1 / step : (abs(x) > 0x1p-400 ? 1 : step);

@@ -19,6 +19,46 @@ struct Geometry {
   i64 splits;
 };
 
+/// `count` runs of `width` elements, the first at `offset` and each `pitch` after the one before.
+struct Slab {
+  i64 offset;
+  i64 width;
+  i64 count;
+  i64 pitch;
+};
+
+/// What a kernel that writes part of a new array copies into the rest of it, from the old one.
+template <class T, int Slabs> struct Frame {
+  T* to;
+  const T* from;
+  Slab slabs[Slabs];
+
+  /// Copies a share of each slab: parts [first, last) of so many.
+  AFX_INLINE void copy_share(i64 first, i64 last, i64 parts) const {
+    for (const Slab& slab : slabs) {
+      const i64 elements = slab.width * slab.count;
+      const i64 each = (elements + parts - 1) / parts;
+      const i64 end = last * each < elements ? last * each : elements;
+      i64 row = first * each / slab.width;
+      for (i64 i = first * each; i < end; ++row) {
+        const i64 shift = slab.offset + row * (slab.pitch - slab.width);
+        const i64 stop = (row + 1) * slab.width < end ? (row + 1) * slab.width : end;
+        for (; i < stop; ++i) to[shift + i] = from[shift + i];
+      }
+    }
+  }
+
+  /// Copies every `step`th element of each slab.
+  AFX_INLINE void copy_interleaved(i64 first, i64 step) const {
+    for (const Slab& slab : slabs)
+      for (i64 i = first; i < slab.width * slab.count; i += step) {
+        const i64 at =
+            slab.offset + i + (slab.count == 1 ? 0 : i / slab.width * (slab.pitch - slab.width));
+        to[at] = from[at];
+      }
+  }
+};
+
 /// Divides numbers below 2^31 with a multiplication (Granlund and Montgomery, 1994).
 struct Divisor {
   u32 multiplier;

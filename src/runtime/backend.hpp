@@ -6,6 +6,7 @@
 
 #include "ir/kernel.hpp"
 #include "ir/transforms.hpp"
+#include "runtime/device_profile.hpp"
 #include "runtime/link.hpp"
 
 #include <afx/core/device.hpp>
@@ -20,16 +21,6 @@
 #include <vector>
 
 namespace afx::runtime {
-
-/// What the planner needs to know about a device.
-struct Target {
-  bool is_gpu = false;
-  int multiprocessors = 1;
-  bool has_tensor_cores = false; ///< For float16, bfloat16 and TF32.
-  bool replays = false;
-  /// If not 0, the plan is to run step by step for want of memory, with chunks of this size.
-  int64_t chunk_bytes = 0;
-};
 
 /// A kernel that is ready to run.
 class Module {
@@ -134,7 +125,7 @@ class Backend {
 public:
   virtual ~Backend() = default;
 
-  virtual Target target() const = 0;
+  virtual const DeviceProfile& profile() const = 0;
   /// What devices that perform alike have in common.
   virtual std::string model() const = 0;
   virtual std::string description() = 0;
@@ -160,7 +151,7 @@ public:
   /// Runs a kernel without compiling it; null if the back end cannot.
   virtual std::shared_ptr<Module> interpret(const ir::Kernel& /*kernel*/) { return nullptr; }
 
-  /// An empty one, if the target replays.
+  /// An empty one, if the device has graphs.
   virtual std::unique_ptr<KernelGraph> make_graph() { return nullptr; }
   /// The launches, products and copies that `issue` makes, which do not run. Null if they cannot be
   /// captured. No other thread may use the device meanwhile.

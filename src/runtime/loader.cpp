@@ -22,9 +22,9 @@ struct MemoryCache : LruCache<std::shared_ptr<Module>> {
   MemoryCache() : LruCache(2048, 32 * mebibyte) {}
 };
 
-/// A kernel that is not in memory, and the steps that wait for it.
+/// A kernel that is not in memory, and its uses in a plan.
 struct Job {
-  std::vector<KernelStep*> steps;
+  std::vector<KernelCode*> kernels;
   std::string code;
   bool from_disk = false;
   bool is_kept = false;
@@ -32,7 +32,7 @@ struct Job {
 };
 
 void build(Job& job, const Compiler& compiler, const DiskCache& disk) {
-  const std::string& source = job.steps.front()->source;
+  const std::string& source = job.kernels.front()->source;
   const std::string key = digest(compiler.fingerprint() + source);
   if (auto code = disk.find(key)) {
     job.code = std::move(*code);
@@ -40,7 +40,7 @@ void build(Job& job, const Compiler& compiler, const DiskCache& disk) {
     return;
   }
   try {
-    const Span span("compilation", job.steps.front()->kernel.name().c_str());
+    const Span span("compilation", job.kernels.front()->kernel.name().c_str());
     job.code = compiler.compile(source);
     job.is_kept = disk.store(key, job.code);
   } catch (const DeviceError& error) {
@@ -62,7 +62,7 @@ std::shared_ptr<Module> module_of(const Job& job, Backend& backend) {
     ++(job.from_disk ? counters().disk_cache_hits : counters().compilations);
     return backend.load(job.code);
   }
-  auto interpreted = backend.interpret(job.steps.front()->kernel);
+  auto interpreted = backend.interpret(job.kernels.front()->kernel);
   if (interpreted == nullptr) throw DeviceError(job.failure);
   static bool warned = false;
   if (!job.failure.empty() && !std::exchange(warned, true))
@@ -70,18 +70,18 @@ std::shared_ptr<Module> module_of(const Job& job, Backend& backend) {
   return interpreted;
 }
 
-std::vector<KernelStep*> kernels_of(Plan& plan) {
-  std::vector<KernelStep*> kernels;
+std::vector<KernelCode*> kernels_of(Plan& plan) {
+  std::vector<KernelCode*> kernels;
   for (Step& step : plan.steps) {
-    if (auto* kernel = std::get_if<KernelStep>(&step.work)) kernels.push_back(kernel);
-    if (step.chunks) kernels.push_back(&step.chunks->kernel);
+    if (auto* kernel = std::get_if<KernelStep>(&step.work)) kernels.push_back(kernel->code.get());
+    if (step.chunks) kernels.push_back(step.chunks->kernel.code.get());
   }
   return kernels;
 }
 
-void log_kernel(const KernelStep& step) {
-  if (detail::options().debug >= 4) log_line(step.kernel.listing());
-  if (detail::options().debug >= 3) log_line(step.source);
+void log_kernel(const KernelCode& code) {
+  if (detail::options().debug >= 4) log_line(code.kernel.listing());
+  if (detail::options().debug >= 3) log_line(code.source);
 }
 
 } // namespace
@@ -89,7 +89,7 @@ void log_kernel(const KernelStep& step) {
 void compile_into_cache(Plan& plan, const Compiler& compiler) {
   std::map<std::string, Job> jobs;
   std::vector<Job*> queue;
-  for (KernelStep* kernel : kernels_of(plan)) jobs[kernel->source].steps.push_back(kernel);
+  for (KernelCode* kernel : kernels_of(plan)) jobs[kernel->source].kernels.push_back(kernel);
   queue.reserve(jobs.size());
   for (auto& [source, job] : jobs) queue.push_back(&job);
   build_in_parallel(queue, compiler);
@@ -108,24 +108,25 @@ bool load_kernels(Plan& plan, Backend& backend) {
   const Compiler* compiler = backend.compiler();
 
   std::map<std::string, Job> jobs;
-  for (KernelStep* kernel : kernels_of(plan)) {
+  for (KernelCode* kernel : kernels_of(plan)) {
+    if (kernel->module != nullptr) continue;
     const std::string key = fmt::format("{} {}\n{}", static_cast<const void*>(&backend),
                                         static_cast<const void*>(compiler), kernel->source);
     if (const auto* module = memory.find(key)) kernel->module = *module;
-    else jobs[key].steps.push_back(kernel);
+    else jobs[key].kernels.push_back(kernel);
   }
 
   std::vector<Job*> queue;
   for (auto& [key, job] : jobs) {
-    log_kernel(*job.steps.front());
+    log_kernel(*job.kernels.front());
     if (compiler != nullptr) queue.push_back(&job);
   }
   if (!queue.empty()) build_in_parallel(queue, *compiler);
-  if (plan.is_loaded) return false; // By another thread meanwhile. Its graphs need its modules.
-
+  // Another thread may have loaded some meanwhile, and its graphs need those very modules.
   for (auto& [key, job] : jobs) {
     const auto& module = memory.insert(key, module_of(job, backend));
-    for (KernelStep* step : job.steps) step->module = module;
+    for (KernelCode* kernel : job.kernels)
+      if (kernel->module == nullptr) kernel->module = module;
   }
   plan.is_loaded = true;
   return queue.empty();

@@ -18,6 +18,7 @@ using Chores = std::vector<std::function<void()>>;
 
 struct LockHolder {
   int depth = 0;
+  int long_runs = 0;
   Chores* chores = nullptr;
   bool is_exiting = false;
 };
@@ -27,6 +28,11 @@ namespace {
 constinit std::mutex mutex;
 constinit thread_local LockHolder this_holder;
 constinit std::atomic<int> threads_in_unlock = 0;
+
+constinit int long_runs = 0;
+constinit std::atomic<unsigned> ended_runs = 0;
+/// The threads that are waiting for there to be none. Meanwhile every run keeps the lock.
+constinit int drainers = 0;
 
 using Clock = std::chrono::steady_clock;
 constinit std::optional<Clock::time_point> closed_until;
@@ -60,13 +66,26 @@ void relinquish(LockHolder& holder) {
   if (holder.chores != nullptr) do_chores();
 }
 
+void drain_long_runs() {
+  ++drainers;
+  while (LongRun::wait_for_another()) {
+  }
+  --drainers;
+}
+
 // A child process must not inherit the graph halfway through another thread's change.
 [[gnu::constructor]] void watch_for_forks() {
-  pthread_atfork([] { acquire(this_holder); }, [] { relinquish(this_holder); },
-                 [] {
-                   threads_in_unlock = 0;
-                   relinquish(this_holder);
-                 });
+  pthread_atfork(
+      [] {
+        acquire(this_holder);
+        drain_long_runs();
+      },
+      [] { relinquish(this_holder); },
+      [] {
+        threads_in_unlock = 0;
+        drainers = 0;
+        relinquish(this_holder);
+      });
 }
 
 /// At exit, libraries shut down under any thread that is still in them. So other threads finish
@@ -75,6 +94,7 @@ void close_for_exit() {
   constexpr std::chrono::seconds patience(5);
   const auto close = [&] {
     const Lock lock;
+    if (!closed_until) drain_long_runs();
     closed_until = Clock::now() + patience;
     return *closed_until;
   };
@@ -100,6 +120,30 @@ struct CloseEarly {
 
 Lock::Lock() : holder_(this_holder) { acquire(holder_); }
 Lock::~Lock() { relinquish(holder_); }
+
+LongRun::LongRun() {
+  ++long_runs;
+  ++this_holder.long_runs;
+}
+
+LongRun::~LongRun() {
+  --long_runs;
+  --this_holder.long_runs;
+  ++ended_runs;
+  ended_runs.notify_all();
+}
+
+bool LongRun::wait_for_another() {
+  if (long_runs == this_holder.long_runs) return false;
+  const unsigned seen = ended_runs;
+  const Unlock unlock;
+  ended_runs.wait(seen);
+  return true;
+}
+
+SlowStep::SlowStep(bool is_slow) {
+  if (is_slow && this_holder.long_runs > 0 && drainers == 0) unlock_.emplace();
+}
 
 void after_unlock(std::function<void()> work) {
   const Lock lock;

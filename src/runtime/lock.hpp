@@ -5,6 +5,7 @@
 #include "support/float_mode.hpp"
 
 #include <functional>
+#include <optional>
 
 namespace afx::runtime {
 
@@ -33,6 +34,28 @@ public:
 private:
   int depth_;
   DefaultFloatMode mode_; ///< Files are parsed and printed meanwhile.
+};
+
+/// A plan that is running, and whose slow steps let go of the lock. A fork, and the exit, wait for
+/// it to end. The caller holds the Lock.
+class LongRun {
+public:
+  LongRun();
+  ~LongRun();
+  LongRun(const LongRun&) = delete;
+  LongRun& operator=(const LongRun&) = delete;
+
+  /// Lets other threads in until one of theirs has ended. False, at once, if they have none.
+  static bool wait_for_another();
+};
+
+/// An Unlock for a slow step, if that is part of a LongRun.
+class SlowStep {
+public:
+  explicit SlowStep(bool is_slow);
+
+private:
+  std::optional<Unlock> unlock_;
 };
 
 /// Runs and destroys `work`, which must not throw, once this thread has let go of the lock.

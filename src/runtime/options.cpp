@@ -133,10 +133,11 @@ struct Environment {
       .tile_devices = setting("AFX_TILE_DEVICES", parse_devices, "a list such as cuda:1,cuda:2")
                           .value_or(std::vector<Device>()),
       .cxx = std::string(variable("AFX_CXX")),
-      .debug = setting("AFX_DEBUG", parse_level, "a level from 0 to 4").value_or(0),
+      .debug = setting("AFX_DEBUG", parse_level, "a level from 0 to 5").value_or(0),
       .synchronous = setting("AFX_SYNCHRONOUS", parse_switch, "0 or 1").value_or(false),
       .pooling = setting("AFX_POOLING", parse_switch, "0 or 1").value_or(true),
-      .threads = setting("AFX_THREADS", parse_threads, "a count from 0 to 4096").value_or(0)};
+      .threads = setting("AFX_THREADS", parse_threads, "a count from 0 to 4096").value_or(0),
+      .verify = setting("AFX_VERIFY", parse_switch, "0 or 1").value_or(false)};
 };
 
 } // namespace

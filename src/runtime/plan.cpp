@@ -1,10 +1,34 @@
 #include "runtime/plan.hpp"
 
-#include "support/text.hpp"
-
-#include <algorithm>
-
 namespace afx::runtime {
+
+bool is_slow(const Step& step, const DeviceProfile& device) {
+  constexpr double brief = 1 << 16; // Instructions, which take some microseconds.
+  return std::visit(
+      Overloaded{[&](const KernelStep& kernel) {
+                   if (!device.is_synchronous) return false;
+                   double points = 1;
+                   for (std::size_t axis = 0; axis < kernel.code->kernel.axes.size(); ++axis)
+                     points *=
+                         static_cast<double>(kernel.words[ir::ArgumentLayout::first_extent + axis]);
+                   return points * kernel.code->cost > brief;
+                 },
+                 [&](const GemmStep& gemm) {
+                   const ir::Gemm& call = gemm.call;
+                   return gemm.split || (device.is_synchronous &&
+                                         1.0 * call.batch * call.m * call.n * call.k > 8 * brief);
+                 },
+                 [&](const CopyStep& copy) {
+                   return device.is_synchronous && static_cast<double>(copy.bytes) > 8 * brief;
+                 },
+                 // The Lock is what keeps the collectives of a process in order.
+                 [](const TransformStep& transform) {
+                   return !std::holds_alternative<ir::Collective>(transform.call);
+                 },
+                 [&](const CheckStep&) { return !device.is_synchronous; },
+                 [](const SolverStep&) { return true; }},
+      step.work);
+}
 
 std::vector<Use> uses_of(const Step& step) {
   std::vector<Use> uses;
@@ -15,8 +39,17 @@ std::vector<Use> uses_of(const Step& step) {
                           for (const auto& pointer : kernel.pointers)
                             add(pointer.address, pointer.is_written);
                         },
-                        [&](GemmStep gemm) {
-                          gemm.visit_addresses([&](Address& x) { add(x, &x == &gemm.c); });
+                        [&](const GemmStep& gemm) {
+                          const auto read = [&](Address address) {
+                            add(address, false);
+                            return address;
+                          };
+                          read(gemm.a);
+                          read(gemm.b);
+                          add(gemm.c, true);
+                          if (gemm.call.adds_bias) read(gemm.bias);
+                          if (gemm.split)
+                            for (const auto& factor : *gemm.split) factor.map(read);
                         },
                         [&](const SolverStep& solver) {
                           for (const auto& array : solver.arrays) add(array.start, uses.empty());
@@ -29,30 +62,9 @@ std::vector<Use> uses_of(const Step& step) {
                           add(copy.from, false);
                           add(copy.to, true);
                         },
-                        [&](const GuardStep& guard) { add(guard.verdict, false); }},
+                        [&](const CheckStep& check) { add(check.verdict, false); }},
              step.work);
   return uses;
-}
-
-std::string describe(const Plan& plan, Device device) {
-  const auto count = [&]<class... Kinds>(const char* noun, const Kinds&... /*kinds*/) {
-    const auto n = std::count_if(plan.steps.begin(), plan.steps.end(), [](const Step& step) {
-      return (std::holds_alternative<Kinds>(step.work) || ...);
-    });
-    return fmt::format("{} {}{}", n, noun, n == 1 ? "" : "s");
-  };
-  int64_t bytes = 0;
-  for (const int64_t buffer : plan.buffer_bytes) bytes += buffer;
-
-  std::string out = fmt::format(
-      "plan on {}: {}, {}, {} allocated\n", text(device), count("kernel", KernelStep{}),
-      count("library call", GemmStep{}, SolverStep{}, TransformStep{}), bytes_text(bytes));
-  if (plan.is_stepwise) out += "its arrays are not all on the device, so it runs step by step\n";
-  for (int i = 0; i < count_of(plan.steps); ++i) {
-    out += fmt::format("{:3}. {}\n", i + 1, plan.steps[i].summary);
-    for (const std::string& note : plan.steps[i].notes) out += fmt::format("       {}\n", note);
-  }
-  return out;
 }
 
 } // namespace afx::runtime

@@ -2,8 +2,7 @@
 
 // A finished plan: what to run, with no reference to any particular array or number.
 
-#include "ir/kernel.hpp"
-#include "ir/transforms.hpp"
+#include "ir/primitives.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/caution.hpp"
 #include "runtime/recycled.hpp"
@@ -31,18 +30,12 @@ struct Address {
 /// Where each of them starts.
 using Addresses = SmallVector<std::byte*>;
 
-/// A product of the plan's numbers: alpha or beta.
-struct Coefficient {
-  struct Factor {
-    int number;
-    bool divides;
-    bool conjugated;
-  };
-
-  std::vector<Factor> factors;
-  bool negated = false;
-
-  bool is_one() const { return factors.empty() && !negated; }
+/// What all sizes of one kernel have in common.
+struct KernelCode {
+  ir::Kernel kernel;
+  std::string source;
+  int cost; ///< Roughly, the instructions for one point.
+  std::shared_ptr<Module> module = {};
 };
 
 struct KernelStep {
@@ -51,27 +44,20 @@ struct KernelStep {
     Address address;
     bool is_written = false;
     int64_t bytes = 0; ///< That the kernel touches.
+    int array = -1;    ///< What the pointers into one array have in common.
   };
   struct Argument {
     int word;
     int number;
   };
 
-  ir::Kernel kernel;
+  std::shared_ptr<KernelCode> code;
   ir::Launch launch;
   /// The arguments, but for the pointers and numbers.
   std::vector<std::uint64_t> words;
   std::vector<Pointer> pointers;
   std::vector<Argument> numbers;
-  std::string source;
-  std::shared_ptr<Module> module;
-};
-
-/// A factor of a product as the sum of three bfloat16 matrices, the greatest first.
-struct SplitFactor {
-  std::array<Address, 3> parts;
-  /// As uint32: the bits of its greatest magnitude, and the negated bits of its least but zero.
-  std::array<Address, 2> range;
+  bool is_tuned = false;
 };
 
 struct GemmStep {
@@ -79,24 +65,11 @@ struct GemmStep {
   Address a;
   Address b;
   Address c;
-  Coefficient alpha;
-  Coefficient beta;
+  prim::Scalars scalars;
   bool accumulates = false; ///< If not, C is never read.
   Address bias = {};
-  /// The part of alpha that the formula applies to A or B.
-  Coefficient moved = {};
   /// A and B in parts, for Precision::split_bf16.
-  std::optional<std::array<SplitFactor, 2>> split = {};
-
-  template <class Visitor> void visit_addresses(Visitor visitor) {
-    for (Address* address : {&a, &b, &c}) visitor(*address);
-    if (call.adds_bias) visitor(bias);
-    if (!split) return;
-    for (SplitFactor& factor : *split) {
-      for (Address& address : factor.parts) visitor(address);
-      for (Address& address : factor.range) visitor(address);
-    }
-  }
+  std::optional<std::array<prim::Bf16Parts<Address>, 2>> split = {};
 };
 
 struct SolverStep {
@@ -113,7 +86,7 @@ struct TransformStep {
   ir::Transform call;
   std::vector<Address> inputs;
   Address output;
-  Coefficient alpha;
+  ir::Coefficient alpha = {};
 };
 
 struct CopyStep {
@@ -123,7 +96,7 @@ struct CopyStep {
 };
 
 /// Waits for one bool, and throws GaveWay if that is false.
-struct GuardStep {
+struct CheckStep {
   Address verdict;
 };
 
@@ -148,10 +121,19 @@ struct Chunks {
 };
 
 struct Step {
-  std::variant<KernelStep, GemmStep, SolverStep, TransformStep, CopyStep, GuardStep> work;
-  std::string summary;
-  /// The rewrites that made the step, and why its results are stored.
+  /// An array that it writes and, for a kernel, why.
+  struct Stored {
+    DType type;
+    Shape shape;
+    std::string_view reason;
+  };
+
+  std::variant<KernelStep, GemmStep, SolverStep, TransformStep, CopyStep, CheckStep> work;
+  /// What it does, without its sizes.
+  std::string name = {};
+  /// The rewrites that made it, and what kept it from being fused.
   std::vector<std::string> notes = {};
+  std::vector<Stored> stored = {};
   /// It only prepares the next step's arrays, so the two are placed in memory as one.
   bool joins_next = false;
   std::optional<Chunks> chunks = {}; ///< In a stepwise plan.
@@ -159,9 +141,13 @@ struct Step {
   /// It needs all its arrays on the device, and may ask for more memory, or wait, as it runs.
   bool is_opaque() const {
     return std::holds_alternative<SolverStep>(work) ||
-           std::holds_alternative<TransformStep>(work) || std::holds_alternative<GuardStep>(work);
+           std::holds_alternative<TransformStep>(work) || std::holds_alternative<CheckStep>(work);
   }
 };
+
+/// Whether starting a step may keep the host busy for long enough that other threads should not
+/// wait.
+bool is_slow(const Step& step, const DeviceProfile& device);
 
 struct Use {
   int buffer;
@@ -178,23 +164,34 @@ struct Plan {
     int buffer;
   };
 
+  /// The plan computes so many elements of a node that stays pending and within the program's
+  /// reach.
+  struct Unstored {
+    int entry;
+    int64_t elements;
+  };
+
   int given = 0;
   std::vector<int64_t> buffer_bytes; ///< Of the buffers after the given ones.
   std::vector<Step> steps;
   std::vector<Result> results;
+  std::vector<Unstored> unstored;
   std::vector<int> overwritten; ///< Given buffers.
+  /// The entry of a small write that copies a whole array, only because a later step may fail and
+  /// the array must outlive that. By itself it would run in place.
+  int blocked_write = prim::none;
   /// Made for a device that cannot hold all its buffers. Only its last step overwrites a given one.
   bool is_stepwise = false;
   Caution caution;
   bool is_loaded = false;
-  std::string warmed; ///< The architecture for which its trace was last compiled too.
+};
+
+/// What replays one plan, at one set of extents.
+struct Graphs {
   /// Of each run of consecutive kernels, by its first step.
   std::map<int, Replays> replays;
   /// Likewise for runs of kernels, products and copies.
   std::map<int, Captures> captures;
 };
-
-/// The text of explain().
-std::string describe(const Plan& plan, Device device);
 
 } // namespace afx::runtime

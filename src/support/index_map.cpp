@@ -5,16 +5,24 @@
 
 namespace afx {
 
-IndexMap IndexMap::identity(const Shape& shape) { return broadcast(shape, shape); }
+namespace {
 
-IndexMap IndexMap::broadcast(const Shape& from, const Shape& to) {
-  IndexMap map;
-  for (int axis = 0; axis < from.ndim(); ++axis)
-    if (from[axis] != 1) map.add(axis, axis + to.ndim() - from.ndim(), 1);
-  return map;
+template <class S, class Step>
+BasicLayout<S> seen_through(const IndexMap& map, const BasicLayout<S>& source, const S& shape,
+                            Step step_of) {
+  BasicLayout<S> result{shape, shape, source.offset};
+  for (int axis = 0; axis < shape.ndim(); ++axis) result.strides[axis] = 0;
+  for (const IndexMap::Link& link : map.links()) {
+    const auto distance = std::invoke(step_of, link.step) * source.strides[link.axis];
+    if (link.is_offset()) result.offset += distance;
+    else if (shape[link.loop] != 1) result.strides[link.loop] += distance;
+  }
+  return result;
 }
 
-void IndexMap::add(int axis, int loop, int64_t step) {
+} // namespace
+
+void IndexMap::add(int axis, int loop, SymInt step) {
   auto link = std::find_if(links_.begin(), links_.end(), [&](const Link& other) {
     return std::tie(other.axis, other.loop) >= std::tie(axis, loop);
   });
@@ -35,14 +43,22 @@ IndexMap IndexMap::after(const IndexMap& inner) const {
 }
 
 Layout IndexMap::applied_to(const Layout& source, const Shape& shape) const {
-  Layout result{shape, shape, source.offset};
-  for (int axis = 0; axis < shape.ndim(); ++axis) result.strides[axis] = 0;
-  for (const Link& link : links_) {
-    const int64_t distance = link.step * source.strides[link.axis];
-    if (link.loop == constant) result.offset += distance;
-    else if (shape[link.loop] != 1) result.strides[link.loop] += distance;
-  }
-  return result;
+  return seen_through(*this, source, shape, &SymInt::hint);
+}
+
+SymLayout IndexMap::applied_to(const SymLayout& source, const SymShape& shape) const {
+  return seen_through(*this, source, shape, std::identity());
+}
+
+std::strong_ordering operator<=>(const IndexMap& a, const IndexMap& b) {
+  const auto order = std::lexicographical_compare_three_way(
+      a.links().begin(), a.links().end(), b.links().begin(), b.links().end(),
+      [](const IndexMap::Link& x, const IndexMap::Link& y) {
+        return std::tuple(x.axis, x.loop, x.step.hint()) <=>
+               std::tuple(y.axis, y.loop, y.step.hint());
+      });
+  if (std::is_eq(order)) static_cast<void>(a == b);
+  return order;
 }
 
 } // namespace afx

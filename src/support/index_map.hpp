@@ -4,8 +4,6 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include <algorithm>
-#include <compare>
 #include <span>
 
 namespace afx {
@@ -14,37 +12,43 @@ namespace afx {
 /// and diagonals are all such maps, and so is any chain of them. Equal maps compare equal.
 class IndexMap {
 public:
+  static constexpr int constant = -1;
+
   /// index[axis] gains step * loop[loop], or just step where `loop` is `constant`.
   struct Link {
     int axis;
     int loop;
-    int64_t step;
+    SymInt step;
 
-    friend auto operator<=>(const Link&, const Link&) = default;
+    bool is_offset() const { return loop == constant; }
+    friend bool operator==(const Link&, const Link&) = default;
   };
-  static constexpr int constant = -1;
 
   /// Axis i follows loop i.
-  static IndexMap identity(const Shape& shape);
+  template <AnyShape S> static IndexMap identity(const S& shape) { return broadcast(shape, shape); }
   /// Reads an array of shape `from` with the indices of shape `to`.
-  static IndexMap broadcast(const Shape& from, const Shape& to);
+  template <AnyShape S> static IndexMap broadcast(const S& from, const S& to) {
+    IndexMap map;
+    for (int axis = 0; axis < from.ndim(); ++axis)
+      if (from[axis] != 1) map.links_.push_back({axis, axis + to.ndim() - from.ndim(), 1});
+    return map;
+  }
 
-  void add(int axis, int loop, int64_t step);
+  void add(int axis, int loop, SymInt step);
   std::span<const Link> links() const { return {links_.data(), links_.size()}; }
 
   /// This map, with its loop indices given by `inner`.
   IndexMap after(const IndexMap& inner) const;
   /// What loops of extents `shape` see of `source`.
   Layout applied_to(const Layout& source, const Shape& shape) const;
+  SymLayout applied_to(const SymLayout& source, const SymShape& shape) const;
 
   friend bool operator==(const IndexMap&, const IndexMap&) = default;
-  friend std::strong_ordering operator<=>(const IndexMap& a, const IndexMap& b) {
-    return std::lexicographical_compare_three_way(a.links().begin(), a.links().end(),
-                                                  b.links().begin(), b.links().end());
-  }
+  /// For sorted containers. It guards only that maps which are equal now stay so.
+  friend std::strong_ordering operator<=>(const IndexMap& a, const IndexMap& b);
 
 private:
-  boost::container::small_vector<Link, 8> links_; ///< Sorted, with no zero step.
+  boost::container::small_vector<Link, 6> links_; ///< Sorted, with no zero step.
 };
 
 } // namespace afx

@@ -13,10 +13,10 @@ namespace {
 constexpr int64_t max_elements = int64_t{1} << 56;
 
 /// The offsets that a layout spans. Axes whose stride is a multiple of `period` are left out.
-Interval span_of(const Layout& layout, int64_t period = 0) {
-  Interval span{layout.offset, layout.offset};
+template <class S> auto span_of(const BasicLayout<S>& layout, ExtentOf<S> period = 0) {
+  typename BasicLayout<S>::Interval span{layout.offset, layout.offset};
   for (int axis = 0; axis < layout.shape.ndim(); ++axis) {
-    const int64_t stride = layout.strides[axis];
+    const auto stride = layout.strides[axis];
     if (period != 0 && stride % period == 0) continue;
     (stride < 0 ? span.low : span.high) += stride * (layout.shape[axis] - 1);
   }
@@ -24,12 +24,14 @@ Interval span_of(const Layout& layout, int64_t period = 0) {
 }
 
 /// Whether two layouts use different offsets modulo `period`, as two blocks of columns do.
-bool interleave(const Layout& a, const Layout& b, int64_t period) {
-  if (period == 0) return false;
-  const Interval first = span_of(a, period);
-  const Interval second = span_of(b, period);
-  const int64_t gap = ((second.low - first.low) % period + period) % period;
-  return first.high - first.low < gap && gap + second.high - second.low < period;
+template <class S>
+bool interleave(const BasicLayout<S>& a, const BasicLayout<S>& b, ExtentOf<S> period) {
+  using std::min;
+  if (period == 0 || period == 1) return false;
+  const auto first = span_of(a, period);
+  const auto second = span_of(b, period);
+  const auto gap = ((second.low - first.low) % period + period) % period;
+  return min(gap - (first.high - first.low), period - gap - (second.high - second.low)) > 0;
 }
 
 } // namespace
@@ -47,9 +49,9 @@ std::int64_t Shape::elements() const {
   return product;
 }
 
-Layout Layout::row_major(const Shape& shape) {
-  Layout layout{shape, shape};
-  int64_t stride = 1;
+template <AnyShape S> BasicLayout<S> BasicLayout<S>::row_major(const S& shape) {
+  BasicLayout layout{shape, shape};
+  Int stride = 1;
   for (int axis = shape.ndim() - 1; axis >= 0; --axis) {
     layout.strides[axis] = shape[axis] == 1 ? 0 : stride;
     stride *= shape[axis];
@@ -57,33 +59,37 @@ Layout Layout::row_major(const Shape& shape) {
   return layout;
 }
 
-bool Layout::is_row_major() const { return strides == row_major(shape).strides; }
+template <AnyShape S> bool BasicLayout<S>::is_row_major() const {
+  return strides == row_major(shape).strides;
+}
 
-bool Layout::repeats() const {
+template <AnyShape S> bool BasicLayout<S>::repeats() const {
   for (int axis = 0; axis < shape.ndim(); ++axis)
     if (strides[axis] == 0 && shape[axis] > 1) return true;
   return false;
 }
 
-Interval Layout::reach() const { return span_of(*this); }
+template <AnyShape S> auto BasicLayout<S>::reach() const -> Interval { return span_of(*this); }
 
-bool Layout::may_overlap(const Layout& other) const {
-  const Interval mine = span_of(*this);
-  const Interval theirs = span_of(other);
-  if (mine.high < theirs.low || theirs.high < mine.low) return false;
-  const auto separates = [&](int64_t stride) { return interleave(*this, other, std::abs(stride)); };
-  return std::none_of(strides.begin(), strides.end(), separates) &&
-         std::none_of(other.strides.begin(), other.strides.end(), separates);
+template <AnyShape S> bool BasicLayout<S>::may_overlap(const BasicLayout& other) const {
+  using std::abs, std::max;
+  const Interval mine = reach();
+  const Interval theirs = other.reach();
+  // As one comparison, so that a plan's guard does not depend on which of the two comes first.
+  if (max(theirs.low - mine.high, mine.low - theirs.high) > 0) return false;
+  const auto separates = [&](Int stride) { return interleave(*this, other, abs(stride)); };
+  return std::ranges::none_of(strides, separates) && std::ranges::none_of(other.strides, separates);
 }
 
-std::optional<Layout> Layout::reshaped(const Shape& new_shape) const {
-  Layout result{new_shape, new_shape, offset};
-  // From the last axis, new axes are cut from a run of `left` evenly spaced elements.
+template <AnyShape S>
+std::optional<BasicLayout<S>> BasicLayout<S>::reshaped(const S& new_shape) const {
+  BasicLayout result{new_shape, new_shape, offset};
+  // From the last axis, new axes are taken from a run of `left` evenly spaced elements.
   int axis = shape.ndim() - 1;
-  int64_t left = 1;
-  int64_t stride = 0;
+  Int left = 1;
+  Int stride = 0;
   for (int target = new_shape.ndim() - 1; target >= 0; --target) {
-    const int64_t extent = new_shape[target];
+    const Int extent = new_shape[target];
     for (; left % extent != 0; --axis) {
       if (shape[axis] == 1) continue;
       if (left == 1) stride = strides[axis];
@@ -97,37 +103,12 @@ std::optional<Layout> Layout::reshaped(const Shape& new_shape) const {
   return result;
 }
 
-std::optional<Shape> broadcast(const Shape& a, const Shape& b) {
-  Shape result = a.ndim() >= b.ndim() ? a : b;
-  const Shape& shorter = a.ndim() >= b.ndim() ? b : a;
-  for (int axis = 0; axis < shorter.ndim(); ++axis) {
-    int64_t& extent = result[result.ndim() - shorter.ndim() + axis];
-    if (extent == 1) extent = shorter[axis];
-    else if (shorter[axis] != 1 && shorter[axis] != extent) return std::nullopt;
-  }
-  return result;
-}
-
-Shape squeezed(const Shape& shape) {
-  Shape result;
-  for (const int64_t extent : shape)
-    if (extent != 1) result.push_back(extent);
-  return result;
-}
-
-Shape reversed(const Shape& shape) {
-  Shape result;
-  for (int axis = shape.ndim() - 1; axis >= 0; --axis) result.push_back(shape[axis]);
-  return result;
-}
+template struct BasicLayout<Shape>;
+template struct BasicLayout<SymShape>;
 
 Shape joined(Shape front, const Shape& back) {
   for (const int64_t extent : back) front.push_back(extent);
   return front;
-}
-
-Shape batch_of(const Shape& shape) {
-  return std::span(shape.begin(), std::max(shape.ndim() - 2, 0));
 }
 
 int checked_axis(std::string_view operation, int64_t axis, const Shape& shape) {

@@ -1,24 +1,26 @@
 #pragma once
 
-#include "support/vocabulary.hpp"
+#include "support/sym_shape.hpp"
 
 #include <optional>
 #include <string_view>
 
 namespace afx {
 
-struct Interval {
-  int64_t low;
-  int64_t high;
-};
-
 /// Where each element of an array lies, counted in elements.
-struct Layout {
-  Shape shape;
-  Shape strides;
-  int64_t offset = 0;
+template <AnyShape S> struct BasicLayout {
+  using Int = ExtentOf<S>;
 
-  static Layout row_major(const Shape& shape);
+  struct Interval {
+    Int low;
+    Int high;
+  };
+
+  S shape;
+  S strides;
+  Int offset = 0;
+
+  static BasicLayout row_major(const S& shape);
 
   bool is_row_major() const;
   /// Whether several indices name one element, as in a broadcast.
@@ -26,24 +28,52 @@ struct Layout {
   /// The least and the greatest offset of an element.
   Interval reach() const;
   /// False only if the two certainly share no element.
-  bool may_overlap(const Layout& other) const;
+  bool may_overlap(const BasicLayout& other) const;
   /// The same elements in the same order under `new_shape`, if strides can say that.
-  std::optional<Layout> reshaped(const Shape& new_shape) const;
+  std::optional<BasicLayout> reshaped(const S& new_shape) const;
 
-  friend bool operator==(const Layout&, const Layout&) = default;
+  friend bool operator==(const BasicLayout&, const BasicLayout&) = default;
 };
 
+using Layout = BasicLayout<Shape>;
+using SymLayout = BasicLayout<SymShape>;
+
 /// NumPy's rule. Empty if the shapes do not broadcast.
-std::optional<Shape> broadcast(const Shape& a, const Shape& b);
+template <AnyShape S> std::optional<S> broadcast(const S& a, const std::type_identity_t<S>& b) {
+  S result = a.ndim() >= b.ndim() ? a : b;
+  const S& shorter = a.ndim() >= b.ndim() ? b : a;
+  for (int axis = 0; axis < shorter.ndim(); ++axis) {
+    auto& extent = result[result.ndim() - shorter.ndim() + axis];
+    if (extent == 1) extent = shorter[axis];
+    else if (shorter[axis] != 1 && shorter[axis] != extent) return std::nullopt;
+  }
+  return result;
+}
+
 /// Without the axes of extent 1.
-Shape squeezed(const Shape& shape);
-Shape reversed(const Shape& shape);
+template <AnyShape S> S squeezed(const S& shape) {
+  S result;
+  for (const auto extent : shape)
+    if (extent != 1) result.push_back(extent);
+  return result;
+}
+
+template <AnyShape S> S reversed(const S& shape) {
+  S result;
+  for (int axis = shape.ndim() - 1; axis >= 0; --axis) result.push_back(shape[axis]);
+  return result;
+}
+
 Shape joined(Shape front, const Shape& back);
 
 // A matrix is the last two axes of a shape, and any before them are its batch.
-inline int64_t rows_of(const Shape& shape) { return shape[shape.ndim() - 2]; }
-inline int64_t columns_of(const Shape& shape) { return shape[shape.ndim() - 1]; }
-Shape batch_of(const Shape& shape);
+template <AnyShape S> auto rows_of(const S& shape) { return shape[shape.ndim() - 2]; }
+template <AnyShape S> auto columns_of(const S& shape) { return shape[shape.ndim() - 1]; }
+template <AnyShape S> S batch_of(const S& shape) {
+  S batch;
+  for (int axis = 0; axis < shape.ndim() - 2; ++axis) batch.push_back(shape[axis]);
+  return batch;
+}
 
 /// `axis` counted from the front. Throws IndexError if `shape` has no such axis.
 int checked_axis(std::string_view operation, int64_t axis, const Shape& shape);

@@ -53,22 +53,22 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
   kernels.push_back(
       gpu_kernels(cast<double>(w).t() * cast<double>(w(slice(), slice(0, 9))), {.tile = {16, 16}})
           .at(0));
-  CHECK(kernels.back().kernel.schedule.product.rows == 16);
+  CHECK(kernels.back().code->kernel.schedule.product.rows == 16);
 
   add(var(x(slice(), slice(0, 37)), 1));
-  CHECK(kernels.back().kernel.schedule.rows == 2);
+  CHECK(kernels.back().code->kernel.schedule.rows == 2);
 
   kernels.push_back(gpu_kernels(tanh(convolve(2 * x, x(slice(0, 5), slice(0, 3))))).at(0));
-  CHECK(kernels.back().kernel.schedule.filter.down.taps == 5);
+  CHECK(kernels.back().code->kernel.schedule.filter.down.taps == 5);
   kernels.push_back(
       gpu_kernels(correlate(cast<double>(tall(slice(), 0)), x(0, slice(0, 99)))).at(0));
-  CHECK(kernels.back().kernel.schedule.filter.across.taps == 99);
+  CHECK(kernels.back().code->kernel.schedule.filter.across.taps == 99);
 
   for (const int capability : {75, 90, 120, future}) {
     const auto compiler = runtime::cuda_compiler(capability);
     for (const runtime::KernelStep& kernel : kernels) {
-      INFO(compiler->architecture() << '\n' << kernel.source);
-      const std::string code = compiler->compile(kernel.source);
+      INFO(compiler->architecture() << '\n' << kernel.code->source);
+      const std::string code = compiler->compile(kernel.code->source);
       CHECK(code.starts_with("\177ELF") == (capability != future));
     }
   }
@@ -81,13 +81,11 @@ TEST_CASE("a GPU that NVRTC does not know runs the PTX of an older one", "[ptx]"
     const runtime::Lock lock;
     runtime::Context& context = runtime::context(default_device());
     const graph::Capture capture({.roots = {detail::value_of(total).get()}});
-    const auto plan = jit::Planner::of(context).plan_for(
-        capture.trace, {capture.numbers.data(), capture.numbers.size()});
+    const auto bound = jit::Planner::of(context).plan_for(capture.trace);
     const auto compiler = runtime::cuda_compiler(76);
     CHECK(compiler->architecture() == "compute_75");
-    auto& kernel = std::get<runtime::KernelStep>(plan->steps.at(0).work);
-    kernel.module = context.backend->load(compiler->compile(kernel.source));
-    plan->is_loaded = true;
+    auto& kernel = std::get<runtime::KernelStep>(bound->plan.steps.at(0).work);
+    kernel.code->module = context.backend->load(compiler->compile(kernel.code->source));
   }
   synchronize();
   const Stats cost = cost_of([&] { CHECK(total.item() == 2880.5); });
@@ -102,15 +100,13 @@ TEST_CASE("the kernels around products and solvers compile", "[nvrtc]") {
     const std::vector<runtime::KernelStep> kernels = gpu_kernels(result);
     CHECK_FALSE(kernels.empty());
     for (const runtime::KernelStep& kernel : kernels)
-      CHECK(compiler->compile(kernel.source).starts_with("\177ELF"));
+      CHECK(compiler->compile(kernel.code->source).starts_with("\177ELF"));
   };
   compile(x.t() * x);
   compile(trace(x * tanh(x).t()));
   compile(abs(std::get<0>(solve(batch, batch, with_status))));
   compile(abs(pinv(batch)));
-  compile(detail::like<Array<float>>(
-      graph::solver({.routine = ir::Routine::potrf, .m = 16, .n = 16, .batch = 256, .at_once = 256},
-                    {detail::value_of(x)}, {})[0]));
+  compile(cholesky(reshape(x, {256, 16, 16})));
   const Matrix<float> large = ones<float>({4100, 4100});
   const ScopedOptions guard({.precision = Precision::split_bf16});
   compile(large * large);
@@ -128,8 +124,8 @@ TEST_CASE("large kernels are cut into chunks that compile", "[nvrtc]") {
                                                               x / sum(x * column, 1, keepdims)}) {
     const std::optional<runtime::Chunks> chunks = chunks_of(result);
     REQUIRE(chunks.has_value());
-    CHECK(
-        compiler->compile(chunks.value_or(runtime::Chunks()).kernel.source).starts_with("\177ELF"));
+    CHECK(compiler->compile(chunks.value_or(runtime::Chunks()).kernel.code->source)
+              .starts_with("\177ELF"));
   }
   CHECK_FALSE(chunks_of(exp(row)).has_value());
 }
@@ -137,7 +133,7 @@ TEST_CASE("large kernels are cut into chunks that compile", "[nvrtc]") {
 TEST_CASE("slices of one array count once among the loads in flight", "[nvrtc]") {
   const Array<float> x = sample<float>({30, 400});
   const auto slots = [&](const Array<float>& other) {
-    return gpu_kernels(x(slice(2, {})) + other(slice(0, -2))).at(0).kernel.schedule.slots;
+    return gpu_kernels(x(slice(2, {})) + other(slice(0, -2))).at(0).code->kernel.schedule.slots;
   };
   CHECK(slots(x) == 2 * slots(sample<float>({30, 400})));
 }
@@ -145,12 +141,12 @@ TEST_CASE("slices of one array count once among the loads in flight", "[nvrtc]")
 TEST_CASE("accesses are 16 bytes wide, and indices 64 bits only where needed", "[nvrtc]") {
   const Array<float> x = sample<float>({1001});
   const runtime::KernelStep kernel = gpu_kernels(x * 2 + x).at(0);
-  const std::string ptx = runtime::cuda_compiler(future)->compile(kernel.source);
+  const std::string ptx = runtime::cuda_compiler(future)->compile(kernel.code->source);
   CHECK(lacks(ptx, {"ld.global.v4", "st.global.v4"}) == "");
   CHECK(ptx.find("fma") == std::string::npos);
   CHECK(ptx.find(".local") == std::string::npos);
-  CHECK_FALSE(kernel.kernel.schedule.wide_indices);
-  CHECK(gpu_kernels(ones<float>(int64_t{1} << 31) * 2).at(0).kernel.schedule.wide_indices);
+  CHECK_FALSE(kernel.code->kernel.schedule.wide_indices);
+  CHECK(gpu_kernels(ones<float>(int64_t{1} << 31) * 2).at(0).code->kernel.schedule.wide_indices);
 }
 
 } // namespace

@@ -2,23 +2,25 @@
 
 #include "graph/capture.hpp"
 #include "jit/passes.hpp"
+#include "runtime/describe.hpp"
 #include "runtime/lock.hpp"
 #include "support/testing.hpp"
 
 namespace afx::test {
 
+inline runtime::Plan plan_on(const jit::Target& target, const detail::Value& value,
+                             const jit::Choice& choice = {}) {
+  const runtime::Lock lock;
+  detail::explanation({&value, 1}); // It lowers the composite operations.
+  const graph::Capture capture({.roots = {value.get()}});
+  jit::Advisor advisor(choice);
+  return jit::make_plan(capture.trace, target, advisor).plan;
+}
+
 /// The plan that an H100 would get.
 inline runtime::Plan gpu_plan(const detail::Value& value, const jit::Choice& choice = {},
                               int64_t chunk_bytes = 0) {
-  const runtime::Lock lock;
-  const graph::Capture capture({.roots = {value.get()}});
-  jit::Advisor advisor(choice);
-  return jit::make_plan(capture.trace,
-                        {.is_gpu = true,
-                         .multiprocessors = 132,
-                         .has_tensor_cores = true,
-                         .chunk_bytes = chunk_bytes},
-                        advisor);
+  return plan_on({runtime::nominal_gpu(90), chunk_bytes}, value, choice);
 }
 
 } // namespace afx::test

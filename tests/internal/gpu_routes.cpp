@@ -1,7 +1,8 @@
 // What is decided for a GPU, checked without one.
 
 #include "internal/gpu_plan.hpp"
-#include "ops/linalg/routes.hpp"
+#include "jit/plan/solver_batches.hpp"
+#include "lower/linalg/routes.hpp"
 #include "runtime/context.hpp"
 #include "runtime/run/split_gemm.hpp"
 #include "support/number.hpp"
@@ -62,14 +63,16 @@ TEST_CASE("a GPU streams rows with the teams of the whole, and keeps half produc
 
 TEST_CASE("the table sends a GPU's matrices and batches their ways", "[internal]") {
   const auto svd_route = [](const Shape& shape) {
-    return ops::svd_route(shape, DType::float32, Device::cuda(), true);
+    return lower::svd_route(shape, DType::float32, Device::cuda(), true);
   };
   CHECK(svd_route({1000, 1000}) == SvdRoute::polar);
   CHECK(svd_route({1 << 20, 64}) == SvdRoute::qr_first);
   CHECK(svd_route({1000, 8, 8}) == SvdRoute::jacobi);
 
   const auto at_once = [](ir::Routine routine, int m, int n, int batch, Device device) {
-    return ops::matrices_at_once({.routine = routine, .m = m, .n = n, .batch = batch}, device);
+    const jit::Target target{device.is_cuda() ? runtime::nominal_gpu(90)
+                                              : runtime::DeviceProfile()};
+    return jit::matrices_at_once(routine, {{routine}, SymShape(batch, n, m)}, target).hint();
   };
   CHECK(at_once(ir::Routine::getrf, 8, 8, 100000, Device::cuda()) == 100000);
   CHECK(at_once(ir::Routine::getrf, 8, 8, 100000, Device::cpu()) == 1);

@@ -1,7 +1,6 @@
 #include "support/testing.hpp"
 
 #include <cfenv>
-#include <cstring>
 #include <sstream>
 
 #ifdef __x86_64__
@@ -41,7 +40,7 @@ TEST_CASE("files and printing do not depend on the floating-point mode", "[io]")
   const std::vector<double> values = x.to_vector();
   for (const Matrix<double>& back :
        {in_unusual_mode(rounding, through_csv), in_unusual_mode(rounding, through_market)})
-    CHECK(std::memcmp(back.to_vector().data(), values.data(), 5 * sizeof(double)) == 0);
+    CHECK_VALUES(back, values);
   CHECK(in_unusual_mode(rounding, printed) == printed());
 
   folder.write("x", "0.1,0.7,1e-45,1e60\n");

@@ -161,6 +161,7 @@ TEST_CASE("a slice write costs the slice", "[language]") {
   Stats cost = cost_of([&] {
     for (int i = 1; i < 100; ++i) x(i) = x(i - 1) + 1;
     for (int j = 1; j < 51; ++j) x(slice(), j) += x(slice(), j - 1);
+    eval(x);
   });
   CHECK(cost.kernel_launches == 149);
   CHECK(cost.peak_bytes == 0);
@@ -173,6 +174,7 @@ TEST_CASE("a slice write costs the slice", "[language]") {
       total += row;
       x(i) = 0;
     }
+    eval(x);
   });
   CHECK(cost.peak_bytes < x.size() * 2);
   CHECK(total(0).item() == 4950);

@@ -81,7 +81,10 @@ TEST_CASE("a product writes straight into a block", "[linalg]") {
   const HostMatrix expected =
       host(a(tail, tail)) + -1 * (host(a(tail, head)) * host(a(head, tail)));
   const std::vector<double> untouched = a(head).to_vector();
-  const Stats cost = cost_of([&] { a(tail, tail) -= a(tail, head) * a(head, tail); });
+  const Stats cost = cost_of([&] {
+    a(tail, tail) -= a(tail, head) * a(head, tail);
+    eval(a);
+  });
   CHECK((cost.library_calls == 1 && cost.kernel_launches + cost.copies + cost.peak_bytes == 0));
   CHECK_VALUES(a(tail, tail), expected.data, 1e-14);
   CHECK_VALUES(a(head), untouched);

@@ -202,9 +202,9 @@ TEMPLATE_TEST_CASE("the fast routes of the SVD need not give way", "[linalg]", f
   const Family family = EACH_FAMILY;
   INFO("family " << static_cast<int>(family));
   const Matrix<T> a = uploaded<T>(member_of<T>(family, 90, 80));
-  CHECK(explain(svd(a, SvdRoute::polar)).find("gesvd") == std::string::npos);
+  CHECK(steps_run_for(svd(a, SvdRoute::polar)).find("gesvd") == std::string::npos);
   if (family != Family::deficient && family != Family::graded && family != Family::zero)
-    CHECK(explain(svd(a, SvdRoute::jacobi)).find("gesvd") == std::string::npos);
+    CHECK(steps_run_for(svd(a, SvdRoute::jacobi)).find("gesvd") == std::string::npos);
   for (const SvdRoute route : {SvdRoute::jacobi, SvdRoute::polar})
     CHECK_FAILS(LinalgError, check(std::get<0>(svd(a / 0, route))), "svd", "not finite");
 }
@@ -212,7 +212,7 @@ TEMPLATE_TEST_CASE("the fast routes of the SVD need not give way", "[linalg]", f
 template <class T> void check_tall_qr(const Matrix<T>& a, const std::string& last_routine) {
   const Judge<T> judge{host(a)};
   const auto [q, r] = qr(a, QrRoute::cholesky);
-  CHECK(lacks(explain(q), {last_routine}) == "");
+  CHECK(lacks(steps_run_for(q), {last_routine}) == "");
   CHECK((host(q).h() * host(q) - host_eye(a.shape(1))).norm() < 300 * epsilon<T>);
   CHECK((host(q) * host(r) - judge.a).norm() < threshold * epsilon<T> * judge.a.norm());
 }
@@ -226,13 +226,13 @@ TEST_CASE("CholeskyQR2 gives way where it would lose orthogonality", "[linalg]")
 
 TEST_CASE("the shape picks the route", "[linalg]") {
   const Matrix<double> tall = sample({4096, 128});
-  CHECK(lacks(explain(qr(tall)), {"trsm"}) == "");
+  CHECK(lacks(steps_run_for(qr(tall)), {"trsm"}) == "");
   CHECK(lacks(explain(qr(tall, QrRoute::householder)), {"geqrf"}) == "");
   CHECK(lacks(explain(qr(tall(slice(0, 99)))), {"geqrf"}) == "");
   CHECK(lacks(explain(svdvals(tall, SvdRoute::bidiagonal)),
               {"gesvd without vectors, float64, m=4096"}) == "");
   if (!default_device().is_cpu()) return;
-  CHECK(lacks(explain(svd(tall.t())), {"gesvd, float64, m=128 n=128"}) == "");
+  CHECK(lacks(steps_run_for(svd(tall.t())), {"gesvd, float64, m=128 n=128"}) == "");
   CHECK(lacks(explain(qr(reshape(tall, {-1, 4}))), {"geqrf"}) == "");
 }
 

@@ -44,6 +44,7 @@ TEST_CASE("an array with a valid copy on the host is dropped without a transfer"
   CHECK((clean.evictions == 1 && clean.bytes_to_host == 0));
 
   x(7) = 9;
+  eval(x);
   CHECK(squeeze().bytes_to_host == 256 * kibibyte);
   x = x + 1;
   eval(x);

@@ -2,6 +2,7 @@
 
 #include "programs/products.hpp"
 #include "programs/program.hpp"
+#include "programs/slices.hpp"
 
 namespace afx::test {
 namespace {
@@ -46,6 +47,18 @@ template <class T> void combine(Program& p, int chosen, Array<T> x, const Tensor
                 })};
   if (p.choose(2) == 0) p.variables[chosen] = std::move(made);
   else p.variables.push_back(std::move(made));
+}
+
+/// Two subexpressions that are equal whenever their numbers are.
+template <class T> void repeat_work(Program& p, const Array<T>& x, const Tensor& value) {
+  const int first = p.draw(2);
+  const int second = p.draw(2);
+  const auto half = [](long double v, int number) {
+    return narrowed<T>(std::abs(arithmetic<T>('+', v, number)));
+  };
+  p.add((abs(x + first) * abs(x + second)).array(), map(value, [&](long double v) {
+          return arithmetic<T>('*', half(v, first), half(v, second));
+        }));
 }
 
 template <class T> void reduce(Program& p, const Array<T>& x, const Tensor& value) {
@@ -165,70 +178,6 @@ template <class T> void write_rows(Program& p, int chosen, Array<T> extra_handle
   });
 }
 
-/// Evenly spaced positions along the first or the last axis.
-struct Range {
-  std::size_t axis;
-  int64_t start;
-  int64_t step;
-  Index shape;
-
-  Index source(Index index) const {
-    index[axis] = start + step * index[axis];
-    return index;
-  }
-  template <class X> auto of(X& x) const {
-    const int64_t stop = start + step * shape[axis];
-    const slice range(start, stop < 0 ? slice::Bound() : stop, step);
-    return axis == 0 ? x(range, ellipsis) : x(ellipsis, range);
-  }
-};
-
-Range random_range(Program& p, const Index& shape, std::size_t axis, int64_t length) {
-  const int64_t step = 2 * (length - 1) < shape[axis] ? 1 + p.choose(2) : 1;
-  const int64_t low = p.draw(shape[axis] - step * (length - 1));
-  Range range = p.choose(4) == 0 ? Range{axis, low + step * (length - 1), -step, shape}
-                                 : Range{axis, low, step, shape};
-  range.shape[axis] = length;
-  return range;
-}
-
-Range random_range(Program& p, const Index& shape) {
-  const std::size_t axis = p.choose(2) == 0 ? 0 : shape.size() - 1;
-  return random_range(p, shape, axis, p.choose(3) == 0 ? shape[axis] : 1 + p.choose(shape[axis]));
-}
-
-template <class T> void take_slice(Program& p, const Array<T>& x, const Tensor& value) {
-  const Range range = random_range(p, value.shape);
-  p.add(range.of(x),
-        naive::generate(range.shape, [&](const Index& i) { return value[range.source(i)]; }));
-}
-
-template <class T> void write(Program& p, int chosen, Array<T> extra_handle) {
-  extra_handle = Array<T>(); // It would force a copy.
-  auto& x = std::get<Array<T>>(p.variables[chosen].array);
-  Tensor& value = p.variables[chosen].expected;
-  const Tensor before = value;
-  const Range target = random_range(p, value.shape);
-  const auto assign = [&](const auto& element) {
-    naive::for_each_index(target.shape, [&](const Index& i) {
-      value.data[value.position(target.source(i))] = element(i);
-    });
-  };
-  if (p.choose(2) == 0) {
-    const Range other = random_range(p, value.shape, target.axis, target.shape[target.axis]);
-    target.of(x) += other.of(x) * 2;
-    assign([&](const Index& i) {
-      return arithmetic<T>('+', before[target.source(i)],
-                           arithmetic<T>('*', before[other.source(i)], 2));
-    });
-  } else {
-    Index shape = target.shape;
-    auto other = p.partner<T>(shape, false);
-    target.of(x) = std::move(other.first);
-    assign([&](const Index& i) { return other.second[i]; });
-  }
-}
-
 template <class T> void add_at_rows(Program& p, const Array<T>& x, const Tensor& value) {
   const Index rows = random_positions(p, value.shape[0], value.shape[0]);
   const Tensor terms = map(value, converted<int, T>);
@@ -269,8 +218,14 @@ template <class T> const char* act_on(Program& p, int chosen, Array<T> x) {
       {"eval", 4, [&] { std::visit([&](auto& y) { eval(x, y); }, p.variables.back().array); }},
       {"reduce", 6 * axes, [&] { reduce(p, x, value); }},
       {"rearrange", 4 * axes, [&] { rearrange(p, x, value); }},
-      {"slice", 4 * axes, [&] { take_slice(p, x, value); }},
-      {"write a slice", 6 * axes, [&] { write(p, chosen, std::move(x)); }},
+      {"slice", 4 * axes, [&] { take_slice(p, chosen); }},
+      {"write slices", 14 * axes,
+       [&] {
+         x = Array<T>(); // It would force a copy.
+         write_slices(p, chosen);
+       }},
+      {"alias", 1, [&] { p.add(x, value); }},
+      {"twice", 2, [&] { repeat_work(p, x, value); }},
       {"write rows", 2 * axes, [&] { write_rows(p, chosen, std::move(x)); }},
       {"add at rows", axes, [&] { add_at_rows(p, x, value); }},
       {"gather", 4 * axes, [&] { pick(p, x, value); }},

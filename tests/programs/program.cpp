@@ -18,11 +18,12 @@ std::string described(const Variable& variable) {
 } // namespace
 
 Program::Program(const Recipe& recipe) : recipe_(recipe) {
-  const ScopedOptions guard({.fusion = recipe.fusion, .memory_limit = recipe.memory_limit});
+  const ScopedOptions guard(
+      {.fusion = recipe.fusion, .memory_limit = recipe.memory_limit, .verify = true});
   try {
     for (int pass = 0; pass < recipe.passes + recipe.twins && failure_.empty(); ++pass)
       run_pass(pass);
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     failure_ = error.what();
   }
 }
@@ -32,6 +33,8 @@ void Program::run_pass(int pass) {
   choices_ = engine_for(recipe_.seed, prologue, -1);
   data_ = engine_for(recipe_.seed, prologue, pass);
   choices_until_change_ = -1;
+  extents_ = recipe_.extents;
+  for (int64_t& extent : extents_) extent += pass == 0 ? 0 : draw(recipe_.growth + 1);
   listing_ = fmt::format("pass {}\n", pass);
   variables.clear();
   for (int i = 0; i < 3; ++i) add_input();
@@ -56,7 +59,7 @@ int Program::choose(int64_t n) {
 void Program::add_input() {
   naive::Index shape;
   for (int axis = recipe_.has_full_inputs ? 0 : choose(3); axis < 3; ++axis)
-    shape.push_back(choose(6) == 0 ? 1 : recipe_.extents[axis]);
+    shape.push_back(choose(6) == 0 ? 1 : extents_[axis]);
   with_some_type([&]<class T>(T /*type*/) {
     const naive::Tensor values = naive::generate(shape, [&](const naive::Index&) {
       return naive::narrowed<T>((draw(2001) - 1000) / 37.0L);

@@ -20,6 +20,9 @@ struct Recipe {
   int passes = 1;
   /// Further passes, with a choice changed here and there, for a cache whose key misses one.
   int twins = 0;
+  /// Each pass after the first adds up to so much to each extent, for a plan that takes other
+  /// sizes.
+  int growth = 0;
   bool has_full_inputs = false; ///< Of all three axes.
   bool fusion = true;
   int64_t memory_limit = 0;
@@ -79,6 +82,7 @@ private:
   const Variable* find_partner(naive::Index& shape, bool may_grow);
 
   const Recipe& recipe_;
+  std::array<int64_t, 3> extents_{}; ///< In this pass.
   std::minstd_rand choices_;
   std::minstd_rand data_;
   int choices_until_change_ = -1;

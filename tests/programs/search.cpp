@@ -25,6 +25,10 @@ Recipe recipe_for(unsigned seed) {
   } else if (seed % 4 == 2) {
     recipe.steps.resize(12);
     recipe.twins = 2;
+  } else if (seed % 4 == 3) {
+    recipe.steps.resize(8);
+    recipe.passes = 5;
+    recipe.growth = 4;
   }
   std::iota(recipe.steps.begin(), recipe.steps.end(), 0);
   recipe.has_full_inputs = is_tight;
@@ -43,6 +47,7 @@ std::vector<Recipe> simplifications(const Recipe& recipe) {
   for (int axis = 0; axis < 3; ++axis)
     if (recipe.extents[axis] > 1) simpler.emplace_back(recipe).extents[axis] /= 2;
   if (recipe.passes > 1) --simpler.emplace_back(recipe).passes;
+  if (recipe.growth > 0) simpler.emplace_back(recipe).growth = 0;
   if (recipe.twins > 0) --simpler.emplace_back(recipe).twins;
   if (recipe.memory_limit != 0) simpler.emplace_back(recipe).memory_limit = 0;
   if (recipe.fusion) simpler.emplace_back(recipe).fusion = false;

@@ -45,7 +45,10 @@ class SimulatedBackend : public runtime::Backend, runtime::Link, runtime::Librar
 public:
   explicit SimulatedBackend(int64_t bytes) : capacity(bytes) {}
 
-  runtime::Target target() const override { return {.replays = true}; }
+  const runtime::DeviceProfile& profile() const override {
+    static constexpr runtime::DeviceProfile host_with_graphs{.has_graphs = true};
+    return host_with_graphs;
+  }
   std::string model() const override { return "a simulation"; }
   std::string description() override { return model(); }
   std::vector<std::string> versions() override { return {}; }

@@ -62,6 +62,13 @@ std::string lacks(const std::string& text, const std::vector<std::string>& parts
 /// What `action` adds to the statistics. `peak_bytes` is counted from what was live before.
 Stats cost_of(const std::function<void()>& action);
 
+/// The names of the steps that evaluating `x` runs, as a Profile reports them.
+template <class X> std::string steps_run_for(const X& x) {
+  const Profile profile;
+  eval(x);
+  return profile.report();
+}
+
 template <class T>
 constexpr double epsilon = std::numeric_limits<decltype(std::abs(T{}))>::epsilon();
 

@@ -68,7 +68,7 @@ struct Options {
   std::vector<Device> tile_devices = detail::options().tile_devices;
   /// AFX_CXX: the compiler of CPU kernels. Empty: the first of c++, g++ and clang++ on the PATH.
   std::string cxx = detail::options().cxx;
-  /// AFX_DEBUG: logs 1 launches, 2 plans with their rewrites and cuts, 3 source, 4 the kernel IR.
+  /// AFX_DEBUG: logs 1 launches, 2 plans, 3 source, 4 the kernel IR, 5 the program after each pass.
   int debug = detail::options().debug;
   /// AFX_SYNCHRONOUS: on waits after each step, so that a fault names the step.
   bool synchronous = detail::options().synchronous;
@@ -77,6 +77,8 @@ struct Options {
   /// AFX_THREADS: how many threads work on the host together, up to 4096. 0: the processors that
   /// the process may use, within its CPU quota.
   int threads = detail::options().threads;
+  /// AFX_VERIFY: on checks the program after each pass of the planner.
+  bool verify = detail::options().verify;
 };
 
 /// Applies options to the statements that this thread writes while the guard lives.

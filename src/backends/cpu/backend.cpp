@@ -15,13 +15,23 @@
 #include <cstring>
 #include <fstream>
 #include <map>
+#include <unistd.h>
 
 namespace afx::cpu {
 namespace {
 
+/// A large cache is shared by many cores, or by many virtual machines, so a program can count on
+/// no more of it than the default.
+runtime::DeviceProfile host_profile() {
+  runtime::DeviceProfile profile{.is_synchronous = true};
+  if (const int64_t bytes = sysconf(_SC_LEVEL3_CACHE_SIZE); bytes > 0)
+    profile.cache_bytes = std::min(profile.cache_bytes, bytes);
+  return profile;
+}
+
 class CpuBackend : public runtime::Backend {
 public:
-  runtime::Target target() const override { return {}; }
+  const runtime::DeviceProfile& profile() const override { return profile_; }
 
   std::string model() const override {
     std::ifstream facts("/proc/cpuinfo");
@@ -83,6 +93,7 @@ public:
   runtime::Library& library() override { return *library_; }
 
 private:
+  runtime::DeviceProfile profile_ = host_profile();
   std::map<std::string, std::unique_ptr<runtime::Compiler>> compilers_;
   std::unique_ptr<runtime::Library> library_ = with_managed_threads(open_library());
   std::unique_ptr<runtime::Link> link_ = open_link();

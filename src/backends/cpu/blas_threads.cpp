@@ -20,6 +20,7 @@
 #include <atomic>
 #include <barrier>
 #include <cstdlib>
+#include <mutex>
 
 /// Calls a function on the caller and on so many workers less one. Only the pthread build has it.
 extern "C" [[gnu::weak]] int gotoblas_pthread(int threads, void* function, void* argument,
@@ -57,37 +58,43 @@ void visit_new_workers() {
   visit_new_workers();
 }
 
-/// OpenBLAS's thread count belongs to the whole process. So afx only ever lowers it, and only for
-/// the length of a call.
+bool uses_openmp() { return openblas_get_parallel() == OPENBLAS_OPENMP; }
+
+/// OpenBLAS's thread count belongs to the whole process, and must not change under a call. So afx
+/// only ever lowers it, from the start of one call until none is running.
 class ThreadLimit {
 public:
-  explicit ThreadLimit(int most) : is_lowered_(most < outer_) {
-    if (is_lowered_) openblas_set_num_threads(most);
+  explicit ThreadLimit(int most) {
+    const std::lock_guard guard(mutex_);
+    if (calls_++ > 0) return;
+    if (!uses_openmp()) visit_new_workers();
+    const int count = openblas_get_num_threads();
+    outer_count_ = most < count ? count : 0;
+    if (outer_count_ != 0) openblas_set_num_threads(most);
   }
   ~ThreadLimit() {
-    if (is_lowered_) openblas_set_num_threads(outer_);
+    const std::lock_guard guard(mutex_);
+    if (--calls_ == 0 && outer_count_ != 0) openblas_set_num_threads(outer_count_);
   }
   ThreadLimit(const ThreadLimit&) = delete;
   ThreadLimit& operator=(const ThreadLimit&) = delete;
 
 private:
-  int outer_ = openblas_get_num_threads();
-  bool is_lowered_;
+  static inline std::mutex mutex_;
+  static inline int calls_ = 0;
+  static inline int outer_count_ = 0; ///< If it has been lowered.
 };
-
-bool uses_openmp() { return openblas_get_parallel() == OPENBLAS_OPENMP; }
 
 template <class Call> void call_openblas(const Call& call) {
   const auto limited = [&, most = thread_count()] {
     const ThreadLimit limit(most);
     call();
   };
-  if (uses_openmp()) return run_aside(std::cref(limited));
-  visit_new_workers();
-  limited();
+  if (uses_openmp()) run_aside(std::cref(limited));
+  else limited();
 }
 
-/// For a call on the side thread, which cannot use the pools: the caller holds the Lock.
+/// For a call on the side thread, which cannot use the pools: the caller may hold the Lock.
 class HeapWorkspace : public runtime::Workspace {
 public:
   void* reserve(int64_t bytes) override {

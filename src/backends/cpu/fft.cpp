@@ -49,18 +49,21 @@ template <class Real, class In, class Out> class LineTransform {
 public:
   LineTransform(int length, bool is_inverse, In* from, Out* to) {
     const std::string key = fmt::format("{} {} {}", length, is_inverse, is_real_in || is_real_out);
-    const auto* known = fftw_.plans.find(key);
-    if (known == nullptr) {
-      fftw_.planner.plan_serially([&] { plan_ = make_plan(length, is_inverse, from, to); });
-      known = &fftw_.plans.insert(key, {plan_, fftw_.destroy_plan});
+    {
+      const runtime::Lock lock;
+      if (const auto* known = fftw_.plans.find(key)) plan_ = *known;
     }
-    plan_ = known->get();
+    if (plan_ != nullptr) return;
+    typename Fftw<Real>::Plan* made = nullptr;
+    fftw_.planner.plan_serially([&] { made = make_plan(length, is_inverse, from, to); });
+    const runtime::Lock lock;
+    plan_ = fftw_.plans.insert(key, {made, fftw_.destroy_plan});
   }
 
   void operator()(In* from, Out* to) const {
-    if constexpr (is_real_in) fftw_.execute_dft_r2c(plan_, from, pairs(to));
-    else if constexpr (is_real_out) fftw_.execute_dft_c2r(plan_, pairs(from), to);
-    else fftw_.execute_dft(plan_, pairs(from), pairs(to));
+    if constexpr (is_real_in) fftw_.execute_dft_r2c(plan_.get(), from, pairs(to));
+    else if constexpr (is_real_out) fftw_.execute_dft_c2r(plan_.get(), pairs(from), to);
+    else fftw_.execute_dft(plan_.get(), pairs(from), pairs(to));
   }
 
 private:
@@ -80,7 +83,7 @@ private:
   }
 
   Fftw<Real>& fftw_ = runtime::immortal<Fftw<Real>>();
-  Fftw<Real>::Plan* plan_;
+  std::shared_ptr<typename Fftw<Real>::Plan> plan_;
 };
 
 /// The lines along the middle axis of arrays of shapes (outer, from, inner) and (outer, to, inner).

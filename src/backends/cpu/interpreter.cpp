@@ -4,6 +4,8 @@
 #include "backends/cpu/block_ops.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "prelude/complex.hpp"
+#include "prelude/reducers.hpp"
+#include "prelude/space.hpp"
 #include "support/number.hpp"
 
 #include <boost/container/small_vector.hpp>
@@ -58,7 +60,7 @@ public:
         totals_(kernel_.values.size()) {
     for (int v = 0; v < count_of(kernel_.values); ++v) {
       const ir::Value& value = kernel_.values[v];
-      if (value.form >= Form::scan)
+      if (value.folds())
         totals_[v] = make_accumulator(value.reducer, kernel_.values[value.arguments[0]].type);
     }
   }
@@ -216,7 +218,13 @@ private:
       const prelude::i64* at = integers_of(value.arguments[0]);
       for_each_element(value.source, block,
                        [&](const auto* memory, auto& lane, int l) { lane = memory[at[l]]; });
-    } else if (value.form == Form::scan) {
+    } else if (value.form == Form::component) {
+      const auto* pairs =
+          reinterpret_cast<const prelude::Pair*>(block_of(value.arguments[0]).data());
+      for (int l = 0; l < lanes_; ++l)
+        reinterpret_cast<double*>(block.data())[l] =
+            value.source == 0 ? pairs[l].first : pairs[l].second;
+    } else if (value.is_running()) {
       totals_[v]->scan(lanes_, block_of(value.arguments[0]).data(), block.data());
     } else {
       if (value.source != ir::inner_scope) run_serial_loop(v);
@@ -250,6 +258,7 @@ public:
   explicit Interpreter(const ir::Kernel& kernel) : program_(kernel) {}
 
   void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const override {
+    copy_frame(words);
     int64_t points = program_.points_in(ir::outer_scope, words);
     int64_t share = ceil_div(points_per_task, program_.points_in(ir::inner_scope, words));
     if (program_.kernel.stores.front().offset >= 0) share = points;
@@ -263,6 +272,19 @@ public:
   }
 
 private:
+  void copy_frame(Words words) const {
+    const ir::Kernel& kernel = program_.kernel;
+    const Words frame = words.subspan(program_.layout.frame);
+    visit_type(kernel.operands[kernel.stores.front().operand].type, [&]<class T>(T /*type*/) {
+      for (int i = 0; i < kernel.frame_slabs; ++i) {
+        prelude::Frame<T, 1> one{
+            std::bit_cast<T*>(frame[0]), std::bit_cast<const T*>(frame[1]), {}};
+        std::memcpy(one.slabs, &frame[2 + i * sizeof one.slabs / 8], sizeof one.slabs);
+        one.copy_share(0, 1, 1);
+      }
+    });
+  }
+
   Program program_;
 };
 

@@ -10,9 +10,11 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <utility>
+#include <vector>
 
 namespace afx::cpu {
 namespace {
@@ -125,26 +127,45 @@ private:
   std::exception_ptr failure_;
 };
 
-ThreadPool* pool = nullptr;
-SideThread* side_thread = nullptr;
+struct Threads {
+  std::mutex pool_mutex;
+  ThreadPool pool;
+  std::mutex side_mutex;
+  std::vector<SideThread*> idle_side_threads;
+};
+
+Threads*& threads() {
+  static auto* all = new Threads();
+  return all;
+}
 
 // A child has none of its parent's threads, so it starts its own.
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] {
-  pool = nullptr;
-  side_thread = nullptr;
-});
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { threads() = new Threads(); });
 
 } // namespace
 
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) {
   if (count == 1) return task(0);
-  if (pool == nullptr) pool = new ThreadPool();
-  pool->run(thread_count(), count, task);
+  if (const std::unique_lock turn(threads()->pool_mutex, std::try_to_lock); turn)
+    return threads()->pool.run(thread_count(), count, task);
+  for (std::int64_t i = 0; i < count; ++i) task(i);
 }
 
 void run_aside(const std::function<void()>& work) {
-  if (side_thread == nullptr) side_thread = new SideThread();
-  side_thread->run(work);
+  Threads& all = *threads();
+  const auto take = [&] {
+    const std::lock_guard guard(all.side_mutex);
+    if (all.idle_side_threads.empty()) return new SideThread();
+    SideThread* last = all.idle_side_threads.back();
+    all.idle_side_threads.pop_back();
+    return last;
+  };
+  const auto give_back = [&](SideThread* thread) {
+    const std::lock_guard guard(all.side_mutex);
+    all.idle_side_threads.push_back(thread);
+  };
+  std::unique_ptr<SideThread, decltype(give_back)>(take(), give_back)->run(work);
 }
 
 } // namespace afx::cpu

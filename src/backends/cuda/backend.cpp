@@ -56,11 +56,17 @@ private:
   std::optional<Cusolver> solver_;
 };
 
-runtime::Target target_of(const Queue& queue) {
+runtime::DeviceProfile profile_of(const Queue& queue) {
   return {.is_gpu = true,
           .multiprocessors = queue.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          .warp_size = queue.attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+          .registers = queue.attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+          .threads_per_multiprocessor =
+              queue.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+          .shared_bytes = queue.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+          .cache_bytes = queue.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
           .has_tensor_cores = queue.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 8,
-          .replays = true};
+          .has_graphs = true};
 }
 
 class CudaBackend : public runtime::Backend {
@@ -69,7 +75,7 @@ public:
       : queue_(index), compiler_(runtime::cuda_compiler(
                            10 * queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
-        target_(target_of(queue_)), link_(queue_) {
+        profile_(profile_of(queue_)), link_(queue_) {
     const Queue::Entered entered(queue_);
     // A stream-ordered pool of afx's own: allocating and freeing never wait for the GPU.
     CUmemPoolProps properties{};
@@ -82,7 +88,7 @@ public:
           "clear memory");
   }
 
-  runtime::Target target() const override { return target_; }
+  const runtime::DeviceProfile& profile() const override { return profile_; }
 
   std::string model() const override {
     std::array<char, 256> name{};
@@ -211,7 +217,7 @@ public:
 private:
   Queue queue_;
   std::unique_ptr<runtime::Compiler> compiler_;
-  runtime::Target target_;
+  runtime::DeviceProfile profile_;
   CudaLink link_;
   runtime::UploadRing uploads_{link_};
   CUmemoryPool memory_ = nullptr; ///< Like the back end, it lasts as long as the process.

@@ -28,12 +28,12 @@ public:
       : out_(out), names_(names), kernel_(names.kernel()), analysis_(names.analysis()),
         vector_math_(vector_math), is_packed_(is_packed), made_in_(kernel_.values.size(), unmade) {
     for (const ir::Value& value : kernel_.values) {
-      const bool is_total = value.form == Form::reduce && value.source == ir::inner_scope;
+
       const bool inherited = std::any_of(value.arguments.begin(), value.arguments.end(),
                                          [&](int v) { return varies_[v]; });
       if (value.reads_operand()) varies_.push_back(inherited || names.varies(value.source));
-      else if (value.form == Form::scan) varies_.push_back(true);
-      else varies_.push_back(is_total ? !kernel_.schedule.lanes_are_inner : inherited);
+      else if (value.is_running()) varies_.push_back(true);
+      else varies_.push_back(value.is_total() ? !kernel_.schedule.lanes_are_inner : inherited);
     }
   }
 
@@ -66,7 +66,9 @@ public:
 private:
   static constexpr int unmade = -1;
 
-  std::string type_of(int v) const { return std::string(Names::type(kernel_.values[v].type)); }
+  std::string type_of(int v) const {
+    return std::string(kernel_.values[v].is_pair() ? "Pair" : Names::type(kernel_.values[v].type));
+  }
 
   void close_loop() {
     out_.lines(std::exchange(before_, {}));
@@ -125,7 +127,8 @@ private:
       inside_.push_back(format("v{}[l] = {};", v, expression));
     } else {
       // GCC does not vectorise a loop that defines a constant struct.
-      const char* qualifier = is_complex(kernel_.values[v].type) ? "" : "const ";
+      const ir::Value& value = kernel_.values[v];
+      const char* qualifier = is_complex(value.type) || value.is_pair() ? "" : "const ";
       (varies_[v] ? inside_ : before_)
           .push_back(format("{}{} v{} = {};", qualifier, type_of(v), v, expression));
     }
@@ -150,6 +153,7 @@ private:
     else if (value.form == Form::call) make_call(v);
     else if (value.form == Form::gather) make_gather(v);
     else if (value.form == Form::scan) make_scan(v);
+    else if (value.form == Form::component) make_component(v);
     else if (value.source == ir::inner_scope)
       define(v, names_.result(v, format("totals.v{}[{}]", v, varies_[v] ? "l" : "0")));
     else make_nested(v);
@@ -192,6 +196,12 @@ private:
   void make_call(int v) {
     make_arguments(v);
     define(v, format("user::{}({})", names_.function(v), use_arguments(v)));
+  }
+
+  void make_component(int v) {
+    make_arguments(v);
+    define(v,
+           format("{}.{}", use_arguments(v), kernel_.values[v].source == 0 ? "first" : "second"));
   }
 
   void make_gather(int v) {

@@ -72,14 +72,12 @@ std::string Names::extent(int axis) const {
 }
 
 std::string Names::reducer(int value) const {
-  constexpr std::array names{"Sum", "PlainSum", "Sum",    "Prod",    "Min",
-                             "Max", "ArgMin",   "ArgMax", "Moments", "ScaledMoments"};
   const ir::Value& reduction = kernel_.values[value];
   bool is_short = false;
   for (const ir::Axis& axis : kernel_.axes)
     is_short = is_short || (axis.scope == reduction.source && axis.fixed_extent != 0);
   return fmt::format("{}{}<{}>", is_short && reduction.reducer == ir::Reducer::sum ? "Plain" : "",
-                     names[static_cast<std::size_t>(reduction.reducer)],
+                     info(reduction.reducer).state,
                      type(kernel_.values[reduction.arguments[0]].type));
 }
 

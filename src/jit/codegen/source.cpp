@@ -49,7 +49,8 @@ void write_constants(Writer& out, const Names& names) {
              s.lanes_are_inner, s.tiles_downwards, s.stages_tiles));
   out.line(format("static constexpr int tile_overhang = {}, harmless_passes = {:#b};",
                   s.tile_overhang, harmless_passes(names)));
-  out.line(format("static constexpr bool holds_row = {};", s.holds_row));
+  out.line(format("static constexpr bool holds_row = {}, has_frame = {};", s.holds_row,
+                  kernel.frame_slabs > 0));
   out.line(format("using Index = {};", s.wide_indices ? "i64" : "i32"));
   out.line("using At = Point<Index, outer_rank + inner_rank>;");
 }
@@ -69,6 +70,10 @@ void write_arguments(Writer& out, const Names& names) {
   }
   for (int i = 0; i < count_of(kernel.numbers); ++i)
     out.line(format("alignas(8) {} number{};", Names::type(kernel.numbers[i]), i));
+  if (kernel.frame_slabs > 0)
+    out.line(format("Frame<{}, {}> frame;",
+                    Names::type(kernel.operands[kernel.stores[0].operand].type),
+                    kernel.frame_slabs));
   out.line("};");
   out.line(format("static_assert(sizeof(Args) == 8 * {});", ir::ArgumentLayout(kernel).words));
 }
@@ -244,7 +249,7 @@ void write_passes(Writer& out, const Names& names, bool vector_math) {
 
 } // namespace
 
-std::string generate_source(const ir::Kernel& kernel, const runtime::Target& target) {
+std::string generate_source(const ir::Kernel& kernel, const Target& target) {
   const Names names(kernel);
   const std::string name = kernel.name() + "_kernel";
   Writer out;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/kernel.hpp"
+#include "jit/target.hpp"
 #include "runtime/backend.hpp"
 
 #include <string>
@@ -9,6 +10,6 @@ namespace afx::jit {
 
 /// The part of a kernel's source that follows a back end's prelude: one struct, with the arguments,
 /// the loads and the arithmetic. The loops around it are the back end's Schedule.
-std::string generate_source(const ir::Kernel& kernel, const runtime::Target& target);
+std::string generate_source(const ir::Kernel& kernel, const Target& target);
 
 } // namespace afx::jit

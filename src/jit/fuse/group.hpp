@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/fuse/lowering.hpp"
+#include "jit/target.hpp"
 #include "runtime/backend.hpp"
 
 #include <optional>
@@ -9,7 +10,7 @@
 
 namespace afx::jit {
 
-/// Cut terms that share one kernel, lowered as they are added.
+/// Materialized terms that share one kernel, lowered as they are added.
 ///
 /// The kernel's domain is the shape of its first member, or of that member's input if it reduces,
 /// without the axes of extent 1. All its reductions run over the same axes. Every member has a
@@ -19,16 +20,15 @@ public:
   Group(const Program& program, int first);
 
   /// Why `term` cannot be computed in this kernel; empty if it now is.
-  std::string_view try_add(int term, const runtime::Target& target);
-
-  /// Makes the kernel write a member to memory.
+  std::string_view try_add(int term, const Target& target);
+  /// Makes the kernel write a member to memory. A write is stored from the start.
   void store(int member);
 
   const std::vector<int>& members() const { return members_; }
-  const Shape& domain() const { return domain_; }
+  const SymShape& domain() const { return domain_; }
   const Nest& nest() const { return lowering_.nest(); }
   const std::set<std::string_view>& rules() const { return lowering_.rules(); }
-  /// The terms that it reads from memory.
+  /// The terms that it reads from memory, and the bases of its writes.
   std::vector<int> inputs() const;
 
 private:
@@ -36,10 +36,11 @@ private:
   std::optional<IndexMap> placement_of(int id) const;
   AxisSet inner_loops(int id) const;
   void add(int id, const IndexMap& at);
-  bool can_sweep_again(const runtime::Target& target) const;
+  std::string_view obstacle_in_kind(int id) const;
+  bool can_sweep_again(const Target& target) const;
 
   const Program* program_;
-  Shape domain_;
+  SymShape domain_;
   Lowering lowering_;
   AxisSet reduced_ = 0;
   std::vector<int> members_;

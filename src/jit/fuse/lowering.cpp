@@ -1,118 +1,137 @@
 #include "jit/fuse/lowering.hpp"
+#include "jit/indexing.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace afx::jit {
 
-using Form = Term::Form;
 using Role = ir::Operand::Role;
 
 /// In a map, loop `computed + v` is the index that value v holds.
 constexpr int computed = 1 << 16;
 
-Lowering::Lowering(const Program& program, const Shape& domain) : program_(&program) {
-  for (const int64_t extent : domain) nest_.loops.push_back({extent, ir::outer_scope});
+Lowering::Lowering(const Program& program, const SymShape& domain) : program_(&program) {
+  for (const SymInt extent : domain) nest_.loops.push_back({extent, ir::outer_scope});
 }
 
 int Lowering::add(int id, const IndexMap& at, AxisSet inner_loops) {
   for (int loop = 0; inner_loops >> loop != 0; ++loop)
     if (contains(inner_loops, loop)) nest_.loops[loop].scope = ir::inner_scope;
-  const int value = (*program_)[id].form == Form::reduce
-                        ? compute_reduce(id, placed(program_->domain_of(id)), ir::inner_scope)
+  const auto* reduce = (*program_)[id].as<prim::Reduce>();
+  const int value = reduce != nullptr
+                        ? compute_reduce(id, placed(domain_of(*program_, id)), ir::inner_scope)
                         : compute(id, at);
-  if ((*program_)[id].tile.rows > 0) nest_.tile = (*program_)[id].tile;
+  if (reduce != nullptr && reduce->tile.rows > 0) nest_.tile = reduce->tile;
   members_.insert(id);
   return lowered_[{id, at}] = value;
 }
 
 void Lowering::store(int id, const IndexMap& at) {
   const Term& term = (*program_)[id];
-  const int value = lowered_.at({id, at});
-  if (term.form == Form::scatter) {
-    Nest::Access anywhere = access_to(Role::output, id, {});
-    anywhere.grain = 1;
-    nest_.stores.push_back(
-        {operand(std::move(anywhere)), value, operand_value(id, 1, at), term.scatter});
-  } else if (term.form == Form::tally) { // The schedule adds the step from one block to the next.
-    IndexMap column;
-    column.add(1, 1, 1);
-    nest_.stores.push_back(
-        {.operand = operand(access_to(Role::output, id, column)), .value = value, .tallies = true});
+  ir::Store store{.operand = none, .value = lowered_.at({id, at})};
+  Nest::Access access = access_to(Role::output, id, {});
+  if (const auto* scatter = term.as<prim::Scatter>()) {
+    access.grain = 1;
+    store.offset = operand_value(id, 1, at);
+    store.scatter = scatter->how;
+  } else if (const auto* update = term.as<prim::Update>()) {
+    access = access_to(Role::output, id, update->region.after(at));
+  } else if (term.is<prim::PartialReduce>()) {
+    access.strides[1] = 1; // The schedule adds the step from one block of rows to the next.
+    store.tallies = true;
   } else {
-    const int target = term.destination == none ? id : term.destination;
-    nest_.stores.push_back({operand(access_to(Role::output, target, at)), value});
+    access = access_to(Role::output, id, at);
   }
+  store.operand = operand(std::move(access));
+  nest_.stores.push_back(store);
 }
 
 int Lowering::value_of(int id, const IndexMap& at) {
-  if (const auto known = lowered_.find({id, at}); known != lowered_.end()) return known->second;
+  // The value of a write is only what it writes.
   const Term& term = (*program_)[id];
-  if (members_.contains(id)) reads_member_elsewhere_ = true;
-  const int value =
-      term.is_fusible() && term.cut.empty() ? compute(id, at) : read(Role::input, id, at);
+  const bool is_partial = term.is(prim::Kind::write) || term.is<prim::PartialReduce>();
+  const bool is_member = members_.contains(id);
+  if (const auto known = lowered_.find({id, at});
+      known != lowered_.end() && !(is_member && is_partial))
+    return known->second;
+  if (is_member) reads_member_elsewhere_ = true;
+  const int value = program_->is_fusible(id) && !term.is_materialized() ? compute(id, at)
+                                                                        : read(Role::input, id, at);
   return lowered_[{id, at}] = value;
 }
 
 int Lowering::operand_value(int id, int position, const IndexMap& at) {
   const int input = (*program_)[id].operands[position];
-  return value_of(input, program_->operand_map(id, input, at));
+  return value_of(input, operand_map(*program_, id, input, at));
 }
 
 int Lowering::compute(int id, const IndexMap& at) {
+  using Form = ir::Value::Form;
   const Term& term = (*program_)[id];
-  switch (term.form) {
-  case Form::number: {
-    auto& numbers = nest_.numbers;
-    auto known = std::find(numbers.begin(), numbers.end(), term.number);
-    if (known == numbers.end()) known = numbers.insert(known, term.number);
-    return emit({ir::Value::Form::number, term.type, static_cast<int>(known - numbers.begin())});
-  }
-  case Form::iota: return read(Role::index, id, at);
-  case Form::tally:
-  case Form::view: return operand_value(id, 0, at);
-  case Form::apply: return compute_apply(id, at);
-  case Form::gather: return compute_gather(id, at);
-  case Form::call: {
-    ir::Value call{.form = ir::Value::Form::call, .type = term.type, .function = term.function};
-    for (int i = 0; i < count_of(term.operands); ++i)
-      call.arguments.push_back(operand_value(id, i, at));
-    return emit(std::move(call));
-  }
-  case Form::scan:
-    return emit({ir::Value::Form::scan,
-                 term.type,
-                 ir::inner_scope,
-                 Op::cast,
-                 term.reducer,
-                 {operand_value(id, 0, at)}});
-  case Form::scatter: // What it writes. Its offsets are lowered now too, so that their reads are
-                      // known.
-    operand_value(id, 1, at);
-    return operand_value(id, 2, at);
-  default: {
-    const IndexMap input_at = program_->reduced_map(id, at, count_of(nest_.loops));
-    const int scope = next_scope_++;
-    for (const int64_t extent : program_->reduced_extents(id))
-      nest_.loops.push_back({extent, scope});
-    for (Nest::Access& access : nest_.accesses) access.strides.resize(nest_.loops.size());
-    return compute_reduce(id, input_at, scope);
-  }
-  }
+  rules_.insert(term.rules.begin(), term.rules.end());
+  const auto operand_values = [&] {
+    std::vector<int> values;
+    for (int i = 0; i < count_of(term.operands); ++i) values.push_back(operand_value(id, i, at));
+    return values;
+  };
+  return std::visit(
+      Overloaded{[&](const prim::Scalar& scalar) {
+                   auto& numbers = nest_.numbers;
+                   auto known = std::ranges::find(numbers, scalar.position);
+                   if (known == numbers.end()) known = numbers.insert(known, scalar.position);
+                   return emit(
+                       {Form::number, term.type, static_cast<int>(known - numbers.begin())});
+                 },
+                 [&](const prim::Constant& constant) { return index_value(constant.value, {}); },
+                 [&](const prim::Iota&) { return read(Role::index, id, at); },
+                 [&](const prim::Apply&) { return compute_apply(id, at); },
+                 [&](const prim::Call& call) {
+                   return emit({.form = Form::call,
+                                .type = term.type,
+                                .arguments = operand_values(),
+                                .function = call.function});
+                 },
+                 [&](const prim::Gather&) { return compute_gather(id, at); },
+                 [&](const prim::Reduce&) { return compute_nested(id, at); },
+                 [&](const prim::Scan& scan) {
+                   return emit({.form = Form::scan,
+                                .type = term.type,
+                                .source = ir::inner_scope,
+                                .reducer = scan.reducer,
+                                .arguments = operand_values()});
+                 },
+                 [&](const prim::Result& result) {
+                   return emit({.form = Form::component,
+                                .type = term.type,
+                                .source = result.position,
+                                .arguments = operand_values()});
+                 },
+                 // A view, a partial reduction and a write differ from their last operand only in
+                 // where it goes.
+                 [&](const auto&) { return operand_value(id, count_of(term.operands) - 1, at); }},
+      term.primitive);
+}
+
+int Lowering::compute_nested(int id, const IndexMap& at) {
+  const IndexMap input_at = reduced_map(*program_, id, at, count_of(nest_.loops));
+  const int scope = next_scope_++;
+  for (const SymInt extent : reduced_extents(*program_, id)) nest_.loops.push_back({extent, scope});
+  for (Nest::Access& access : nest_.accesses) access.strides.resize(nest_.loops.size());
+  return compute_reduce(id, input_at, scope);
 }
 
 int Lowering::compute_apply(int id, const IndexMap& at) {
   const Term& term = (*program_)[id];
-  rules_.insert(term.rules.begin(), term.rules.end());
+  const Op op = term.as<prim::Apply>()->op;
   const auto computed_as = [&](DType type) {
-    return is_half(type) && !ir::takes_half(term.op) ? DType::float32 : type;
+    return is_half(type) && !ir::takes_half(op) ? DType::float32 : type;
   };
   std::vector<int> arguments;
   for (int i = 0; i < count_of(term.operands); ++i)
     arguments.push_back(
         converted(operand_value(id, i, at), computed_as((*program_)[term.operands[i]].type)));
-  if (term.op == Op::cast) return converted(arguments[0], term.type);
-  return converted(applied(term.op, computed_as(term.type), std::move(arguments)), term.type);
+  if (op == Op::cast) return converted(arguments[0], term.type);
+  return converted(applied(op, computed_as(term.type), std::move(arguments)), term.type);
 }
 
 int Lowering::compute_gather(int id, const IndexMap& at) {
@@ -120,38 +139,39 @@ int Lowering::compute_gather(int id, const IndexMap& at) {
   std::vector<int> loops;
   for (int i = 1; i < count_of(term.operands); ++i)
     loops.push_back(computed + operand_value(id, i, at));
-  return value_of(term.operands[0], program_->gathered_map(id, at, loops));
+  return value_of(term.operands[0], gathered_map(*term.as<prim::Gather>(), at, loops));
 }
 
 int Lowering::compute_reduce(int id, const IndexMap& input_at, int scope) {
   const Term& term = (*program_)[id];
   rules_.insert(term.rules.begin(), term.rules.end());
+  const ir::Reducer reducer = term.as<prim::Reduce>()->reducer;
   std::vector arguments{value_of(term.operands[0], input_at)};
-  if (term.reducer == ir::Reducer::argmin || term.reducer == ir::Reducer::argmax) {
-    std::vector<int64_t> strides(nest_.loops.size());
-    int64_t stride = 1;
+  if (gives_position(reducer)) {
+    std::vector<SymInt> strides(nest_.loops.size());
+    SymInt stride = 1;
     for (int loop = count_of(nest_.loops) - 1; loop >= 0; --loop)
       if (nest_.loops[loop].scope == scope)
         strides[loop] = std::exchange(stride, stride * nest_.loops[loop].extent);
     arguments.push_back(index_value(0, std::move(strides)));
   }
-  return emit({ir::Value::Form::reduce, term.type, scope, Op::cast, term.reducer, arguments});
+  return emit({ir::Value::Form::reduce, term.type, scope, Op::cast, reducer, arguments});
 }
 
 int Lowering::read(Role role, int id, const IndexMap& at) {
   const Term& term = (*program_)[id];
-  const Shape strides = term.layout().strides;
+  const SymShape strides = term.layout().strides;
   Nest::Access access = access_to(role, id, at);
   int offset = none;
-  int64_t grain = 0;
+  SymInt grain = 0;
   for (const auto& [axis, loop, step] : at.links()) {
-    const int64_t distance = step * strides[axis];
+    const SymInt distance = step * strides[axis];
     if (loop < computed || distance == 0) continue;
     int part = loop - computed;
     if (distance != 1)
       part = applied(Op::multiply, DType::int64, {part, index_value(distance, {})});
     offset = offset == none ? part : applied(Op::add, DType::int64, {offset, part});
-    grain = std::gcd(grain, distance);
+    grain = gcd(grain, distance);
   }
 
   if (offset != none && role == Role::input) {
@@ -165,7 +185,7 @@ int Lowering::read(Role role, int id, const IndexMap& at) {
   return offset == none ? value : applied(Op::add, DType::int64, {value, offset});
 }
 
-int Lowering::index_value(int64_t offset, std::vector<int64_t> strides) {
+int Lowering::index_value(SymInt offset, std::vector<SymInt> strides) {
   strides.resize(nest_.loops.size());
   return emit({ir::Value::Form::operand, DType::int64,
                operand({Role::index, DType::int64, none, 0, offset, std::move(strides)})});
@@ -174,14 +194,16 @@ int Lowering::index_value(int64_t offset, std::vector<int64_t> strides) {
 /// The part of an address that follows the real loops.
 Nest::Access Lowering::access_to(Role role, int id, const IndexMap& at) const {
   const Term& term = (*program_)[id];
-  const Shape strides = term.layout().strides;
+  const SymShape strides = term.layout().strides;
+  const auto* input = term.as<prim::Input>();
+  const prim::Memory memory = input != nullptr ? input->memory : prim::Memory();
   Nest::Access access{role,
                       term.type,
                       role == Role::index ? none : id,
-                      term.memory.alignment,
+                      memory.alignment,
                       0,
-                      std::vector<int64_t>(nest_.loops.size())};
-  access.buffer = term.memory.buffer;
+                      std::vector<SymInt>(nest_.loops.size())};
+  access.buffer = memory.buffer;
   for (const auto& [axis, loop, step] : at.links())
     if (loop < computed)
       (loop == IndexMap::constant ? access.offset : access.strides[loop]) += step * strides[axis];
@@ -207,9 +229,8 @@ int Lowering::emit(ir::Value value) {
   const auto [known, is_new] = numbered_.try_emplace(value, count_of(nest_.values));
   if (!is_new) return known->second;
   follows_reduction_.push_back(
-      (value.form == ir::Value::Form::reduce && value.source == ir::inner_scope) ||
-      std::any_of(value.arguments.begin(), value.arguments.end(),
-                  [&](int argument) { return follows_reduction_[argument]; }));
+      value.is_total() || std::any_of(value.arguments.begin(), value.arguments.end(),
+                                      [&](int argument) { return follows_reduction_[argument]; }));
   nest_.values.push_back(std::move(value));
   return known->second;
 }

@@ -14,11 +14,11 @@ namespace afx::jit {
 /// is how a gather fuses with whatever produces its source.
 class Lowering {
 public:
-  Lowering(const Program& program, const Shape& domain);
+  Lowering(const Program& program, const SymShape& domain);
 
-  /// Computes a cut term here. A reduction or a scan runs over `inner_loops`.
+  /// Computes a materialized term here. One that folds runs over `inner_loops`.
   int add(int term, const IndexMap& at, AxisSet inner_loops);
-  /// Writes a term that was added to memory.
+  /// Makes the kernel write a term that was added.
   void store(int term, const IndexMap& at);
 
   const Nest& nest() const { return nest_; }
@@ -34,11 +34,12 @@ private:
   int value_of(int id, const IndexMap& at);
   int operand_value(int id, int position, const IndexMap& at);
   int compute(int id, const IndexMap& at);
+  int compute_nested(int id, const IndexMap& at);
   int compute_apply(int id, const IndexMap& at);
   int compute_gather(int id, const IndexMap& at);
   int compute_reduce(int id, const IndexMap& input_at, int scope);
   int read(ir::Operand::Role role, int id, const IndexMap& at);
-  int index_value(int64_t offset, std::vector<int64_t> strides);
+  int index_value(SymInt offset, std::vector<SymInt> strides);
   Nest::Access access_to(ir::Operand::Role role, int id, const IndexMap& at) const;
   int operand(Nest::Access access);
   int applied(Op op, DType type, std::vector<int> arguments);

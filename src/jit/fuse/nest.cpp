@@ -8,20 +8,42 @@ namespace afx::jit {
 
 using Role = ir::Operand::Role;
 
-int64_t Nest::points_in(int scope) const {
-  int64_t points = 1;
+SymInt Nest::points_in(int scope) const {
+  SymInt points = 1;
   for (const Loop& loop : loops)
     if (loop.scope == scope) points *= loop.extent;
   return points;
 }
 
-bool Nest::scans() const {
-  return std::any_of(values.begin(), values.end(),
-                     [](const ir::Value& value) { return value.form == ir::Value::Form::scan; });
+bool Nest::is_sequential() const { return std::ranges::any_of(values, &ir::Value::is_running); }
+
+bool Nest::can_overwrite(int input, int output) const {
+  const auto is_store = [](const Access& access) { return access.role == Role::output; };
+  const Access& written = *std::ranges::find_if(
+      accesses, [&](const Access& access) { return is_store(access) && access.term == output; });
+  SymShape extents;
+  for (const Loop& loop : loops) extents.push_back(loop.extent);
+  const auto layout_of = [&](const Access& access) {
+    SymLayout layout{extents, extents, access.offset};
+    for (int loop = 0; loop < count_of(loops); ++loop) layout.strides[loop] = access.strides[loop];
+    return layout;
+  };
+  // Other threads may still be reading an element when the one that owns it has finished.
+  const auto is_last_use = [&] {
+    return std::ranges::none_of(accesses, [&](const Access& other) {
+      return is_store(other) && reach(other) > reach(written);
+    });
+  };
+  return std::ranges::all_of(accesses, [&](const Access& read) {
+    if (read.role != Role::input || read.term != input) return true;
+    if (read.grain != 0 || written.grain != 0) return false;
+    return !layout_of(read).may_overlap(layout_of(written)) ||
+           (layout_of(read) == layout_of(written) && is_last_use());
+  });
 }
 
-std::vector<int64_t> Nest::movement(const Access& access) const {
-  std::vector<int64_t> steps = access.strides;
+std::vector<SymInt> Nest::movement(const Access& access) const {
+  std::vector<SymInt> steps = access.strides;
   if (access.grain == 0) return steps;
   std::vector<bool> feeds_offset(values.size());
   for (const ir::Store& store : stores)
@@ -49,9 +71,9 @@ int Nest::cost() const {
   return total;
 }
 
-int64_t Nest::reach(const Access& access) const {
-  const std::vector<int64_t> steps = movement(access);
-  int64_t points = 1;
+SymInt Nest::reach(const Access& access) const {
+  const std::vector<SymInt> steps = movement(access);
+  SymInt points = 1;
   for (int loop = 0; loop < count_of(loops); ++loop)
     if (steps[loop] != 0) points *= loops[loop].extent;
   return points;
@@ -69,11 +91,11 @@ const Nest::Access* Nest::dominant() const {
 }
 
 int Nest::fastest_loop(const Access& access) const {
-  const std::vector<int64_t> steps = movement(access);
+  const std::vector<SymInt> steps = movement(access);
   int best = -1;
   for (int loop = 0; loop < count_of(loops); ++loop) {
     if (steps[loop] == 0 || loops[loop].scope >= ir::first_serial_scope) continue;
-    if (best < 0 || std::abs(steps[loop]) <= std::abs(steps[best])) best = loop;
+    if (best < 0 || abs(steps[loop]) <= abs(steps[best])) best = loop;
   }
   return best;
 }

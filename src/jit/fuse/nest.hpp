@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/kernel.hpp"
+#include "support/layout.hpp"
 
 #include <vector>
 
@@ -9,7 +10,7 @@ namespace afx::jit {
 /// A kernel with its sizes still in it: the IR's values over concrete loops and strides.
 struct Nest {
   struct Loop {
-    int64_t extent;
+    SymInt extent;
     int scope;
   };
 
@@ -18,10 +19,10 @@ struct Nest {
     DType type;
     int term;
     int alignment; ///< Of the term's memory, in bytes.
-    int64_t offset;
-    std::vector<int64_t> strides; ///< One for each loop.
+    SymInt offset;
+    std::vector<SymInt> strides; ///< One for each loop.
     /// If the kernel computes a further offset, that is a multiple of this; else 0.
-    int64_t grain = 0;
+    SymInt grain = 0;
     int buffer = -1; ///< See Memory::buffer.
 
     /// Whether the two read one array, perhaps at different offsets, and so share cache lines.
@@ -33,21 +34,33 @@ struct Nest {
     friend bool operator==(const Access&, const Access&) = default;
   };
 
+  /// What the kernel copies from the base of its first store to that store's output. See
+  /// writes.hpp.
+  struct Frame {
+    int base = -1;
+    std::vector<std::array<SymInt, 4>> slabs = {};
+  };
+
   std::vector<Loop> loops;
   std::vector<Access> accesses;
   std::vector<int> numbers; ///< Positions among the evaluation's numbers.
   std::vector<ir::Value> values;
   std::vector<ir::Store> stores;
   ir::ProductTile tile = {}; ///< Asked for, if its reduction is a product.
+  Frame frame = {};
 
-  int64_t points_in(int scope) const;
-  bool scans() const;
+  SymInt points_in(int scope) const;
+  /// Whether the inner scope must be walked in order, since there is a result after each step.
+  bool is_sequential() const;
+  /// Whether the kernel could write `output` over `input`, and still read all that it needs of
+  /// that.
+  bool can_overwrite(int input, int output) const;
   /// How far an access moves along each loop. A computed offset is taken to move by its grain.
-  std::vector<int64_t> movement(const Access& access) const;
+  std::vector<SymInt> movement(const Access& access) const;
   /// Roughly, the instructions for one point.
   int cost() const;
   /// How many points an access tells apart.
-  int64_t reach(const Access& access) const;
+  SymInt reach(const Access& access) const;
   /// The array with the greatest reach, an output before an input; null if there is no array.
   const Access* dominant() const;
   /// The outer or inner loop along which an access moves least, if it moves at all; else -1.

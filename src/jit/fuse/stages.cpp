@@ -1,7 +1,5 @@
 #include "jit/fuse/stages.hpp"
 
-#include "support/text.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -10,25 +8,26 @@
 namespace afx::jit {
 namespace {
 
-using Form = Term::Form;
-
 void note_rules(Stage& stage, const auto& rules) {
   if (!rules.empty()) stage.notes.push_back(fmt::format("rewrites: {}", fmt::join(rules, ", ")));
 }
 
 class Stager {
 public:
-  Stager(const Program& program, const runtime::Target& target)
-      : program_(program), target_(target), stage_of_(program.size(), none) {}
+  Stager(const Program& program, const Target& target)
+      : program_(program), target_(target), stage_of_(program.size(), none),
+        readers_(program.size()) {}
 
   std::vector<Stage> run() && {
     for (int id = 0; id < program_.size(); ++id) {
       const Term& term = program_[id];
       if (!term.is_live()) continue;
-      if (term.form == Form::product || term.form == Form::solver || term.form == Form::transform)
-        add_call(id);
-      else if (term.form == Form::guard) add_guard(id);
-      else if (term.is_fusible() && !term.cut.empty()) add_kernel_term(id);
+      if (term.is(prim::Kind::library)) add_call(id);
+      else if (term.is(prim::Kind::check)) add_check(id);
+      else if (term.is_materialized() && !term.is<prim::Result>()) add_kernel_term(id);
+      if (term.base() != none) // What reads the base must now stay before the write.
+        for (const int reader : readers_[term.base()])
+          if (reader != stage_of_[id]) drafts_[reader].has_dependents = true;
     }
     add_stores();
 
@@ -56,14 +55,17 @@ private:
   void record_inputs(int draft) {
     Stage& stage = drafts_[draft].stage;
     if (stage.group) stage.inputs = stage.group->inputs();
-    for (const int input : stage.inputs)
+    for (const int input : stage.inputs) {
       if (stage_of_[input] != none) drafts_[stage_of_[input]].has_dependents = true;
+      if (readers_[input].empty() || readers_[input].back() != draft)
+        readers_[input].push_back(draft);
+    }
   }
 
   void add_call(int id) {
     const Term& term = program_[id];
     std::vector outputs{id};
-    if (term.form == Form::solver) {
+    if (term.result_count > 0) {
       outputs.resize(term.result_count);
       std::iota(outputs.begin(), outputs.end(), id + 1);
     }
@@ -73,8 +75,8 @@ private:
     open(std::move(stage));
   }
 
-  void add_guard(int id) {
-    last_guard_ = positions_;
+  void add_check(int id) {
+    last_check_ = positions_;
     open({std::nullopt, id, program_[id].operands});
   }
 
@@ -92,9 +94,16 @@ private:
   }
 
   void mark_member(int draft, int id) {
-    stage_of_[id] = draft;
+    std::fill_n(stage_of_.begin() + id, 1 + program_[id].result_count, draft);
     if (program_[id].marks.unfused) drafts_[draft].is_closed = true;
   }
+
+  bool reduces(int id) const {
+    return program_[id].is<prim::Reduce>() || program_[id].is<prim::Result>();
+  }
+
+  /// A write is not counted, since the ones of a loop would fall into ever new kernels.
+  bool is_result(int id) const { return program_[id].is_kept() && program_[id].base() == none; }
 
   bool reads_from(int draft, const std::vector<int>& inputs) const {
     return std::any_of(inputs.begin(), inputs.end(),
@@ -111,7 +120,7 @@ private:
         found.push_back(stage_of_[input]);
     std::sort(found.begin(), found.end(), std::greater<>());
     found.erase(std::unique(found.begin(), found.end()), found.end());
-    if (program_[id].marks.unfused) return found;
+    if (program_[id].marks.unfused || program_[id].base() != none) return found;
 
     for (int draft = count_of(drafts_) - 1; draft >= std::max(0, count_of(drafts_) - how_far_back);
          --draft) {
@@ -121,10 +130,9 @@ private:
       const bool shares_input =
           std::find_first_of(inputs.begin(), inputs.end(), other.inputs.begin(),
                              other.inputs.end()) != inputs.end();
-      const Term& last = program_[other.group->members().back()];
+      const int last = other.group->members().back();
       const bool are_like_results =
-          program_[id].marks.wanted && last.marks.wanted &&
-          (last.form == Form::reduce) == (program_[id].form == Form::reduce);
+          is_result(id) && is_result(last) && reduces(last) == reduces(id);
       if (shares_input || are_like_results) found.push_back(draft);
     }
     return found;
@@ -133,11 +141,15 @@ private:
   std::string_view try_join(int index, int id, const std::vector<int>& inputs) {
     Draft& draft = drafts_[index];
     if (draft.is_closed) return "fusion is off";
-    if (program_[id].destination != none && draft.position < last_guard_)
+    const int base = program_[id].base();
+    if (base != none && draft.position < last_check_)
       return "a write must wait for the check of range";
-    const bool needs_later = std::any_of(inputs.begin(), inputs.end(), [&](int input) {
-      return stage_of_[input] != none && drafts_[stage_of_[input]].position > draft.position;
-    });
+    const auto is_later = [&](int other) {
+      return other != none && drafts_[other].position > draft.position;
+    };
+    const bool needs_later =
+        std::ranges::any_of(inputs, [&](int input) { return is_later(stage_of_[input]); }) ||
+        (base != none && std::ranges::any_of(readers_[base], is_later));
     if (needs_later && draft.has_dependents) return "another step must run in between";
     if (const auto obstacle = draft.stage.group->try_add(id, target_); !obstacle.empty())
       return obstacle;
@@ -157,26 +169,25 @@ private:
       note_rules(stage, stage.group->rules());
       for (const int member : stage.group->members()) {
         const Term& term = program_[member];
-        if (!is_read[member] && !term.marks.wanted) continue;
+        if (!is_read[member] && !term.is_kept()) continue;
         stage.group->store(member);
         stage.outputs.push_back(member);
-        stage.notes.push_back(
-            fmt::format("stores {} {}: {}", text(term.type), text(term.shape), term.cut));
       }
     }
   }
 
   const Program& program_;
-  const runtime::Target& target_;
+  const Target& target_;
   std::vector<Draft> drafts_;
   std::vector<int> stage_of_;
+  std::vector<std::vector<int>> readers_; ///< For each term, the drafts that read it.
   int positions_ = 0;
-  int last_guard_ = none; ///< Its position.
+  int last_check_ = none; ///< Its position.
 };
 
 } // namespace
 
-std::vector<Stage> form_stages(const Program& program, const runtime::Target& target) {
+std::vector<Stage> form_stages(const Program& program, const Target& target) {
   return Stager(program, target).run();
 }
 

@@ -1,10 +1,8 @@
 #pragma once
 
 #include "jit/fuse/stages.hpp"
-#include "runtime/plan.hpp"
 
 #include <map>
-#include <vector>
 
 namespace afx::jit {
 
@@ -12,39 +10,51 @@ namespace afx::jit {
 /// run, or by that reader itself where it reads each element just before it writes it.
 class Buffers {
 public:
-  Buffers(const Program& program, const std::vector<Stage>& stages, runtime::Plan& plan);
+  /// Whether an output may take over the buffer of an input.
+  enum class Reuse : std::uint8_t {
+    no,
+    too_early, ///< A later step may yet fail, and must find the plan's inputs unharmed.
+    yes
+  };
 
+  /// The first `given` buffers are the entries of the trace.
+  Buffers(const Program& program, const std::vector<Stage>& stages, int given, bool is_stepwise);
+
+  /// `none` for a term that is not in memory yet.
   int of(int term) const { return buffer_of_[term]; }
+  /// Of the buffers after the given ones.
+  const std::vector<SymInt>& bytes() const { return bytes_; }
+  /// Whether a term that is in memory stays there afterwards.
+  bool is_kept(int term) const { return program_[term].is_kept() || program_[term].is_reachable; }
 
-  /// Whether `input` is of no use to anything after the current stage, and could hold `output`.
-  bool can_replace(int input, int output) const;
+  Reuse reuse_of(int input, int output) const;
   void replace(int input, int output);
-  /// A new or recycled buffer for `output`, or its destination if it has one.
-  void place(int output);
+  /// A new or recycled buffer for `output`.
+  void place(int output) { buffer_of_[output] = take(program_[output].bytes()); }
   /// A buffer for the current stage alone.
-  int scratch(int64_t bytes);
-
+  int scratch(SymInt bytes) { return scratch_.emplace_back(take(bytes)); }
   void finish_stage();
 
 private:
-  bool is_kept(int term) const;
-  /// Whether this stage or a later one reads the same memory through another term.
-  bool has_view_in_use(int term) const;
-  int take(int64_t bytes);
+  /// Whether all of an Input's buffer may be overwritten in this stage.
+  bool is_donated(int input) const;
+  int take(SymInt bytes);
   void recycle(int buffer);
 
   const Program& program_;
   const std::vector<Stage>& stages_;
-  runtime::Plan& plan_;
+  int given_;
+  bool is_stepwise_;
   int stage_ = 0;
-  /// Until this stage has run, the plan may run out of memory or give way, and must leave its
-  /// inputs unharmed.
-  int last_allocation_ = none;
+  /// Until this stage has run, the plan may run out of memory or give way.
+  int last_fallible_ = none;
+  std::vector<SymInt> bytes_;
   std::vector<int> buffer_of_;
+  std::vector<int> origin_;   ///< For each term, the Input whose buffer it is in, if any.
   std::vector<int> last_use_; ///< `none` once the term has given its buffer up.
   std::vector<int> scratch_;
-  std::multimap<int, int> views_; ///< The stored terms, by Memory::buffer.
-  std::multimap<int64_t, int> free_;
+  std::multimap<int, int> views_;    ///< The Inputs, by Memory::buffer.
+  std::multimap<int64_t, int> free_; ///< By their bytes in this evaluation.
 };
 
 } // namespace afx::jit

@@ -17,8 +17,14 @@ using runtime::Window;
 /// A copy engine is slow on many rows shorter than this.
 constexpr int64_t shortest_row_bytes = 256;
 
+Point pinned(const std::vector<SymInt>& sizes) {
+  Point point;
+  for (const SymInt size : sizes) point.push_back(size.pinned());
+  return point;
+}
+
 Window window_of(const Nest::Access& access, const Point& tile) {
-  return {size_of(access.type), access.strides, tile, access.role == Role::output};
+  return {size_of(access.type), pinned(access.strides), tile, access.role == Role::output};
 }
 
 struct Footprint {
@@ -60,12 +66,13 @@ std::optional<Point> tile_within(const Nest& nest, Point tile, int64_t bytes) {
 /// The order of a reduction's additions follows from its kernel and, on a GPU, the size of its
 /// teams. Gives a chunk's rows the teams of the whole, and says whether it then adds as that does.
 bool match_order(runtime::KernelStep& part, const runtime::KernelStep& whole,
-                 const runtime::Target& target) {
+                 const Target& target) {
   using Word = ir::ArgumentLayout::Word;
-  if (whole.kernel.rank_of(ir::inner_scope) == 0) return true;
-  ir::Kernel kernel = part.kernel;
-  kernel.schedule.wide_indices = whole.kernel.schedule.wide_indices;
-  if (whole.launch.splits > 1 || generate_source(kernel, target) != whole.source) return false;
+  if (whole.code->kernel.rank_of(ir::inner_scope) == 0) return true;
+  ir::Kernel kernel = part.code->kernel;
+  kernel.schedule.wide_indices = whole.code->kernel.schedule.wide_indices;
+  if (whole.launch.splits > 1 || generate_source(kernel, target) != whole.code->source)
+    return false;
   if (!target.is_gpu) return part.launch.splits == 1;
   if (!kernel.schedule.lanes_are_inner || kernel.schedule.multiplies())
     return part.launch.splits == 1 && part.launch.block_x == whole.launch.block_x &&
@@ -81,14 +88,14 @@ bool match_order(runtime::KernelStep& part, const runtime::KernelStep& whole,
 } // namespace
 
 std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelStep& whole,
-                                               const runtime::Target& target) {
+                                               const Target& target) {
   if (ir::has_tally(nest.stores) ||
       std::any_of(nest.accesses.begin(), nest.accesses.end(),
                   [](const Nest::Access& access) { return access.grain != 0; }))
     return std::nullopt;
   simplify_loops(nest);
   Point extents;
-  for (const Nest::Loop& loop : nest.loops) extents.push_back(loop.extent);
+  for (const Nest::Loop& loop : nest.loops) extents.push_back(loop.extent.pinned());
   const std::optional<Point> tile = tile_within(nest, extents, target.chunk_bytes);
   if (!tile || tile == extents) return std::nullopt;
 
@@ -99,9 +106,10 @@ std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelS
     const Window window = window_of(access, *tile);
     if (window.rows() > 64 && window.bytes() < window.rows() * shortest_row_bytes)
       return std::nullopt;
-    chunks.arrays.push_back({{access.term, access.offset * size_of(access.type)}, window});
+    chunks.arrays.push_back({{access.term, access.offset.pinned() * size_of(access.type)}, window});
+    const Point strides = window.slot_strides();
     access = {access.role, access.type,     count_of(chunks.arrays) - 1,
-              16,          window.origin(), window.slot_strides()};
+              16,          window.origin(), {strides.begin(), strides.end()}};
   }
   for (int loop = count_of(extents) - 1; loop >= 0; --loop) {
     part.loops[loop].extent = chunks.tile[loop];
@@ -110,10 +118,10 @@ std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelS
 
   chunks.kernel = schedule_kernel(part, target).step;
   if (!match_order(chunks.kernel, whole, target)) return std::nullopt;
-  const ir::ArgumentLayout layout(chunks.kernel.kernel);
+  const ir::ArgumentLayout layout(chunks.kernel.code->kernel);
   for (int i = 0; i < count_of(nest.accesses); ++i)
     if (nest.accesses[i].role == Role::index)
-      chunks.indices.push_back({layout.operands[i], nest.accesses[i].strides});
+      chunks.indices.push_back({layout.operands[i], pinned(nest.accesses[i].strides)});
   return chunks;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/fuse/nest.hpp"
+#include "jit/target.hpp"
 #include "runtime/plan.hpp"
 
 namespace afx::jit {
@@ -9,6 +10,6 @@ namespace afx::jit {
 /// is small, if it computes addresses, or if the chunks would be slow to copy. Its arrays'
 /// addresses name terms.
 std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelStep& whole,
-                                               const runtime::Target& target);
+                                               const Target& target);
 
 } // namespace afx::jit

@@ -4,11 +4,9 @@
 #include "jit/plan/schedule.hpp"
 #include "prelude/reducers.hpp"
 #include "prelude/space.hpp"
-#include "support/text.hpp"
 
 #include <algorithm>
 #include <bit>
-#include <map>
 
 namespace afx::jit {
 namespace {
@@ -18,14 +16,18 @@ using Word = ir::ArgumentLayout::Word;
 
 constexpr int64_t longest_unrolled_loop = 32;
 
-ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule,
-                     const runtime::Target& target) {
-  ir::Kernel kernel{{},          {},          std::vector<DType>(nest.numbers.size()),
-                    nest.values, nest.stores, schedule};
+ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Target& target) {
+  ir::Kernel kernel{{},
+                    {},
+                    std::vector<DType>(nest.numbers.size()),
+                    nest.values,
+                    nest.stores,
+                    schedule,
+                    count_of(nest.frame.slabs)};
   for (const Nest::Loop& loop : nest.loops) {
     const bool is_unrolled =
         loop.scope >= ir::first_serial_scope && nest.points_in(loop.scope) <= longest_unrolled_loop;
-    kernel.axes.push_back({loop.scope, is_unrolled ? static_cast<int>(loop.extent) : 0});
+    kernel.axes.push_back({loop.scope, is_unrolled ? static_cast<int>(loop.extent.pinned()) : 0});
   }
   for (const ir::Value& value : nest.values)
     if (value.form == ir::Value::Form::number) kernel.numbers[value.source] = value.type;
@@ -33,7 +35,7 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule,
   const int lane_axis = kernel.lane_axis();
   for (const Nest::Access& access : nest.accesses) {
     ir::Operand& operand = kernel.operands.emplace_back(ir::Operand{access.role, access.type});
-    for (const int64_t stride : access.strides)
+    for (const SymInt stride : access.strides)
       operand.strides.push_back(stride == 0   ? ir::Stride::zero
                                 : stride == 1 ? ir::Stride::one
                                               : ir::Stride::any);
@@ -44,7 +46,8 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule,
                                      : access.strides[lane_axis] == 1;
     if (!target.is_gpu || access.role != Role::input || operand.indirect) continue;
     for (int axis = 0; axis < count_of(kernel.axes); ++axis)
-      if (kernel.axes[axis].fixed_extent != 0 && is_packed(access, axis, 16 / size_of(access.type)))
+      if (kernel.axes[axis].fixed_extent != 0 &&
+          is_packed(access, axis, target.access_bytes / size_of(access.type)))
         operand.aligned_axis = axis;
   }
   return kernel;
@@ -56,111 +59,88 @@ prelude::Divisor divisor_for(std::uint64_t steps) {
   return {static_cast<unsigned>((((std::uint64_t{1} << shift) - steps) << 32) / steps + 1), shift};
 }
 
-void bind_arguments(runtime::KernelStep& step, const Nest& nest, const Mapping& mapping) {
+/// Adds the pointers and the numbers to `step`, and returns the rest of its arguments.
+KernelSizes list_arguments(runtime::KernelStep& step, const Nest& nest, const Mapping& mapping) {
   const ir::Schedule& schedule = mapping.schedule;
-  const ir::ArgumentLayout layout(step.kernel);
-  std::vector<std::uint64_t>& words = step.words;
-  words.resize(layout.words);
-  words[Word::outer_units] = mapping.outer_units;
-  words[Word::inner_units] = mapping.inner_units;
-  words[Word::splits] = mapping.launch.splits;
+  const ir::Kernel& kernel = step.code->kernel;
+  const ir::ArgumentLayout layout(kernel);
+  step.words.resize(layout.words);
+  KernelSizes sizes{mapping.launch,
+                    {{Word::outer_units, mapping.outer_units},
+                     {Word::inner_units, mapping.inner_units},
+                     {Word::splits, mapping.launch.splits}}};
   for (int loop = 0; loop < count_of(nest.loops); ++loop) {
-    const int from_lanes = schedule.tile_rows > 1 ? step.kernel.lane_axis() - loop : -1;
+    const int from_lanes = schedule.tile_rows > 1 ? kernel.lane_axis() - loop : -1;
     const int tile = from_lanes == 0 ? schedule.lanes * schedule.tile_across * schedule.tile_strips
                      : from_lanes == 1 ? schedule.tile_rows
                                        : 1;
-    words[Word::first_extent + loop] = nest.loops[loop].extent;
-    words[Word::first_extent + nest.loops.size() + loop] =
-        std::bit_cast<std::uint64_t>(divisor_for(ceil_div(nest.loops[loop].extent, tile)));
+    sizes.words.push_back({Word::first_extent + loop, nest.loops[loop].extent});
+    sizes.divisors.push_back({Word::first_extent + count_of(nest.loops) + loop,
+                              ceil_div(nest.loops[loop].extent, tile)});
   }
+
   for (int i = 0; i < count_of(nest.accesses); ++i) {
     const Nest::Access& access = nest.accesses[i];
     int word = layout.operands[i];
-    if (access.role == Role::index) words[word] = access.offset;
-    else
-      step.pointers.push_back({word,
-                               {access.term, access.offset * size_of(access.type)},
-                               access.role == Role::output,
-                               nest.reach(access) * size_of(access.type)});
-    for (const int64_t stride : access.strides)
-      if (stride != 0 && stride != 1) words[++word] = stride;
+    if (access.role == Role::index) {
+      sizes.words.push_back({word, access.offset});
+    } else {
+      step.pointers.push_back({.word = word,
+                               .address = {access.term},
+                               .is_written = access.role == Role::output,
+                               .array = access.term});
+      sizes.pointers.push_back(
+          {access.offset * size_of(access.type), nest.reach(access) * size_of(access.type)});
+    }
+    for (int loop = 0; loop < count_of(nest.loops); ++loop)
+      if (kernel.operands[i].strides[loop] == ir::Stride::any)
+        sizes.words.push_back({++word, access.strides[loop]});
+  }
+  if (!nest.frame.slabs.empty()) {
+    const int output = nest.accesses[nest.stores.front().operand].term;
+    step.pointers.push_back({.word = layout.frame, .address = {output}, .is_written = true});
+    step.pointers.push_back({.word = layout.frame + 1, .address = {nest.frame.base}});
+    int word = layout.frame + 2;
+    for (const auto& slab : nest.frame.slabs)
+      for (const SymInt size : slab) sizes.words.push_back({word++, size});
   }
   for (int i = 0; i < count_of(nest.numbers); ++i)
     step.numbers.push_back({layout.numbers[i], nest.numbers[i]});
-}
-
-std::string schedule_text(const ir::Kernel& kernel, const ir::Analysis& analysis,
-                          const ir::Launch& launch) {
-  const ir::Schedule& schedule = kernel.schedule;
-  std::string words = kernel.rank_of(ir::outer_scope) == 1 ? "flat" : "strided";
-  if (ir::has_tally(kernel.stores)) words = "blocks of rows";
-  else if (schedule.product.rows > 0)
-    words = fmt::format("product in tiles of {} by {}", schedule.product.rows,
-                        schedule.product.columns);
-  else if (schedule.filter.rows > 0)
-    words =
-        fmt::format("filter in tiles of {} by {}", schedule.filter.rows, schedule.filter.columns);
-  else if (kernel.rank_of(ir::inner_scope) > 0)
-    words = fmt::format("{} {}",
-                        kernel.rank_of(ir::outer_scope) == 0 ? "full"
-                        : schedule.lanes_are_inner           ? "row"
-                                                             : "column",
-                        kernel.values[analysis.main_reductions[0]].form == ir::Value::Form::scan
-                            ? "scan"
-                            : "reduction");
-  if (schedule.tile_rows > 1) words += " in tiles";
-  if (analysis.passes > 1) words += fmt::format(" in {} passes", analysis.passes);
-  if (launch.splits > 1) words += fmt::format(" split {} ways", launch.splits);
-  if (kernel.axes.back().scope >= ir::first_serial_scope) words += " with nested loops";
-  return words;
-}
-
-std::string kernel_summary(const Nest& nest, const ir::Kernel& kernel, const ir::Analysis& analysis,
-                           const ir::Launch& launch) {
-  std::map<std::pair<Role, int>, int64_t> traffic;
-  for (const Nest::Access& access : nest.accesses) {
-    int64_t& bytes = traffic[{access.role, access.term}];
-    bytes = std::max(bytes, nest.reach(access) * size_of(access.type));
-  }
-  std::map<Role, int64_t> bytes;
-  for (const auto& [array, amount] : traffic) bytes[array.first] += amount;
-
-  double operations = 0;
-  for (int v = 0; v < count_of(kernel.values); ++v) {
-    const ir::Value& value = kernel.values[v];
-    if (value.form < ir::Value::Form::apply) continue;
-    const AxisSet scopes =
-        analysis.value_scopes[v] | (value.form == ir::Value::Form::reduce ? 1U << value.source : 0);
-    double points = 1;
-    for (const Nest::Loop& loop : nest.loops)
-      if (contains(scopes, loop.scope)) points *= static_cast<double>(loop.extent);
-    operations += points;
-  }
-  return fmt::format("kernel {}, {}: reads {}, writes {}, {:.3g} operations", kernel.name(),
-                     schedule_text(kernel, analysis, launch), bytes_text(bytes[Role::input]),
-                     bytes_text(bytes[Role::output]), operations);
+  return sizes;
 }
 
 } // namespace
 
-ScheduledKernel schedule_kernel(Nest nest, const runtime::Target& target, LaunchShape wish) {
+void KernelSizes::bind(runtime::KernelStep& step, SizeValues value_of) const {
+  step.launch = {value_of(launch.grid_x), value_of(launch.splits), value_of(launch.block_x),
+                 value_of(launch.block_y)};
+  for (const auto& [position, value] : words) step.words[position] = value_of(value);
+  for (const auto& [position, value] : divisors)
+    step.words[position] = std::bit_cast<std::uint64_t>(divisor_for(value_of(value)));
+  for (std::size_t i = 0; i < pointers.size(); ++i) {
+    step.pointers[i].address.byte = value_of(pointers[i].byte);
+    step.pointers[i].bytes = value_of(pointers[i].bytes_touched);
+  }
+}
+
+ScheduledKernel schedule_kernel(Nest nest, const Target& target, LaunchShape wish) {
   simplify_loops(nest);
   const ir::Analysis analysis(kernel_of(nest, {}, target));
   const Mapping mapping = target.is_gpu ? map_to_gpu(nest, analysis.passes, target, wish)
                                         : map_to_cpu(nest, analysis.passes, wish);
-
+  ir::Kernel kernel = kernel_of(nest, mapping.schedule, target);
+  std::string source = generate_source(kernel, target);
   runtime::KernelStep step;
-  step.kernel = kernel_of(nest, mapping.schedule, target);
-  step.launch = mapping.launch;
-  step.source = generate_source(step.kernel, target);
-  bind_arguments(step, nest, mapping);
+  step.code = std::make_shared<runtime::KernelCode>(
+      runtime::KernelCode{std::move(kernel), std::move(source), nest.cost()});
+  KernelSizes sizes = list_arguments(step, nest, mapping);
+  sizes.bind(step, {});
 
-  const int64_t totals = count_of(analysis.main_reductions) *
-                         int64_t{mapping.schedule.lanes_are_inner ? 1 : mapping.schedule.lanes};
-  const int64_t partials =
-      mapping.launch.splits > 1 ? mapping.launch.splits * mapping.outer_units : 0;
-  std::string summary = kernel_summary(nest, step.kernel, analysis, step.launch);
-  return {std::move(step), partials * totals * prelude::max_reducer_bytes, std::move(summary)};
+  const int totals = count_of(analysis.main_reductions) *
+                     (mapping.schedule.lanes_are_inner ? 1 : mapping.schedule.lanes);
+  const SymInt partials =
+      totals > 0 && mapping.launch.splits > 1 ? mapping.launch.splits * mapping.outer_units : 0;
+  return {std::move(step), std::move(sizes), partials * totals * prelude::max_reducer_bytes};
 }
 
 } // namespace afx::jit

@@ -1,19 +1,39 @@
 #pragma once
 
 #include "jit/advisor.hpp"
+#include "jit/target.hpp"
 #include "runtime/plan.hpp"
 
 namespace afx::jit {
 
+/// The arguments of a kernel that follow from sizes.
+struct KernelSizes {
+  struct Word {
+    int position;
+    SymInt value;
+  };
+  struct Pointer {
+    SymInt byte;
+    SymInt bytes_touched;
+  };
+
+  ir::BasicLaunch<SymInt> launch;
+  std::vector<Word> words = {};
+  std::vector<Word> divisors = {};    ///< Each becomes the prelude's Divisor for its value.
+  std::vector<Pointer> pointers = {}; ///< The first of the step's.
+
+  void bind(runtime::KernelStep& step, SizeValues value_of) const;
+};
+
 struct ScheduledKernel {
-  /// Its addresses name terms.
+  /// With the sizes of this evaluation. Its addresses name terms.
   runtime::KernelStep step;
-  int64_t scratch_bytes;
-  std::string summary;
+  KernelSizes sizes;
+  SymInt scratch_bytes;
 };
 
 /// Schedules a nest, and splits it into a kernel, which has no sizes, its source, and that kernel's
 /// arguments.
-ScheduledKernel schedule_kernel(Nest nest, const runtime::Target& target, LaunchShape wish = {});
+ScheduledKernel schedule_kernel(Nest nest, const Target& target, LaunchShape wish = {});
 
 } // namespace afx::jit

@@ -8,7 +8,7 @@ namespace afx::jit {
 namespace {
 
 bool spans(const Nest& nest, const Nest::Access& access, int scope) {
-  const std::vector<int64_t> steps = nest.movement(access);
+  const std::vector<SymInt> steps = nest.movement(access);
   for (int loop = 0; loop < count_of(nest.loops); ++loop)
     if (nest.loops[loop].scope == scope && steps[loop] == 0) return false;
   return true;
@@ -20,7 +20,7 @@ void sort_loops(Nest& nest) {
     const int scope = nest.loops[loop].scope;
     const bool is_led =
         scope < ir::first_serial_scope && leader != nullptr && spans(nest, *leader, scope);
-    return std::pair(scope, is_led ? -std::abs(nest.movement(*leader)[loop]) : 0);
+    return std::pair(scope, is_led ? -abs(nest.movement(*leader)[loop]) : SymInt());
   };
   for (int loop = 1; loop < count_of(nest.loops); ++loop) {
     int place = loop;
@@ -99,9 +99,9 @@ bool gather_transposed_loop(Nest& nest, int scope) {
 }
 
 void form_blocks(Nest& nest, bool on_gpu) {
-  const int64_t height = ir::tallied_rows(nest.loops[0].extent, on_gpu);
-  const int64_t blocks = ceil_div(std::exchange(nest.loops[0].extent, height), height);
-  const int64_t length = nest.points_in(ir::inner_scope);
+  const SymInt height = ir::tallied_rows(nest.loops[0].extent, on_gpu);
+  const SymInt blocks = ceil_div(std::exchange(nest.loops[0].extent, height), height);
+  const SymInt length = nest.points_in(ir::inner_scope);
   nest.loops.insert(nest.loops.begin(), {blocks, ir::outer_scope});
   for (Nest::Access& access : nest.accesses)
     access.strides.insert(access.strides.begin(), access.strides[0] * height);
@@ -109,11 +109,11 @@ void form_blocks(Nest& nest, bool on_gpu) {
     if (store.tallies) nest.accesses[store.operand].strides[0] = length;
 }
 
-int64_t units_in(const Nest& nest, int scope, int width, int rows) {
+SymInt units_in(const Nest& nest, int scope, int width, int rows) {
   const int last = last_loop(nest, scope);
-  int64_t units = 1;
+  SymInt units = 1;
   for (int loop = 0; loop <= last; ++loop) {
-    const int64_t extent = nest.loops[loop].scope == scope ? nest.loops[loop].extent : 1;
+    const SymInt extent = nest.loops[loop].scope == scope ? nest.loops[loop].extent : 1;
     units *= loop == last       ? ceil_div(extent, width)
              : loop == last - 1 ? ceil_div(extent, rows) * rows
                                 : extent;

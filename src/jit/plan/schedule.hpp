@@ -1,19 +1,20 @@
 #pragma once
 
 #include "jit/advisor.hpp"
+#include "jit/target.hpp"
 #include "runtime/backend.hpp"
 
 #include <optional>
 
 namespace afx::jit {
 
-/// How a nest is spread over a device. It follows from the shapes and layouts alone, which is what
-/// makes reductions reproducible.
+/// How a nest is spread over a device. That of a reduction follows from the shapes, the layouts and
+/// the device profile alone, which is what makes it reproducible.
 struct Mapping {
   ir::Schedule schedule;
-  ir::Launch launch;
-  int64_t outer_units = 1;
-  int64_t inner_units = 1;
+  ir::BasicLaunch<SymInt> launch;
+  SymInt outer_units = 1;
+  SymInt inner_units = 1;
 };
 
 /// Orders the loops by scope and then as memory lies, and merges those that run as one.
@@ -21,11 +22,11 @@ void simplify_loops(Nest& nest);
 
 /// These may reorder the loops again.
 Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish);
-Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, LaunchShape wish);
+Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wish);
 /// For a GPU, if the nest asks for tiles and is still a product after what was fused with it.
 std::optional<Mapping> map_product(const Nest& nest, int passes);
 /// For a GPU, if the nest slides a small window of taps over a signal.
-std::optional<Mapping> map_filter(const Nest& nest, int passes);
+std::optional<Mapping> map_filter(const Nest& nest, int passes, const Target& target);
 bool needs_wide_indices(const Nest& nest, const Mapping& mapping);
 
 /// Whether each run of lanes along `loop` is contiguous and aligned to its size, as a GPU wants.
@@ -50,6 +51,6 @@ bool gather_transposed_loop(Nest& nest, int scope);
 void form_blocks(Nest& nest, bool on_gpu);
 /// The units of a scope, with its last loop cut into runs of `width` and the one before into
 /// `rows`.
-int64_t units_in(const Nest& nest, int scope, int width = 1, int rows = 1);
+SymInt units_in(const Nest& nest, int scope, int width = 1, int rows = 1);
 
 } // namespace afx::jit

@@ -36,13 +36,12 @@ bool slides_window(const Nest& nest) {
 }
 
 bool runs_along_inner_loop(const Nest& nest) {
-  const int64_t rows = nest.points_in(ir::outer_scope);
-  const int64_t length = nest.points_in(ir::inner_scope);
+  const SymInt rows = nest.points_in(ir::outer_scope);
+  const SymInt length = nest.points_in(ir::inner_scope);
   if (last_loop(nest, ir::inner_scope) < 0) return false;
   if (last_loop(nest, ir::outer_scope) < 0) return true;
   if (slides_window(nest)) return false;
-  if (std::min(rows, length) < short_loop && std::max(rows, length) >= 16 * short_loop)
-    return length > rows;
+  if (min(rows, length) < short_loop && max(rows, length) >= 16 * short_loop) return length > rows;
   return runs_along_inner(nest, rows < 4 * short_loop);
 }
 
@@ -72,19 +71,18 @@ Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish) {
     return mapping;
   }
 
-  int64_t points = 1;
+  SymInt points = 1;
   for (const Nest::Loop& loop : nest.loops) points *= loop.extent;
-  const int64_t tasks = ceil_div(points, wish.batch > 0 ? wish.batch * kibibyte : points_per_task);
-  ir::Launch& launch = mapping.launch;
-  if (passes == 1 && mapping.outer_units < 64 && !nest.scans()) {
+  const SymInt tasks = ceil_div(points, wish.batch > 0 ? wish.batch * kibibyte : points_per_task);
+  auto& launch = mapping.launch;
+  if (passes == 1 && mapping.outer_units < 64 && !nest.is_sequential()) {
     // A column's partial result is a whole run of lanes, so there are fewer of them.
-    const int64_t most = (schedule.lanes_are_inner ? 8192 : 256) / mapping.outer_units;
-    launch.splits =
-        std::clamp<int64_t>(tasks / mapping.outer_units, 1, std::min(most, mapping.inner_units));
+    const SymInt most = (schedule.lanes_are_inner ? 8192 : 256) / mapping.outer_units;
+    launch.splits = clamp(tasks / mapping.outer_units, 1, min(most, mapping.inner_units));
   }
   // One thread that scatters without atomic instructions is faster than several with them.
   const bool is_serial = nest.stores.front().scatter != ir::Scatter::assign;
-  launch.block_x = ceil_div(mapping.outer_units, is_serial ? 1 : tasks);
+  launch.block_x = is_serial ? mapping.outer_units : ceil_div(mapping.outer_units, tasks);
   launch.grid_x = ceil_div(mapping.outer_units, launch.block_x);
   return mapping;
 }

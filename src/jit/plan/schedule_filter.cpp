@@ -10,7 +10,6 @@ constexpr int filter_threads = 256;
 constexpr int64_t most_taps = 1024;
 /// A thread keeps a column of taps in registers.
 constexpr int most_taps_down = 64;
-constexpr int64_t shared_bytes = 48 * kibibyte;
 
 /// What a value reads, however indirectly.
 std::vector<const Nest::Access*> accesses_under(const Nest& nest, int root) {
@@ -42,17 +41,19 @@ std::optional<ir::FilterTile> window_over(const Nest& nest, int signal, int taps
   };
   ir::FilterTile tile;
   for (int loop = outer_rank; loop < count_of(nest.loops); ++loop) {
-    const ir::FilterTile::Slide slide{static_cast<int>(nest.loops[loop].extent), loop};
+    const ir::FilterTile::Slide slide{0, loop};
     if (tile.across.axis < 0 && slides(loop, outer_rank - 1)) tile.across = slide;
     else if (tile.down.axis < 0 && slides(loop, outer_rank - 2)) tile.down = slide;
     else return std::nullopt;
   }
+  for (ir::FilterTile::Slide* slide : {&tile.across, &tile.down})
+    if (slide->axis >= 0) slide->taps = static_cast<int>(nest.loops[slide->axis].extent.pinned());
   return tile;
 }
 
 } // namespace
 
-std::optional<Mapping> map_filter(const Nest& nest, int passes) {
+std::optional<Mapping> map_filter(const Nest& nest, int passes, const Target& target) {
   const auto is_reduction = [](const ir::Value& x) { return x.form == ir::Value::Form::reduce; };
   const int last = last_loop(nest, ir::outer_scope);
   if (passes > 1 || last < 0 || nest.loops.back().scope != ir::inner_scope ||
@@ -72,14 +73,14 @@ std::optional<Mapping> map_filter(const Nest& nest, int passes) {
 
   // A thread sums 64 bytes of results. Tiles are near square if they overlap on all sides.
   const int results = filter_threads * 64 / size_of(term.type);
-  const int64_t width = nest.loops[last].extent;
-  const int64_t height = last > 0 ? nest.loops[last - 1].extent : 1;
-  tile->columns = static_cast<int>(std::clamp<std::uint64_t>(
-      std::bit_ceil<std::uint64_t>(width), 32, tile->down.taps > 1 ? 64 : results));
+  const SymInt width = nest.loops[last].extent;
+  const SymInt height = last > 0 ? nest.loops[last - 1].extent : 1;
+  tile->columns = static_cast<int>(
+      clamp(bit_ceil(width), target.warp_size, tile->down.taps > 1 ? 64 : results).pinned());
   tile->rows = results / tile->columns;
-  const int64_t held =
+  const SymInt held =
       int64_t{tile->rows + tile->down.taps - 1} * (tile->columns + tile->across.taps - 1);
-  if ((held + nest.points_in(ir::inner_scope)) * size_of(term.type) > shared_bytes)
+  if ((held + nest.points_in(ir::inner_scope)) * size_of(term.type) > target.shared_bytes)
     return std::nullopt;
 
   Mapping mapping;

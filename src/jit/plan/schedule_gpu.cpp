@@ -9,19 +9,14 @@ namespace {
 
 using Role = ir::Operand::Role;
 
-constexpr int access_bytes = 16;
-constexpr int warp_size = 32;
-constexpr int64_t threads_per_multiprocessor = 1024;
+/// What a thread may have, unless its work would spill.
+constexpr int thread_registers = 64;
 /// The instructions that unrolling over lanes and slots may come to. Work that dear hides the wait
 /// for memory by itself, and more copies of it would only take long to compile.
 constexpr int unrolling_budget = 768;
 
-int64_t power_of_two_above(int64_t n) {
-  return static_cast<int64_t>(std::bit_ceil(static_cast<std::uint64_t>(n)));
-}
-int64_t power_of_two_below(int64_t n) {
-  return static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(n)));
-}
+/// For a number that becomes part of the kernel's source.
+int fixed(SymInt n) { return static_cast<int>(n.pinned()); }
 
 bool has_nested_loops(const Nest& nest) {
   return nest.loops.back().scope >= ir::first_serial_scope;
@@ -36,7 +31,7 @@ bool choose_inner_lanes(const Nest& nest) {
 }
 
 /// As many as fill one access of the widest array, if most arrays can then use such accesses.
-int choose_lanes(const Nest& nest, int loop) {
+int choose_lanes(const Nest& nest, int loop, const Target& target) {
   if (has_nested_loops(nest)) return 1;
   int widest = 1;
   for (const Nest::Access& access : nest.accesses)
@@ -52,14 +47,13 @@ int choose_lanes(const Nest& nest, int loop) {
       else --balance;
     }
     return balance >= 0 && lanes * nest.cost() <= 2 * unrolling_budget &&
-           ((nest.loops.size() == 1 && !nest.scans()) || nest.loops[loop].extent % lanes == 0);
+           ((nest.loops.size() == 1 && !nest.is_sequential()) ||
+            nest.loops[loop].extent % lanes == 0);
   };
-  int lanes = access_bytes / widest;
-  // Columns keep a total for each lane, and the registers hold only two sets of moments.
-  if (nest.loops[loop].scope == ir::outer_scope &&
-      std::any_of(nest.values.begin(), nest.values.end(),
-                  [](const ir::Value& value) { return gives_moments(value.reducer); }))
-    lanes = std::min(lanes, 2);
+  int lanes = target.access_bytes / widest;
+  if (nest.loops[loop].scope == ir::outer_scope) // Columns keep a total for each lane.
+    for (const ir::Value& value : nest.values)
+      lanes = std::min(lanes, info(value.reducer).most_lanes);
   while (lanes > 1 && !suits(lanes)) lanes /= 2;
   return lanes;
 }
@@ -82,7 +76,7 @@ int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most) 
         !repeats_earlier(nest, access))
       bytes += lanes * size_of(access.type);
   const int runs = std::min(wanted / std::max(bytes, 4), unrolling_budget / (lanes * nest.cost()));
-  return static_cast<int>(power_of_two_below(std::clamp(runs, 1, most)));
+  return static_cast<int>(std::bit_floor<unsigned>(std::clamp(runs, 1, most)));
 }
 
 /// Shapes the tiles, where the lanes run along `loop` and some input along the loop before it.
@@ -90,7 +84,7 @@ int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most) 
 /// A tile is turned round in shared memory. With few rows, or small elements in whole 16-byte
 /// accesses, the first-level cache does that instead.
 void form_tiles(const Nest& nest, int loop, bool reduces, ir::Schedule& schedule) {
-  const int64_t rows = nest.loops[loop - 1].extent;
+  const SymInt rows = nest.loops[loop - 1].extent;
   int staged_bytes = 0;
   for (const Nest::Access& access : nest.accesses)
     if (runs_across(nest, access, loop)) staged_bytes += size_of(access.type);
@@ -107,25 +101,23 @@ void form_tiles(const Nest& nest, int loop, bool reduces, ir::Schedule& schedule
       schedule.tile_overhang = 8;
   } else {
     schedule.tile_across = schedule.lanes >= 4 ? 8 : 16;
-    schedule.tile_rows = static_cast<int>(
-        std::min<int64_t>(power_of_two_above(rows), rows < 128 ? 8 : 256 / schedule.tile_across));
+    schedule.tile_rows = fixed(min(bit_ceil(rows), rows < 128 ? 8 : 256 / schedule.tile_across));
     schedule.tile_strips = nest.loops[loop].extent < 128 * schedule.lanes ? 1 : 2;
   }
 }
 
 /// For several passes over rows of so many units, which are best kept in registers.
-void fit_rows(int64_t units, ir::Schedule& schedule) {
+void fit_rows(SymInt units, int warp_size, ir::Schedule& schedule) {
   if (units <= 8) {
     schedule.slots = 1;
     schedule.rows = 4;
   } else if (schedule.lanes == 1 && schedule.slots == 8) {
     // Single elements leave no instructions to spare for dead slots, or for merging large teams.
-    const int64_t small_team = units <= 32 ? 8 : units <= 128 ? 16 : warp_size;
-    const int64_t team =
-        std::clamp<int64_t>(power_of_two_above(ceil_div(units, 16)), small_team, schedule.threads);
-    const int64_t needed = ceil_div(units, team);
+    const int small_team = units <= 32 ? 8 : units <= 128 ? 16 : warp_size;
+    const SymInt team = clamp(bit_ceil(ceil_div(units, 16)), small_team, schedule.threads);
+    const SymInt needed = ceil_div(units, team);
     if (needed > 20) return;
-    schedule.slots = static_cast<int>(needed <= 8 ? needed : needed + needed % 2);
+    schedule.slots = fixed(needed <= 8 ? needed : needed + needed % 2);
     schedule.full_slots = schedule.slots - (needed <= 8 ? 1 : 2);
     if (team < warp_size) schedule.rows = needed <= 2 ? 4 : 2;
   } else if (units <= 4 * warp_size) {
@@ -135,76 +127,76 @@ void fit_rows(int64_t units, ir::Schedule& schedule) {
 }
 
 /// Gives a team just enough slots for a row, so that only the last can be dead.
-void share_row(int64_t units, int64_t team, ir::Schedule& schedule) {
-  schedule.slots = static_cast<int>(ceil_div(units, team));
+void share_row(SymInt units, SymInt team, ir::Schedule& schedule) {
+  schedule.slots = fixed(ceil_div(units, team));
   schedule.full_slots = schedule.slots - 1;
 }
 
 /// For one pass over rows that a warp, or a part of one, reads in one batch with slots to spare.
 /// Dead slots, and a start and a merge for each row, would cost more than reading it.
-void pair_rows(int64_t units, ir::Schedule& schedule) {
-  const int64_t team = power_of_two_above(ceil_div(units, schedule.slots));
+void pair_rows(SymInt units, int warp_size, ir::Schedule& schedule) {
+  const SymInt team = bit_ceil(ceil_div(units, schedule.slots));
   if (units == 0 || team > warp_size || units == team * schedule.slots) return;
   share_row(units, team, schedule);
   schedule.rows = 2;
 }
 
 /// Shapes the block: how many threads share a reduction, and how many reductions share a block.
-void form_teams(const Nest& nest, Mapping& mapping, int passes, const runtime::Target& target) {
+void form_teams(const Nest& nest, Mapping& mapping, int passes, const Target& target) {
   const ir::Schedule& schedule = mapping.schedule;
-  ir::Launch& launch = mapping.launch;
-  const int64_t device_threads = target.multiprocessors * threads_per_multiprocessor;
-  const int64_t batches = ceil_div(mapping.inner_units, schedule.slots);
-  const int64_t block = 256;
+  auto& launch = mapping.launch;
+  const int warp_size = target.warp_size;
+  const int resident_threads = target.resident_threads(thread_registers);
+  const int device_threads = target.multiprocessors * resident_threads;
+  const SymInt batches = ceil_div(mapping.inner_units, schedule.slots);
+  const int block = 256;
 
-  int64_t team = std::min<int64_t>(power_of_two_above(batches), schedule.threads);
-  int64_t per_block = 0;
-  int64_t least_batches = 2; // Of each thread of a split.
+  SymInt team = min(bit_ceil(batches), schedule.threads);
+  SymInt per_block = 0;
+  int least_batches = 2; // Of each thread of a split.
   if (schedule.lanes_are_inner) {
     if (mapping.outer_units * warp_size >= device_threads && passes == 1)
-      team = std::min(team, std::clamp<int64_t>(team / 4, warp_size, block));
+      team = min(team, clamp(team / 4, warp_size, block));
     if (passes == 1 && batches >= 2 * team && 2 * mapping.outer_units * batches < device_threads) {
       team = block; // Too little work for the device is spread over more of it.
       least_batches = 1;
     }
-    if (nest.scans()) team = mapping.inner_units > 8 ? warp_size : 1;
+    if (nest.is_sequential()) team = mapping.inner_units > 8 ? warp_size : 1;
     launch.block_x = team;
-    launch.block_y = per_block = std::max<int64_t>(block / team, 1);
+    launch.block_y = per_block = max(block / team, 1);
   } else {
     // A block reads whole rows if they are short, and else long runs of them.
-    const int64_t row_units = nest.loops[last_loop(nest, ir::outer_scope)].extent / schedule.lanes;
+    const SymInt row_units = nest.loops[last_loop(nest, ir::outer_scope)].extent / schedule.lanes;
     // A small matrix lies in the cache, and gains more from having blocks enough without splits.
     const bool is_small = nest.points_in(ir::outer_scope) * mapping.inner_units <= 256 * kibibyte;
     const int64_t run = passes > 1 ? warp_size : ceil_div(is_small ? 8 : 128, schedule.lanes);
-    const int64_t across = row_units < 2 * run ? std::max<int64_t>(row_units, 1) : run;
-    team = std::min(team, power_of_two_below(schedule.threads / across));
-    team = std::min(team, power_of_two_above(ceil_div(2 * device_threads, mapping.outer_units)));
-    if (nest.scans()) team = 1;
-    launch.block_x = per_block = across * std::max<int64_t>(block / (across * team), 1);
+    const SymInt across = row_units < 2 * run ? max(row_units, 1) : run;
+    team = min(team, bit_floor(schedule.threads / across));
+    team = min(team, bit_ceil(ceil_div(2 * device_threads, mapping.outer_units)));
+    if (nest.is_sequential()) team = 1;
+    launch.block_x = per_block = across * max(block / (across * team), 1);
     launch.block_y = team;
   }
   launch.grid_x = ceil_div(mapping.outer_units, per_block * schedule.rows);
-  if (passes > 1 || nest.scans() || launch.grid_x > ir::max_split_blocks) return;
+  if (passes > 1 || nest.is_sequential() || launch.grid_x > ir::max_split_blocks) return;
   // As many splits as run at once, since a few more would take twice as long.
-  const int64_t warps = ceil_div(team * per_block, warp_size);
-  const int64_t blocks = target.multiprocessors * (threads_per_multiprocessor / warp_size / warps);
-  launch.splits =
-      std::max<int64_t>(std::min(blocks / launch.grid_x, batches / (least_batches * team)), 1);
+  const SymInt warps = ceil_div(team * per_block, warp_size);
+  const SymInt blocks = target.multiprocessors * (resident_threads / warp_size / warps);
+  launch.splits = max(min(blocks / launch.grid_x, batches / (least_batches * team)), 1);
 }
 
 /// A team of threads keeps whole rows in registers, and each thread the sums of its own columns.
-Mapping map_tally(Nest& nest) {
+Mapping map_tally(Nest& nest, const Target& target) {
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   schedule.lanes_are_inner = schedule.keeps_tallies = true;
-  schedule.lanes = choose_lanes(nest, last_loop(nest, ir::inner_scope));
+  schedule.lanes = choose_lanes(nest, last_loop(nest, ir::inner_scope), target);
   schedule.threads = 256;
   mapping.outer_units = units_in(nest, ir::outer_scope);
   mapping.inner_units = units_in(nest, ir::inner_scope) / schedule.lanes;
 
   const int wanted_slots = schedule.lanes == 1 ? 8 : 4;
-  const int64_t team = std::min<int64_t>(
-      power_of_two_above(ceil_div(mapping.inner_units, wanted_slots)), schedule.threads);
+  const SymInt team = min(bit_ceil(ceil_div(mapping.inner_units, wanted_slots)), schedule.threads);
   share_row(mapping.inner_units, team, schedule);
   schedule.rows = schedule.slots <= 4 ? 2 : 1;
   schedule.resident_blocks = 2;
@@ -222,12 +214,12 @@ bool needs_wide_indices(const Nest& nest, const Mapping& mapping) {
   constexpr int64_t limit =
       (int64_t{1} << 31) - (int64_t{1} << 26); // Leaves room for a last stride.
   const auto is_far = [&](const Nest::Access& access) {
-    int64_t distance = 0;
+    SymInt distance = 0;
     for (int loop = 0; loop < count_of(nest.loops); ++loop)
-      distance += std::abs(access.strides[loop]) * (nest.loops[loop].extent - 1);
+      distance += abs(access.strides[loop]) * (nest.loops[loop].extent - 1);
     return distance >= limit;
   };
-  return std::max(mapping.outer_units, mapping.inner_units) * mapping.schedule.lanes >= limit ||
+  return max(mapping.outer_units, mapping.inner_units) * mapping.schedule.lanes >= limit ||
          std::any_of(nest.loops.begin(), nest.loops.end(),
                      [](const Nest::Loop& loop) { return loop.extent >= limit; }) ||
          std::any_of(nest.accesses.begin(), nest.accesses.end(), is_far);
@@ -247,10 +239,10 @@ bool is_packed(const Nest::Access& access, int loop, int lanes) {
   return true;
 }
 
-Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, LaunchShape wish) {
-  if (ir::has_tally(nest.stores)) return map_tally(nest);
+Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wish) {
+  if (ir::has_tally(nest.stores)) return map_tally(nest, target);
   if (const auto product = map_product(nest, passes)) return *product;
-  if (const auto filter = map_filter(nest, passes)) return *filter;
+  if (const auto filter = map_filter(nest, passes, target)) return *filter;
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   const bool reduces = last_loop(nest, ir::inner_scope) >= 0;
@@ -259,7 +251,7 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, Launch
   const int loop = last_loop(nest, scope);
   const bool is_tiled = (schedule.lanes_are_inner || !reduces) &&
                         gather_transposed_loop(nest, scope) && nest.loops[loop].extent >= 24;
-  schedule.lanes = choose_lanes(nest, loop);
+  schedule.lanes = choose_lanes(nest, loop, target);
   if (is_tiled) form_tiles(nest, loop, reduces, schedule);
   schedule.threads = reduces ? 512 : 256;
   schedule.slots = reduces ? runs_in_flight(nest, loop, schedule.lanes, 64, 8)
@@ -268,14 +260,15 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, Launch
     schedule.threads = wish.threads;
     schedule.slots = wish.batch;
   }
-  // 64 registers a thread, or twice as many for work that would spill.
+  // Work that would spill gets twice the registers.
   const bool is_heavy = has_nested_loops(nest) || nest.accesses.size() > 12 ||
                         schedule.lanes * nest.cost() > unrolling_budget / 2;
-  schedule.resident_blocks = (is_heavy ? 512 : 1024) / schedule.threads;
+  schedule.resident_blocks = std::max(
+      target.resident_threads((is_heavy ? 2 : 1) * thread_registers) / schedule.threads, 1);
 
   mapping.outer_units = units_in(nest, ir::outer_scope);
   mapping.inner_units = units_in(nest, ir::inner_scope);
-  int64_t& units = schedule.lanes_are_inner ? mapping.inner_units : mapping.outer_units;
+  SymInt& units = schedule.lanes_are_inner ? mapping.inner_units : mapping.outer_units;
   if (is_tiled) {
     const int across = schedule.tile_across * schedule.tile_strips;
     units = units_in(nest, scope, across * schedule.lanes, schedule.tile_rows) * across;
@@ -283,8 +276,9 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, Launch
     units /= schedule.lanes;
   }
   if (schedule.lanes_are_inner && schedule.slots > 2) {
-    if (passes > 1) fit_rows(units, schedule);
-    else if (mapping.outer_units > 1 && !is_tiled && !nest.scans()) pair_rows(units, schedule);
+    if (passes > 1) fit_rows(units, target.warp_size, schedule);
+    else if (mapping.outer_units > 1 && !is_tiled && !nest.is_sequential())
+      pair_rows(units, target.warp_size, schedule);
   }
   schedule.wide_indices = needs_wide_indices(nest, mapping);
 
@@ -296,7 +290,7 @@ Mapping map_to_gpu(Nest& nest, int passes, const runtime::Target& target, Launch
     mapping.launch.block_x = schedule.threads;
     const int per_block = schedule.stages_tiles ? schedule.tile_rows * schedule.tile_across
                                                 : schedule.threads * schedule.slots;
-    mapping.launch.grid_x = std::max<int64_t>(ceil_div(units, per_block), 1);
+    mapping.launch.grid_x = max(ceil_div(units, per_block), 1);
   }
   return mapping;
 }

@@ -1,9 +1,12 @@
 #include "jit/plan/steps.hpp"
 
+#include "jit/materialize/results.hpp"
 #include "jit/plan/buffers.hpp"
 #include "jit/plan/chunks.hpp"
 #include "jit/plan/kernel_step.hpp"
-#include "jit/plan/summaries.hpp"
+#include "jit/plan/solver_batches.hpp"
+#include "jit/writes.hpp"
+#include "runtime/describe.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -12,184 +15,309 @@ namespace afx::jit {
 namespace {
 
 using Role = ir::Operand::Role;
+using Reuse = Buffers::Reuse;
+using runtime::Address;
+
+ir::Gemm with_sizes(const ir::BasicGemm<SymInt>& call, SizeValues value_of) {
+  const auto narrow = [&](SymInt size) { return static_cast<int>(value_of(size)); };
+  const auto operand = [&](const ir::BasicMatrixOperand<SymInt>& x) {
+    return ir::MatrixOperand{x.op, narrow(x.leading), value_of(x.stride)};
+  };
+  return {call.type,       narrow(call.m),  narrow(call.n),  narrow(call.k),
+          operand(call.a), operand(call.b), operand(call.c), narrow(call.batch),
+          call.routine,    call.arithmetic, call.adds_bias,  call.algorithm};
+}
 
 class Assembler {
 public:
-  Assembler(const Program& program, const std::vector<Stage>& stages, runtime::Plan& plan,
-            const runtime::Target& target, Advisor& advisor)
-      : program_(program), plan_(plan), target_(target), advisor_(advisor),
-        buffers_(program, stages, plan) {}
+  Assembler(PlanTemplate& result, const Program& program, const std::vector<Stage>& stages,
+            const Target& target, Advisor& advisor)
+      : result_(result), plan_(result.plan), program_(program), target_(target), advisor_(advisor),
+        buffers_(program, stages, plan_.given, target.is_stepwise()) {}
 
   void add(const Stage& stage) {
     if (stage.group) add_kernel(stage);
-    else if (program_[stage.call].gemm) add_product(stage);
-    else if (program_[stage.call].form == Term::Form::transform) add_transform(stage);
-    else if (program_[stage.call].form == Term::Form::guard) add_guard(stage);
-    else add_solver(stage);
+    else
+      std::visit([&](const auto& primitive) { add_call(primitive, stage); },
+                 program_[stage.call].primitive);
+    plan_.steps.back().notes.insert(plan_.steps.back().notes.begin(), stage.notes.begin(),
+                                    stage.notes.end());
+    for (const int output : stage.outputs) note_stored(program_[output]);
     buffers_.finish_stage();
   }
 
+  void finish(const Trace& trace) {
+    plan_.buffer_bytes.resize(buffers_.bytes().size());
+    result_.add_binder([bytes = buffers_.bytes()](runtime::Plan& plan, SizeValues value_of) {
+      std::ranges::transform(bytes, plan.buffer_bytes.begin(), value_of);
+    });
+    list_results(trace);
+    for (runtime::Step& step : plan_.steps) {
+      step.name = name_of(step);
+      for (const auto& [buffer, is_written] : uses_of(step))
+        if (is_written && buffer < plan_.given) plan_.overwritten.push_back(buffer);
+    }
+  }
+
 private:
-  runtime::Address resolved(runtime::Address address) const {
-    return {buffers_.of(address.buffer), address.byte};
+  Address address_of(int term) const { return {buffers_.of(term)}; }
+
+  /// `bind(work, values)` gives the step its sizes.
+  template <class Work, class Bind> runtime::Step& add_step(Work work, Bind bind) {
+    const std::size_t position = plan_.steps.size();
+    plan_.steps.push_back({std::move(work)});
+    result_.add_binder(
+        [position, bind = std::move(bind)](runtime::Plan& plan, SizeValues value_of) {
+          bind(std::get<Work>(plan.steps[position].work), value_of);
+        });
+    return plan_.steps.back();
+  }
+
+  runtime::Step& add_step(ScheduledKernel kernel) {
+    return add_step(std::move(kernel.step), [sizes = std::move(kernel.sizes)](
+                                                runtime::KernelStep& step, SizeValues value_of) {
+      sizes.bind(step, value_of);
+    });
+  }
+
+  void note_stored(const Term& term) {
+    std::vector<runtime::Step::Stored>& stored = plan_.steps.back().stored;
+    stored.push_back({term.type, {}, term.materialized_because});
+    result_.add_binder([step = plan_.steps.size() - 1, position = stored.size() - 1,
+                        shape = term.shape](runtime::Plan& plan, SizeValues value_of) {
+      plan.steps[step].stored[position].shape = shape.with(value_of);
+    });
+  }
+
+  void list_results(const Trace& trace) {
+    const std::vector<SymInt> demands = demands_of(program_, trace);
+    std::vector<SymInt> unstored;
+    for (int entry = 0; entry < trace.size(); ++entry) {
+      const int term = program_.entries[entry];
+      if (term == blocked_write_) plan_.blocked_write = entry;
+      if (trace[entry].primitive == nullptr || !buffers_.is_kept(term)) continue;
+      if (buffers_.of(term) != none) {
+        plan_.results.push_back({entry, buffers_.of(term)});
+      } else {
+        plan_.unstored.push_back({entry, 0});
+        unstored.push_back(demands[entry]);
+      }
+    }
+    result_.add_binder([unstored](runtime::Plan& plan, SizeValues value_of) {
+      for (std::size_t i = 0; i < unstored.size(); ++i)
+        plan.unstored[i].elements = value_of(unstored[i]);
+    });
+  }
+
+  /// Makes `output` start as `input`: in the same buffer if possible, else in a copy. `is_harmless`
+  /// says that the step itself reads nothing of `input` that it has overwritten.
+  void start_from(int input, int output, bool is_harmless) {
+    constexpr int64_t cheap_copy_bytes = 64 * kibibyte;
+    const Reuse reuse = is_harmless ? buffers_.reuse_of(input, output) : Reuse::no;
+    if (reuse == Reuse::yes) return buffers_.replace(input, output);
+    const SymInt bytes = program_[output].bytes();
+    if (reuse == Reuse::too_early && blocked_write_ == none && program_[output].base() == input &&
+        bytes > cheap_copy_bytes)
+      blocked_write_ = output;
+    buffers_.place(output);
+    add_step(
+        runtime::CopyStep{address_of(output), address_of(input), 0},
+        [bytes](runtime::CopyStep& step, SizeValues value_of) { step.bytes = value_of(bytes); })
+        .notes.emplace_back("the next step works in place on an array that is still needed");
   }
 
   /// An input that the kernel reads only at the very element where it then writes `output`.
   int input_to_overwrite(const Nest& nest, int output) const {
-    const auto written =
-        std::find_if(nest.accesses.begin(), nest.accesses.end(), [&](const Nest::Access& access) {
-          return access.role == Role::output && access.term == output;
-        });
-    if (written == nest.accesses.end() ||
-        nest.reach(*written) < nest.points_in(ir::outer_scope) * nest.points_in(ir::inner_scope))
+    if (program_[output].size() < nest.points_in(ir::outer_scope) * nest.points_in(ir::inner_scope))
       return none;
-    for (const Nest::Access& candidate : nest.accesses) {
-      const auto agrees = [&](const Nest::Access& access) {
-        return access.term != candidate.term ||
-               (access.strides == written->strides && access.offset == 0 && access.grain == 0);
-      };
-      if (candidate.role == Role::input && buffers_.can_replace(candidate.term, output) &&
-          std::all_of(nest.accesses.begin(), nest.accesses.end(), agrees))
-        return candidate.term;
-    }
+    for (const Nest::Access& read : nest.accesses)
+      if (read.role == Role::input && read.term != nest.frame.base &&
+          buffers_.reuse_of(read.term, output) == Reuse::yes &&
+          nest.can_overwrite(read.term, output))
+        return read.term;
     return none;
   }
 
   ScheduledKernel scheduled(const Nest& nest) {
     ScheduledKernel kernel = schedule_kernel(nest, target_);
-    const bool reduces = std::any_of(nest.loops.begin(), nest.loops.end(),
-                                     [](Nest::Loop loop) { return loop.scope != ir::outer_scope; });
+    const bool reduces = std::ranges::any_of(
+        nest.loops, [](Nest::Loop loop) { return loop.scope != ir::outer_scope; });
     const LaunchShape wish =
-        reduces ? LaunchShape{} : advisor_.for_kernel(nest, kernel.step.source).launch;
+        reduces ? LaunchShape{} : advisor_.for_kernel(nest, kernel.step.code->source).launch;
     if (wish == LaunchShape{}) return kernel;
     kernel = schedule_kernel(nest, target_, wish);
-    kernel.summary += ", tuned";
+    kernel.step.is_tuned = true;
     return kernel;
   }
 
+  void place_write(int write, Nest& nest) {
+    const int base = program_[write].base();
+    const bool is_harmless = base != nest.frame.base && nest.can_overwrite(base, write);
+    const bool can_have_frame = nest.accesses[nest.stores.front().operand].term == write &&
+                                std::ranges::none_of(nest.values, &ir::Value::folds);
+    if (can_have_frame && !(is_harmless && buffers_.reuse_of(base, write) == Reuse::yes))
+      if (auto slabs = frame_of(program_, write, target_)) {
+        nest.frame = {base, std::move(*slabs)};
+        return buffers_.place(write);
+      }
+    start_from(base, write, is_harmless);
+  }
+
   void add_kernel(const Stage& stage) {
-    const Nest& nest = stage.group->nest();
+    Nest nest = stage.group->nest();
+    for (const int output : stage.outputs)
+      if (program_[output].base() != none) place_write(output, nest);
     for (const int output : stage.outputs) {
-      if (program_[output].form == Term::Form::scatter)
-        start_from(program_[output].operands[0], output, stage);
-      else if (const int input = input_to_overwrite(nest, output); input != none)
+      if (buffers_.of(output) != none) continue;
+      if (const int input = input_to_overwrite(nest, output); input != none)
         buffers_.replace(input, output);
       else buffers_.place(output);
     }
-    auto [step, scratch_bytes, summary] = scheduled(nest);
-    for (auto& pointer : step.pointers) pointer.address = resolved(pointer.address);
-    if (scratch_bytes > 0)
-      step.pointers.push_back({ir::ArgumentLayout::scratch, {buffers_.scratch(scratch_bytes)}});
-    plan_.steps.push_back({std::move(step), std::move(summary), stage.notes});
-    if (plan_.is_stepwise) add_chunks(nest, plan_.steps.back());
+    ScheduledKernel kernel = scheduled(nest);
+    for (auto& pointer : kernel.step.pointers) pointer.address = address_of(pointer.address.buffer);
+    if (kernel.scratch_bytes > 0)
+      kernel.step.pointers.push_back(
+          {ir::ArgumentLayout::scratch, {buffers_.scratch(kernel.scratch_bytes)}});
+    runtime::Step& step = add_step(std::move(kernel));
+    if (!nest.frame.slabs.empty())
+      step.notes.emplace_back("writes a new array, and copies into it what lies around the region");
+    if (target_.is_stepwise()) add_chunks(nest, step);
   }
 
   void add_chunks(const Nest& nest, runtime::Step& step) const {
     step.chunks = cut_into_chunks(nest, std::get<runtime::KernelStep>(step.work), target_);
     if (!step.chunks) return;
-    for (auto& array : step.chunks->arrays) array.start = resolved(array.start);
+    for (auto& array : step.chunks->arrays) array.start.buffer = buffers_.of(array.start.buffer);
     step.notes.push_back(
         fmt::format("streams in chunks of up to {}", bytes_text(target_.chunk_bytes)));
   }
 
-  /// Makes `output` start as `input`: in the same buffer if possible, else in a copy.
-  void start_from(int input, int output, const Stage& stage) {
-    if (std::count(stage.inputs.begin(), stage.inputs.end(), input) == 1 &&
-        buffers_.can_replace(input, output))
-      return buffers_.replace(input, output);
-    buffers_.place(output);
-    const int64_t bytes = program_[output].bytes();
-    plan_.steps.push_back({runtime::CopyStep{{buffers_.of(output)}, {buffers_.of(input)}, bytes},
-                           fmt::format("copy {}", bytes_text(bytes)),
-                           {"the next step works in place on an array that is still needed"}});
-  }
-
-  void add_product(const Stage& stage) {
-    const Term& term = program_[stage.call];
-    runtime::GemmStep step = *term.gemm;
+  void add_call(const prim::Gemm& gemm, const Stage& stage) {
+    const auto operand = [&](int position) { return address_of(stage.inputs[position]); };
     const std::size_t steps = plan_.steps.size();
-    if (step.accumulates && term.destination == none) start_from(step.c.buffer, stage.call, stage);
+    if (const int start = gemm.matrices.back().operand; start != none)
+      start_from(stage.inputs[start], stage.call,
+                 gemm.is_update || std::ranges::count(stage.inputs, stage.inputs[start]) == 1);
     else buffers_.place(stage.call);
-    if (plan_.steps.size() > steps) plan_.steps.back().joins_next = true;
-    step.c = {stage.call};
-    step.visit_addresses([&](runtime::Address& address) { address = resolved(address); });
-    plan_.steps.push_back({step, summary_of(step.call), stage.notes});
-  }
+    // Tiles can take their first values from the original, unless they are only a part of it.
+    if (plan_.steps.size() > steps && !gemm.is_update) plan_.steps.back().joins_next = true;
 
-  void add_transform(const Stage& stage) {
-    const Term& term = program_[stage.call];
-    buffers_.place(stage.call);
-    runtime::TransformStep step{term.transform, {}, {buffers_.of(stage.call)}, term.alpha};
-    for (const int input : stage.inputs) step.inputs.push_back({buffers_.of(input)});
-    plan_.steps.push_back({std::move(step), summary_of(term.transform, term.shape), stage.notes});
-  }
-
-  void add_guard(const Stage& stage) {
-    plan_.steps.push_back({runtime::GuardStep{{buffers_.of(stage.inputs[0])}},
-                           "wait for the check of range",
-                           {"if it fails, the products are computed in the written order"}});
+    runtime::GemmStep work{{},
+                           operand(gemm.matrices[0].operand),
+                           operand(gemm.matrices[1].operand),
+                           address_of(stage.call),
+                           gemm.scalars,
+                           gemm.accumulates};
+    if (gemm.bias != none) work.bias = operand(gemm.bias);
+    if (gemm.split)
+      work.split = {gemm.split->front().map(operand), gemm.split->back().map(operand)};
+    add_step(std::move(work), [call = gemm.call, matrices = gemm.matrices](runtime::GemmStep& step,
+                                                                           SizeValues value_of) {
+      step.call = with_sizes(call, value_of);
+      step.a.byte = value_of(matrices[0].offset) * size_of(call.factor_type());
+      step.b.byte = value_of(matrices[1].offset) * size_of(call.factor_type());
+      step.c.byte = value_of(matrices[2].offset) * size_of(call.result_type());
+    });
   }
 
   /// Adds a kernel that lists where the matrices of each array lie, and makes the arrays its lists.
   /// An address is an index whose first value is a pointer.
-  void list_addresses(std::span<runtime::SolverStep::Array> arrays, int batch) {
+  void list_addresses(std::span<runtime::SolverStep::Array> arrays, std::span<SymInt> strides,
+                      SymInt batch) {
     constexpr int bytes = size_of(DType::int64);
     Nest nest{{{batch, ir::outer_scope}}, {}, {}, {}, {}};
     for (int i = 0; i < count_of(arrays); ++i) {
-      const int list = buffers_.scratch(int64_t{batch} * bytes);
-      nest.accesses.push_back({Role::index, DType::int64, none, 0, 0, {arrays[i].stride}});
-      nest.accesses.push_back({Role::output, DType::int64, list, 16, 0, {1}});
+      nest.accesses.push_back(
+          {Role::index, DType::int64, none, 0, 0, {std::exchange(strides[i], bytes)}});
+      nest.accesses.push_back(
+          {Role::output, DType::int64, buffers_.scratch(batch * bytes), 16, 0, {1}});
       nest.values.push_back({ir::Value::Form::operand, DType::int64, 2 * i});
       nest.stores.push_back({2 * i + 1, i});
     }
-    auto [step, scratch_bytes, summary] = schedule_kernel(nest, target_);
-    const ir::ArgumentLayout layout(step.kernel);
-    for (std::size_t i = 0; i < arrays.size(); ++i) {
-      step.pointers.push_back({layout.operands[2 * i], arrays[i].start, i == 0});
-      arrays[i] = {{nest.accesses[2 * i + 1].term}, bytes};
-    }
-    plan_.steps.push_back(
-        {std::move(step), std::move(summary), {"lists the matrices of a batch"}, true});
+    ScheduledKernel kernel = schedule_kernel(nest, target_);
+    const ir::ArgumentLayout layout(kernel.step.code->kernel);
+    for (std::size_t i = 0; i < arrays.size(); ++i)
+      kernel.step.pointers.push_back(
+          {layout.operands[2 * i], std::exchange(arrays[i].start, {nest.accesses[2 * i + 1].term}),
+           i == 0});
+    runtime::Step& step = add_step(std::move(kernel));
+    step.notes.emplace_back("lists the matrices of a batch");
+    step.joins_next = true;
   }
 
-  void add_solver(const Stage& stage) {
-    runtime::SolverStep step{program_[stage.call].call};
+  void add_call(const prim::Solve& solve, const Stage& stage) {
+    const Term& first = program_[stage.inputs[0]];
+    const prim::SolveExtents extents(solve, first.shape);
+    const SymInt batch = extents.batch.elements();
+    runtime::SolverStep work{{solve.routine, first.type, solve.op, solve.vectors}};
+    std::vector<SymInt> strides;
     const auto pass = [&](int term) {
-      step.arrays.push_back({{buffers_.of(term)}, program_[term].bytes() / step.call.batch});
+      work.arrays.push_back({address_of(term), 0});
+      strides.push_back(program_[term].bytes() / batch);
     };
-    start_from(stage.inputs[0], stage.outputs[0], stage);
+    start_from(stage.inputs[0], stage.outputs[0],
+               std::ranges::count(stage.inputs, stage.inputs[0]) == 1);
     pass(stage.outputs[0]);
     for (const int input : std::span(stage.inputs).subspan(1)) pass(input);
     for (const int output : std::span(stage.outputs).subspan(1)) {
       buffers_.place(output);
       pass(output);
     }
-    if (const int listed = step.call.listed_arrays(); listed > 0)
-      list_addresses(std::span(step.arrays).first(listed), step.call.batch);
-    plan_.steps.push_back({step, summary_of(step.call), stage.notes});
+    const SymInt at_once = matrices_at_once(solve.routine, extents, target_);
+    if (const int listed = info(solve.routine).listed_arrays; listed > 0 && at_once > 1)
+      list_addresses(std::span(work.arrays).first(listed), strides, batch);
+
+    const std::array sizes{extents.m, extents.n, columns_of(program_[stage.inputs.back()].shape),
+                           batch, at_once};
+    add_step(std::move(work), [sizes, strides](runtime::SolverStep& step, SizeValues value_of) {
+      ir::Solver& call = step.call;
+      for (auto size = sizes.begin();
+           int* field : {&call.m, &call.n, &call.k, &call.batch, &call.at_once})
+        *field = static_cast<int>(value_of(*size++));
+      for (std::size_t i = 0; i < strides.size(); ++i) step.arrays[i].stride = value_of(strides[i]);
+    });
   }
 
-  const Program& program_;
+  /// The sizes of a transform are attributes of its primitive, and so are part of the key.
+  template <detail::OneOf<prim::Fft, prim::SparseProduct, prim::Collective> Transform>
+  void add_call(const Transform& transform, const Stage& stage) {
+    buffers_.place(stage.call);
+    runtime::TransformStep work{transform.call, {}, address_of(stage.call)};
+    if constexpr (requires { transform.alpha; }) work.alpha = transform.alpha;
+    for (const int input : stage.inputs) work.inputs.push_back(address_of(input));
+    plan_.steps.push_back({std::move(work)});
+  }
+
+  void add_call(const prim::RangeCheck& /*check*/, const Stage& stage) {
+    plan_.steps.push_back({runtime::CheckStep{address_of(stage.inputs[0])}});
+    plan_.steps.back().notes.emplace_back(
+        "if it fails, the products are computed in the written order");
+  }
+
+  template <class Other> void add_call(const Other& /*primitive*/, const Stage& /*stage*/) {
+    throw std::logic_error(fmt::format("afx has no step for a {}", Other::traits.name));
+  }
+
+  PlanTemplate& result_;
   runtime::Plan& plan_;
-  const runtime::Target& target_;
+  const Program& program_;
+  const Target& target_;
   Advisor& advisor_;
   Buffers buffers_;
+  int blocked_write_ = none;
 };
 
 } // namespace
 
-runtime::Plan assemble(const Program& program, const std::vector<Stage>& stages, int given,
-                       const runtime::Target& target, Advisor& advisor) {
-  runtime::Plan plan;
-  plan.given = given;
-  plan.caution = program.caution();
-  plan.is_stepwise = target.chunk_bytes > 0;
-  Assembler assembler(program, stages, plan, target, advisor);
+void assemble(PlanTemplate& result, const Program& program, const Trace& trace,
+              const std::vector<Stage>& stages, const Target& target, Advisor& advisor) {
+  result.plan.given = trace.size();
+  result.plan.caution = program.caution();
+  result.plan.is_stepwise = target.is_stepwise();
+  result.equal_numbers = program.equal_numbers;
+  Assembler assembler(result, program, stages, target, advisor);
   for (const Stage& stage : stages) assembler.add(stage);
-  for (const runtime::Step& step : plan.steps)
-    for (const auto& [buffer, is_written] : uses_of(step))
-      if (is_written && buffer < given) plan.overwritten.push_back(buffer);
-  return plan;
+  assembler.finish(trace);
 }
 
 } // namespace afx::jit

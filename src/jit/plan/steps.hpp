@@ -2,12 +2,12 @@
 
 #include "jit/advisor.hpp"
 #include "jit/fuse/stages.hpp"
-#include "runtime/plan.hpp"
+#include "jit/plan_template.hpp"
 
 namespace afx::jit {
 
-/// Turns stages into steps that can run. `given` is the number of entries in the trace.
-runtime::Plan assemble(const Program& program, const std::vector<Stage>& stages, int given,
-                       const runtime::Target& target, Advisor& advisor);
+/// Turns stages into steps that can run, and adds them to `result`.
+void assemble(PlanTemplate& result, const Program& program, const Trace& trace,
+              const std::vector<Stage>& stages, const Target& target, Advisor& advisor);
 
 } // namespace afx::jit

@@ -7,36 +7,35 @@ namespace {
 
 using ir::Transpose;
 
-std::optional<int> column_major_leading(const Layout& matrix) {
-  const int64_t rows = rows_of(matrix.shape);
-  const int64_t leading = columns_of(matrix.shape) == 1 ? rows : columns_of(matrix.strides);
+std::optional<SymInt> column_major_leading(const SymLayout& matrix) {
+  const SymInt rows = rows_of(matrix.shape);
+  const SymInt leading = columns_of(matrix.shape) == 1 ? rows : columns_of(matrix.strides);
   if ((rows != 1 && rows_of(matrix.strides) != 1) || leading < rows ||
       leading > ir::longest_blas_side)
     return std::nullopt;
-  return static_cast<int>(leading);
+  return leading;
 }
 
 } // namespace
 
-Layout transposed(Layout matrix) {
+SymLayout transposed(SymLayout matrix) {
   const int last = matrix.shape.ndim() - 1;
   std::swap(matrix.shape[last - 1], matrix.shape[last]);
   std::swap(matrix.strides[last - 1], matrix.strides[last]);
   return matrix;
 }
 
-std::optional<ir::MatrixOperand> as_blas_operand(const Layout& matrix, bool conjugated) {
-  const int64_t stride = matrix.shape.ndim() == 3 ? matrix.strides[0] : 0;
+std::optional<MatrixOperand> as_blas_operand(const SymLayout& matrix, bool conjugated) {
+  const SymInt stride = matrix.shape.ndim() == 3 ? matrix.strides[0] : 0;
   if (stride < 0) return std::nullopt;
   if (const auto leading = column_major_leading(matrix); leading && !conjugated)
-    return ir::MatrixOperand{Transpose::none, *leading, stride};
+    return MatrixOperand{Transpose::none, *leading, stride};
   if (const auto leading = column_major_leading(transposed(matrix)))
-    return ir::MatrixOperand{conjugated ? Transpose::conjugate : Transpose::plain, *leading,
-                             stride};
+    return MatrixOperand{conjugated ? Transpose::conjugate : Transpose::plain, *leading, stride};
   return std::nullopt;
 }
 
-bool prefer_matvec(ir::Gemm& call) {
+bool prefer_matvec(GemmCall& call) {
   if (call.b.op == Transpose::conjugate || call.batch > 1) return false;
   if (call.n == 1) {
     call.routine = ir::Blas::gemv;
@@ -46,7 +45,7 @@ bool prefer_matvec(ir::Gemm& call) {
   }
   if (call.m != 1 || call.a.op == Transpose::conjugate) return false;
   // A row times a matrix is the transposed matrix times a column.
-  const int increment = call.a.op == Transpose::none ? call.a.leading : 1;
+  const SymInt increment = call.a.op == Transpose::none ? call.a.leading : 1;
   call.routine = ir::Blas::gemv;
   call.a = {call.b.op == Transpose::none ? Transpose::plain : Transpose::none, call.b.leading};
   call.b = {Transpose::none, increment};
@@ -54,7 +53,7 @@ bool prefer_matvec(ir::Gemm& call) {
   return true;
 }
 
-void prefer_triangle(ir::Gemm& call) {
+void prefer_triangle(GemmCall& call) {
   if (call.a.leading != call.b.leading ||
       (call.a.op == Transpose::none) == (call.b.op == Transpose::none))
     return;

@@ -9,15 +9,18 @@
 
 namespace afx::jit {
 
-Layout transposed(Layout matrix);
+using MatrixOperand = ir::BasicMatrixOperand<SymInt>;
+using GemmCall = ir::BasicGemm<SymInt>;
+
+SymLayout transposed(SymLayout matrix);
 
 /// The flag and leading dimension under which column-major BLAS reads this matrix. There is no flag
 /// that conjugates without transposing.
-std::optional<ir::MatrixOperand> as_blas_operand(const Layout& matrix, bool conjugated);
+std::optional<MatrixOperand> as_blas_operand(const SymLayout& matrix, bool conjugated);
 
 /// Turns a call into gemv if it can be one. Returns whether A and B change places.
-bool prefer_matvec(ir::Gemm& call);
+bool prefer_matvec(GemmCall& call);
 /// Turns a call whose A and B start at one address into syrk or herk if it can be one.
-void prefer_triangle(ir::Gemm& call);
+void prefer_triangle(GemmCall& call);
 
 } // namespace afx::jit

@@ -1,11 +1,10 @@
 #include "jit/rewrite/chain.hpp"
+#include "jit/indexing.hpp"
 
 #include <algorithm>
 
 namespace afx::jit {
 namespace {
-
-using Form = Term::Form;
 
 /// Ordering takes cubic time. A longer chain is ordered in pieces.
 constexpr int most_products = 256;
@@ -14,7 +13,7 @@ constexpr int most_products = 256;
 AxisSet loops_of(const IndexMap& map, int axis) {
   AxisSet loops = 0;
   for (const auto& link : map.links())
-    if (link.axis == axis && link.loop != IndexMap::constant) loops |= 1U << link.loop;
+    if (link.axis == axis && !link.is_offset()) loops |= 1U << link.loop;
   return loops;
 }
 
@@ -33,18 +32,20 @@ public:
 
   std::optional<Chain> run() && {
     const Term& term = program_[root_];
-    const bool sums = term.form == Form::reduce;
+    const auto* reduce = term.as<prim::Reduce>();
+    const bool sums = reduce != nullptr;
     const int source = sums ? term.operands[0] : root_;
-    const Shape& shape = program_[source].shape;
+    const SymShape& shape = program_[source].shape;
     if (squeezed(shape).ndim() > 2) return std::nullopt;
-    const Shape sides = joined(squeezed(shape), {1, 1});
+    SymShape sides = squeezed(shape);
+    while (sides.ndim() < 2) sides.push_back(1);
 
     std::array is_summed{false, false};
     const IndexMap placement = placed(shape);
     for (const auto& link : placement.links())
-      is_summed[link.loop] = sums && contains(term.axes, link.axis);
-    if (sums && term.reducer == ir::Reducer::mean)
-      chain_.divisor = program_.reduced_extents(root_).elements();
+      is_summed[link.loop] = sums && contains(reduce->axes, link.axis);
+    if (sums && reduce->reducer == ir::Reducer::mean)
+      chain_.divisor = reduced_extents(program_, root_).elements();
 
     const Factor whole = Factor::of(source, shape, sides[0], sides[1]);
     if (const auto product = product_in(whole); product && is_diagonal(*product, whole)) {
@@ -81,15 +82,16 @@ private:
     Scaled core = innermost(program_, x.value());
     const Term& term = program_[core.term];
     const bool is_outer = term.marks.structure == Structure::outer;
-    if ((term.form != Form::product && !is_outer) || !term.marks.reassociate ||
+    if ((!term.is<prim::Product>() && !is_outer) || !term.marks.reassociate ||
         term.shape.ndim() > 2 || count_of(chain_.products) >= most_products)
       return std::nullopt;
 
-    const Shape& left = program_[term.operands[0]].shape;
-    const Shape& right = program_[term.operands[1]].shape;
-    const Shape shape(left[0], columns_of(right));
-    core.at =
-        aligned(shape, term.shape).after(core.at).after(IndexMap::identity({x.rows, x.columns}));
+    const SymShape& left = program_[term.operands[0]].shape;
+    const SymShape& right = program_[term.operands[1]].shape;
+    const SymShape shape(left[0], columns_of(right));
+    core.at = aligned(shape, term.shape)
+                  .after(core.at)
+                  .after(IndexMap::identity(SymShape(x.rows, x.columns)));
     return Product{core, Factor::of(term.operands[0], left, shape[0], left[1]),
                    Factor::of(term.operands[1], right, left[1], shape[1])};
   }
@@ -117,7 +119,7 @@ private:
   }
 
   /// The rows of the left factor, and the columns of the right one, are those that `at` picks.
-  void add_product(const Product& product, int64_t rows, int64_t columns) {
+  void add_product(const Product& product, SymInt rows, SymInt columns) {
     const Scaled& value = product.value;
     Factor left = product.left;
     Factor right = product.right;
@@ -157,7 +159,7 @@ private:
   }
 
   bool is_all_of_square(const Scaled& value, const Factor& x) const {
-    return x.rows == x.columns && program_[value.term].shape == Shape(x.rows, x.rows) &&
+    return x.rows == x.columns && program_[value.term].shape == SymShape(x.rows, x.rows) &&
            (value.at == following(0, 1) || value.at == following(1, 0));
   }
 
@@ -170,16 +172,15 @@ private:
 
 std::optional<Inverse> inverse_at(const Program& program, int id) {
   const auto is_scaling = [&](int term) {
-    return program[term].form == Form::apply && program[term].op == Op::scalbn &&
-           program.is_private(term);
+    return program[term].applies(Op::scalbn) && program.is_private(term);
   };
   if (!is_scaling(id) || !is_scaling(program[id].operands[0])) return std::nullopt;
   const Term& inner = program[program[id].operands[0]];
   const int result = inner.operands[0];
-  if (program[result].form != Form::result || !program.is_private(result)) return std::nullopt;
+  if (!program[result].is<prim::Result>() || !program.is_private(result)) return std::nullopt;
   const int solver = program[result].operands[0];
-  const ir::Solver& call = program[solver].call;
-  if (call.routine != ir::Routine::getrs || call.op != ir::Transpose::none ||
+  const auto* call = program[solver].as<prim::Solve>();
+  if (call == nullptr || call->routine != ir::Routine::getrs || call->op != ir::Transpose::none ||
       program[program[solver].operands[0]].marks.structure != Structure::identity)
     return std::nullopt;
   return Inverse{solver, inner.operands[1], program[id].operands[1]};
@@ -187,11 +188,11 @@ std::optional<Inverse> inverse_at(const Program& program, int id) {
 
 std::optional<Chain> find_chain(const Program& program, int root) {
   const Term& term = program[root];
-  const bool can_start =
-      term.form == Form::product ||
-      (term.form == Form::reduce &&
-       (term.reducer == ir::Reducer::sum || term.reducer == ir::Reducer::mean)) ||
-      (term.form == Form::view && term.size() < program[term.operands[0]].size());
+  const auto* reduce = term.as<prim::Reduce>();
+  const bool can_start = term.is<prim::Product>() ||
+                         (reduce != nullptr && (reduce->reducer == ir::Reducer::sum ||
+                                                reduce->reducer == ir::Reducer::mean)) ||
+                         (term.is<prim::View>() && term.size() < program[term.operands[0]].size());
   if (!can_start || !term.is_live() || !term.marks.reassociate || !ir::is_blas_type(term.type))
     return std::nullopt;
   return Finder(program, root).run();

@@ -25,9 +25,9 @@ struct Chain {
 
   std::vector<Factor> factors;
   /// The scalars that are written on a product, or on an inverse.
-  std::map<Span, runtime::Coefficient> scales;
+  std::map<Span, ir::Coefficient> scales;
   Part part = Part::whole;
-  int64_t divisor = 1; ///< Of a mean.
+  SymInt divisor = 1; ///< Of a mean.
   Splits written;
   Precision precision = Precision::tf32; ///< The highest that any of its products asks for.
   /// The product terms that it stands for.

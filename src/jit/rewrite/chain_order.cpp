@@ -1,18 +1,17 @@
 #include "jit/rewrite/chain_order.hpp"
 
-#include <limits>
-
 namespace afx::jit {
 namespace {
 
-constexpr double clearly_less = 0.9;
+/// Ordering compares sizes a cubic number of times, which is too many guards for a longer chain.
+constexpr int most_guarded_factors = 8;
 
 /// Of the last step of `span` alone.
-double multiplications(const Chain& chain, Span span, int split) {
+SymInt multiplications(const Chain& chain, Span span, int split) {
   const std::vector<Factor>& factors = chain.factors;
-  const auto rows = static_cast<double>(factors[span.first].rows);
-  const auto inner = static_cast<double>(factors[split].columns);
-  const auto columns = static_cast<double>(factors[span.last].columns);
+  const SymInt rows = factors[span.first].rows;
+  const SymInt inner = factors[split].columns;
+  const SymInt columns = factors[span.last].columns;
   if (span == chain.all() && chain.part != Chain::Part::whole) return rows * inner;
   const auto is_diagonal = [&](int first, int last) {
     return first == last && factors[first].kind == Factor::Kind::diagonal;
@@ -23,15 +22,19 @@ double multiplications(const Chain& chain, Span span, int split) {
 
 } // namespace
 
-double multiplications_in(const Chain& chain, const Splits& order) {
-  double total = 0;
+SymInt multiplications_in(const Chain& chain, const Splits& order) {
+  SymInt total = 0;
   for (const auto& [span, split] : order) total += multiplications(chain, span, split);
   return total;
 }
 
-Splits cheapest_order(const Chain& chain) {
+Splits cheapest_order(Chain chain) {
+  if (count_of(chain.factors) > most_guarded_factors)
+    for (Factor& x : chain.factors)
+      std::tie(x.rows, x.columns) = std::pair(x.rows.pinned(), x.columns.pinned());
+
   struct Choice {
-    double cost = 0;
+    SymInt cost = 0;
     int split = none;
   };
   const int count = count_of(chain.factors);
@@ -39,12 +42,12 @@ Splits cheapest_order(const Chain& chain) {
   for (int length = 1; length < count; ++length)
     for (int first = 0, last = length; last < count; ++first, ++last) {
       const auto written = chain.written.find({first, last});
-      double least = std::numeric_limits<double>::infinity();
+      SymInt least = 0;
       for (int split = first; split < last; ++split) {
-        const double cost = best[first][split].cost + best[split + 1][last].cost +
+        const SymInt cost = best[first][split].cost + best[split + 1][last].cost +
                             multiplications(chain, {first, last}, split);
         const bool is_written = written != chain.written.end() && written->second == split;
-        if (const double rating = is_written ? clearly_less * cost : cost; rating < least) {
+        if (const SymInt rating = (is_written ? 9 : 10) * cost; split == first || rating < least) {
           least = rating;
           best[first][last] = {cost, split};
         }

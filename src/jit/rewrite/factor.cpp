@@ -1,8 +1,9 @@
 #include "jit/rewrite/factor.hpp"
+#include "jit/indexing.hpp"
 
 namespace afx::jit {
 
-Factor Factor::of(int term, const Shape& shape, int64_t rows, int64_t columns) {
+Factor Factor::of(int term, const SymShape& shape, SymInt rows, SymInt columns) {
   return {term, aligned(shape, {rows, columns}), rows, columns};
 }
 
@@ -18,7 +19,7 @@ IndexMap following(int row_loop, int column_loop) {
 }
 
 int term_of(Program& program, const Factor& x) {
-  const Shape shape(x.rows, x.columns);
+  const SymShape shape(x.rows, x.columns);
   const int view = program.view(x.term, x.at.after(IndexMap::identity(shape)), shape);
   return x.conjugated ? program.apply(Op::conj, program[view].type, {view}) : view;
 }

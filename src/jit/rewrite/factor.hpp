@@ -17,13 +17,13 @@ struct Factor {
 
   int term;
   IndexMap at;
-  int64_t rows;
-  int64_t columns;
+  SymInt rows;
+  SymInt columns;
   bool conjugated = false;
   Kind kind = Kind::dense;
 
   /// All of a term that has at most two axes longer than 1.
-  static Factor of(int term, const Shape& shape, int64_t rows, int64_t columns);
+  static Factor of(int term, const SymShape& shape, SymInt rows, SymInt columns);
   Factor transposed() const;
   Scaled value() const { return {term, at, {}, conjugated}; }
 };

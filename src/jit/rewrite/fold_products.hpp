@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/program.hpp"
+#include "jit/target.hpp"
 #include "runtime/backend.hpp"
 
 namespace afx::jit {
@@ -20,6 +21,6 @@ namespace afx::jit {
 ///
 /// Whether alpha and beta are safe depends on their values, so that is checked at each launch: see
 /// runtime::Caution.
-void fold_products(Program& program, const runtime::Target& target);
+void fold_products(Program& program, const Target& target);
 
 } // namespace afx::jit

@@ -8,8 +8,9 @@ namespace {
 Scaled whole(const Program& program, int id) { return {id, IndexMap::identity(program[id].shape)}; }
 
 /// Where the elements of x, taken in `shape`, lie in its term, if they are all of that.
-std::optional<Layout> layout_of_all(const Program& program, const Scaled& x, const Shape& shape) {
-  const Layout layout = x.at.applied_to(program[x.term].layout(), shape);
+std::optional<SymLayout> layout_of_all(const Program& program, const Scaled& x,
+                                       const SymShape& shape) {
+  const SymLayout layout = x.at.applied_to(program[x.term].layout(), shape);
   if (layout.offset != 0 || program[x.term].size() != shape.elements()) return std::nullopt;
   return layout;
 }
@@ -18,7 +19,7 @@ std::optional<Layout> layout_of_all(const Program& program, const Scaled& x, con
 template <class Accepts>
 Scaled deepest(const Program& program, int id, bool may_scale, Accepts accepts) {
   Scaled best = whole(program, id);
-  for (auto x = peel(program, best, may_scale); x && !program[id].marks.wanted;
+  for (auto x = peel(program, best, may_scale); x && !program[id].is_kept();
        x = peel(program, *x, may_scale)) {
     id = x->term;
     if (accepts(*x)) best = *x;
@@ -40,7 +41,7 @@ void fold_operands(Program& program, int id, ir::SparseProduct call) {
   };
   const auto lies_by_columns = [&](const Scaled& x) {
     const auto layout = layout_of_all(program, x, program[operands[3]].shape);
-    return layout && Layout{reversed(layout->shape), reversed(layout->strides)}.is_row_major();
+    return layout && SymLayout{reversed(layout->shape), reversed(layout->strides)}.is_row_major();
   };
   const Scaled values =
       deepest(program, operands[2], may_move_scalars(program), [&](const Scaled& x) {
@@ -54,11 +55,11 @@ void fold_operands(Program& program, int id, ir::SparseProduct call) {
   if (values.conjugated) call.op = ir::Transpose::conjugate;
   if (!lies_by_rows(dense, operands[3])) call.order = ir::SparseProduct::Order::by_columns;
   Term& term = program[id];
-  term.transform = call;
-  term.alpha = values.scale * dense.scale;
+  const ir::Coefficient alpha = values.scale * dense.scale;
+  term.primitive = prim::SparseProduct{call, alpha};
   if (call.op != ir::Transpose::none || call.order != ir::SparseProduct::Order::by_rows)
     term.rules.emplace_back("fold-view");
-  if (!term.alpha.is_one()) term.rules.emplace_back("fold-alpha");
+  if (!alpha.is_one()) term.rules.emplace_back("fold-alpha");
   program.set_operands(id, {operands[0], operands[1], values.term, dense.term});
 }
 
@@ -66,36 +67,31 @@ void fold_operands(Program& program, int id, ir::SparseProduct call) {
 void fold_scaling(Program& program, int id) {
   const Scaled x = innermost(program, whole(program, id));
   const Term inner = program[x.term];
-  const auto* call = std::get_if<ir::SparseProduct>(&inner.transform);
-  if (inner.form != Term::Form::transform || call == nullptr || !takes_any_scalar(program, *call) ||
-      x.scale.is_one() || x.conjugated || inner.shape != program[id].shape ||
-      x.at != IndexMap::identity(inner.shape) || program[id].destination != none)
+  const auto* product = inner.as<prim::SparseProduct>();
+  if (product == nullptr || !takes_any_scalar(program, product->call) || x.scale.is_one() ||
+      x.conjugated || inner.shape != program[id].shape || x.at != IndexMap::identity(inner.shape))
     return;
   Term& term = program[id];
   term.rules = inner.rules;
-  if (inner.alpha.is_one()) term.rules.emplace_back("fold-alpha");
-  term.alpha = inner.alpha * x.scale;
-  term.form = Term::Form::transform;
-  term.transform = inner.transform;
+  if (product->alpha.is_one()) term.rules.emplace_back("fold-alpha");
+  term.primitive = prim::SparseProduct{product->call, product->alpha * x.scale};
   program.set_operands(id, inner.operands);
 }
 
 } // namespace
 
 void fold_transforms(Program& program) {
-  bool has_transform = false;
+  bool has_product = false;
   for (int id = 0, count = program.size(); id < count; ++id) {
     const Term& term = program[id];
     if (!term.is_live()) continue;
-    if (term.form == Term::Form::transform) {
-      has_transform = true;
-      if (const auto* call = std::get_if<ir::SparseProduct>(&term.transform))
-        fold_operands(program, id, *call);
-    } else if (has_transform && term.form == Term::Form::apply) {
+    if (const auto* product = term.as<prim::SparseProduct>()) {
+      has_product = true;
+      fold_operands(program, id, product->call);
+    } else if (has_product && term.is<prim::Apply>()) {
       fold_scaling(program, id);
     }
   }
-  program.restore_order();
 }
 
 } // namespace afx::jit

@@ -6,9 +6,9 @@
 
 namespace afx::jit {
 
-void fuse_matvecs(Program& program, const runtime::Target& target) {
+void fuse_matvecs(Program& program, const Target& target) {
   // A library's product streams in tiles, whichever way its matrix lies.
-  const bool fuses_all = target.is_gpu && target.chunk_bytes == 0;
+  const bool fuses_all = target.is_gpu && !target.is_stepwise();
   for (int id = program.size() - 1; id >= 0; --id) {
     const auto x = as_matvec(program, id);
     if (!x || x->matrix.columns == 1) continue;
@@ -20,7 +20,6 @@ void fuse_matvecs(Program& program, const runtime::Target& target) {
     program[terms].rules.emplace_back("fused-matvec");
     replace_by_sum(program, id, terms, 1);
   }
-  program.restore_order();
 }
 
 } // namespace afx::jit

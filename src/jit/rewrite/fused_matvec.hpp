@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/program.hpp"
+#include "jit/target.hpp"
 #include "runtime/backend.hpp"
 
 namespace afx::jit {
@@ -10,6 +11,6 @@ namespace afx::jit {
 /// On a GPU the kernel is as fast as cuBLAS, applies scalars where they are written, and can be
 /// part of a CUDA graph. On the CPU it is for a matrix whose scalar cannot become alpha: the kernel
 /// scales as it reads, where BLAS would need a scaled copy.
-void fuse_matvecs(Program& program, const runtime::Target& target);
+void fuse_matvecs(Program& program, const Target& target);
 
 } // namespace afx::jit

@@ -4,10 +4,9 @@ namespace afx::jit {
 
 std::optional<Matvec> as_matvec(const Program& program, int id) {
   const Term& term = program[id];
-  if (term.form != Term::Form::product || !term.is_live() || !term.marks.reassociate)
-    return std::nullopt;
+  if (!term.is<prim::Product>() || !term.is_live() || !term.marks.reassociate) return std::nullopt;
   const auto operand = [&](int position) {
-    const Shape& shape = program[term.operands[position]].shape;
+    const SymShape& shape = program[term.operands[position]].shape;
     return Factor::of(term.operands[position], shape, rows_of(shape), columns_of(shape));
   };
   if (program[term.operands[0]].shape.ndim() != 2) return std::nullopt;
@@ -22,8 +21,8 @@ int multiplied(Program& program, const Factor& a, const Factor& b) {
 }
 
 void replace_by_sum(Program& program, int product, int matrix, int axis, ir::Reducer sum) {
-  const Shape shape = program[product].shape;
-  program.replace(product, program.reduce(sum, program[product].type, matrix, 1U << axis, shape));
+  const SymShape shape = program[product].shape;
+  program.replace(product, program.reduce(sum, matrix, 1U << axis, shape));
 }
 
 } // namespace afx::jit

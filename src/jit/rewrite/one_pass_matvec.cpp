@@ -7,17 +7,15 @@
 namespace afx::jit {
 namespace {
 
-using Form = Term::Form;
-
 /// The matrix must be too large for the cache, but not its rows, and those must be long enough to
 /// pay for the steps between their two uses. A GPU keeps the rows in registers.
-bool gains(const Program& program, const Factor& x, const runtime::Target& target) {
+bool gains(const Program& program, const Factor& x, const Target& target) {
   const Scaled source = source_of(program, x);
-  const Shape shape(x.rows, x.columns);
-  const int64_t row_bytes = x.columns * size_of(program[x.term].type);
+  const SymShape shape(x.rows, x.columns);
+  const SymInt row_bytes = x.columns * size_of(program[x.term].type);
   return source.at.applied_to(program[source.term].layout(), shape).strides[1] == 1 &&
          row_bytes >= (target.is_gpu ? 32 : 512) && row_bytes <= 8 * kibibyte &&
-         x.rows * row_bytes >= (target.is_gpu ? 16 : 64) * mebibyte;
+         x.rows * row_bytes >= (target.is_gpu ? target.cache_bytes / 4 : 2 * target.cache_bytes);
 }
 
 /// A product of this matrix, of which `vector` is an elementwise function.
@@ -28,7 +26,7 @@ std::optional<Matvec> matvec_behind(const Program& program, int vector, const Fa
     if (auto found = as_matvec(program, id);
         found && are_one_matrix(program, found->matrix, matrix))
       return found;
-    if (program[id].form > Form::view) continue;
+    if (!program[id].is(prim::Kind::elementwise) && !program[id].is<prim::View>()) continue;
     for (const int operand : program[id].operands)
       if (program[operand].size() == matrix.rows &&
           std::count(reached.begin(), reached.end(), operand) == 0)
@@ -44,7 +42,7 @@ bool is_plain(const Program& program, const Factor& x) {
 
 } // namespace
 
-void share_pass_of_matvecs(Program& program, const runtime::Target& target) {
+void share_pass_of_matvecs(Program& program, const Target& target) {
   for (int id = program.size() - 1; id >= 0; --id) {
     const auto second = as_matvec(program, id);
     if (!second) continue;
@@ -61,10 +59,10 @@ void share_pass_of_matvecs(Program& program, const runtime::Target& target) {
     const bool are_alike = is_plain(program, x) && is_plain(program, first->matrix);
     const int scaled_rows = multiplied(program, are_alike ? first->matrix : x, second->column);
     program[scaled_rows].rules.emplace_back("one-pass-matvec");
-    const Shape shape(ceil_div(x.rows, ir::tallied_rows(x.rows, target.is_gpu)), x.columns);
-    replace_by_sum(program, id, program.add({Form::tally, type, shape, {scaled_rows}}), 0);
+    const SymShape shape(ceil_div(x.rows, ir::tallied_rows(x.rows, target.is_gpu)), x.columns);
+    replace_by_sum(program, id, program.add({prim::PartialReduce(), type, shape, {scaled_rows}}),
+                   0);
   }
-  program.restore_order();
 }
 
 } // namespace afx::jit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/program.hpp"
+#include "jit/target.hpp"
 #include "runtime/backend.hpp"
 
 namespace afx::jit {
@@ -9,6 +10,6 @@ namespace afx::jit {
 ///
 /// for any elementwise f. The first product becomes a sum along each row, and the second a tally
 /// of the rows, so that X is read from memory once.
-void share_pass_of_matvecs(Program& program, const runtime::Target& target);
+void share_pass_of_matvecs(Program& program, const Target& target);
 
 } // namespace afx::jit

@@ -12,25 +12,25 @@ constexpr int far_exponent = 1 << 12;
 
 void RangeCheck::add(const Product& product) { require(has_not_underflowed(product)); }
 
-int RangeCheck::scaled(const Product& product, const runtime::Coefficient& scale) {
+int RangeCheck::scaled(const Product& product, const ir::Coefficient& scale) {
   const int result = term_of(program_, product.result);
   if (scale.factors.empty()) return times(program_, result, scale);
 
-  int scalar = program_.integer(scale.negated ? -1 : 1, type_);
-  for (const runtime::Coefficient::Factor& factor : scale.factors) {
+  int scalar = program_.constant(scale.negated ? -1 : 1, type_);
+  for (const ir::Coefficient::Factor& factor : scale.factors) {
     scalar = times(program_, scalar, {{factor}});
     require(is_normal(least_exponent(scalar, -far_exponent)));
   }
   const DType real = real_type(type_);
   const int shrinks =
-      test(Op::less_equal, {program_.apply(Op::abs, real, {scalar}), program_.integer(1, real)});
+      test(Op::less_equal, {program_.apply(Op::abs, real, {scalar}), program_.constant(1, real)});
   require(test(Op::logical_or, {shrinks, has_not_underflowed(product)}));
   return program_.apply(Op::multiply, type_, {result, scalar});
 }
 
 void RangeCheck::finish(int result) {
   require(over_all(ir::Reducer::min, test(Op::isfinite, {result})));
-  program_.add({Term::Form::guard, DType::boolean, {}, {verdict_}});
+  program_.add({prim::RangeCheck(), DType::boolean, {}, {verdict_}});
 }
 
 /// What a normal element may have lost to underflow is within its rounding error. Any other is
@@ -42,7 +42,7 @@ int RangeCheck::has_not_underflowed(const Product& product) {
   const auto has = [&](Factor::Kind kind) {
     return product.left.kind == kind || product.right.kind == kind;
   };
-  if (has(Factor::Kind::ones)) return program_.integer(1, DType::boolean); // A sum loses nothing.
+  if (has(Factor::Kind::ones)) return program_.constant(1, DType::boolean); // A sum loses nothing.
   const int looks_sound = is_normal(least_in(product.result, -far_exponent));
   if (program_.caution().order == runtime::Caution::Order::checked_quickly ||
       has(Factor::Kind::inverse))
@@ -58,22 +58,22 @@ int RangeCheck::least_exponent(int term, int of_zero) {
   return over_all(ir::Reducer::min, program_.apply(Op::where, real,
                                                    {test(Op::cast, {term}),
                                                     program_.apply(Op::exponent, real, {term}),
-                                                    program_.integer(of_zero, real)}));
+                                                    program_.constant(of_zero, real)}));
 }
 
 int RangeCheck::is_normal(int exponent) {
   const DType real = real_type(type_);
   const int least = (real == DType::float32 ? FLT_MIN_EXP : DBL_MIN_EXP) - 1;
-  return test(Op::greater_equal, {exponent, program_.integer(least, real)});
+  return test(Op::greater_equal, {exponent, program_.constant(least, real)});
 }
 
 int RangeCheck::over_all(ir::Reducer reducer, int term) {
-  const Shape shape = program_[term].shape;
+  const SymShape shape = program_[term].shape;
   AxisSet axes = 0;
   for (int axis = 0; axis < shape.ndim(); ++axis)
     if (shape[axis] > 1) axes |= 1U << axis;
   if (axes == 0) return program_.view(term, {}, {});
-  return program_.reduce(reducer, program_[term].type, term, axes, {});
+  return program_.reduce(reducer, term, axes, {});
 }
 
 int RangeCheck::test(Op op, std::vector<int> operands) {

@@ -21,8 +21,8 @@ public:
   /// For a product that is multiplied further.
   void add(const Product& product);
   /// The last product, times a coefficient. Only one above 1 can bring an underflow to light.
-  int scaled(const Product& product, const runtime::Coefficient& scale);
-  /// Adds the guard.
+  int scaled(const Product& product, const ir::Coefficient& scale);
+  /// Adds the check.
   void finish(int result);
 
 private:

@@ -4,6 +4,7 @@
 // leave the range of their type, so they need a check, and on a GPU that costs a wait.
 
 #include "jit/rewrite/chain.hpp"
+#include "jit/target.hpp"
 #include "runtime/backend.hpp"
 
 namespace afx::jit {
@@ -18,11 +19,10 @@ struct Regrouping {
 };
 
 /// Nothing if even the part of the product that is wanted would need a check, and cannot have one.
-std::optional<Regrouping> regroup(const Program& program, Chain chain,
-                                  const runtime::Target& target, bool may_check);
+std::optional<Regrouping> regroup(const Program& program, Chain chain, const Target& target,
+                                  bool may_check);
 
 /// Whether a product of these sizes, if it is symmetric, is faster as one triangle.
-bool suits_gram(const Factor& a, const Factor& b, Precision precision,
-                const runtime::Target& target);
+bool suits_gram(const Factor& a, const Factor& b, Precision precision, const Target& target);
 
 } // namespace afx::jit

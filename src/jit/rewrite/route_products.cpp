@@ -1,5 +1,6 @@
 #include "jit/rewrite/route_products.hpp"
 
+#include "jit/indexing.hpp"
 #include "jit/rewrite/range_check.hpp"
 #include "jit/rewrite/regrouping.hpp"
 
@@ -9,16 +10,19 @@
 namespace afx::jit {
 namespace {
 
-using Form = Term::Form;
 using Kind = Factor::Kind;
 
 /// How two matrices are multiplied.
 enum class Route : std::uint8_t { plain, sum, scaling, solve, gram, hermitian_gram, thin };
 
+constexpr bool beats_blas(Route route) {
+  return route == Route::gram || route == Route::hermitian_gram || route == Route::thin;
+}
+
 /// Adds the terms that compute a chain in a given order.
 class Router {
 public:
-  Router(Program& program, const runtime::Target& target, Regrouping regrouping, DType type)
+  Router(Program& program, const Target& target, Regrouping regrouping, DType type)
       : program_(program), target_(target), chain_(std::move(regrouping.chain)),
         order_(std::move(regrouping.order)), type_(type) {
     if (regrouping.is_checked) check_.emplace(program, type);
@@ -41,18 +45,18 @@ public:
         return factors[i].kind == Kind::diagonal || factors[i].kind == Kind::inverse;
       };
       return is_special(first) || is_special(last) ||
-             (last == first + 1 && route_of(factors[first], factors[last]) >= Route::gram);
+             (last == first + 1 && beats_blas(route_of(factors[first], factors[last])));
     });
   }
 
   /// The term that has the chain's value, in this shape.
-  int add_terms(const Shape& shape) {
+  int add_terms(const SymShape& shape) {
     const auto [a, b] = operands_of(chain_.all());
     const Factor last = chain_.part == Chain::Part::whole ? product_of(a, b) : diagonal_of(a, b);
     int result = check_ ? check_->scaled({last, a, b}, all_scales())
                         : times(program_, term_of(last), chain_.scales[chain_.all()]);
     if (chain_.divisor != 1)
-      result = apply(Op::divide, {result, program_.integer(chain_.divisor, type_)});
+      result = apply(Op::divide, {result, program_.constant(chain_.divisor, type_)});
     if (check_) check_->finish(result);
     return program_.view(result, aligned(program_[result].shape, shape), shape);
   }
@@ -78,15 +82,15 @@ private:
   /// OpenBLAS takes up to three times as long as a reduction over very many short columns.
   bool is_thin(const Factor& x) const {
     if (target_.is_gpu || !(type_ == DType::float32 || type_ == DType::float64)) return false;
-    if (x.rows < 3 || x.rows > 48 || x.rows * x.columns * size_of(type_) < 16 * mebibyte)
+    if (x.rows < 3 || x.rows > 48 || x.rows * x.columns * size_of(type_) < target_.cache_bytes / 2)
       return false;
     const Scaled source = source_of(program_, x);
     return source.at.applied_to(program_[source.term].layout(), {x.rows, x.columns}).strides[0] ==
            1;
   }
 
-  runtime::Coefficient all_scales() const {
-    runtime::Coefficient product;
+  ir::Coefficient all_scales() const {
+    ir::Coefficient product;
     for (const auto& [span, scale] : chain_.scales) product = product * scale;
     return product;
   }
@@ -105,7 +109,7 @@ private:
   }
 
   Factor product_of(const Factor& a, const Factor& b) {
-    const auto whole = [&, shape = Shape(a.rows, b.columns)](int term) {
+    const auto whole = [&, shape = SymShape(a.rows, b.columns)](int term) {
       return Factor::of(term, program_[term].shape, shape[0], shape[1]);
     };
     switch (const Route route = route_of(a, b)) {
@@ -129,7 +133,7 @@ private:
   Factor diagonal_of(const Factor& a, const Factor& b) {
     const int sums = sum(apply(Op::multiply, {term_of(a), term_of(b.transposed())}),
                          chain_.part == Chain::Part::trace ? 0b11 : 0b10);
-    const Shape& shape = program_[sums].shape;
+    const SymShape& shape = program_[sums].shape;
     return Factor::of(sums, shape, shape[0], 1);
   }
 
@@ -138,11 +142,11 @@ private:
     if (a.rows == 1 && b.columns == 1)
       return sum(apply(Op::multiply, {term_of(a), term_of(b.transposed())}), 0b10);
     // The copies are for when BLAS cannot read a factor where it lies.
-    return named(program_.add({.form = Form::product,
-                               .type = type_,
-                               .shape = {a.rows, b.columns},
-                               .operands = {program_.copy(term_of(a)), program_.copy(term_of(b))},
-                               .marks = {.reassociate = true, .precision = chain_.precision}}));
+    return named(program_.add({prim::Product(),
+                               type_,
+                               {a.rows, b.columns},
+                               {program_.copy(term_of(a)), program_.copy(term_of(b))},
+                               {.reassociate = true, .precision = chain_.precision}}));
   }
 
   int weighted_sum(const Factor& a, const Factor& b) {
@@ -154,11 +158,10 @@ private:
   int gram(const Factor& a, const Factor& b, bool is_hermitian) {
     rules_.emplace_back("gram");
     const int triangle = plain_product(a, b);
-    program_[triangle].is_triangle = true;
-    const int64_t side = a.rows;
+    program_[triangle].as<prim::Product>()->is_triangle = true;
+    const SymInt side = a.rows;
     const int is_upper = program_.apply(Op::less_equal, DType::boolean,
-                                        {program_.add({Form::iota, DType::int64, {side, 1}}),
-                                         program_.add({Form::iota, DType::int64, side})});
+                                        {program_.iota({side, 1}), program_.iota(side)});
     return apply(Op::where, {is_upper, triangle,
                              term_of({triangle, following(1, 0), side, side, is_hermitian})});
   }
@@ -176,32 +179,29 @@ private:
     rules_.emplace_back("inverse-to-solve");
     const Inverse parts = *inverse_at(program_, inverse.term);
     const bool is_transposed = inverse.at != following(1, 0);
-    const Shape column(right.rows, 1);
+    const SymShape column(right.rows, 1);
     int first_powers = term_of(Factor::of(parts.row_powers, column, right.rows, 1).transposed());
     int last_powers = parts.column_powers;
     if (is_transposed) std::swap(first_powers, last_powers);
     const int columns = apply(Op::scalbn, {term_of(right.transposed()), first_powers});
 
-    Term solver = program_[parts.solver];
-    solver.call.op = is_transposed ? ir::Transpose::plain : ir::Transpose::none;
-    solver.call.n = static_cast<int>(right.columns);
-    solver.operands[0] = columns;
-    solver.uses = 0;
-    const int call = named(program_.add(std::move(solver)));
-    const Shape shape(right.columns, right.rows);
-    const int result = program_.add({Form::result, type_, shape, {call}});
-    program_.add({Form::result, DType::int32, {}, {call}});
+    std::vector<int> operands = program_[parts.solver].operands;
+    operands[0] = columns;
+    const prim::Solve solve{ir::Routine::getrs,
+                            is_transposed ? ir::Transpose::plain : ir::Transpose::none};
+    const int result = named(program_.add({solve, type_, {}, std::move(operands)})) + 1;
+    const SymShape shape(right.columns, right.rows);
     return Factor::of(apply(Op::scalbn, {result, last_powers}), shape, shape[0], shape[1])
         .transposed();
   }
 
   /// Over some axes of a matrix, which it keeps.
   int sum(int matrix, AxisSet axes) {
-    Shape shape = program_[matrix].shape;
+    SymShape shape = program_[matrix].shape;
     for (const int axis : {0, 1})
       if (contains(axes, axis) && std::exchange(shape[axis], 1) == 1) axes &= ~(1U << axis);
     if (axes == 0) return named(matrix);
-    return named(program_.reduce(ir::Reducer::sum, type_, matrix, axes, shape));
+    return named(program_.reduce(ir::Reducer::sum, matrix, axes, shape));
   }
 
   int term_of(const Factor& x) { return jit::term_of(program_, x); }
@@ -219,7 +219,7 @@ private:
   }
 
   Program& program_;
-  const runtime::Target& target_;
+  const Target& target_;
   Chain chain_;
   Splits order_;
   DType type_;
@@ -229,11 +229,11 @@ private:
 
 } // namespace
 
-void route_products(Program& program, const runtime::Target& target) {
+void route_products(Program& program, const Target& target) {
   // A plan that gives way starts again, which the other processes of a collective would not do.
   bool may_check = program.caution().order != runtime::Caution::Order::as_written;
   for (int id = 0; id < program.size(); ++id)
-    if (std::holds_alternative<ir::Collective>(program[id].transform)) may_check = false;
+    if (program[id].is<prim::Collective>()) may_check = false;
 
   // Consumers come first, so that each chain is as long as it can be.
   std::vector<bool> is_settled(program.size());
@@ -242,11 +242,10 @@ void route_products(Program& program, const runtime::Target& target) {
     auto regrouping = chain ? regroup(program, std::move(*chain), target, may_check) : std::nullopt;
     if (!regrouping) continue;
     for (const int product : regrouping->chain.products) is_settled[product] = true;
-    const Shape shape = program[id].shape;
+    const SymShape shape = program[id].shape;
     Router router(program, target, std::move(*regrouping), program[id].type);
     if (router.gains()) program.replace(id, router.add_terms(shape));
   }
-  program.restore_order();
 }
 
 } // namespace afx::jit

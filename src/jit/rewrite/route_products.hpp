@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/program.hpp"
+#include "jit/target.hpp"
 #include "runtime/backend.hpp"
 
 namespace afx::jit {
@@ -19,6 +20,6 @@ namespace afx::jit {
 ///
 /// A product that something else needs is left whole. A route with other intermediates than the
 /// formula's has a RangeCheck.
-void route_products(Program& program, const runtime::Target& target);
+void route_products(Program& program, const Target& target);
 
 } // namespace afx::jit

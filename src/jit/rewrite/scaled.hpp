@@ -3,6 +3,7 @@
 // Looking through what a product can take in for free: views, conjugates, copies and scalars.
 
 #include "jit/program.hpp"
+#include "jit/target.hpp"
 
 namespace afx::jit {
 
@@ -10,18 +11,16 @@ namespace afx::jit {
 struct Scaled {
   int term;
   IndexMap at;
-  runtime::Coefficient scale = {};
+  ir::Coefficient scale = {};
   bool conjugated = false;
 };
 
-runtime::Coefficient operator*(runtime::Coefficient a, const runtime::Coefficient& b);
-
 /// Adds the terms that multiply a term by a coefficient, whose numbers have the term's type.
-int times(Program& program, int term, const runtime::Coefficient& scale);
+int times(Program& program, int term, const ir::Coefficient& scale);
 
 /// Whether the library applies alpha to the finished sums of a product with these sides. cuBLAS's
 /// kernels for thin ones scale a factor instead, which may leave the range.
-bool takes_alpha(const runtime::Target& target, int64_t rows, int64_t inner, int64_t columns);
+bool takes_alpha(const Target& target, SymInt rows, SymInt inner, SymInt columns);
 
 /// Whether the scalars of a product's factors may become its alpha.
 bool may_move_scalars(const Program& program);

@@ -8,54 +8,56 @@
 namespace afx::jit {
 namespace {
 
-constexpr int terms_per_factor = 5;
-
 /// A smaller product gains nothing, and in a shorter sum float is the more exact. Tensor cores are
 /// slow to write rows that are not aligned to 16 bytes.
-bool gains(int64_t rows, int64_t inner, int64_t columns) {
-  return std::min(rows, columns) >= 2048 && inner >= 4096 && rows % 4 == 0 && columns % 4 == 0;
+bool gains(SymInt rows, SymInt inner, SymInt columns) {
+  return min(rows, columns) >= 2048 && inner >= 4096 && rows % 4 == 0 && columns % 4 == 0;
 }
 
 /// The columns of x are the inner axis.
-void add_terms(Program& program, Factor x, std::vector<int>& terms) {
-  x.columns = runtime::split_extent(x.columns);
+prim::Bf16Parts<int> add_parts(Program& program, Factor x) {
+  x.columns = x.columns / runtime::split_granule * runtime::split_granule;
   int rest = term_of(program, x);
   const int bits =
       program.apply(Op::bit_cast, DType::uint32, {program.apply(Op::abs, DType::float32, {rest})});
+  std::array<int, 3> parts{};
   for (int i = 0; i < 3; ++i) {
     if (i > 0)
       rest = program.apply(Op::subtract, DType::float32,
-                           {rest, program.apply(Op::cast, DType::float32, {terms.back()})});
-    terms.push_back(program.apply(Op::cast, DType::bfloat16, {rest}));
+                           {rest, program.cast(parts[i - 1], DType::float32)});
+    parts[i] = program.cast(rest, DType::bfloat16);
   }
-  for (const int key : {bits, program.apply(Op::negative, DType::uint32, {bits})})
-    terms.push_back(program.reduce(ir::Reducer::max, DType::uint32, key, 0b11, {}));
+  const auto greatest = [&](int key) { return program.reduce(ir::Reducer::max, key, 0b11, {}); };
+  return {parts, greatest(bits), greatest(program.apply(Op::negative, DType::uint32, {bits}))};
 }
 
 } // namespace
 
-void split_factors(Program& program, const runtime::Target& target) {
-  if (!target.has_tensor_cores || target.chunk_bytes > 0) return; // Tiles take no parts.
+void split_factors(Program& program, const Target& target) {
+  // A product that streams in tiles is not split, since each tile would need its own parts.
+  if (!target.has_tensor_cores || target.is_stepwise()) return;
   for (int id = program.size() - 1; id >= 0; --id) {
     const Term& term = program[id];
-    if (term.form != Term::Form::product || term.marks.precision != Precision::split_bf16 ||
+    if (!term.is<prim::Product>() || term.marks.precision != Precision::split_bf16 ||
         term.type != DType::float32 || !term.is_live() || term.shape.ndim() != 2 ||
-        term.is_triangle)
+        term.as<prim::Product>()->is_triangle)
       continue;
     std::vector<int> operands = term.operands;
-    const Shape left = program[operands[0]].shape;
-    const Shape right = program[operands[1]].shape;
+    const SymShape left = program[operands[0]].shape;
+    const SymShape right = program[operands[1]].shape;
     if (!gains(left[0], left[1], right[1])) continue;
-    add_terms(program, Factor::of(operands[0], left, left[0], left[1]), operands);
-    add_terms(program, Factor::of(operands[1], right, right[0], right[1]).transposed(), operands);
+    const auto as_operand = [&](int part) {
+      operands.push_back(part);
+      return count_of(operands) - 1;
+    };
+    const auto a =
+        add_parts(program, Factor::of(operands[0], left, left[0], left[1])).map(as_operand);
+    const auto b =
+        add_parts(program, Factor::of(operands[1], right, right[0], right[1]).transposed())
+            .map(as_operand);
+    program[id].as<prim::Product>()->split = {a, b};
     program.set_operands(id, std::move(operands));
   }
-  program.restore_order();
-}
-
-runtime::SplitFactor split_factor_of(const Term& product, int position) {
-  const auto terms = std::span(product.operands).subspan(2 + position * terms_per_factor);
-  return {{{{terms[0]}, {terms[1]}, {terms[2]}}}, {{{terms[3]}, {terms[4]}}}};
 }
 
 } // namespace afx::jit

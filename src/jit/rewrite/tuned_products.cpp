@@ -19,8 +19,8 @@ int generated(Program& program, const Factor& a, const Factor& b, ir::ProductTil
       program.apply(Op::multiply, type,
                     {program.view(a.term, a.at.after(following(0, 2)), {a.rows, 1, a.columns}),
                      program.view(b.term, b.at.after(following(2, 1)), {1, b.columns, b.rows})});
-  const int sum = program.reduce(ir::Reducer::sum, type, terms, 0b100, {a.rows, b.columns});
-  program[sum].tile = tile;
+  const int sum = program.reduce(ir::Reducer::sum, terms, 0b100, {a.rows, b.columns});
+  program[sum].as<prim::Reduce>()->tile = tile;
   return sum;
 }
 
@@ -29,18 +29,18 @@ int generated(Program& program, const Factor& a, const Factor& b, ir::ProductTil
 void tune_products(Program& program, Advisor& advisor) {
   for (int id = program.size() - 1; id >= 0; --id) {
     const Term& term = program[id];
-    if (term.form != Term::Form::product || !term.is_live() || !term.marks.reassociate ||
-        term.marks.precision != Precision::full || term.is_triangle || is_complex(term.type) ||
-        term.shape.ndim() != 2)
+    if (!term.is<prim::Product>() || !term.is_live() || !term.marks.reassociate ||
+        term.marks.precision != Precision::full || term.as<prim::Product>()->is_triangle ||
+        is_complex(term.type) || term.shape.ndim() != 2)
       continue;
     const auto factor = [&](int position) {
-      const Shape& shape = program[term.operands[position]].shape;
+      const SymShape& shape = program[term.operands[position]].shape;
       return Factor::of(term.operands[position], shape, shape[0], shape[1]);
     };
     const Factor a = factor(0);
     const Factor b = factor(1);
     const Term& source = program[source_of(program, a).term];
-    const bool is_widened = source.form == Term::Form::apply && source.op == Op::cast &&
+    const bool is_widened = source.applies(Op::cast) &&
                             is_half(program[source.operands[0]].type); // It is for tensor cores.
     if (a.rows == 1 || a.columns == 1 || b.columns == 1 || is_widened) continue;
 
@@ -50,14 +50,13 @@ void tune_products(Program& program, Advisor& advisor) {
                              a.columns,
                              b.columns,
                              {is_transposed(program, a), is_transposed(program, b)}});
-    program[id].algorithm = choice.algorithm;
+    program[id].as<prim::Product>()->algorithm = choice.algorithm;
     if (choice.tile.rows == 0) continue;
     const int sum = generated(program, a, b, choice.tile);
     program[sum].rules = std::exchange(program[id].rules, {});
     program[sum].rules.emplace_back("generated-product");
     program.replace(id, sum);
   }
-  program.restore_order();
 }
 
 } // namespace afx::jit

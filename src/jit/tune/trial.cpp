@@ -37,33 +37,37 @@ public:
   }
 
   void add_plan(const Choice& choice, runtime::Plan plan) {
-    plans_.emplace_back(choice, std::move(plan));
+    plans_.push_back({choice, std::move(plan)});
   }
 
   Verdict run(std::vector<Number> numbers,
               const std::function<bool(const Bytes&, const Bytes&)>& agree) {
     numbers_ = std::move(numbers);
     runtime::Plan all; // Its kernels compile in parallel.
-    for (const auto& [choice, plan] : plans_)
-      all.steps.insert(all.steps.end(), plan.steps.begin(), plan.steps.end());
+    for (const Candidate& candidate : plans_)
+      all.steps.insert(all.steps.end(), candidate.plan.steps.begin(), candidate.plan.steps.end());
     load_kernels(all, backend_);
 
     std::vector<Runner> runners;
     Bytes expected;
-    for (auto& [choice, its_plan] : plans_) {
-      runtime::Plan& plan = its_plan;
-      load_kernels(plan, backend_);
+    for (Candidate& plan : plans_) {
       if (runners.empty()) expected = result_of(plan);
       const auto seconds = [&](double batch_seconds) {
         return runtime::seconds_per_call([&] { start(plan); }, [&] { backend_.synchronize(); },
                                          batch_seconds);
       };
-      runners.push_back({choice, [&] { return agree(result_of(plan), expected); }, seconds});
+      runners.push_back({plan.choice, [&] { return agree(result_of(plan), expected); }, seconds});
     }
     return race(runners);
   }
 
 private:
+  struct Candidate {
+    Choice choice;
+    runtime::Plan plan;
+    runtime::Graphs graphs = {};
+  };
+
   /// Their number is a prime, so that no two rows of a matrix are likely to be equal.
   Bytes random_elements(DType type) {
     Bytes bytes(int64_t{65521} * size_of(type));
@@ -81,13 +85,13 @@ private:
       backend_.copy(block.data() + filled, block.data(), std::min(filled, block.bytes() - filled));
   }
 
-  void start(runtime::Plan& plan) {
-    places_.resize(plan.given + plan.buffer_bytes.size());
-    execute_whole(plan, context_, places_, numbers_);
+  void start(Candidate& candidate) {
+    places_.resize(candidate.plan.given + candidate.plan.buffer_bytes.size());
+    execute_whole(candidate.plan, candidate.graphs, context_, places_, numbers_);
   }
 
   /// What it fails to write is NaN.
-  Bytes result_of(runtime::Plan& plan) {
+  Bytes result_of(Candidate& plan) {
     for (const runtime::Block* output : outputs_) fill(*output, Bytes(4096, std::byte{0xFF}));
     start(plan);
     Bytes result;
@@ -106,31 +110,42 @@ private:
   runtime::Places places_;
   std::vector<const runtime::Block*> outputs_;
   std::vector<Number> numbers_;
-  std::vector<std::pair<Choice, runtime::Plan>> plans_;
+  std::deque<Candidate> plans_;
 };
 
-/// C = A B, with the three as its first entries.
-Trace trace_of(const ProductShape& shape) {
+/// Plans C = A B, with the three as its first buffers.
+runtime::Plan plan_product(const ProductShape& shape, const Target& target, const Choice& choice) {
+  const std::array<Shape, 3> shapes{SymShape(shape.rows, shape.inner).hint(),
+                                    SymShape(shape.inner, shape.columns).hint(),
+                                    SymShape(shape.rows, shape.columns).hint()};
+  std::array<Shape, 3> strides;
   Trace trace;
-  const auto stored = [&](int64_t rows, int64_t columns, bool is_transposed) {
-    trace.begin(shape.type, {rows, columns}, {}, {});
-    trace.stored(is_transposed ? Shape(1, rows) : Shape(columns, 1), {});
-  };
-  stored(shape.rows, shape.inner, shape.is_transposed[0]);
-  stored(shape.inner, shape.columns, shape.is_transposed[1]);
-  stored(shape.rows, shape.columns, false);
-  trace.begin(shape.type, {shape.rows, shape.columns}, {.wanted = true, .reassociate = true},
-              std::array{0, 1});
-  trace.product();
-  trace.overwrite(3, 2);
-  return trace;
+  for (const int i : {0, 1, 2}) {
+    strides[i] = i < 2 && shape.is_transposed[i] ? Shape(1, shapes[i][0]) : Shape(shapes[i][1], 1);
+    trace.add({.type = shape.type,
+               .shape = &shapes[i],
+               .strides = &strides[i],
+               .memory = {.address = i, .is_updatable = i == 2}});
+  }
+  const prim::Primitive product = prim::Product();
+  const prim::Primitive update = prim::Update{IndexMap::identity(shapes[2])};
+  trace.add({.type = shape.type,
+             .shape = &shapes[2],
+             .primitive = &product,
+             .marks = {.reassociate = true}},
+            std::array{0, 1});
+  trace.add({.type = shape.type,
+             .shape = &shapes[2],
+             .primitive = &update,
+             .standing = {.is_requested = true}},
+            std::array{2, 3});
+  Advisor advisor(choice);
+  return make_plan(trace, target, advisor).plan;
 }
 
 /// Large products are always the library's. A CPU's generated product has no tiles to choose.
-std::vector<ir::ProductTile> tiles_for(const ProductShape& shape, const runtime::Target& target) {
-  const double terms =
-      static_cast<double>(shape.rows * shape.columns) * static_cast<double>(shape.inner);
-  if (terms > (target.is_gpu ? 0x1p31 : 0x1p18)) return {};
+std::vector<ir::ProductTile> tiles_for(const ProductShape& shape, const Target& target) {
+  if (shape.rows * shape.columns * shape.inner > int64_t{1} << (target.is_gpu ? 31 : 18)) return {};
   if (!target.is_gpu) return {{16, 16}};
   return {{16, 16}, {16, 32}, {32, 16}, {32, 32}, {64, 32}, {64, 64}};
 }
@@ -147,7 +162,7 @@ template <class T> bool are_near(const Bytes& a, const Bytes& b, int64_t terms) 
   return true;
 }
 
-std::vector<LaunchShape> launch_shapes(const runtime::Target& target) {
+std::vector<LaunchShape> launch_shapes(const Target& target) {
   if (!target.is_gpu) return {{}, {0, 4}, {0, 64}, {0, 1024}};
   return {{}, {128, 1}, {128, 4}, {256, 1}, {256, 2}, {256, 4}, {512, 1}, {512, 2}};
 }
@@ -167,8 +182,8 @@ std::vector<int> add_arrays(Trial& trial, const Nest& nest) {
       for (int loop = 0; loop < count_of(nest.loops); ++loop)
         ends[access.strides[loop] < 0 ? 0 : 1] +=
             access.strides[loop] * (nest.loops[loop].extent - 1);
-      low = std::min(low, ends[0]);
-      high = std::max(high, ends[1]);
+      low = std::min(low, ends[0].hint());
+      high = std::max(high, ends[1].hint());
     }
     const int bytes = size_of(first.type);
     trial.add_array(first.type, low * bytes, high * bytes, first.role == ir::Operand::Role::output);
@@ -180,18 +195,15 @@ std::vector<int> add_arrays(Trial& trial, const Nest& nest) {
 } // namespace
 
 Verdict race_product(runtime::Context& context, const ProductShape& shape) {
-  const runtime::Target target = context.backend->target();
+  const Target target{context.backend->profile()};
   const int bytes = size_of(shape.type);
   Trial trial(context);
-  trial.add_array(shape.type, 0, shape.rows * shape.inner * bytes, false);
-  trial.add_array(shape.type, 0, shape.inner * shape.columns * bytes, false);
-  trial.add_array(shape.type, 0, shape.rows * shape.columns * bytes, true);
+  trial.add_array(shape.type, 0, (shape.rows * shape.inner).hint() * bytes, false);
+  trial.add_array(shape.type, 0, (shape.inner * shape.columns).hint() * bytes, false);
+  trial.add_array(shape.type, 0, (shape.rows * shape.columns).hint() * bytes, true);
 
-  const Trace trace = trace_of(shape);
-  const auto plan_with = [&](const Choice& choice) {
-    Advisor advisor(choice);
-    return make_plan(trace, target, advisor);
-  };
+  const auto plan_with = [&](const Choice& choice) { return plan_product(shape, target, choice); };
+
   std::vector<Choice> choices(1);
   const ir::Gemm call = std::get<runtime::GemmStep>(plan_with({}).steps.at(0).work).call;
   context.ready_library();
@@ -201,12 +213,13 @@ Verdict race_product(runtime::Context& context, const ProductShape& shape) {
   for (const Choice& choice : choices) trial.add_plan(choice, plan_with(choice));
 
   return trial.run({}, [&](const Bytes& a, const Bytes& b) {
-    return (shape.type == DType::float32 ? are_near<float> : are_near<double>)(a, b, shape.inner);
+    return (shape.type == DType::float32 ? are_near<float> : are_near<double>)(a, b,
+                                                                               shape.inner.hint());
   });
 }
 
 Verdict race_kernel(runtime::Context& context, const Nest& nest) {
-  const runtime::Target target = context.backend->target();
+  const Target target{context.backend->profile()};
   Trial trial(context);
   const std::vector<int> terms = add_arrays(trial, nest);
   std::vector<Number> numbers;
@@ -218,7 +231,7 @@ Verdict race_kernel(runtime::Context& context, const Nest& nest) {
     numbers.clear();
     for (auto& [word, number] : step.numbers) {
       number = count_of(numbers);
-      numbers.push_back(cast_number(1.5, step.kernel.numbers[number]));
+      numbers.push_back(cast_number(1.5, step.code->kernel.numbers[number]));
     }
     runtime::Plan plan;
     plan.given = count_of(terms);

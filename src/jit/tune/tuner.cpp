@@ -16,7 +16,7 @@ bool is_measuring() { return detail::options().tuning == Tuning::measure; }
 /// A smaller kernel costs its launch whatever its shape. Made-up data could lead a gather astray,
 /// or a user's function into a loop without end.
 bool can_race(const Nest& nest) {
-  return nest.points_in(ir::outer_scope) >= 32 * kibibyte &&
+  return nest.frame.slabs.empty() && nest.points_in(ir::outer_scope) >= 32 * kibibyte &&
          std::none_of(nest.accesses.begin(), nest.accesses.end(),
                       [](const Nest::Access& access) { return access.grain != 0; }) &&
          std::none_of(nest.values.begin(), nest.values.end(),
@@ -56,27 +56,39 @@ Table& Tuner::table_for(const Subject& subject) {
   return *table;
 }
 
-Choice Tuner::advice(const Case& wanted, const Subject& subject) {
+Choice Tuner::advice(const std::string& kind, const std::vector<SymInt>& sizes,
+                     const Subject& subject) {
   const Table& table = table_for(subject);
+  const auto case_for = [kind, sizes](SizeValues value_of) {
+    Case wanted{kind, std::vector<int64_t>(sizes.size())};
+    std::ranges::transform(sizes, wanted.sizes.begin(), value_of);
+    return wanted;
+  };
+  const Case wanted = case_for({});
   if (is_measuring() && !table.has(wanted)) asked_.emplace(wanted, subject);
-  return table.choice_for(wanted);
+  const Choice choice = table.choice_for(wanted);
+  // The plan holds for other sizes that get the same advice, unless those are to be measured.
+  SizeTape::require([&table, case_for, choice, measures = is_measuring()](SizeValues values) {
+    const Case other = case_for(values);
+    return (!measures || table.has(other)) && table.choice_for(other) == choice;
+  });
+  return choice;
 }
 
 Choice Tuner::for_product(const ProductShape& shape) {
   if (!has_advice()) return {};
   // A library has its fastest kernels only for rows that are aligned to 16 bytes.
   const auto [left, right] = shape.is_transposed;
-  const int64_t lengths =
-      (left ? shape.rows : shape.inner) | (right ? shape.inner : shape.columns) | shape.columns;
-  return advice({fmt::format("{} {}{}, {}", text(shape.type), left ? 'T' : 'N', right ? 'T' : 'N',
-                             lengths * size_of(shape.type) % 16 == 0 ? "aligned" : "odd"),
-                 {shape.rows, shape.inner, shape.columns}},
-                shape);
+  const SymInt common =
+      gcd(gcd(left ? shape.rows : shape.inner, right ? shape.inner : shape.columns), shape.columns);
+  return advice(fmt::format("{} {}{}, {}", text(shape.type), left ? 'T' : 'N', right ? 'T' : 'N',
+                            common * size_of(shape.type) % 16 == 0 ? "aligned" : "odd"),
+                {shape.rows, shape.inner, shape.columns}, shape);
 }
 
 Choice Tuner::for_kernel(const Nest& nest, const std::string& source) {
-  if (!can_race(nest) || !has_advice()) return {};
-  return advice({runtime::digest(source), {nest.points_in(ir::outer_scope)}}, nest);
+  if (!has_advice() || !can_race(nest)) return {};
+  return advice(runtime::digest(source), {nest.points_in(ir::outer_scope)}, nest);
 }
 
 bool Tuner::measure_what_was_asked() {

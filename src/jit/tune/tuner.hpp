@@ -32,7 +32,7 @@ private:
   /// If not, there is no need to load a library for its version.
   bool has_advice();
   Table& table_for(const Subject& subject);
-  Choice advice(const Case& wanted, const Subject& subject);
+  Choice advice(const std::string& kind, const std::vector<SymInt>& sizes, const Subject& subject);
 
   runtime::Context& context_;
   std::string cache_dir_;

@@ -1,16 +1,11 @@
-#include "graph/inherit.hpp"
-#include "ops/gather.hpp"
-#include "ops/scaling.hpp"
-#include "support/float_mode.hpp"
+#include "graph/composite.hpp"
 #include "support/number.hpp"
 
 #include <afx/ops/join.hpp>
 #include <afx/signal/fft.hpp>
 
 #include <algorithm>
-#include <cfloat>
 #include <climits>
-#include <cmath>
 
 namespace afx {
 
@@ -18,20 +13,8 @@ using namespace ops;
 
 namespace {
 
-/// An axis to transform, and the length of the signal along it.
-struct Line {
-  int axis;
-  int64_t length;
-};
-
+using Line = composite::Fourier::Line;
 using Lines = std::vector<Line>;
-
-/// Any other length is transformed through a longer one, which may pass what a library can count.
-bool has_small_factors(int64_t length) {
-  for (const int factor : {2, 3, 5, 7})
-    while (length % factor == 0) length /= factor;
-  return length == 1;
-}
 
 /// In the order of their axes, but for a real one, which stays last.
 Lines lines_to_transform(const detail::Fourier& how, const Shape& shape) {
@@ -56,7 +39,7 @@ Lines lines_to_transform(const detail::Fourier& how, const Shape& shape) {
     if (length < 1 || length > INT_MAX)
       fail<ValueError>("{}: the length {} for axis {} of shape {} is not from 1 to 2^31 - 1",
                        how.name, length, axis, text(shape));
-    if (length > 1 << 29 && !has_small_factors(length))
+    if (length > 1 << 29 && !composite::has_small_factors(length))
       fail<ValueError>("{}: the length {} is past 2^29, where it may have no prime factor above 7",
                        how.name, length);
     lines.push_back({axis, length});
@@ -66,174 +49,17 @@ Lines lines_to_transform(const detail::Fourier& how, const Shape& shape) {
   return lines;
 }
 
-/// Cut, or padded with zeros, at the ends.
-Value resized(Value x, const Shape& shape) {
-  detail::Margins margins(0);
-  margins.axes.clear();
-  for (int axis = 0; axis < shape.ndim(); ++axis) {
-    if (shape[axis] < x->shape[axis]) x = narrowed(std::move(x), axis, 0, shape[axis]);
-    margins.axes.emplace_back(0, shape[axis] - x->shape[axis]);
-  }
-  return x->shape == shape ? x : detail::padded(std::move(x), margins, false);
-}
-
-/// A real signal has no part in what is not Hermitian in the first plane of its spectrum, or in the
-/// last of an even length. NumPy ignores such a part, but cuFFT may not.
-Value made_hermitian(const Value& x, std::span<const Line> lines) {
-  const auto [axis, length] = lines.back();
-  const Value at =
-      with_trailing_axes(counting(x->shape[axis], x->device), x->shape.ndim() - 1 - axis);
-  const int64_t last = length % 2 == 0 ? length / 2 : 0;
-  if (lines.size() == 1) return where((at == 0) | (at == last), apply(Op::real, {x}), x);
-
-  Value result = x;
-  for (const int64_t position : last == 0 ? Shape(0) : Shape(0, last)) {
-    const Value plane = narrowed(x, axis, position, 1);
-    Value mirror = plane;
-    for (const Line& line : lines.first(lines.size() - 1)) {
-      const Value index = counting(line.length, x->device);
-      mirror =
-          gathered(std::move(mirror), line.axis, where(index == 0, index, line.length - index));
-    }
-    result = where(at == position, plane * 0.5 + conjugated(mirror) * 0.5, result);
-  }
-  return result;
-}
-
-/// One library call, on lines that are longer than 1.
-Value transformed(Value x, std::span<const Line> lines, bool is_inverse, bool is_real) {
-  ir::Fft call{.precision = real_type(x->type), .is_inverse = is_inverse, .is_real = is_real};
-  const int rank = x->shape.ndim();
-  Shape result = x->shape;
-  Shape own;
-  for (const auto [axis, length] : lines) {
-    call.lengths[call.rank++] = length;
-    own.push_back(axis);
-  }
-  if (is_real)
-    result[lines.back().axis] = (is_inverse ? call.signal() : call.spectrum())[call.rank - 1];
-  Shape others;
-  for (int axis = 0; axis < rank; ++axis) {
-    if (std::count(own.begin(), own.end(), axis) > 0) continue;
-    others.push_back(axis);
-    call.batch *= x->shape[axis];
-  }
-
-  const auto is_in_place = [&](const Shape& order) {
-    std::vector<int64_t> moved(order.begin(), order.end());
-    std::erase_if(moved, [&](int64_t axis) { return x->shape[static_cast<int>(axis)] == 1; });
-    return std::is_sorted(moved.begin(), moved.end());
-  };
-  call.is_interleaved = call.batch > 1 && is_in_place(joined(own, others));
-  const Shape order = call.is_interleaved ? joined(own, others) : joined(others, own);
-  const DType type = call.destroys_input() ? call.precision : complex_type(call.precision);
-  if (is_in_place(order)) return graph::transform(call, type, result, {std::move(x)});
-
-  Shape shape = order;
-  Shape back = order;
-  for (int i = 0; i < rank; ++i) {
-    shape[i] = result[static_cast<int>(order[i])];
-    back[static_cast<int>(order[i])] = i;
-  }
-  return detail::permuted(
-      graph::transform(call, type, shape, {detail::permuted(std::move(x), order)}), back);
-}
-
-/// The division by the number of points, or by its root. It follows the transform, where small
-/// values keep their digits. Lines whose sums might overflow first are scaled down before it too.
-class Normalization {
-public:
-  Normalization(const detail::Fourier& how, const Lines& lines) {
-    for (const Line& line : lines) {
-      points_ *= static_cast<double>(line.length);
-      axes_.push_back(line.axis);
-    }
-    if (how.norm == FftNorm::ortho) scale_ = 1 / std::sqrt(points_);
-    else if (how.is_inverse == (how.norm == FftNorm::backward)) scale_ = 1 / points_;
-  }
-
-  Value before(const Value& x) {
-    if (scale_ == 1) return x;
-    const DType real = real_type(x->type);
-    const double room = std::exp2(std::ceil(std::log2(points_)) + 2);
-    const Value greatest =
-        fold(ir::Reducer::max, larger_part(x), Reduced("", x->shape, {axes_, true}));
-    const Value is_large = greatest > (real == DType::float32 ? FLT_MAX : DBL_MAX) / room;
-    last_ = cast(where(is_large, scale_ * room, scale_), real);
-    return x * cast(where(is_large, 1 / room, 1.0), real);
-  }
-
-  Value after(const Value& y) const { return scale_ == 1 ? y : y * last_; }
-
-private:
-  Shape axes_;
-  double points_ = 1;
-  double scale_ = 1;
-  Value last_;
-};
-
-/// cuFFT has no real transform for some long lengths that it has a complex one for.
-bool needs_complex_transform(const Line& line, Device device) {
-  return !device.is_cpu() && line.length > 1 << 24 && !has_small_factors(line.length);
-}
-
-/// A real transform, or its inverse, through a complex one.
-Value as_complex_transform(Value x, detail::Fourier how, const Lines& lines) {
-  const auto [axis, length] = lines.back();
-  how.is_real = false;
-  how.axes = how.lengths = Shape();
-  for (const Line& line : lines) {
-    how.axes->push_back(line.axis);
-    how.lengths->push_back(line.length);
-  }
-  if (!how.is_inverse)
-    return narrowed(fourier_transform(std::move(x), how), axis, 0, length / 2 + 1);
-  // The frequencies that are left out would add as much to the real part as their mirror images.
-  const Value at = positions(x->shape, axis, x->device);
-  x = where(at * 2 > length, 0, where((at == 0) | (at * 2 == length), x * 0.5, x));
-  return apply(Op::real, {fourier_transform(std::move(x), how)}) * 2;
-}
-
 } // namespace
 
 Value detail::fourier_transform(Value x, const Fourier& how) {
-  const DefaultFloatMode mode;
-  Lines lines = lines_to_transform(how, x->shape);
-  Normalization normalization(how, lines);
+  composite::Fourier call{how.name,       lines_to_transform(how, x->shape),
+                          how.is_inverse, how.is_real,
+                          how.norm,       how.is_hermitian};
   const DType complex = spectrum_type(x->type);
-  const DType type = how.is_real && how.is_inverse ? real_type(complex) : complex;
-  Shape signal = x->shape;
-  for (const auto [axis, length] : lines) signal[axis] = length;
-  require_valid(how.name, signal);
-  Shape spectrum = signal;
-  if (how.is_real) spectrum[lines.back().axis] = lines.back().length / 2 + 1;
-  if (signal.elements() == 0)
-    return graph::inheriting(ops::zeros(type, how.is_inverse ? signal : spectrum, x->device), {x});
-
-  if (how.is_real && needs_complex_transform(lines.back(), x->device))
-    return graph::sealed(as_complex_transform(ops::cast(std::move(x), complex), how, lines));
-
-  // A line of one point is its own transform.
-  const bool is_real = how.is_real && lines.back().length > 1;
-  std::erase_if(lines, [](Line line) { return line.length == 1; });
-  x = resized(ops::cast(std::move(x), is_real && !how.is_inverse ? real_type(complex) : complex),
-              how.is_inverse ? spectrum : signal);
-
-  x = normalization.before(x);
-
-  // The last line comes first on the way to the spectrum, and last on the way back.
-  std::vector<std::span<const Line>> calls;
-  for (std::span<const Line> rest = lines; !rest.empty();
-       rest = rest.first(rest.size() - calls.back().size()))
-    calls.push_back(rest.last(std::min<std::size_t>(rest.size(), ir::Fft::max_rank)));
-  if (how.is_inverse) std::reverse(calls.begin(), calls.end());
-  for (const auto& part : calls) {
-    const bool has_real_line = is_real && &part.back() == &lines.back();
-    if (has_real_line && how.is_inverse && !how.is_hermitian) x = made_hermitian(x, part);
-    x = transformed(std::move(x), part, how.is_inverse, has_real_line);
-  }
-  x = normalization.after(x);
-  return graph::sealed(x->type == type ? std::move(x) : ops::apply(Op::real, {x}));
+  require_valid(how.name, call.signal(x->shape));
+  const graph::ArrayType result{how.is_real && how.is_inverse ? real_type(complex) : complex,
+                                how.is_inverse ? call.signal(x->shape) : call.spectrum(x->shape)};
+  return graph::record(std::move(call), {std::move(x)}, result);
 }
 
 Value detail::frequencies(DType type, std::int64_t length, double spacing, bool is_real) {

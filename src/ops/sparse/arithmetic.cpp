@@ -49,7 +49,7 @@ Value detail::sparse_product(const Compressed& s, Value x) {
                                type,
                                s.is_transposed ? ir::Transpose::plain : ir::Transpose::none};
   return graph::transform(
-      call, type, shape,
+      prim::SparseProduct{call}, type, shape,
       {s.offsets, s.columns, ops::cast(s.values, type), ops::cast(std::move(x), type)});
 }
 

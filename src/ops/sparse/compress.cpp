@@ -58,8 +58,7 @@ Value within(const char* operation, const Value& indices, int axis, const Shape&
 Value marks_up_to(const Value& marks, int64_t count) {
   const Value places = cast(marks, DType::int64);
   const Value ones = graph::constant(int64_t{1}, {}, marks->device);
-  return running(ir::Reducer::sum, integer_totals(count, where(places < count, places, -1), ones),
-                 0);
+  return running(ir::Reducer::sum, totals_at(count, where(places < count, places, -1), ones), 0);
 }
 
 Value rows_of_entries(const Value& offsets, int64_t entries) {

@@ -116,7 +116,7 @@ Block Memory::take_from(Pool& pool, int64_t bytes) {
     if (size > unused_bytes()) {
       // A step that is running has sized the workspace for the limit in its options.
       if (const int64_t asked = detail::options().memory_limit;
-          asked != 0 && workspace_.bytes() > greatest_workspace(asked))
+          asked != 0 && !is_library_busy && workspace_.bytes() > greatest_workspace(asked))
         standing_workspace(0);
       if (!has_room_for(size)) refuse(bytes, "it would pass the limit");
       evict_some(size - unused_bytes());
@@ -233,7 +233,7 @@ void Memory::move(Stream stream, Block& to, Block& from, const char* kind) {
 }
 
 void Memory::trim() {
-  standing_workspace(0);
+  if (!is_library_busy) standing_workspace(0);
   for (Storage& storage : storages_)
     if (storage.holds == 0) storage.drop_other_copy();
   arrays_.shrink_idle_to(0);

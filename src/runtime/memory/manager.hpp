@@ -50,6 +50,10 @@ public:
   void trim();
   MemoryUse use() const;
 
+  /// A thread may be in one of the device's libraries without the Lock. No other may enter them, or
+  /// take their workspace away.
+  bool is_library_busy = false;
+
 private:
   friend Storage;
 

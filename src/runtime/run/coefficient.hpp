@@ -6,7 +6,7 @@
 
 namespace afx::runtime {
 
-Number value_of(const Coefficient& coefficient, DType type, std::span<const Number> numbers);
+Number value_of(const ir::Coefficient& coefficient, DType type, std::span<const Number> numbers);
 
 /// Alpha and beta, without arrays.
 GemmArguments scalars_of(const GemmStep& step, std::span<const Number> numbers);

@@ -15,7 +15,7 @@ namespace afx::runtime {
 bool fits_whole(const Plan& plan, Memory& memory, const Places& places);
 
 /// Puts every buffer on the device first. A hot plan is then replayed.
-void execute_whole(Plan& plan, Context& context, const Places& places,
+void execute_whole(const Plan& plan, Graphs& graphs, Context& context, const Places& places,
                    std::span<const Number> numbers);
 
 /// For a stepwise plan. Each step gets what it needs on the device, or else streams over the host's

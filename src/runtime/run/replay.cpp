@@ -23,7 +23,7 @@ void Replays::prepare_instance(std::span<const Step> kernels, Backend& backend) 
     const std::span words(&wanted_[first], kernel.words.size());
     // The back end writes a word of its own among the arguments, so it gets a copy.
     Words copy(words.begin(), words.end());
-    if (is_new) graph->add(*kernel.module, kernel.launch, {copy.data(), copy.size()});
+    if (is_new) graph->add(*kernel.code->module, kernel.launch, {copy.data(), copy.size()});
     else if (!std::equal(words.begin(), words.end(), &arguments[first]))
       graph->update(position, {copy.data(), copy.size()});
     first += words.size();

@@ -2,6 +2,8 @@
 
 #include "runtime/communicator.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/describe.hpp"
+#include "runtime/lock.hpp"
 #include "runtime/run/coefficient.hpp"
 #include "runtime/run/split_gemm.hpp"
 #include "support/text.hpp"
@@ -15,7 +17,15 @@ namespace {
 class PooledWorkspace : public Workspace {
 public:
   explicit PooledWorkspace(Memory& memory) : memory_(memory) {}
+  ~PooledWorkspace() override {
+    const Lock lock;
+    blocks_.clear();
+  }
+  PooledWorkspace(const PooledWorkspace&) = delete;
+  PooledWorkspace& operator=(const PooledWorkspace&) = delete;
+
   void* reserve(int64_t bytes) override {
+    const Lock lock;
     return blocks_.emplace_back(memory_.allocate(bytes)).data();
   }
 
@@ -28,27 +38,27 @@ struct Runner {
   Context& context;
   const Addresses& addresses;
   std::span<const Number> numbers;
-  const std::string& summary;
+  const Step& whole;
 
   std::byte* at(Address address) const { return addresses[address.buffer] + address.byte; }
 
   void operator()(const KernelStep& step) const {
     Words words = words_of(step, addresses, numbers);
-    step.module->launch(step.launch, {words.data(), words.size()});
+    step.code->module->launch(step.launch, {words.data(), words.size()});
   }
 
-  Magnitudes magnitudes_of(const SplitFactor& factor) const {
+  Magnitudes magnitudes_of(const prim::Bf16Parts<Address>& factor) const {
     std::array<std::uint32_t, 2> bits{};
-    for (const int i : {0, 1}) context.backend->download(&bits[i], at(factor.range[i]), 4);
+    context.backend->download(&bits.front(), at(factor.greatest), 4);
+    context.backend->download(&bits.back(), at(factor.least), 4);
     return {std::bit_cast<float>(bits[0]), std::bit_cast<float>(0U - bits[1])};
   }
 
   /// Waits to learn whether the parts will do.
   bool try_in_parts(const GemmStep& step, const GemmArguments& arguments) const {
     const auto& [a, b] = *step.split;
-    ++counters().waits;
     if (!can_split(magnitudes_of(a), magnitudes_of(b), step.call.k)) return false;
-    const auto parts = [&](const SplitFactor& x) {
+    const auto parts = [&](const prim::Bf16Parts<Address>& x) {
       return Parts{at(x.parts[0]), at(x.parts[1]), at(x.parts[2])};
     };
     multiply_in_parts(context.backend->library(), step.call, arguments, parts(a), parts(b));
@@ -104,14 +114,13 @@ struct Runner {
                                         workspace);
             },
             [&](const ir::Collective& call) {
-              Communicator::of(call.world).run(call, summary, context, input(0), output);
+              Communicator::of(call.world).run(call, summary_of(whole), context, input(0), output);
             }},
         step.call);
   }
 
-  void operator()(const GuardStep& step) const {
+  void operator()(const CheckStep& step) const {
     bool holds = false;
-    ++counters().waits;
     context.backend->download(&holds, at(step.verdict), sizeof holds);
     if (!holds) throw GaveWay{};
   }
@@ -142,23 +151,29 @@ bool calls_library(const Step& step) {
 
 void issue(const Step& step, Context& context, const Addresses& addresses,
            std::span<const Number> numbers) try {
-  std::visit(Runner{context, addresses, numbers, step.summary}, step.work);
+  if (const auto* gemm = std::get_if<GemmStep>(&step.work);
+      std::holds_alternative<CheckStep>(step.work) || (gemm != nullptr && gemm->split))
+    ++counters().waits;
+  const SlowStep slow(is_slow(step, context.backend->profile()));
+  std::visit(Runner{context, addresses, numbers, step}, step.work);
 } catch (const OutOfMemory& error) {
   if (!step.is_opaque()) blame(step, error);
   throw;
 }
 
 void blame(const Step& step, const Error& error) {
-  fail<DeviceError>("{}, in the step '{}'", error.what(), step.summary);
+  fail<DeviceError>("{}, in the step '{}'", error.what(), summary_of(step));
 }
 
 Span span_of(const Step& step, Streams& streams) {
   constexpr std::array kinds{"kernel", "library", "library", "library", "copy", "wait"};
-  return {streams, Stream::work, kinds[step.work.index()], step.summary.c_str()};
+  const char* kind = kinds[step.work.index()];
+  if (is_profiling()) return {streams, Stream::work, kind, summary_of(step).c_str()};
+  return {streams, Stream::work, kind, step.name.c_str()};
 }
 
 void count_launch(const Step& step) {
-  if (std::holds_alternative<GuardStep>(step.work)) return;
+  if (std::holds_alternative<CheckStep>(step.work)) return;
   Stats& stats = counters();
   ++(std::holds_alternative<KernelStep>(step.work) ? stats.kernel_launches
      : std::holds_alternative<CopyStep>(step.work) ? stats.copies

@@ -21,7 +21,7 @@ inline Place place_of(Address address, const Places& places) {
 /// If so, Context::ready_library() must come first.
 bool calls_library(const Step& step);
 
-/// Only an opaque step throws OutOfMemory.
+/// Only an opaque step throws OutOfMemory. A slow one lets go of the Lock, if it is in a LongRun.
 void issue(const Step& step, Context& context, const Addresses& addresses,
            std::span<const Number> numbers);
 

@@ -30,7 +30,7 @@ void multiply_in_parts(Library& library, const ir::Gemm& call, GemmArguments who
     library.gemm(piece, {whole.alpha, whole.beta, left, right, whole.c});
     whole.beta = cast_number(1, call.type);
   };
-  const auto k = static_cast<int>(split_extent(call.k));
+  const int k = call.k / split_granule * split_granule;
   ir::Gemm of_parts = call;
   of_parts.arithmetic = ir::Arithmetic::parts;
   of_parts.a = {Transpose::plain, k};

@@ -8,8 +8,9 @@
 
 namespace afx::runtime {
 
-/// The parts cover this much of the inner extent, so that their rows are aligned to 16 bytes.
-constexpr int64_t split_extent(int64_t inner) { return inner / 8 * 8; }
+/// The parts cover a multiple of this much of the inner extent, so that their rows are aligned to
+/// 16 bytes.
+constexpr int split_granule = 8;
 
 /// The greatest magnitude in a matrix, and the least but zero.
 struct Magnitudes {

@@ -1,4 +1,5 @@
 #include "runtime/counters.hpp"
+#include "runtime/describe.hpp"
 #include "runtime/run/execute.hpp"
 #include "runtime/run/runner.hpp"
 #include "runtime/tiles/chunked.hpp"
@@ -65,7 +66,7 @@ public:
 
     const Options& options = detail::options();
     if (options.debug >= 1)
-      for (const Step& step : unit.steps) log_line(step.summary);
+      for (const Step& step : unit.steps) log_line(summary_of(step));
     if (std::all_of(unit.storages.begin(), unit.storages.end(), is_on_device)) run_in_place(unit);
     else stream(unit);
     if (options.synchronous) confirm(unit.steps.back(), context_);

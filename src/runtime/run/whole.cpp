@@ -1,3 +1,4 @@
+#include "runtime/describe.hpp"
 #include "runtime/run/execute.hpp"
 #include "runtime/run/runner.hpp"
 #include "support/text.hpp"
@@ -17,12 +18,23 @@ bool can_be_captured(const Step& step) {
   return gemm != nullptr ? !gemm->split : !step.is_opaque();
 }
 
+/// Adds all that a change of offsets may have changed in a step that can be captured.
+void add_offsets(const Step& step, Words& words) {
+  if (const auto* kernel = std::get_if<KernelStep>(&step.work)) {
+    words.insert(words.end(), kernel->words.begin(), kernel->words.end());
+    for (const KernelStep::Pointer& pointer : kernel->pointers)
+      words.push_back(pointer.address.byte);
+  } else if (const auto* gemm = std::get_if<GemmStep>(&step.work)) {
+    for (const Address address : {gemm->a, gemm->b, gemm->c}) words.push_back(address.byte);
+  }
+}
+
 /// Starts a plan's steps in as few graphs as it can.
 class Replayer {
 public:
-  Replayer(Plan& plan, Context& context, const Addresses& addresses,
+  Replayer(const Plan& plan, Graphs& graphs, Context& context, const Addresses& addresses,
            std::span<const Number> numbers, std::span<std::byte> workspace)
-      : plan_(plan), context_(context), addresses_(addresses), numbers_(numbers),
+      : plan_(plan), graphs_(graphs), context_(context), addresses_(addresses), numbers_(numbers),
         workspace_(workspace) {}
 
   void run() {
@@ -55,7 +67,7 @@ private:
   }
 
   int position_of(Steps steps) const { return static_cast<int>(steps.data() - plan_.steps.data()); }
-  Replays& replays_of(Steps kernels) { return plan_.replays[position_of(kernels)]; }
+  Replays& replays_of(Steps kernels) { return graphs_.replays[position_of(kernels)]; }
 
   void issue_singly(Steps steps) const {
     for (const Step& step : steps) {
@@ -65,18 +77,19 @@ private:
   }
 
   bool try_captured(Steps stretch) {
-    SmallVector<std::uint64_t, 64> arguments{std::bit_cast<std::uintptr_t>(workspace_.data()),
-                                             workspace_.size()};
+    Words arguments{std::bit_cast<std::uintptr_t>(workspace_.data()), workspace_.size()};
     for (std::byte* address : addresses_)
       arguments.push_back(std::bit_cast<std::uintptr_t>(address));
     for (const Number& number : numbers_)
       arguments.insert(arguments.end(), number.bits.begin(), number.bits.end());
+    for (const Step& step : stretch) add_offsets(step, arguments);
     const auto issue_all = [&] { issue_singly(stretch); };
-    return plan_.captures[position_of(stretch)].try_launch({arguments.data(), arguments.size()},
-                                                           std::cref(issue_all), *context_.backend);
+    return graphs_.captures[position_of(stretch)].try_launch(
+        {arguments.data(), arguments.size()}, std::cref(issue_all), *context_.backend);
   }
 
-  Plan& plan_;
+  const Plan& plan_;
+  Graphs& graphs_;
   Context& context_;
   const Addresses& addresses_;
   std::span<const Number> numbers_;
@@ -106,7 +119,7 @@ bool fits_whole(const Plan& plan, Memory& memory, const Places& places) {
   return memory.has_room_for(missing);
 }
 
-void execute_whole(Plan& plan, Context& context, const Places& places,
+void execute_whole(const Plan& plan, Graphs& graphs, Context& context, const Places& places,
                    std::span<const Number> numbers) {
   Memory& memory = context.memory;
   Streams& streams = memory.streams();
@@ -134,16 +147,16 @@ void execute_whole(Plan& plan, Context& context, const Places& places,
 
   const Options& options = detail::options();
   const bool replays = options.graphs && !options.synchronous && !is_profiling() &&
-                       context.backend->target().replays;
+                       context.backend->profile().has_graphs;
   for (const Step& step : plan.steps) {
-    if (options.debug >= 1) log_line(step.summary);
+    if (options.debug >= 1) log_line(summary_of(step));
     count_launch(step);
     if (replays) continue;
     const Span span = span_of(step, streams);
     issue(step, context, addresses, numbers);
     if (options.synchronous) confirm(step, context);
   }
-  if (replays) Replayer(plan, context, addresses, numbers, workspace).run();
+  if (replays) Replayer(plan, graphs, context, addresses, numbers, workspace).run();
 }
 
 } // namespace afx::runtime

@@ -55,7 +55,7 @@ void run_in_chunks(const Step& step, Context& context, const Places& places,
            for (const auto& [word, strides] : chunks.indices)
              words[word] +=
                  std::inner_product(corner.begin(), corner.end(), strides.begin(), int64_t{0});
-           chunks.kernel.module->launch(chunks.kernel.launch, {words.data(), words.size()});
+           chunks.kernel.code->module->launch(chunks.kernel.launch, {words.data(), words.size()});
          });
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/tiles/conveyor.hpp"
 
 #include "runtime/counters.hpp"
+#include "runtime/lock.hpp"
 #include "runtime/run/runner.hpp"
 #include "runtime/span.hpp"
 
@@ -38,6 +39,7 @@ void Conveyor::work_on(const Box& box,
   }
   {
     const Span span = span_of(step_, streams_);
+    const SlowStep slow(context_.backend->profile().is_synchronous);
     issue(*context_.backend, slots);
   }
   count_launch(step_);

@@ -29,8 +29,6 @@ enum Array { a, b, c, bias };
 /// Past this many tiles a side, a block's transfers are already far shorter than its products.
 constexpr int64_t widest_block = 8;
 
-bool is_triangular(const ir::Gemm& call) { return call.routine >= Blas::syrk; }
-
 /// The loops along the rows and the columns of a matrix, as it lies in memory.
 std::pair<Loop, Loop> loops_of(const ir::Gemm& call, Array array) {
   if (array == a) return call.a.op == Transpose::none ? std::pair(m, k) : std::pair(k, m);
@@ -56,7 +54,7 @@ public:
       if (tile[cut] == 1) return;
       const int64_t granule = tile[cut] > 1024 ? 128 : tile[cut] > 32 ? 8 : 1;
       tile[cut] = ceil_div(tile[cut], 2 * granule) * granule;
-      if (is_triangular(call)) tile[m] = tile[n] = std::min(tile[m], tile[n]);
+      if (call.writes_triangle()) tile[m] = tile[n] = std::min(tile[m], tile[n]);
     }
   }
 
@@ -153,7 +151,7 @@ public:
     for (at[k] = 0; at[k] < end(k); at[k] += tile[k])
       for (at[n] = start[n]; at[n] < end(n); at[n] += tile[n])
         for (at[m] = start[m]; at[m] < end(m); at[m] += tile[m])
-          if (!is_triangular(call_) || at[m] >= at[n]) run_tile(conveyor, at);
+          if (!call_.writes_triangle() || at[m] >= at[n]) run_tile(conveyor, at);
   }
 
 private:
@@ -164,7 +162,7 @@ private:
       count[loop] = std::min(count[loop], tiling_.extents[loop] - corner[loop]);
       *std::array{&call.batch, &call.n, &call.m, &call.k}[loop] = static_cast<int>(count[loop]);
     }
-    if (is_triangular(call) && corner[m] != corner[n]) call.routine = Blas::gemm;
+    if (call.writes_triangle() && corner[m] != corner[n]) call.routine = Blas::gemm;
     const bool is_first = corner[k] == 0;
     call.adds_bias = call.adds_bias && is_first;
 
@@ -191,7 +189,8 @@ std::vector<Context*> helpers_of(const Context& owner) {
       fail<ValueError>("tile_devices: {} cannot share a product with {}", text(device),
                        text(owner.device));
     Context* helper = &context(device);
-    if (helper != &owner && std::count(helpers.begin(), helpers.end(), helper) == 0)
+    if (helper != &owner && !helper->memory.is_library_busy &&
+        std::count(helpers.begin(), helpers.end(), helper) == 0)
       helpers.push_back(helper);
   }
   return helpers;
@@ -234,7 +233,7 @@ void multiply_in_tiles(const Step& step, Context& context, std::vector<Context*>
   Point start(block.size());
   std::size_t turn = 0;
   do {
-    if (is_triangular(gemm.call) && start[m] + block[m] <= start[n]) continue;
+    if (gemm.call.writes_triangle() && start[m] + block[m] <= start[n]) continue;
     multiplication.run_block(conveyors[turn++ % conveyors.size()], start, block);
   } while (advance(start, block, tiling.extents));
   for (Conveyor& conveyor : conveyors) conveyor.finish();

@@ -59,6 +59,11 @@ template <class K> struct Schedule {
     }
     K::finish(a, at, held, totals);
   }
+
+  static AFX_INLINE void run(const Args& a, i64 first, i64 last, i64 split) {
+    if constexpr (K::has_frame) a.frame.copy_share(first, last, a.space.outer_units);
+    for (i64 unit = first; unit < last; ++unit) run(a, unit, split);
+  }
 };
 
 } // namespace afx::prelude
@@ -68,5 +73,5 @@ template <class K> struct Schedule {
   extern "C" [[gnu::flatten]] void afx_kernel(const void* words, i64 first, i64 last, i64 split) { \
     K::Args args;                                                                                  \
     __builtin_memcpy(&args, words, sizeof args);                                                   \
-    for (i64 unit = first; unit < last; ++unit) Loops<K>::run(args, unit, split);                  \
+    Loops<K>::run(args, first, last, split);                                                       \
   }

@@ -318,6 +318,9 @@ template <class K> struct Schedule {
   }
 
   static AFX_INLINE void run(const Args& a) {
+    if constexpr (K::has_frame)
+      a.frame.copy_interleaved(i64{blockIdx.x} * blockDim.x + threadIdx.x,
+                               i64{gridDim.x} * blockDim.x);
     if constexpr (K::stages_tiles) map_staged_tile(a);
     else if constexpr (K::inner_rank == 0) map(a);
     else if constexpr (K::rows > 1) reduce_short_rows(a);

@@ -1,0 +1,146 @@
+#include "graph/execution.hpp"
+
+#include "graph/composite.hpp"
+#include "runtime/communicator.hpp"
+#include "runtime/lock.hpp"
+#include "runtime/run/execute.hpp"
+#include "runtime/tiles/chunked.hpp"
+
+namespace afx::graph {
+namespace {
+
+bool uses_library(const runtime::Plan& plan) {
+  return std::ranges::any_of(plan.steps, [](const runtime::Step& step) {
+    return step.is_opaque() || std::holds_alternative<runtime::GemmStep>(step.work);
+  });
+}
+
+/// Tells other threads, while it lives, what a plan that lets go of the Lock is using.
+class Claim {
+public:
+  Claim(const runtime::Plan& plan, runtime::Context& context, std::span<const Value> nodes)
+      : plan_(plan), context_(context), nodes_(nodes) {
+    set(true);
+  }
+  ~Claim() { set(false); }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+
+private:
+  void set(bool is_claimed) {
+    for (const Value& node : nodes_) node->runs += is_claimed ? 1 : -1;
+    for (const runtime::Plan::Result& result : plan_.results)
+      nodes_[result.entry]->is_being_stored = is_claimed;
+    if (!context_.backend->profile().is_synchronous) context_.memory.is_library_busy = is_claimed;
+  }
+
+  const runtime::LongRun run_;
+  const runtime::Plan& plan_;
+  runtime::Context& context_;
+  std::span<const Value> nodes_;
+};
+
+} // namespace
+
+Execution::Execution(const Request& request, Setbacks& setbacks)
+    : request_(request), setbacks_(setbacks), context_(runtime::context(request.roots[0]->device)),
+      planner_(jit::Planner::of(context_)), capture_(request, planner_.needs_alignment()) {}
+
+std::shared_ptr<jit::BoundPlan> Execution::plan() {
+  if (!setbacks_.must_step && !offloads()) {
+    auto whole = planner_.plan_for(capture_.trace, setbacks_.order);
+    if (fits_whole(whole->plan, context_.memory, capture_.places)) return whole;
+  }
+  return planner_.plan_for(capture_.trace, setbacks_.order, chunk_bytes(context_.memory));
+}
+
+bool Execution::is_for_root(const Node& node) const {
+  return std::ranges::any_of(request_.roots, [&](const Node* root) {
+    return root == &node || (root->is<prim::View>() && root->inputs[0].get() == &node);
+  });
+}
+
+void Execution::advance() {
+  if (capture_.is_ready()) return try_run(*plan());
+  for (Value& composite : capture_.composites) lower_composite(*std::exchange(composite, {}));
+  if (capture_.awaited.get() != nullptr) await(*capture_.awaited);
+}
+
+void Execution::try_run(jit::BoundPlan& bound) {
+  const runtime::Plan& plan = bound.plan;
+  if (plan.blocked_write != prim::none &&
+      request_.roots != Roots{capture_.nodes[plan.blocked_write]}) {
+    const Value write = share(*capture_.nodes[plan.blocked_write]);
+    const Request alone{{write.get()}};
+    Setbacks own;
+    while (write->is_pending()) Execution(alone, own).advance();
+    return;
+  }
+  if (context_.memory.is_library_busy &&
+      (uses_library(plan) || detail::options().tuning == Tuning::measure)) {
+    runtime::LongRun::wait_for_another();
+    return;
+  }
+  if (!planner_.prepare(bound, capture_.trace, context_.device)) return;
+  try {
+    run(bound);
+    setbacks_ = {};
+  } catch (const runtime::GaveWay&) {
+    using enum runtime::Caution::Order;
+    setbacks_.order = setbacks_.order == checked_quickly ? checked_thoroughly : as_written;
+  } catch (const OutOfMemory&) { // A solver's workspace, another thread or another process took the
+                                 // room.
+    if (runtime::LongRun::wait_for_another()) return;
+    if (plan.is_stepwise || !context_.memory.is_limited()) throw;
+    setbacks_.must_step = true;
+  }
+}
+
+void Execution::run(jit::BoundPlan& bound) {
+  const runtime::Plan& plan = bound.plan;
+  runtime::Places& places = capture_.places;
+  places.resize(plan.given + plan.buffer_bytes.size());
+  // Storing a node frees its inputs, so every result first secures its node and its buffer.
+  SmallVector<std::shared_ptr<Buffer>, 8> buffers(plan.buffer_bytes.size());
+  SmallVector<std::pair<Value, std::shared_ptr<Buffer>>, 4> results;
+  for (const auto& [entry, position] : plan.results) {
+    Node& node = *capture_.nodes[entry];
+    if (position < plan.given) {
+      results.emplace_back(share(node), capture_.nodes[position]->stored().buffer);
+      continue;
+    }
+    std::shared_ptr<Buffer>& buffer = buffers[position - plan.given];
+    if (buffer == nullptr)
+      buffer = make_buffer(context_.memory, plan.buffer_bytes[position - plan.given]);
+    results.emplace_back(share(node), buffer);
+    places[position].storage = &buffer->storage;
+    buffer->storage.is_offloaded = offloads() && is_for_root(node);
+  }
+
+  SmallVector<Value, 1> held;
+  {
+    std::optional<Claim> claim;
+    if (std::ranges::any_of(plan.steps, [&](const runtime::Step& step) {
+          return is_slow(step, context_.backend->profile());
+        })) {
+      for (Node* node : capture_.nodes) held.push_back(share(*node));
+      claim.emplace(plan, context_, std::span(held.data(), held.size()));
+    }
+    runtime::run_collectively([&] {
+      if (plan.is_stepwise) execute_stepwise(plan, context_, places, capture_.trace.numbers());
+      else execute_whole(plan, bound.graphs, context_, places, capture_.trace.numbers());
+    });
+  }
+
+  for (const auto& [entry, elements] : plan.unstored) {
+    Node& node = *capture_.nodes[entry];
+    node.recomputed = std::min(node.recomputed + elements, 2 * node.size());
+  }
+  // Consumers come first, so that a view that has its own buffer is not settled in that of its
+  // source.
+  for (auto result = results.rbegin(); result != results.rend(); ++result)
+    result->first->store(
+        {std::move(result->second), Layout::row_major(result->first->shape).strides});
+}
+
+} // namespace afx::graph

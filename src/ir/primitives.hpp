@@ -1,0 +1,253 @@
+#pragma once
+
+// The operations that the graph records and the planner transforms. Each is a function of its
+// operands, with no side effect. A struct holds its attributes; its key in the plan cache, its
+// equality and its printed form all follow from those members. jit/debug/verify.cpp has the shape
+// rules.
+
+#include "ir/coefficient.hpp"
+#include "ir/kernel.hpp"
+#include "ir/transforms.hpp"
+#include "support/index_map.hpp"
+
+#include <optional>
+#include <variant>
+
+namespace afx::prim {
+
+/// No operand, term or entry.
+constexpr int none = -1;
+
+/// What the passes need to know of a primitive that they have no rule for.
+struct Traits {
+  enum class Kind : std::uint8_t {
+    memory,      ///< It is there before the plan runs.
+    source,      ///< A kernel gets it from its arguments alone.
+    elementwise, ///< Its operands broadcast to its shape.
+    reindexing,  ///< Its elements are some of those of its first operand.
+    fold,        ///< It combines elements of its operand.
+    write, ///< It is its first operand with a part changed, and may take over that one's memory.
+    component, ///< It is one of the results of a tuple.
+    library,   ///< A library computes it.
+    check      ///< It has no value.
+  };
+
+  const char* name;
+  Kind kind;
+  /// Why a consumer can never compute it by itself, if so.
+  const char* barrier = nullptr;
+};
+using Kind = Traits::Kind;
+
+/// What the planner may know about the memory of an Input.
+struct Memory {
+  int address = none; ///< The first entry of the trace that is known to start where it does.
+  int buffer = none;  ///< If known: a number that the views of one buffer have in common.
+  std::uint8_t alignment = 16; ///< Of its first element, in bytes, up to 16.
+  /// It fills its buffer row-major, and only this evaluation has it. Other views of the buffer lie
+  /// outside all that Updates write to it.
+  bool is_updatable = false;
+  /// Likewise, and only this evaluation has those other views too.
+  bool is_donatable = false;
+};
+
+struct Input {
+  static constexpr Traits traits{"input", Kind::memory};
+  SymShape strides;
+  Memory memory;
+};
+
+/// One of the evaluation's plain numbers, which each run of a plan supplies anew.
+struct Scalar {
+  static constexpr Traits traits{"scalar", Kind::source};
+  int position;
+};
+
+/// An int64 that the plan itself holds.
+struct Constant {
+  static constexpr Traits traits{"constant", Kind::source};
+  SymInt value;
+};
+
+/// Each element is its own row-major position.
+struct Iota {
+  static constexpr Traits traits{"iota", Kind::source};
+};
+
+/// A whole elementwise formula, as an expression template builds it. The planner expands it.
+struct Statement {
+  static constexpr Traits traits{"statement", Kind::elementwise};
+  boost::container::small_vector<Instruction, 32> code;
+  boost::container::small_vector<Number, 4> numbers = {}; ///< A plan depends only on their types.
+};
+
+struct Apply {
+  static constexpr Traits traits{"apply", Kind::elementwise};
+  Op op;
+};
+
+struct Call {
+  static constexpr Traits traits{"call", Kind::elementwise};
+  const ir::Function* function;
+};
+
+struct View {
+  static constexpr Traits traits{"view", Kind::reindexing};
+  IndexMap map;
+  /// The map runs over the row-major order of the source, as if that were one axis.
+  bool is_flat = false;
+};
+
+/// Of its first operand. Each of the others has int64 indices, in range, into one of `axes`, and
+/// the map gives the rest.
+struct Gather {
+  static constexpr Traits traits{"gather", Kind::reindexing};
+  IndexMap map;
+  AxisSet axes;
+};
+
+/// A tuple, if its reducer gives a pair. Its shape may keep or drop axes of extent 1 at will.
+struct Reduce {
+  static constexpr Traits traits{"reduce", Kind::fold};
+  ir::Reducer reducer;
+  AxisSet axes;
+  ir::ProductTile tile = {}; ///< For a sum that stands for a matrix product.
+};
+
+struct Scan {
+  static constexpr Traits traits{"scan", Kind::fold, "it is a scan"};
+  ir::Reducer reducer;
+  int axis;
+};
+
+/// The sums of the rows of a matrix, ir::tallied_rows() at a time.
+struct PartialReduce {
+  static constexpr Traits traits{"partial_reduce", Kind::fold, "it is a partial reduction"};
+};
+
+/// Of (base, value): the base, with the value at the indices that `region` gives for its own.
+struct Update {
+  static constexpr Traits traits{"update", Kind::write, "it is a write"};
+  IndexMap region;
+};
+
+/// Of (base, offsets, values): the base, with the values put at its row-major offsets. Negative
+/// offsets are skipped.
+struct Scatter {
+  static constexpr Traits traits{"scatter", Kind::write, "it is a scatter"};
+  ir::Scatter how;
+};
+
+/// A float matrix as the sum of three bfloat16 ones, the greatest first. `T` says where each is.
+template <class T> struct Bf16Parts {
+  std::array<T, 3> parts;
+  T greatest; ///< As a uint32: the bits of its greatest magnitude.
+  T least;    ///< Likewise, the negated bits of its least but zero.
+
+  template <class F> auto map(F f) const -> Bf16Parts<decltype(f(least))> {
+    return {{f(parts[0]), f(parts[1]), f(parts[2])}, f(greatest), f(least)};
+  }
+};
+
+/// Of its first two operands: matrices of one BLAS type, or batches of them of one length. Its
+/// shape may drop axes of extent 1.
+struct Product {
+  static constexpr Traits traits{"product", Kind::library};
+  bool is_triangle = false; ///< Only its upper triangle is read.
+  ir::Algorithm algorithm = {};
+  /// The positions of further operands, if the two factors are also there in parts.
+  std::optional<std::array<Bf16Parts<int>, 2>> split = {};
+};
+
+/// The coefficients of a BLAS call.
+struct Scalars {
+  ir::Coefficient alpha;
+  ir::Coefficient beta;
+  ir::Coefficient moved; ///< The part of alpha that the formula applies to A or B.
+};
+
+/// A Product, and whatever was folded into it, as one BLAS call.
+struct Gemm {
+  static constexpr Traits traits{"gemm", Kind::library};
+
+  /// A matrix that starts so many elements into an operand.
+  struct Matrix {
+    int operand = none;
+    SymInt offset = 0;
+  };
+
+  ir::BasicGemm<SymInt> call;
+  Scalars scalars;
+  /// A, B and C. The result starts as the operand of C, if that has one, and C is then overwritten.
+  std::array<Matrix, 3> matrices;
+  bool accumulates = false; ///< If not, C is never read.
+  bool is_update = false;   ///< It stands for an Update, and C overlaps neither A nor B.
+  int bias = none;
+  std::optional<std::array<Bf16Parts<int>, 2>> split = {};
+};
+
+/// A tuple: its first operand after the routine, the routine's other results, and an `info`. The
+/// operands are the arrays that ir::Routine lists, row-major, and so transposed to the routine.
+struct Solve {
+  static constexpr Traits traits{"solve", Kind::library};
+  ir::Routine routine;
+  ir::Transpose op = ir::Transpose::none; ///< Of the matrix that getrs or trsm divides by.
+  bool vectors = true;                    ///< For gesvd, gesvj, syevd, geev and sort.
+};
+
+struct Fft {
+  static constexpr Traits traits{"fft", Kind::library};
+  ir::Fft call;
+};
+
+struct SparseProduct {
+  static constexpr Traits traits{"sparse_product", Kind::library};
+  ir::SparseProduct call;
+  ir::Coefficient alpha = {};
+};
+
+struct Collective {
+  static constexpr Traits traits{"collective", Kind::library};
+  ir::Collective call;
+};
+
+struct Result {
+  static constexpr Traits traits{"result", Kind::component};
+  int position;
+};
+
+/// The plan gives way to a more cautious one unless its operand, one bool, is true.
+struct RangeCheck {
+  static constexpr Traits traits{"range_check", Kind::check};
+};
+
+using Primitive = std::variant<Input, Scalar, Constant, Iota, Statement, Apply, Call, View, Gather,
+                               Reduce, Scan, PartialReduce, Update, Scatter, Product, Gemm, Solve,
+                               Fft, SparseProduct, Collective, Result, RangeCheck>;
+
+inline const Traits& traits_of(const Primitive& primitive) {
+  return std::visit([](const auto& p) -> const Traits& { return p.traits; }, primitive);
+}
+
+template <AnyShape S> struct ArrayType {
+  DType type;
+  S shape;
+};
+
+/// The results of a routine whose first operand is this.
+template <AnyShape S>
+std::vector<ArrayType<S>> results_of(const Solve& solve, DType type, const S& shape);
+
+/// The matrices of such an operand, as the routine sees them. Its lines are those of a sort.
+template <AnyShape S> struct SolveExtents {
+  SolveExtents(const Solve& solve, const S& shape)
+      : m(columns_of(shape)),
+        n(solve.routine == ir::Routine::sort ? shape.elements() / m : rows_of(shape)),
+        batch(solve.routine == ir::Routine::sort ? S() : batch_of(shape)) {}
+
+  ExtentOf<S> m;
+  ExtentOf<S> n;
+  S batch;
+};
+
+} // namespace afx::prim

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "runtime/plan.hpp"
+#include "support/sym_int.hpp"
+
+#include <functional>
+
+namespace afx::jit {
+
+/// A plan for all the evaluations that have one key and pass its guards.
+struct PlanTemplate {
+  /// Writes some of the sizes of an evaluation into a copy of `plan`.
+  using Binder = std::function<void(runtime::Plan&, SizeValues)>;
+
+  SizeTape tape;
+  runtime::Plan plan = {}; ///< With the sizes that it was made for.
+  std::vector<Binder> binders = {};
+  std::vector<std::pair<int, int>> equal_numbers = {}; ///< See Program.
+  std::string warmed = {}; ///< The architecture for which its trace was last compiled too.
+
+  void add_binder(Binder binder) {
+    binder(plan, {});
+    binders.push_back(std::move(binder));
+  }
+};
+
+} // namespace afx::jit

@@ -1,0 +1,174 @@
+#include "runtime/describe.hpp"
+
+#include "support/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace afx::runtime {
+namespace {
+
+std::string batch_text(int64_t batch) { return batch == 1 ? "" : fmt::format(", {} times", batch); }
+
+std::string schedule_text(const ir::Kernel& kernel, const ir::Launch& launch) {
+  const ir::Analysis analysis(kernel);
+  const ir::Schedule& schedule = kernel.schedule;
+  std::string words = kernel.rank_of(ir::outer_scope) == 1 ? "flat" : "strided";
+  if (ir::has_tally(kernel.stores)) words = "blocks of rows";
+  else if (schedule.product.rows > 0)
+    words = fmt::format("product in tiles of {} by {}", schedule.product.rows,
+                        schedule.product.columns);
+  else if (schedule.filter.rows > 0)
+    words =
+        fmt::format("filter in tiles of {} by {}", schedule.filter.rows, schedule.filter.columns);
+  else if (kernel.rank_of(ir::inner_scope) > 0)
+    words =
+        fmt::format("{} {}",
+                    kernel.rank_of(ir::outer_scope) == 0 ? "full"
+                    : schedule.lanes_are_inner           ? "row"
+                                                         : "column",
+                    kernel.values[analysis.main_reductions[0]].is_running() ? "scan" : "reduction");
+  if (schedule.tile_rows > 1) words += " in tiles";
+  if (analysis.passes > 1) words += fmt::format(" in {} passes", analysis.passes);
+  if (launch.splits > 1) words += fmt::format(" split {} ways", launch.splits);
+  if (kernel.axes.back().scope >= ir::first_serial_scope) words += " with nested loops";
+  return words;
+}
+
+double operations_in(const KernelStep& step) {
+  const ir::Kernel& kernel = step.code->kernel;
+  const ir::Analysis analysis(kernel);
+  double operations = 0;
+  for (int v = 0; v < count_of(kernel.values); ++v) {
+    const ir::Value& value = kernel.values[v];
+    if (value.is_leaf()) continue;
+    const AxisSet scopes = analysis.value_scopes[v] | (value.folds() ? 1U << value.source : 0);
+    double points = 1;
+    for (int axis = 0; axis < count_of(kernel.axes); ++axis)
+      if (contains(scopes, kernel.axes[axis].scope))
+        points *= static_cast<double>(step.words[ir::ArgumentLayout::first_extent + axis]);
+    operations += points;
+  }
+  return operations;
+}
+
+std::string traffic_text(const KernelStep& step, bool is_written) {
+  std::map<int, int64_t> by_array;
+  for (const KernelStep::Pointer& pointer : step.pointers)
+    if (pointer.is_written == is_written)
+      by_array[pointer.array] = std::max(by_array[pointer.array], pointer.bytes);
+  int64_t total = 0;
+  for (const auto& [array, bytes] : by_array) total += bytes;
+  return bytes_text(total);
+}
+
+struct Namer {
+  std::string operator()(const KernelStep& step) const {
+    return "kernel " + step.code->kernel.name();
+  }
+  std::string operator()(const GemmStep& step) const {
+    const ir::Gemm& call = step.call;
+    std::string flags{static_cast<char>(call.a.op)};
+    if (call.routine == ir::Blas::gemm) flags += static_cast<char>(call.b.op);
+    return fmt::format("{} {}, {}{}", name_of(call.routine), flags, text(call.factor_type()),
+                       call.arithmetic == ir::Arithmetic::tf32 ? " in TF32" : "");
+  }
+  std::string operator()(const SolverStep& step) const {
+    return fmt::format("{}{}, {}", name_of(step.call.routine),
+                       step.call.vectors ? "" : " without vectors", text(step.call.type));
+  }
+  std::string operator()(const TransformStep& step) const { return std::visit(*this, step.call); }
+  std::string operator()(const ir::Fft& fft) const {
+    return fmt::format("{}{}fft, {}", fft.is_inverse ? "i" : "", fft.is_real ? "r" : "",
+                       text(fft.precision));
+  }
+  std::string operator()(const ir::SparseProduct& call) const {
+    return fmt::format("{} {}, {}", call.width == 1 ? "spmv" : "spmm", static_cast<char>(call.op),
+                       text(call.type));
+  }
+  std::string operator()(const ir::Collective& call) const {
+    constexpr std::array names{"all_reduce", "all_gather", "broadcast"};
+    return fmt::format("{} of {}", names[static_cast<std::size_t>(call.kind)], text(call.type));
+  }
+  std::string operator()(const CopyStep& /*step*/) const { return "copy"; }
+  std::string operator()(const CheckStep& /*step*/) const { return "wait for the check of range"; }
+};
+
+/// What follows the name in a summary.
+struct Sizer {
+  const Step& whole;
+
+  std::string operator()(const KernelStep& step) const {
+    return fmt::format(", {}: reads {}, writes {}, {:.3g} operations{}",
+                       schedule_text(step.code->kernel, step.launch), traffic_text(step, false),
+                       traffic_text(step, true), operations_in(step),
+                       step.is_tuned ? ", tuned" : "");
+  }
+  std::string operator()(const GemmStep& step) const {
+    const ir::Gemm& call = step.call;
+    const int share = call.writes_triangle() ? 2 : 1;
+    const double operations =
+        (is_complex(call.type) ? 8.0 : 2.0) * call.batch * call.m * call.n * call.k / share;
+    const auto bytes = [&](int64_t elements) {
+      return bytes_text(elements * call.batch * size_of(call.factor_type()) / share);
+    };
+    return fmt::format(", m={} n={} k={}{}: reads {}, writes {}, {:.3g} operations", call.m, call.n,
+                       call.k, batch_text(call.batch), bytes((int64_t{call.m} + call.n) * call.k),
+                       bytes(int64_t{call.m} * call.n), operations);
+  }
+  std::string operator()(const SolverStep& step) const {
+    return fmt::format(", m={} n={}{}{}", step.call.m, step.call.n, batch_text(step.call.batch),
+                       step.call.at_once > 1 ? ", batched" : "");
+  }
+  std::string operator()(const TransformStep& step) const { return std::visit(*this, step.call); }
+  std::string operator()(const ir::Fft& fft) const {
+    return fmt::format(", lengths {}{}", text(fft.signal()), batch_text(fft.batch));
+  }
+  std::string operator()(const ir::SparseProduct& call) const {
+    return fmt::format(", m={} n={} k={}: {} entries", call.height(), call.width, call.inner(),
+                       call.entries);
+  }
+  /// It is the same on every rank, if they agree.
+  std::string operator()(const ir::Collective& /*call*/) const {
+    return " " + text(whole.stored.front().shape);
+  }
+  std::string operator()(const CopyStep& step) const { return " " + bytes_text(step.bytes); }
+  std::string operator()(const CheckStep& /*step*/) const { return ""; }
+};
+
+} // namespace
+
+std::string name_of(const Step& step) { return std::visit(Namer(), step.work); }
+
+std::string summary_of(const Step& step) {
+  return name_of(step) + std::visit(Sizer{step}, step.work);
+}
+
+std::string describe(const Plan& plan, Device device) {
+  const auto count = [&]<class... Kinds>(const char* noun, const Kinds&... /*kinds*/) {
+    const auto n = std::ranges::count_if(plan.steps, [](const Step& step) {
+      return (std::holds_alternative<Kinds>(step.work) || ...);
+    });
+    return fmt::format("{} {}{}", n, noun, n == 1 ? "" : "s");
+  };
+  int64_t bytes = 0;
+  for (const int64_t buffer : plan.buffer_bytes) bytes += buffer;
+  std::string out = fmt::format(
+      "plan on {}: {}, {}, {} allocated\n", text(device), count("kernel", KernelStep{}),
+      count("library call", GemmStep{}, SolverStep{}, TransformStep{}), bytes_text(bytes));
+  if (plan.is_stepwise) out += "its arrays are not all on the device, so it runs step by step\n";
+  if (plan.blocked_write != prim::none)
+    out += "a small write to a large array will run first, by itself, and so need no copy\n";
+  for (int i = 0; i < count_of(plan.steps); ++i) {
+    const Step& step = plan.steps[i];
+    out += fmt::format("{:3}. {}\n", i + 1, summary_of(step));
+    for (const std::string& note : step.notes) out += fmt::format("       {}\n", note);
+    for (const auto& [type, shape, reason] : step.stored)
+      if (!reason.empty())
+        out += fmt::format("       stores {} {}: {}\n", text(type), text(shape), reason);
+  }
+  return out;
+}
+
+} // namespace afx::runtime

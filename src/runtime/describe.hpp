@@ -1,0 +1,15 @@
+#pragma once
+
+// How plans read in explain(), in logs and in errors.
+
+#include "runtime/plan.hpp"
+
+namespace afx::runtime {
+
+/// What a step does, in a few words that hold for all its sizes.
+std::string name_of(const Step& step);
+/// That name, and then the step's sizes and cost.
+std::string summary_of(const Step& step);
+std::string describe(const Plan& plan, Device device);
+
+} // namespace afx::runtime

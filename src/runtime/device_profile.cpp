@@ -1,0 +1,35 @@
+#include "runtime/device_profile.hpp"
+
+#include <array>
+
+namespace afx::runtime {
+
+DeviceProfile nominal_gpu(int capability) {
+  struct Card {
+    int capability;
+    int multiprocessors;
+    int threads;
+    int cache_mebibytes;
+  };
+  // The B200, H100, L40, A10, A100 and T4.
+  constexpr std::array<Card, 6> cards{{{100, 148, 2048, 126},
+                                       {90, 132, 2048, 50},
+                                       {89, 142, 1536, 96},
+                                       {86, 72, 1536, 6},
+                                       {80, 108, 2048, 40},
+                                       {75, 40, 1024, 4}}};
+  const Card& card = *std::find_if(cards.begin(), cards.end() - 1, [&](const Card& known) {
+    return known.capability <= capability;
+  });
+  return {.is_gpu = true,
+          .multiprocessors = card.multiprocessors,
+          .warp_size = 32,
+          .registers = 64 * 1024,
+          .threads_per_multiprocessor = card.threads,
+          .shared_bytes = 48 * kibibyte,
+          .cache_bytes = card.cache_mebibytes * mebibyte,
+          .has_tensor_cores = capability >= 80,
+          .has_graphs = true};
+}
+
+} // namespace afx::runtime

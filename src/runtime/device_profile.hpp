@@ -1,0 +1,32 @@
+#pragma once
+
+#include "support/vocabulary.hpp"
+
+#include <algorithm>
+
+namespace afx::runtime {
+
+/// Every number that describes hardware to the planner. A back end reads them from its device.
+struct DeviceProfile {
+  bool is_gpu = false;
+  bool is_synchronous = false; ///< The caller does the work, and needs no lock for it.
+  int multiprocessors = 1;
+  int warp_size = 1;
+  int registers = 0; ///< Of a multiprocessor, in words of 32 bits.
+  int threads_per_multiprocessor = 1;
+  int64_t shared_bytes = 0;            ///< That a block may declare.
+  int64_t cache_bytes = 32 * mebibyte; ///< Of the last level.
+  int access_bytes = 16;               ///< Of a thread's widest load.
+  bool has_tensor_cores = false;       ///< For float16, bfloat16 and TF32.
+  bool has_graphs = false;             ///< It can replay a run of launches at less cost.
+
+  /// How many threads a multiprocessor holds at once, if each takes so many registers.
+  int resident_threads(int registers_each) const {
+    return std::min(threads_per_multiprocessor, registers / registers_each);
+  }
+};
+
+/// A typical data-centre card of a compute capability such as 90, for planning without one.
+DeviceProfile nominal_gpu(int capability);
+
+} // namespace afx::runtime
