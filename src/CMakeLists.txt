@@ -39,8 +39,8 @@ if(AFX_HAS_CUDA)
   target_include_directories(afx SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   set_source_files_properties(backends/cuda/toolkit.cpp PROPERTIES
     COMPILE_DEFINITIONS AFX_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
-  afx_embed(afx afx::cuda ${prelude} backends/cuda/kernel/lanes.cuh backends/cuda/kernel/team.cuh
-            backends/cuda/kernel/schedule.cuh backends/cuda/kernel/tally.cuh
+  afx_embed(afx afx::cuda ${prelude} backends/cuda/kernel/lanes.cuh backends/cuda/kernel/thread_group.cuh
+            backends/cuda/kernel/schedule.cuh backends/cuda/kernel/partial_reduction.cuh
             backends/cuda/kernel/product.cuh backends/cuda/kernel/filter.cuh)
   if(AFX_NCCL_INCLUDE_DIR)
     target_sources(afx PRIVATE backends/cuda/nccl.cpp)

@@ -7,22 +7,31 @@ namespace {
 
 constexpr int most_readers = 256;
 
-/// Whether storing these takes less than a copy of their array would.
-bool are_cheap_to_move(const Roots& nodes, const Node& array) {
-  int64_t elements = 0;
-  for (const Node* node : nodes) elements += std::min(node->size(), array.size());
-  return 2 * elements <= array.size();
+/// The readers of a node that are not in the traversal. Nothing unless there are `count` of them.
+std::optional<Roots> outside_readers(Node& node, int count) {
+  if (count > most_readers) return std::nullopt;
+  Roots readers;
+  for (auto reader = node.readers.begin();
+       reader != node.readers.end() && count_of(readers) < count; ++reader)
+    if (reader->entry < 0 && reader->runs == 0) readers.push_back(&*reader);
+  return count_of(readers) == count ? std::optional(readers) : std::nullopt;
 }
 
-/// The readers of a base that are not in the traversal. Nothing if anything else refers to it too.
-std::optional<Roots> outside_readers(Node& base, const Traversal& traversal) {
-  const int expected = traversal.outside_references(base);
-  if (expected > most_readers) return std::nullopt;
-  Roots readers;
-  for (auto reader = base.readers.begin();
-       reader != base.readers.end() && count_of(readers) < expected; ++reader)
-    if (reader->entry < 0 && reader->runs == 0) readers.push_back(&*reader);
-  return count_of(readers) == expected ? std::optional(readers) : std::nullopt;
+/// What must be stored for these to let go of an array: each itself, or the readers of a large view
+/// that nothing else refers to. Nothing if a copy of the array would cost less.
+std::optional<Roots> cheap_release(const Roots& holders, const Node& array) {
+  Roots stored;
+  for (Node* node : holders) {
+    const bool is_large_view =
+        (!node->is_pending() || node->is<prim::View>()) && 2 * node->size() > array.size();
+    if (const auto readers =
+            is_large_view ? outside_readers(*node, node->references) : std::nullopt)
+      stored.insert(stored.end(), readers->begin(), readers->end());
+    else stored.push_back(node);
+  }
+  int64_t elements = 0;
+  for (const Node* node : stored) elements += std::min(node->size(), array.size());
+  return 2 * elements <= array.size() ? std::optional(stored) : std::nullopt;
 }
 
 void make_pending_view(Node& view, Node& array) {
@@ -62,9 +71,10 @@ Aliases::Aliases(const Traversal& traversal) {
   }
 
   for (Node* base : nodes) {
-    const std::optional<Roots> readers =
-        is_base[base->entry] ? outside_readers(*base, traversal) : std::nullopt;
-    if (!readers || !are_cheap_to_move(*readers, *base)) continue;
+    if (!is_base[base->entry]) continue;
+    std::optional<Roots> readers = outside_readers(*base, traversal.outside_references(*base));
+    if (readers) readers = cheap_release(*readers, *base);
+    if (!readers) continue;
     bystanders.insert(bystanders.end(), readers->begin(), readers->end());
     if (base->is_pending() || !fills_own_buffer(*base) ||
         base->stored().buffer->view_count > most_readers)
@@ -86,10 +96,11 @@ Aliases::Aliases(const Traversal& traversal) {
       (view.entry >= 0 ? inside : outside).push_back(&view);
       can_move = can_move && view.runs == 0 && (view.entry < 0 || !is_base[view.entry]);
     }
-    if (!can_move || !are_cheap_to_move(outside, *base)) continue;
+    const std::optional<Roots> moved = can_move ? cheap_release(outside, *base) : std::nullopt;
+    if (!moved) continue;
     for (const Roots* views : {&inside, &outside})
       for (Node* view : *views) make_pending_view(*view, *base);
-    bystanders.insert(bystanders.end(), outside.begin(), outside.end());
+    bystanders.insert(bystanders.end(), moved->begin(), moved->end());
     updatable.push_back(base);
     has_changed = has_changed || !inside.empty();
   }

@@ -74,7 +74,9 @@ Value overwritten(Value x, const IndexMap& region, const Shape& shape, Value sou
   auto& [dense, map] = *rearranged;
   Value written = sealed(update(std::move(dense), map.after(region), std::move(source)));
   written->checks = merged(written->checks, x->checks);
-  return view(std::move(written), map, x->shape);
+  // The old value must be gone before the caller's assignment, which may start the work.
+  const Shape whole = std::exchange(x, {})->shape;
+  return view(std::move(written), map, whole);
 }
 
 } // namespace afx::graph

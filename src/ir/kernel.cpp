@@ -28,14 +28,14 @@ std::string Value::word() const {
   }
 }
 
-SymInt tallied_rows(SymInt rows, bool on_gpu) {
+SymInt rows_per_partial_sum(SymInt rows, bool on_gpu) {
   // A GPU wants several blocks for each place that it has for one.
   return on_gpu ? clamp(rows / 4096 / 32 * 32, 32, 1024) : 256;
 }
 
-bool has_tally(const std::vector<Store>& stores) {
+bool has_partial_sums(const std::vector<Store>& stores) {
   return std::any_of(stores.begin(), stores.end(),
-                     [](const Store& store) { return store.tallies; });
+                     [](const Store& store) { return store.is_partial_sum; });
 }
 
 int Kernel::rank_of(int scope) const {
@@ -58,7 +58,7 @@ std::string Kernel::name() const {
   }
   for (const Store& store : stores)
     if (store.offset >= 0) words.emplace_back(name_of(store.scatter));
-  if (has_tally(stores)) words.emplace_back("tally");
+  if (has_partial_sums(stores)) words.emplace_back("partial_sum");
   if (words.empty()) return operands.size() == 1 ? "fill" : "copy";
 
   return fmt::to_string(fmt::join(words, "_"));
@@ -86,10 +86,10 @@ std::string Kernel::listing() const {
     if (value.folds()) out += fmt::format(" over scope {}", value.source);
   }
   for (const Store& store : stores)
-    out += store.offset < 0
-               ? fmt::format("\nx{} {}= v{}", store.operand, store.tallies ? "+" : "", store.value)
-               : fmt::format("\n{}(x{}[v{}], v{})", name_of(store.scatter), store.operand,
-                             store.offset, store.value);
+    out += store.offset < 0 ? fmt::format("\nx{} {}= v{}", store.operand,
+                                          store.is_partial_sum ? "+" : "", store.value)
+                            : fmt::format("\n{}(x{}[v{}], v{})", name_of(store.scatter),
+                                          store.operand, store.offset, store.value);
   return out;
 }
 
@@ -135,7 +135,7 @@ Analysis::Analysis(const Kernel& kernel) {
 }
 
 void Analysis::choose_kept_values(const Kernel& kernel) {
-  constexpr int dear = 16;
+  constexpr int expensive = 16;
   int room = 16; // Bytes for each element of a row.
   std::vector first_pass(kernel.values.size(), -1);
   for (int pass = 0; pass < passes; ++pass) {
@@ -149,7 +149,7 @@ void Analysis::choose_kept_values(const Kernel& kernel) {
         continue;
       if (first_pass[v] < 0) {
         first_pass[v] = pass;
-      } else if (value.form == Value::Form::apply && info(value.op).cost >= dear &&
+      } else if (value.form == Value::Form::apply && info(value.op).cost >= expensive &&
                  value_scopes[v] >> inner_scope == 1 && size_of(value.type) <= room) {
         room -= static_cast<int>(size_of(value.type));
         kept_by[v] = first_pass[v];

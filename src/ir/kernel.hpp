@@ -93,12 +93,12 @@ struct Store {
   Scatter scatter = Scatter::assign;
   /// It adds up the rows of a block. The outer axes are then the block and the row in it, and the
   /// last block ends with the outer units.
-  bool tallies = false;
+  bool is_partial_sum = false;
 };
 
-/// The rows of a block, in a tally of so many.
-SymInt tallied_rows(SymInt rows, bool on_gpu);
-bool has_tally(const std::vector<Store>& stores);
+/// How many of the rows of a matrix go into each of its partial sums.
+SymInt rows_per_partial_sum(SymInt rows, bool on_gpu);
+bool has_partial_sums(const std::vector<Store>& stores);
 
 /// The results of a product that one block computes. Without rows, there is no such schedule.
 struct ProductTile {
@@ -134,15 +134,15 @@ struct FilterTile {
 struct Schedule {
   bool lanes_are_inner = false;
   int lanes = 1;
-  int slots = 1; ///< The runs of lanes that a GPU thread loads before it uses any.
-  int rows = 1;  ///< Likewise, the short rows that a team of threads loads.
-  int full_slots =
-      0; ///< The first slots of a row that is kept in registers, which never pass its end.
+  int unroll = 1; ///< The units, each a run of lanes, that a GPU thread loads before it uses any.
+  int rows = 1;   ///< Likewise, the short rows that a thread group loads.
+  /// How many of those units never lie past the end of a row that is kept in registers.
+  int live_unroll = 0;
   bool holds_row = false; ///< Such a row has no part that is not in registers.
-  /// On a CPU, the runs of a row for which there is room to keep dear values between passes.
+  /// On a CPU, the runs of a row for which there is room to keep expensive values between passes.
   int kept_runs = 0;
-  /// On a GPU, each thread adds up its share of a block's tallies in registers.
-  bool keeps_tallies = false;
+  /// On a GPU, each thread adds up its share of a block's partial sums in registers.
+  bool keeps_partial_sums = false;
   int threads = 1;
   /// The blocks that a multiprocessor must have room for. Told nothing, the assembler would save
   /// registers by waiting for each load before it starts the next.

@@ -120,7 +120,7 @@ struct Scan {
   int axis;
 };
 
-/// The sums of the rows of a matrix, ir::tallied_rows() at a time.
+/// The sums of the rows of a matrix, ir::rows_per_partial_sum() at a time.
 struct PartialReduce {
   static constexpr Traits traits{"partial_reduce", Kind::fold, "it is a partial reduction"};
 };

@@ -15,7 +15,7 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Launch& launch) {
   const ir::Analysis analysis(kernel);
   const ir::Schedule& schedule = kernel.schedule;
   std::string words = kernel.rank_of(ir::outer_scope) == 1 ? "flat" : "strided";
-  if (ir::has_tally(kernel.stores)) words = "blocks of rows";
+  if (ir::has_partial_sums(kernel.stores)) words = "blocks of rows";
   else if (schedule.product.rows > 0)
     words = fmt::format("product in tiles of {} by {}", schedule.product.rows,
                         schedule.product.columns);

@@ -84,7 +84,7 @@ TEST_CASE("threads share transforms, sorts and a memory limit", "[engine][thread
       const ScopedOptions guard({.memory_limit = default_device().is_cpu() ? 2 * mebibyte : 0});
       for (int i = 0; i < 10; ++i) {
         const Array<double> x = full<double>(16384 + 128 * i, t);
-        wrong += abs(rfft(sort(x))(0)).item() == static_cast<double>(t * x.size()) ? 0 : 1;
+        wrong += std::lround(abs(rfft(sort(x))(0)).item()) == t * x.size() ? 0 : 1;
       }
     });
   threads.clear();

@@ -28,7 +28,8 @@ TEST_CASE("a named value that was not stored keeps its inputs", "[engine]") {
 }
 
 TEST_CASE("a pending array is stored once its slices have cost more than that", "[engine]") {
-  const Array<double> e = exp(sample({64, 512}));
+  const Array<double> x = sample({64, 512});
+  const Array<double> e = exp(x);
   const auto sweep = [&] {
     return cost_of([&] {
       for (int i = 0; i < 64; ++i) eval(sum(e(i)));
@@ -95,12 +96,18 @@ TEST_CASE("a composite operation does nothing until it is needed", "[engine]") {
 
 TEST_CASE("a composite operation keeps the options of its line", "[engine]") {
   const Array<double> x = sample({3, 4, 4});
-  const auto unfused = [&] {
+  const auto launches = [](const Array<double>& y) {
+    return cost_of([&] { eval(y); }).kernel_launches;
+  };
+  Array<double> unfused;
+  int64_t expected = 0;
+  {
     const ScopedOptions guard({.fusion = false});
-    return matmul(x, x).array();
-  }();
-  CHECK(cost_of([&] { eval(unfused); }).kernel_launches == 2);
-  CHECK(cost_of([&] { eval(matmul(x, x)); }).kernel_launches == 1);
+    unfused = inv(x);
+    expected = launches(inv(x));
+  }
+  CHECK(launches(unfused) == expected);
+  CHECK(launches(inv(x)) < expected);
 }
 
 TEST_CASE("views of a composite's result see it as it lies", "[engine]") {

@@ -158,9 +158,8 @@ TEST_CASE("a write that reads what it overwrites through a reduction is right", 
 TEST_CASE("products fill and update the blocks of a matrix in place", "[engine]") {
   constexpr int side = 48;
   constexpr int width = 8;
-  const Matrix<double> start = sample({side, side}) + side * eye<double>(side);
-  Matrix<double> a = start;
-  std::vector<double> expected = start.to_vector();
+  Matrix<double> a = sample({side, side}) + side * eye<double>(side);
+  std::vector<double> expected = a.to_vector();
   const Stats cost = cost_of([&] {
     for (int k = 0; k + width < side; k += width) {
       const slice panel(k, k + width);
@@ -174,7 +173,7 @@ TEST_CASE("products fill and update the blocks of a matrix in place", "[engine]"
       for (int j = k + width; j < side; ++j)
         for (int l = k; l < k + width; ++l)
           expected[i * side + j] -= expected[i * side + l] * expected[l * side + j];
-  CHECK((cost.library_calls == 5 && cost.kernel_launches == 0 && cost.copies == 1));
+  CHECK((cost.library_calls == 5 && cost.kernel_launches + cost.copies + cost.peak_bytes == 0));
   CHECK_VALUES(a, expected, 1e-9);
 }
 

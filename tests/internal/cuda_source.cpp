@@ -133,7 +133,7 @@ TEST_CASE("large kernels are cut into chunks that compile", "[nvrtc]") {
 TEST_CASE("slices of one array count once among the loads in flight", "[nvrtc]") {
   const Array<float> x = sample<float>({30, 400});
   const auto slots = [&](const Array<float>& other) {
-    return gpu_kernels(x(slice(2, {})) + other(slice(0, -2))).at(0).code->kernel.schedule.slots;
+    return gpu_kernels(x(slice(2, {})) + other(slice(0, -2))).at(0).code->kernel.schedule.unroll;
   };
   CHECK(slots(x) == 2 * slots(sample<float>({30, 400})));
 }

@@ -35,7 +35,7 @@ TEST_CASE("a GPU's products take in biases, casts and precisions", "[internal]")
   CHECK(lacks(explain_for_gpu(small * small * small(0)), {"gemm", "fused-matvec"}) == "");
 }
 
-TEST_CASE("a GPU streams rows with the teams of the whole, and keeps half products short",
+TEST_CASE("a GPU streams rows with the thread groups of the whole, and keeps half products short",
           "[internal]") {
   const auto stepwise = [](const auto& x) {
     return gpu_plan(detail::value_of(x), {}, 64 * mebibyte);

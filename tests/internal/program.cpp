@@ -94,8 +94,9 @@ TEST_CASE("schedules follow the device's profile", "[internal]") {
   const Array<float> x = sample<float>({2048, 2048});
   const runtime::DeviceProfile large = runtime::nominal_gpu(90);
   const runtime::DeviceProfile small = runtime::nominal_gpu(75);
-  CHECK(kernel_on(large, sum(x)).launch.splits * small.multiprocessors ==
-        kernel_on(small, sum(x)).launch.splits * large.multiprocessors);
+  const Array<float> total = sum(broadcast_to(x, {8, 2048, 2048}));
+  CHECK(kernel_on(large, total).launch.splits == 2 * large.multiprocessors);
+  CHECK(kernel_on(small, total).launch.splits == 2 * small.multiprocessors);
 
   runtime::DeviceProfile cramped = large;
   cramped.shared_bytes = 8 * kibibyte;
@@ -105,8 +106,8 @@ TEST_CASE("schedules follow the device's profile", "[internal]") {
 
   const Matrix<float> data = reshape(x(slice(0, 512)), {-1, 64}); // 4 MiB.
   const Array<float> gradient = data.t() * tanh(data * data(0));
-  CHECK(ir::has_tally(kernel_on(small, gradient).code->kernel.stores));
-  CHECK_FALSE(ir::has_tally(kernel_on(large, gradient).code->kernel.stores));
+  CHECK(ir::has_partial_sums(kernel_on(small, gradient).code->kernel.stores));
+  CHECK_FALSE(ir::has_partial_sums(kernel_on(large, gradient).code->kernel.stores));
 }
 
 } // namespace

@@ -166,7 +166,7 @@ private:
         if (program_.analysis.store_pass[s] != pass) continue;
         Block& block = block_of(kernel_.stores[s].value);
         if (write && kernel_.stores[s].offset >= 0) scatter(kernel_.stores[s], block);
-        else if (write && kernel_.stores[s].tallies && indices_[1][0] > 0)
+        else if (write && kernel_.stores[s].is_partial_sum && indices_[1][0] > 0)
           add_to(kernel_.stores[s].operand, block);
         else if (write)
           for_each_element(kernel_.stores[s].operand, block,
@@ -262,7 +262,7 @@ public:
     int64_t points = program_.points_in(ir::outer_scope, words);
     int64_t share = ceil_div(points_per_task, program_.points_in(ir::inner_scope, words));
     if (program_.kernel.stores.front().offset >= 0) share = points;
-    if (ir::has_tally(program_.kernel.stores)) {
+    if (ir::has_partial_sums(program_.kernel.stores)) {
       points = static_cast<int64_t>(words[ir::ArgumentLayout::outer_units]);
       share = launch.block_x;
     }

@@ -276,13 +276,14 @@ private:
       return after_.push_back(
           format("*({}) = {};", names_.address(store.operand), use(store.value)));
     const std::string name = names_.operand(store.operand);
-    if (store.tallies && kernel_.schedule.keeps_tallies)
-      return inside_.push_back(format("totals.tallies.{}.take(l, {});", name, use(store.value)));
+    if (store.is_partial_sum && kernel_.schedule.keeps_partial_sums)
+      return inside_.push_back(
+          format("totals.partial_sums.{}.take(l, {});", name, use(store.value)));
     before_.push_back(format("{} {};", names_.lanes_type(store.operand), name));
     before_.push_back(format("{}.aim({});", name, names_.lanes_arguments(store.operand)));
     inside_.push_back(
-        format(fmt::runtime(store.tallies ? "{0}[l] = at.i[1] == 0 ? {1} : add({0}[l], {1});"
-                                          : "{0}[l] = {1};"),
+        format(fmt::runtime(store.is_partial_sum ? "{0}[l] = at.i[1] == 0 ? {1} : add({0}[l], {1});"
+                                                 : "{0}[l] = {1};"),
                name, use(store.value)));
     after_.push_back(name + ".store();");
   }

@@ -132,7 +132,7 @@ Names::Timing Names::timing(int operand) const {
     return contains(scopes, ir::outer_scope) && held_axis(operand) >= 0 ? Timing::held
                                                                         : Timing::on_use;
   // Read on use, it would make each row of a block wait for memory a second time.
-  if (kernel_.schedule.keeps_tallies && scopes == 1U << ir::outer_scope) return Timing::held;
+  if (kernel_.schedule.keeps_partial_sums && scopes == 1U << ir::outer_scope) return Timing::held;
   const int sweeping = kernel_.rank_of(ir::inner_scope) == 0 ? ir::outer_scope : ir::inner_scope;
   return contains(scopes, sweeping) ? Timing::ahead : Timing::on_use;
 }

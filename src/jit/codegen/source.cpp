@@ -27,7 +27,7 @@ unsigned harmless_passes(const Names& names) {
       return 0;
   unsigned passes = (1U << names.analysis().passes) - 1;
   for (int s = 0; s < count_of(names.kernel().stores); ++s)
-    if (!names.kernel().stores[s].tallies) passes &= ~(1U << names.analysis().store_pass[s]);
+    if (!names.kernel().stores[s].is_partial_sum) passes &= ~(1U << names.analysis().store_pass[s]);
   return passes;
 }
 
@@ -38,8 +38,8 @@ void write_constants(Writer& out, const Names& names) {
       format("static constexpr int outer_rank = {}, inner_rank = {}, reductions = {}, passes = {};",
              kernel.rank_of(ir::outer_scope), kernel.rank_of(ir::inner_scope),
              names.analysis().main_reductions.size(), names.analysis().passes));
-  out.line(format("static constexpr int lanes = {}, slots = {}, full_slots = {}, rows = {};",
-                  s.lanes, s.slots, s.full_slots, s.rows));
+  out.line(format("static constexpr int lanes = {}, unroll = {}, live_unroll = {}, rows = {};",
+                  s.lanes, s.unroll, s.live_unroll, s.rows));
   out.line(format("static constexpr int threads = {}, resident_blocks = {};", s.threads,
                   s.resident_blocks));
   out.line(format("static constexpr int tile_across = {}, tile_rows = {}, tile_strips = {};",
@@ -151,14 +151,14 @@ void write_held(Writer& out, const Names& names) {
   out.lines({"}", "};"});
 }
 
-void write_tallies(Writer& out, const Names& names) {
+void write_partial_sums(Writer& out, const Names& names) {
   std::vector<std::string> visits;
-  out.line("struct Tallies {");
+  out.line("struct PartialSums {");
   for (const ir::Store& store : names.kernel().stores) {
-    if (!store.tallies) continue;
+    if (!store.is_partial_sum) continue;
     const std::string name = names.operand(store.operand);
-    out.line(
-        format("Tally<{}, lanes> {};", Names::type(names.kernel().values[store.value].type), name));
+    out.line(format("PartialSum<{}, lanes> {};",
+                    Names::type(names.kernel().values[store.value].type), name));
     visits.push_back(format("f({}, {});", name, names.address(store.operand)));
   }
   out.line("template <class F> AFX_INLINE void visit(const Args& a, const At& at, F f) {");
@@ -168,10 +168,10 @@ void write_tallies(Writer& out, const Names& names) {
 
 void write_totals(Writer& out, const Names& names) {
   const ir::Analysis& analysis = names.analysis();
-  const bool keeps_tallies = names.kernel().schedule.keeps_tallies;
-  if (keeps_tallies) write_tallies(out, names);
+  const bool keeps_partial_sums = names.kernel().schedule.keeps_partial_sums;
+  if (keeps_partial_sums) write_partial_sums(out, names);
   out.line("template <int W> struct Totals {");
-  if (keeps_tallies) out.line("Tallies tallies;");
+  if (keeps_partial_sums) out.line("PartialSums partial_sums;");
   for (const int v : analysis.main_reductions)
     out.line(format("Pack<{}, W> v{};", names.reducer(v), v));
   for (int v = 0; v < count_of(analysis.kept_by); ++v)
@@ -222,7 +222,7 @@ void write_factors(Writer& out, const Names& names) {
 const char* loops_for(const ir::Schedule& schedule) {
   if (schedule.filter.rows > 0) return "FilterSchedule";
   if (schedule.product.rows > 0) return "ProductSchedule";
-  return schedule.keeps_tallies ? "TallySchedule" : "Schedule";
+  return schedule.keeps_partial_sums ? "PartialReductionSchedule" : "Schedule";
 }
 
 void write_passes(Writer& out, const Names& names, bool vector_math) {

@@ -9,13 +9,13 @@ namespace afx::jit {
 
 constexpr int max_main_reductions = 8;
 
-Group::Group(const Program& program, int first)
+FusionGroup::FusionGroup(const Program& program, int first)
     : program_(&program), domain_(squeezed(domain_of(program, first))),
       lowering_(program, domain_) {
   add(first, *placement_of(first));
 }
 
-std::string_view Group::obstacle_in_kind(int id) const {
+std::string_view FusionGroup::obstacle_in_kind(int id) const {
   const Term& term = (*program_)[id];
   if (term.is<prim::Scatter>() || (*program_)[members_.front()].is<prim::Scatter>())
     return "a scatter has a kernel to itself";
@@ -29,12 +29,12 @@ std::string_view Group::obstacle_in_kind(int id) const {
   return {};
 }
 
-std::string_view Group::try_add(int term, const Target& target) {
+std::string_view FusionGroup::try_add(int term, const Target& target) {
   if (const std::string_view obstacle = obstacle_in_kind(term); !obstacle.empty()) return obstacle;
   const auto at = placement_of(term);
   if (!at) return "it runs over other axes";
 
-  Group grown = *this;
+  FusionGroup grown = *this;
   grown.add(term, *at);
   const auto reductions = std::ranges::count_if(grown.nest().values, &ir::Value::is_total);
   const auto is_harmful = [&](int member) {
@@ -54,13 +54,13 @@ std::string_view Group::try_add(int term, const Target& target) {
   return {};
 }
 
-void Group::store(int member) {
+void FusionGroup::store(int member) {
   if ((*program_)[member].is(prim::Kind::write)) return;
   const auto position = std::find(members_.begin(), members_.end(), member) - members_.begin();
   lowering_.store(member, placements_[position]);
 }
 
-std::vector<int> Group::inputs() const {
+std::vector<int> FusionGroup::inputs() const {
   std::vector<int> terms;
   for (const int member : members_)
     if (const int base = (*program_)[member].base(); base != none) terms.push_back(base);
@@ -69,7 +69,7 @@ std::vector<int> Group::inputs() const {
   return terms;
 }
 
-AxisSet Group::inner_loops(int id) const {
+AxisSet FusionGroup::inner_loops(int id) const {
   const Term& term = (*program_)[id];
   const AxisSet axes =
       std::visit(Overloaded{[](const prim::Reduce& reduce) { return reduce.axes; },
@@ -84,7 +84,7 @@ AxisSet Group::inner_loops(int id) const {
   return loops;
 }
 
-std::optional<IndexMap> Group::placement_of(int id) const {
+std::optional<IndexMap> FusionGroup::placement_of(int id) const {
   const Term& term = (*program_)[id];
   const bool spans_domain = squeezed(domain_of(*program_, id)) == domain_;
   if (term.is<prim::Reduce>() || term.is<prim::PartialReduce>())
@@ -98,7 +98,7 @@ std::optional<IndexMap> Group::placement_of(int id) const {
   return squeezed(own) == rows ? std::optional(placed(own, reduced_)) : std::nullopt;
 }
 
-void Group::add(int id, const IndexMap& at) {
+void FusionGroup::add(int id, const IndexMap& at) {
   const Term& term = (*program_)[id];
   const int value = lowering_.add(id, at, inner_loops(id));
   if (term.is<prim::Reduce>() || term.is<prim::PartialReduce>()) reduced_ = inner_loops(id);
@@ -114,9 +114,9 @@ void Group::add(int id, const IndexMap& at) {
     if ((*program_)[result].is_live()) add(result, at);
 }
 
-/// A second pass needs one team of threads to own each whole row, so there must be rows enough to
+/// A second pass needs one thread group to own each whole row, so there must be rows enough to
 /// fill the device, or rows short enough not to matter.
-bool Group::can_sweep_again(const Target& target) const {
+bool FusionGroup::can_sweep_again(const Target& target) const {
   const SymInt rows = nest().points_in(ir::outer_scope);
   const SymInt length = nest().points_in(ir::inner_scope);
   const Nest::Access* dominant = nest().dominant();

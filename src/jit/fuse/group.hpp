@@ -15,9 +15,9 @@ namespace afx::jit {
 /// The kernel's domain is the shape of its first member, or of that member's input if it reduces,
 /// without the axes of extent 1. All its reductions run over the same axes. Every member has a
 /// value either for each point of the domain, or for each point that the reductions leave.
-class Group {
+class FusionGroup {
 public:
-  Group(const Program& program, int first);
+  FusionGroup(const Program& program, int first);
 
   /// Why `term` cannot be computed in this kernel; empty if it now is.
   std::string_view try_add(int term, const Target& target);

@@ -38,7 +38,7 @@ void Lowering::store(int id, const IndexMap& at) {
     access = access_to(Role::output, id, update->region.after(at));
   } else if (term.is<prim::PartialReduce>()) {
     access.strides[1] = 1; // The schedule adds the step from one block of rows to the next.
-    store.tallies = true;
+    store.is_partial_sum = true;
   } else {
     access = access_to(Role::output, id, at);
   }

@@ -81,7 +81,7 @@ private:
   }
 
   void add_kernel_term(int id) {
-    Stage alone{Group(program_, id)};
+    Stage alone{FusionGroup(program_, id)};
     const std::vector<int> inputs = alone.group->inputs();
     for (const int draft : candidates(id, *alone.group, inputs)) {
       const std::string_view obstacle = try_join(draft, id, inputs);
@@ -112,7 +112,8 @@ private:
 
   /// The kernels that produce its inputs, latest first; then recent ones over the same domain that
   /// read the same array, or that compute another result.
-  std::vector<int> candidates(int id, const Group& alone, const std::vector<int>& inputs) const {
+  std::vector<int> candidates(int id, const FusionGroup& alone,
+                              const std::vector<int>& inputs) const {
     constexpr int how_far_back = 16;
     std::vector<int> found;
     for (const int input : inputs)

@@ -11,7 +11,7 @@ namespace afx::jit {
 
 /// One kernel or library call.
 struct Stage {
-  std::optional<Group> group;
+  std::optional<FusionGroup> group;
   int call = none; ///< The library call or the check, if there is no group.
   std::vector<int> inputs = {};
   std::vector<int> outputs = {};

@@ -64,7 +64,8 @@ std::optional<Point> tile_within(const Nest& nest, Point tile, int64_t bytes) {
 }
 
 /// The order of a reduction's additions follows from its kernel and, on a GPU, the size of its
-/// teams. Gives a chunk's rows the teams of the whole, and says whether it then adds as that does.
+/// thread groups. Gives a chunk's rows the thread groups of the whole, and says whether it then
+/// adds as that does.
 bool match_order(runtime::KernelStep& part, const runtime::KernelStep& whole,
                  const Target& target) {
   using Word = ir::ArgumentLayout::Word;
@@ -89,7 +90,7 @@ bool match_order(runtime::KernelStep& part, const runtime::KernelStep& whole,
 
 std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelStep& whole,
                                                const Target& target) {
-  if (ir::has_tally(nest.stores) ||
+  if (ir::has_partial_sums(nest.stores) ||
       std::any_of(nest.accesses.begin(), nest.accesses.end(),
                   [](const Nest::Access& access) { return access.grain != 0; }))
     return std::nullopt;

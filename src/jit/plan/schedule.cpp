@@ -99,14 +99,14 @@ bool gather_transposed_loop(Nest& nest, int scope) {
 }
 
 void form_blocks(Nest& nest, bool on_gpu) {
-  const SymInt height = ir::tallied_rows(nest.loops[0].extent, on_gpu);
+  const SymInt height = ir::rows_per_partial_sum(nest.loops[0].extent, on_gpu);
   const SymInt blocks = ceil_div(std::exchange(nest.loops[0].extent, height), height);
   const SymInt length = nest.points_in(ir::inner_scope);
   nest.loops.insert(nest.loops.begin(), {blocks, ir::outer_scope});
   for (Nest::Access& access : nest.accesses)
     access.strides.insert(access.strides.begin(), access.strides[0] * height);
   for (const ir::Store& store : nest.stores)
-    if (store.tallies) nest.accesses[store.operand].strides[0] = length;
+    if (store.is_partial_sum) nest.accesses[store.operand].strides[0] = length;
 }
 
 SymInt units_in(const Nest& nest, int scope, int width, int rows) {

@@ -47,7 +47,7 @@ bool runs_along_inner(const Nest& nest, bool otherwise);
 bool stores_every_point(const Nest& nest);
 /// If a large input runs across the lanes, puts its fastest loop next to them and returns true.
 bool gather_transposed_loop(Nest& nest, int scope);
-/// Cuts the rows of a kernel with tallies into blocks, which become its first loop.
+/// Cuts the rows of a kernel with partial sums into blocks, which become its first loop.
 void form_blocks(Nest& nest, bool on_gpu);
 /// The units of a scope, with its last loop cut into runs of `width` and the one before into
 /// `rows`.

@@ -50,8 +50,8 @@ bool runs_along_inner_loop(const Nest& nest) {
 Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish) {
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
-  const bool tallies = ir::has_tally(nest.stores);
-  schedule.lanes_are_inner = tallies || runs_along_inner_loop(nest);
+  const bool partial_sums = ir::has_partial_sums(nest.stores);
+  schedule.lanes_are_inner = partial_sums || runs_along_inner_loop(nest);
   schedule.lanes = lanes;
   const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
   if (avoid_short_lanes(nest, scope) || gather_transposed_loop(nest, scope))
@@ -65,7 +65,7 @@ Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish) {
   if (passes > 1 && schedule.lanes_are_inner && mapping.inner_units <= kept_runs &&
       nest.loops[last_loop(nest, scope)].extent == nest.points_in(scope))
     schedule.kept_runs = kept_runs;
-  if (tallies) {
+  if (partial_sums) {
     form_blocks(nest, false);
     mapping.launch = {.grid_x = nest.loops[0].extent, .block_x = nest.loops[1].extent};
     return mapping;

@@ -11,8 +11,8 @@ using Role = ir::Operand::Role;
 
 /// What a thread may have, unless its work would spill.
 constexpr int thread_registers = 64;
-/// The instructions that unrolling over lanes and slots may come to. Work that dear hides the wait
-/// for memory by itself, and more copies of it would only take long to compile.
+/// The instructions that unrolling over lanes and units may come to. Work that expensive hides the
+/// wait for memory by itself, and more copies of it would only take long to compile.
 constexpr int unrolling_budget = 768;
 
 /// For a number that becomes part of the kernel's source.
@@ -109,61 +109,63 @@ void form_tiles(const Nest& nest, int loop, bool reduces, ir::Schedule& schedule
 /// For several passes over rows of so many units, which are best kept in registers.
 void fit_rows(SymInt units, int warp_size, ir::Schedule& schedule) {
   if (units <= 8) {
-    schedule.slots = 1;
+    schedule.unroll = 1;
     schedule.rows = 4;
-  } else if (schedule.lanes == 1 && schedule.slots == 8) {
-    // Single elements leave no instructions to spare for dead slots, or for merging large teams.
-    const int small_team = units <= 32 ? 8 : units <= 128 ? 16 : warp_size;
-    const SymInt team = clamp(bit_ceil(ceil_div(units, 16)), small_team, schedule.threads);
-    const SymInt needed = ceil_div(units, team);
+  } else if (schedule.lanes == 1 && schedule.unroll == 8) {
+    // Single elements leave no instructions to spare for units past the end of a row, or for
+    // merging large thread groups.
+    const int small_group = units <= 32 ? 8 : units <= 128 ? 16 : warp_size;
+    const SymInt group = clamp(bit_ceil(ceil_div(units, 16)), small_group, schedule.threads);
+    const SymInt needed = ceil_div(units, group);
     if (needed > 20) return;
-    schedule.slots = fixed(needed <= 8 ? needed : needed + needed % 2);
-    schedule.full_slots = schedule.slots - (needed <= 8 ? 1 : 2);
-    if (team < warp_size) schedule.rows = needed <= 2 ? 4 : 2;
+    schedule.unroll = fixed(needed <= 8 ? needed : needed + needed % 2);
+    schedule.live_unroll = schedule.unroll - (needed <= 8 ? 1 : 2);
+    if (group < warp_size) schedule.rows = needed <= 2 ? 4 : 2;
   } else if (units <= 4 * warp_size) {
-    schedule.slots = units <= 2 * warp_size && schedule.lanes > 1 ? 2 : 4;
+    schedule.unroll = units <= 2 * warp_size && schedule.lanes > 1 ? 2 : 4;
     schedule.rows = schedule.lanes > 1 ? 1 : 2;
   }
 }
 
-/// Gives a team just enough slots for a row, so that only the last can be dead.
-void share_row(SymInt units, SymInt team, ir::Schedule& schedule) {
-  schedule.slots = fixed(ceil_div(units, team));
-  schedule.full_slots = schedule.slots - 1;
+/// Unrolls just far enough for a thread group to cover a row, so that only the last unit can lie
+/// past its end.
+void share_row(SymInt units, SymInt group, ir::Schedule& schedule) {
+  schedule.unroll = fixed(ceil_div(units, group));
+  schedule.live_unroll = schedule.unroll - 1;
 }
 
-/// For one pass over rows that a warp, or a part of one, reads in one batch with slots to spare.
-/// Dead slots, and a start and a merge for each row, would cost more than reading it.
+/// For one pass over rows that are too short for the unrolled loads of a warp, or of a part of one.
+/// The wasted loads, and a start and a merge for each row, would cost more than reading it.
 void pair_rows(SymInt units, int warp_size, ir::Schedule& schedule) {
-  const SymInt team = bit_ceil(ceil_div(units, schedule.slots));
-  if (units == 0 || team > warp_size || units == team * schedule.slots) return;
-  share_row(units, team, schedule);
+  const SymInt group = bit_ceil(ceil_div(units, schedule.unroll));
+  if (units == 0 || group > warp_size || units == group * schedule.unroll) return;
+  share_row(units, group, schedule);
   schedule.rows = 2;
 }
 
 /// Shapes the block: how many threads share a reduction, and how many reductions share a block.
-void form_teams(const Nest& nest, Mapping& mapping, int passes, const Target& target) {
+void form_thread_groups(const Nest& nest, Mapping& mapping, int passes, const Target& target) {
   const ir::Schedule& schedule = mapping.schedule;
   auto& launch = mapping.launch;
   const int warp_size = target.warp_size;
   const int resident_threads = target.resident_threads(thread_registers);
   const int device_threads = target.multiprocessors * resident_threads;
-  const SymInt batches = ceil_div(mapping.inner_units, schedule.slots);
+  const SymInt batches = ceil_div(mapping.inner_units, schedule.unroll);
   const int block = 256;
 
-  SymInt team = min(bit_ceil(batches), schedule.threads);
+  SymInt group = min(bit_ceil(batches), schedule.threads);
   SymInt per_block = 0;
   int least_batches = 2; // Of each thread of a split.
   if (schedule.lanes_are_inner) {
     if (mapping.outer_units * warp_size >= device_threads && passes == 1)
-      team = min(team, clamp(team / 4, warp_size, block));
-    if (passes == 1 && batches >= 2 * team && 2 * mapping.outer_units * batches < device_threads) {
-      team = block; // Too little work for the device is spread over more of it.
+      group = min(group, clamp(group / 4, warp_size, block));
+    if (passes == 1 && batches >= 2 * group && 2 * mapping.outer_units * batches < device_threads) {
+      group = block; // Too little work for the device is spread over more of it.
       least_batches = 1;
     }
-    if (nest.is_sequential()) team = mapping.inner_units > 8 ? warp_size : 1;
-    launch.block_x = team;
-    launch.block_y = per_block = max(block / team, 1);
+    if (nest.is_sequential()) group = mapping.inner_units > 8 ? warp_size : 1;
+    launch.block_x = group;
+    launch.block_y = per_block = max(block / group, 1);
   } else {
     // A block reads whole rows if they are short, and else long runs of them.
     const SymInt row_units = nest.loops[last_loop(nest, ir::outer_scope)].extent / schedule.lanes;
@@ -171,40 +173,41 @@ void form_teams(const Nest& nest, Mapping& mapping, int passes, const Target& ta
     const bool is_small = nest.points_in(ir::outer_scope) * mapping.inner_units <= 256 * kibibyte;
     const int64_t run = passes > 1 ? warp_size : ceil_div(is_small ? 8 : 128, schedule.lanes);
     const SymInt across = row_units < 2 * run ? max(row_units, 1) : run;
-    team = min(team, bit_floor(schedule.threads / across));
-    team = min(team, bit_ceil(ceil_div(2 * device_threads, mapping.outer_units)));
-    if (nest.is_sequential()) team = 1;
-    launch.block_x = per_block = across * max(block / (across * team), 1);
-    launch.block_y = team;
+    group = min(group, bit_floor(schedule.threads / across));
+    group = min(group, bit_ceil(ceil_div(2 * device_threads, mapping.outer_units)));
+    if (nest.is_sequential()) group = 1;
+    launch.block_x = per_block = across * max(block / (across * group), 1);
+    launch.block_y = group;
   }
   launch.grid_x = ceil_div(mapping.outer_units, per_block * schedule.rows);
   if (passes > 1 || nest.is_sequential() || launch.grid_x > ir::max_split_blocks) return;
   // As many splits as run at once, since a few more would take twice as long.
-  const SymInt warps = ceil_div(team * per_block, warp_size);
+  const SymInt warps = ceil_div(group * per_block, warp_size);
   const SymInt blocks = target.multiprocessors * (resident_threads / warp_size / warps);
-  launch.splits = max(min(blocks / launch.grid_x, batches / (least_batches * team)), 1);
+  launch.splits = max(min(blocks / launch.grid_x, batches / (least_batches * group)), 1);
 }
 
-/// A team of threads keeps whole rows in registers, and each thread the sums of its own columns.
-Mapping map_tally(Nest& nest, const Target& target) {
+/// A thread group keeps whole rows in registers, and each thread the sums of its own columns.
+Mapping map_partial_reduction(Nest& nest, const Target& target) {
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
-  schedule.lanes_are_inner = schedule.keeps_tallies = true;
+  schedule.lanes_are_inner = schedule.keeps_partial_sums = true;
   schedule.lanes = choose_lanes(nest, last_loop(nest, ir::inner_scope), target);
   schedule.threads = 256;
   mapping.outer_units = units_in(nest, ir::outer_scope);
   mapping.inner_units = units_in(nest, ir::inner_scope) / schedule.lanes;
 
-  const int wanted_slots = schedule.lanes == 1 ? 8 : 4;
-  const SymInt team = min(bit_ceil(ceil_div(mapping.inner_units, wanted_slots)), schedule.threads);
-  share_row(mapping.inner_units, team, schedule);
-  schedule.rows = schedule.slots <= 4 ? 2 : 1;
+  const int wanted_unroll = schedule.lanes == 1 ? 8 : 4;
+  const SymInt group =
+      min(bit_ceil(ceil_div(mapping.inner_units, wanted_unroll)), schedule.threads);
+  share_row(mapping.inner_units, group, schedule);
+  schedule.rows = schedule.unroll <= 4 ? 2 : 1;
   schedule.resident_blocks = 2;
 
   form_blocks(nest, true);
   schedule.wide_indices = needs_wide_indices(nest, mapping);
   mapping.launch = {
-      .grid_x = nest.loops[0].extent, .block_x = team, .block_y = schedule.threads / team};
+      .grid_x = nest.loops[0].extent, .block_x = group, .block_y = schedule.threads / group};
   return mapping;
 }
 
@@ -240,7 +243,7 @@ bool is_packed(const Nest::Access& access, int loop, int lanes) {
 }
 
 Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wish) {
-  if (ir::has_tally(nest.stores)) return map_tally(nest, target);
+  if (ir::has_partial_sums(nest.stores)) return map_partial_reduction(nest, target);
   if (const auto product = map_product(nest, passes)) return *product;
   if (const auto filter = map_filter(nest, passes, target)) return *filter;
   Mapping mapping;
@@ -254,11 +257,11 @@ Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wis
   schedule.lanes = choose_lanes(nest, loop, target);
   if (is_tiled) form_tiles(nest, loop, reduces, schedule);
   schedule.threads = reduces ? 512 : 256;
-  schedule.slots = reduces ? runs_in_flight(nest, loop, schedule.lanes, 64, 8)
-                           : runs_in_flight(nest, loop, schedule.lanes, 32, 4);
+  schedule.unroll = reduces ? runs_in_flight(nest, loop, schedule.lanes, 64, 8)
+                            : runs_in_flight(nest, loop, schedule.lanes, 32, 4);
   if (wish.threads > 0 && !schedule.stages_tiles) {
     schedule.threads = wish.threads;
-    schedule.slots = wish.batch;
+    schedule.unroll = wish.batch;
   }
   // Work that would spill gets twice the registers.
   const bool is_heavy = has_nested_loops(nest) || nest.accesses.size() > 12 ||
@@ -275,7 +278,7 @@ Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wis
   } else {
     units /= schedule.lanes;
   }
-  if (schedule.lanes_are_inner && schedule.slots > 2) {
+  if (schedule.lanes_are_inner && schedule.unroll > 2) {
     if (passes > 1) fit_rows(units, target.warp_size, schedule);
     else if (mapping.outer_units > 1 && !is_tiled && !nest.is_sequential())
       pair_rows(units, target.warp_size, schedule);
@@ -283,13 +286,13 @@ Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wis
   schedule.wide_indices = needs_wide_indices(nest, mapping);
 
   if (reduces) {
-    form_teams(nest, mapping, passes, target);
+    form_thread_groups(nest, mapping, passes, target);
     schedule.holds_row = passes > 1 && schedule.lanes_are_inner &&
-                         mapping.inner_units <= mapping.launch.block_x * schedule.slots;
+                         mapping.inner_units <= mapping.launch.block_x * schedule.unroll;
   } else {
     mapping.launch.block_x = schedule.threads;
     const int per_block = schedule.stages_tiles ? schedule.tile_rows * schedule.tile_across
-                                                : schedule.threads * schedule.slots;
+                                                : schedule.threads * schedule.unroll;
     mapping.launch.grid_x = max(ceil_div(units, per_block), 1);
   }
   return mapping;

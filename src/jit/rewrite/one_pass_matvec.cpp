@@ -59,7 +59,8 @@ void share_pass_of_matvecs(Program& program, const Target& target) {
     const bool are_alike = is_plain(program, x) && is_plain(program, first->matrix);
     const int scaled_rows = multiplied(program, are_alike ? first->matrix : x, second->column);
     program[scaled_rows].rules.emplace_back("one-pass-matvec");
-    const SymShape shape(ceil_div(x.rows, ir::tallied_rows(x.rows, target.is_gpu)), x.columns);
+    const SymShape shape(ceil_div(x.rows, ir::rows_per_partial_sum(x.rows, target.is_gpu)),
+                         x.columns);
     replace_by_sum(program, id, program.add({prim::PartialReduce(), type, shape, {scaled_rows}}),
                    0);
   }

@@ -8,8 +8,8 @@ namespace afx::jit {
 
 /// one-pass-matvec    X.t() * f(X * w)  ->  one kernel that uses each row of X twice
 ///
-/// for any elementwise f. The first product becomes a sum along each row, and the second a tally
-/// of the rows, so that X is read from memory once.
+/// for any elementwise f. The first product becomes a sum along each row, and the second a partial
+/// reduction of the rows, so that X is read from memory once.
 void share_pass_of_matvecs(Program& program, const Target& target);
 
 } // namespace afx::jit

@@ -1,7 +1,7 @@
 #include "runtime/tiles/chunked.hpp"
 
 #include "runtime/run/runner.hpp"
-#include "runtime/tiles/conveyor.hpp"
+#include "runtime/tiles/staging.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -13,19 +13,19 @@ namespace {
 /// One to fill, one to work on and one to empty.
 constexpr int64_t slots = 3;
 
-void convey(const Step& step, Context& context, std::vector<Conveyor::Cargo> cargo,
-            const Point& tile, const Point& extents,
-            const std::function<void(const Point& corner, const Addresses&)>& issue) {
-  Conveyor conveyor(step, context, context.memory.streams(), std::move(cargo));
+void stream_tiles(const Step& step, Context& context, std::vector<StagingPipeline::Array> arrays,
+                  const Point& tile, const Point& extents,
+                  const std::function<void(const Point& corner, const Addresses&)>& issue) {
+  StagingPipeline pipeline(step, context, context.memory.streams(), std::move(arrays));
   Point corner(tile.size());
   do {
     const Box box = box_at(corner, tile, extents);
-    conveyor.work_on({box.corner, tile}, [&](Backend& /*backend*/, const Addresses& addresses) {
+    pipeline.work_on({box.corner, tile}, [&](Backend& /*backend*/, const Addresses& addresses) {
       issue(box.corner, addresses);
     });
-    conveyor.store(box);
+    pipeline.store(box);
   } while (advance(corner, tile, extents));
-  conveyor.finish();
+  pipeline.finish();
 }
 
 } // namespace
@@ -44,27 +44,28 @@ int64_t slot_bytes(const Chunks& chunks) {
 void run_in_chunks(const Step& step, Context& context, const Places& places,
                    std::span<const Number> numbers) {
   const Chunks& chunks = step.chunks.value();
-  std::vector<Conveyor::Cargo> cargo;
+  std::vector<StagingPipeline::Array> arrays;
   for (const auto& [start, window] : chunks.arrays) {
     const Place place = place_of(start, places);
-    cargo.push_back({window, slots, window.is_written() ? Place() : place, place});
+    arrays.push_back({window, slots, window.is_written() ? Place() : place, place});
   }
-  convey(step, context, std::move(cargo), chunks.tile, chunks.extents,
-         [&](const Point& corner, const Addresses& addresses) {
-           Words words = words_of(chunks.kernel, addresses, numbers);
-           for (const auto& [word, strides] : chunks.indices)
-             words[word] +=
-                 std::inner_product(corner.begin(), corner.end(), strides.begin(), int64_t{0});
-           chunks.kernel.code->module->launch(chunks.kernel.launch, {words.data(), words.size()});
-         });
+  stream_tiles(
+      step, context, std::move(arrays), chunks.tile, chunks.extents,
+      [&](const Point& corner, const Addresses& addresses) {
+        Words words = words_of(chunks.kernel, addresses, numbers);
+        for (const auto& [word, strides] : chunks.indices)
+          words[word] +=
+              std::inner_product(corner.begin(), corner.end(), strides.begin(), int64_t{0});
+        chunks.kernel.code->module->launch(chunks.kernel.launch, {words.data(), words.size()});
+      });
 }
 
 void copy_in_chunks(const Step& step, Context& context, const Places& places) {
   const auto& [to, from, bytes] = std::get<CopyStep>(step.work);
   const Point tile{std::min(bytes, chunk_bytes(context.memory))};
-  convey(step, context,
-         {{Window(1, {1}, tile, true), slots, place_of(from, places), place_of(to, places)}}, tile,
-         {bytes}, [](const Point& /*corner*/, const Addresses& /*slots*/) {});
+  stream_tiles(step, context,
+               {{Window(1, {1}, tile, true), slots, place_of(from, places), place_of(to, places)}},
+               tile, {bytes}, [](const Point& /*corner*/, const Addresses& /*slots*/) {});
 }
 
 } // namespace afx::runtime

@@ -5,7 +5,7 @@
 
 #include "runtime/run/coefficient.hpp"
 #include "runtime/run/runner.hpp"
-#include "runtime/tiles/conveyor.hpp"
+#include "runtime/tiles/staging.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"
 
@@ -24,13 +24,13 @@ using ir::Transpose;
 /// The loops.
 enum Loop { batch, n, m, k };
 /// The arrays.
-enum Array { a, b, c, bias };
+enum Matrix { a, b, c, bias };
 
 /// Past this many tiles a side, a block's transfers are already far shorter than its products.
 constexpr int64_t widest_block = 8;
 
 /// The loops along the rows and the columns of a matrix, as it lies in memory.
-std::pair<Loop, Loop> loops_of(const ir::Gemm& call, Array array) {
+std::pair<Loop, Loop> loops_of(const ir::Gemm& call, Matrix array) {
   if (array == a) return call.a.op == Transpose::none ? std::pair(m, k) : std::pair(k, m);
   if (call.routine == Blas::gemv) return {n, array == b ? k : m}; // Its increments are a row's.
   if (array == b) return call.b.op == Transpose::none ? std::pair(k, n) : std::pair(n, k);
@@ -46,8 +46,8 @@ public:
     const bool cuts_k = call.result_type() == call.type;
     const auto length = [&](Loop loop) { return loop == k && !cuts_k ? 0 : tile[loop]; };
     while (true) {
-      const Array largest = std::max(
-          {a, b, c}, [&](Array x, Array y) { return window(x).bytes() < window(y).bytes(); });
+      const Matrix largest = std::max(
+          {a, b, c}, [&](Matrix x, Matrix y) { return window(x).bytes() < window(y).bytes(); });
       if (window(largest).bytes() <= bytes) return;
       const auto [rows, columns] = loops_of(call, largest);
       const Loop cut = tile[batch] > 1 ? batch : length(rows) > length(columns) ? rows : columns;
@@ -60,7 +60,7 @@ public:
 
   int64_t tiles_along(Loop loop) const { return ceil_div(extents[loop], tile[loop]); }
 
-  Window window(Array array) const {
+  Window window(Matrix array) const {
     const int element = size_of(array < c ? call_.factor_type() : call_.result_type());
     if (array == bias) return {element, {0, 0, 1, 0}, tile, false};
     const ir::MatrixOperand operand = std::array{call_.a, call_.b, call_.c}[array];
@@ -76,7 +76,7 @@ public:
   ir::Gemm call_in_slots() const {
     ir::Gemm call = call_;
     call.algorithm = {};
-    for (const Array array : {a, b, c}) {
+    for (const Matrix array : {a, b, c}) {
       ir::MatrixOperand& operand = *std::array{&call.a, &call.b, &call.c}[array];
       const auto [rows, columns] = loops_of(call, array);
       const Point strides = window(array).slot_strides();
@@ -142,7 +142,7 @@ public:
   }
 
   /// `block` is the extents of one, with all of k.
-  void run_block(Conveyor& conveyor, const Point& start, const Point& block) const {
+  void run_block(StagingPipeline& pipeline, const Point& start, const Point& block) const {
     const Point& tile = tiling_.tile;
     const auto end = [&](Loop loop) {
       return std::min(start[loop] + block[loop], tiling_.extents[loop]);
@@ -151,11 +151,11 @@ public:
     for (at[k] = 0; at[k] < end(k); at[k] += tile[k])
       for (at[n] = start[n]; at[n] < end(n); at[n] += tile[n])
         for (at[m] = start[m]; at[m] < end(m); at[m] += tile[m])
-          if (!call_.writes_triangle() || at[m] >= at[n]) run_tile(conveyor, at);
+          if (!call_.writes_triangle() || at[m] >= at[n]) run_tile(pipeline, at);
   }
 
 private:
-  void run_tile(Conveyor& conveyor, const Point& corner) const {
+  void run_tile(StagingPipeline& pipeline, const Point& corner) const {
     Point count = tiling_.tile;
     ir::Gemm call = call_;
     for (const Loop loop : {batch, n, m, k}) {
@@ -167,12 +167,12 @@ private:
     call.adds_bias = call.adds_bias && is_first;
 
     const Box box{corner, count};
-    conveyor.work_on(box, [&](Backend& backend, const Addresses& slots) {
+    pipeline.work_on(box, [&](Backend& backend, const Addresses& slots) {
       backend.library().gemm(call, {scalars_.alpha,
                                     is_first ? scalars_.beta : cast_number(1, call.type), slots[a],
                                     slots[b], slots[c], call.adds_bias ? slots[bias] : nullptr});
     });
-    if (corner[k] + count[k] == tiling_.extents[k]) conveyor.store(box);
+    if (corner[k] + count[k] == tiling_.extents[k]) pipeline.store(box);
   }
 
   const Tiling& tiling_;
@@ -215,17 +215,17 @@ void multiply_in_tiles(const Step& step, Context& context, std::vector<Context*>
                                                      128 * mebibyte));
   const BlockShape shape = block_shape(tiling, room, count_of(devices));
   const auto slots = slots_for(tiling, shape);
-  std::vector<Conveyor::Cargo> cargo;
-  const auto add = [&](Array array, Place from, Place to) {
-    cargo.push_back({tiling.window(array), slots[array], from, to});
+  std::vector<StagingPipeline::Array> arrays;
+  const auto add = [&](Matrix array, Place from, Place to) {
+    arrays.push_back({tiling.window(array), slots[array], from, to});
   };
   add(a, place_of(gemm.a, places), {});
   add(b, place_of(gemm.b, places), {});
   add(c, gemm.accumulates ? place_of(initial, places) : Place(), place_of(gemm.c, places));
   if (gemm.call.adds_bias) add(bias, place_of(gemm.bias, places), {});
-  std::deque<Conveyor> conveyors;
+  std::deque<StagingPipeline> pipelines;
   for (Context* device : devices)
-    conveyors.emplace_back(step, *device, context.memory.streams(), cargo);
+    pipelines.emplace_back(step, *device, context.memory.streams(), arrays);
 
   const Multiplication multiplication(gemm, tiling, numbers);
   const Point& tile = tiling.tile;
@@ -234,9 +234,9 @@ void multiply_in_tiles(const Step& step, Context& context, std::vector<Context*>
   std::size_t turn = 0;
   do {
     if (gemm.call.writes_triangle() && start[m] + block[m] <= start[n]) continue;
-    multiplication.run_block(conveyors[turn++ % conveyors.size()], start, block);
+    multiplication.run_block(pipelines[turn++ % pipelines.size()], start, block);
   } while (advance(start, block, tiling.extents));
-  for (Conveyor& conveyor : conveyors) conveyor.finish();
+  for (StagingPipeline& pipeline : pipelines) pipeline.finish();
 }
 
 } // namespace afx::runtime

@@ -1,8 +1,8 @@
 #pragma once
 
 // The loops around a product whose factors, K::Left and K::Right, are computed as they are loaded.
-// A block owns a tile of the result. Its teams share out the inner axis, so that a small product
-// still fills the device, and each thread of a team sums 4 by 4 results.
+// A block owns a tile of the result. Its thread groups share out the inner axis, so that a small
+// product still fills the device, and each thread of a thread group sums 4 by 4 results.
 
 #include "backends/cuda/kernel/lanes.cuh"
 
@@ -16,8 +16,8 @@ template <class K> struct ProductSchedule {
 
   static constexpr int rows = K::Left::width;
   static constexpr int columns = K::Right::width;
-  static constexpr int team_size = rows * columns / 16;
-  static constexpr int teams = K::threads / team_size;
+  static constexpr int group_size = rows * columns / 16;
+  static constexpr int groups = K::threads / group_size;
   /// The steps along the inner axis that shared memory holds at once.
   static constexpr int depth = (rows + columns <= 64 ? 512 : 256) / sizeof(T);
 
@@ -70,13 +70,13 @@ template <class K> struct ProductSchedule {
       Panel<typename K::Left> left;
       Panel<typename K::Right> right;
     } panels;
-    Four sums[teams][rows][columns / 4];
+    Four sums[groups][rows][columns / 4];
   };
 
-  /// Leaves each team's sums in shared memory.
+  /// Leaves each thread group's sums in shared memory.
   static AFX_INLINE void multiply(const Args& a, At corner, Memory& memory) {
-    const int team = threadIdx.x / team_size;
-    const int row = threadIdx.x % team_size / (columns / 4);
+    const int group = threadIdx.x / group_size;
+    const int row = threadIdx.x % group_size / (columns / 4);
     const int column = threadIdx.x % (columns / 4);
     Four sums[4] = {};
     Share<typename K::Left> left;
@@ -95,7 +95,7 @@ template <class K> struct ProductSchedule {
       }
       const auto steps = static_cast<int>(min(rest, Index{depth}));
 #pragma unroll 4
-      for (int step = team; step < steps; step += teams) {
+      for (int step = group; step < steps; step += groups) {
         const Four x = memory.panels.left[step][row];
         const Four y = memory.panels.right[step][column];
         AFX_UNROLL
@@ -105,7 +105,7 @@ template <class K> struct ProductSchedule {
       __syncthreads();
     }
     AFX_UNROLL
-    for (int i = 0; i < 4; ++i) memory.sums[team][4 * row + i][column] = sums[i];
+    for (int i = 0; i < 4; ++i) memory.sums[group][4 * row + i][column] = sums[i];
     __syncthreads();
   }
 
@@ -124,8 +124,8 @@ template <class K> struct ProductSchedule {
       if (at.i[0] >= a.space.extent[0] || at.i[1] >= a.space.extent[1]) continue;
       T sum = 0;
       AFX_UNROLL
-      for (int team = 0; team < teams; ++team)
-        sum += memory.sums[team][row][column / 4].at[column % 4];
+      for (int group = 0; group < groups; ++group)
+        sum += memory.sums[group][row][column / 4].at[column % 4];
       finish_sum<K>(a, at, sum);
     }
   }

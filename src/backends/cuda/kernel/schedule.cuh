@@ -1,9 +1,9 @@
 #pragma once
 
-// The loops around a generated kernel K on the GPU. A thread loads K::slots units before it uses
+// The loops around a generated kernel K on the GPU. A thread loads K::unroll units before it uses
 // any, to keep enough bytes in flight.
 
-#include "backends/cuda/kernel/team.cuh"
+#include "backends/cuda/kernel/thread_group.cuh"
 
 namespace afx::prelude {
 
@@ -40,24 +40,24 @@ template <class K> struct Schedule {
                                FlatWalk<First, Rank, HasLanes ? K::lanes : 1>>::Type;
   using Outer = Walk<0, K::outer_rank, !K::lanes_are_inner>;
   using Inner = Walk<K::outer_rank, K::inner_rank, K::lanes_are_inner>;
-  using Team = typename Choice<K::lanes_are_inner, RowTeam, ColumnTeam>::Type;
+  using ThreadGroup = typename Choice<K::lanes_are_inner, RowGroup, ColumnGroup>::Type;
 
   static constexpr int outer_lanes = K::lanes_are_inner ? 1 : K::lanes;
   using Totals = typename K::template Totals<outer_lanes>;
   using Held = typename K::template Held<outer_lanes>;
 
-  /// K::slots units, a fixed step apart, with their operands.
+  /// K::unroll units, a fixed step apart, with their operands.
   template <class Axes> struct Batch {
-    At at[K::slots];
-    typename K::template Inputs<K::lanes> in[K::slots];
-    bool live[K::slots];
+    At at[K::unroll];
+    typename K::template Inputs<K::lanes> in[K::unroll];
+    bool live[K::unroll];
 
     AFX_INLINE void load(const Args& a, const At& origin, Index first, Index step, Index end) {
       AFX_UNROLL
-      for (int s = 0; s < K::slots; ++s) {
+      for (int s = 0; s < K::unroll; ++s) {
         at[s] = origin;
         live[s] = Axes::locate(a.space, first + s * step, at[s]) && first + s * step < end;
-        at[s].count = min(end - (first + s * step - Team::member()), Index{warp_size});
+        at[s].count = min(end - (first + s * step - ThreadGroup::member()), Index{warp_size});
         if (live[s]) in[s].load(a, at[s]);
       }
     }
@@ -65,13 +65,13 @@ template <class K> struct Schedule {
     template <class P>
     AFX_INLINE void run(P pass, const Args& a, const Held& held, Totals& totals) const {
       AFX_UNROLL
-      for (int s = 0; s < K::slots; ++s)
+      for (int s = 0; s < K::unroll; ++s)
         if (live[s]) K::run(pass, a, at[s], in[s], held, totals);
     }
   };
 
   /// A batch of a row that stays in registers for several passes. Where that is harmless, its dead
-  /// slots repeat the row's last unit. Without branches the loads go out together, and the compiler
+  /// units repeat the row's last unit. Without branches the loads go out together, and the compiler
   /// sees what a later pass can reuse.
   struct Resident : Batch<Inner> {
     static constexpr int unguarded_passes =
@@ -79,36 +79,36 @@ template <class K> struct Schedule {
 
     AFX_INLINE void load(const Args& a, const At& row, Index end) {
       if constexpr (unguarded_passes == 0)
-        return Batch<Inner>::load(a, row, Team::member(), Team::size(), end);
+        return Batch<Inner>::load(a, row, ThreadGroup::member(), ThreadGroup::size(), end);
       AFX_UNROLL
-      for (int s = 0; s < K::slots; ++s) {
-        const Index unit = Team::member() + s * Team::size();
+      for (int s = 0; s < K::unroll; ++s) {
+        const Index unit = ThreadGroup::member() + s * ThreadGroup::size();
         this->at[s] = row;
-        this->live[s] = s < K::full_slots ? end > 0 : unit < end;
+        this->live[s] = s < K::live_unroll ? end > 0 : unit < end;
         Inner::locate(a.space,
-                      s < K::full_slots ? unit
-                                        : min(unit, static_cast<Index>(a.space.inner_units) - 1),
+                      s < K::live_unroll ? unit
+                                         : min(unit, static_cast<Index>(a.space.inner_units) - 1),
                       this->at[s]);
         this->in[s].load(a, this->at[s]);
       }
     }
 
     template <int P>
-    AFX_INLINE void run_slot(int s, Pass<P> pass, const Args& a, const Held& held,
+    AFX_INLINE void run_unit(int s, Pass<P> pass, const Args& a, const Held& held,
                              Totals& totals) const {
       if constexpr ((unguarded_passes >> P & 1) == 0) {
         if (this->live[s]) K::run(pass, a, this->at[s], this->in[s], held, totals);
       } else {
         Totals tried = totals;
         K::run(pass, a, this->at[s], this->in[s], held, tried);
-        if (s < K::full_slots || this->live[s]) totals = tried;
+        if (s < K::live_unroll || this->live[s]) totals = tried;
       }
     }
 
     template <class P>
     AFX_INLINE void run(P pass, const Args& a, const Held& held, Totals& totals) const {
       AFX_UNROLL
-      for (int s = 0; s < K::slots; ++s) run_slot(s, pass, a, held, totals);
+      for (int s = 0; s < K::unroll; ++s) run_unit(s, pass, a, held, totals);
     }
   };
 
@@ -132,7 +132,7 @@ template <class K> struct Schedule {
     Held held;
     Totals totals;
     Batch<Outer> batch;
-    const Index first = static_cast<Index>(blockIdx.x) * (K::threads * K::slots) + threadIdx.x;
+    const Index first = static_cast<Index>(blockIdx.x) * (K::threads * K::unroll) + threadIdx.x;
     batch.load(a, At{}, first, K::threads, static_cast<Index>(a.space.outer_units));
     batch.run(Pass<0>{}, a, held, totals);
     if (blockIdx.x == 0) run_tail(Pass<0>{}, a, threadIdx.x, K::threads, held, totals);
@@ -180,10 +180,10 @@ template <class K> struct Schedule {
 #pragma unroll 1
     for (int across = start; across <= x; across += side) {
 #pragma unroll 1
-      for (int first = y; first < rows; first += step * K::slots) {
+      for (int first = y; first < rows; first += step * K::unroll) {
         Batch<Outer> batch;
         AFX_UNROLL
-        for (int s = 0; s < K::slots; ++s) {
+        for (int s = 0; s < K::unroll; ++s) {
           const int row = first + s * step;
           const int column = across + distance_to_alignment(K::Tiles::output(a, point(row, 0)));
           batch.at[s] = point(row, column);
@@ -197,13 +197,14 @@ template <class K> struct Schedule {
     }
   }
 
-  template <class P> static AFX_INLINE void merge_team(P pass, Totals& totals) {
-    totals.pair(pass, totals,
-                [](auto& mine, auto& /*same*/) { Team::template merge_lanes<K::threads>(mine); });
+  template <class P> static AFX_INLINE void merge_group(P pass, Totals& totals) {
+    totals.pair(pass, totals, [](auto& mine, auto& /*same*/) {
+      ThreadGroup::template merge_lanes<K::threads>(mine);
+    });
   }
 
-  /// Publishes this split's totals. The last block to arrive shares them all out among its team,
-  /// in the order of the splits and not of arrival, and returns true.
+  /// Publishes this split's totals. The last block to arrive shares them all out among its thread
+  /// group, in the order of the splits and not of arrival, and returns true.
   static AFX_INLINE bool gather_splits(const Args& a, Index unit, bool live, Totals& totals) {
     constexpr int words = (sizeof(Totals) + 3) / 4;
     static_assert(4 * words <= max_reducer_bytes * K::reductions * outer_lanes);
@@ -213,7 +214,7 @@ template <class K> struct Schedule {
                                            : (split * words + w) * a.space.outer_units + unit;
       return static_cast<u32*>(a.space.scratch) + place;
     };
-    if (live && Team::member() == 0)
+    if (live && ThreadGroup::member() == 0)
       by_word(totals, [&](u32 word, int w) { return *word_of(blockIdx.y, w) = word; });
     __threadfence();
     __syncthreads();
@@ -226,7 +227,8 @@ template <class K> struct Schedule {
 
     totals = {};
 #pragma unroll(words <= 8 ? 4 : 1)
-    for (int split = Team::member(); live && split < gridDim.y; split += Team::size()) {
+    for (int split = ThreadGroup::member(); live && split < gridDim.y;
+         split += ThreadGroup::size()) {
       Totals other = by_word(totals, [&](u32, int w) { return __ldcg(word_of(split, w)); });
       totals.pair(Pass<0>{}, other, [](auto& mine, auto& theirs) {
         AFX_UNROLL
@@ -243,7 +245,8 @@ template <class K> struct Schedule {
   }
 
   static AFX_INLINE void reduce(const Args& a) {
-    const Index unit = static_cast<Index>(blockIdx.x) * Team::per_block() + Team::index();
+    const Index unit =
+        static_cast<Index>(blockIdx.x) * ThreadGroup::per_block() + ThreadGroup::index();
     At at{};
     const bool live = locate_row(a, unit, at);
     Held held;
@@ -251,8 +254,8 @@ template <class K> struct Schedule {
     Totals totals;
 
     const Index end = live ? static_cast<Index>(a.space.inner_units) : 0;
-    const Index first = blockIdx.y * (Team::size() * K::slots) + Team::member();
-    const Index stride = gridDim.y * (Team::size() * K::slots);
+    const Index first = blockIdx.y * (ThreadGroup::size() * K::unroll) + ThreadGroup::member();
+    const Index stride = gridDim.y * (ThreadGroup::size() * K::unroll);
     // With several passes the first batch stays in registers, and most rows have no other.
     constexpr bool resident = K::passes > 1;
     Resident kept;
@@ -264,44 +267,46 @@ template <class K> struct Schedule {
       for (Index next = resident ? first + stride : first; !K::holds_row && next < end;
            next += stride) {
         Batch<Inner> batch;
-        batch.load(a, at, next, Team::size(), end);
+        batch.load(a, at, next, ThreadGroup::size(), end);
         batch.run(pass, a, held, totals);
       }
-      if (live && blockIdx.y == 0) run_tail(pass, a, Team::member(), Team::size(), held, totals);
-      if constexpr (resident) merge_team(pass, totals);
+      if (live && blockIdx.y == 0)
+        run_tail(pass, a, ThreadGroup::member(), ThreadGroup::size(), held, totals);
+      if constexpr (resident) merge_group(pass, totals);
     });
 
     if constexpr (!resident) {
 #pragma unroll 1 // One copy of the merging compiles sooner than two.
       for (bool is_whole = gridDim.y == 1;; is_whole = true) {
-        merge_team(Pass<0>{}, totals);
+        merge_group(Pass<0>{}, totals);
         if (is_whole) break;
         if (!gather_splits(a, unit, live, totals)) return;
       }
     }
-    if (live && Team::member() == 0) K::finish(a, at, held, totals);
+    if (live && ThreadGroup::member() == 0) K::finish(a, at, held, totals);
   }
 
-  /// For teams within a warp. The shuffles of the rows overlap.
+  /// For thread groups within a warp. The shuffles of the rows overlap.
   template <class P> static AFX_INLINE void merge_short_rows(P pass, Totals (&totals)[K::rows]) {
-    RowTeam::merge_in_warp(
+    RowGroup::merge_in_warp(
         [&](auto merge) {
           AFX_UNROLL
           for (int r = 0; r < K::rows; ++r)
             totals[r].pair(pass, totals[r], [&](auto& mine, auto& /*same*/) { merge(mine[0]); });
         },
-        Team::size());
+        ThreadGroup::size());
   }
 
-  /// For rows that a team reads in one batch. It loads K::rows of them before it reduces any.
+  /// For rows that a thread group reads in one batch. It loads K::rows of them before it reduces
+  /// any.
   static AFX_INLINE void reduce_short_rows(const Args& a) {
     At at[K::rows];
     bool live[K::rows];
     Resident batch[K::rows];
     AFX_UNROLL
     for (int r = 0; r < K::rows; ++r) {
-      const Index unit =
-          (static_cast<Index>(blockIdx.x) * K::rows + r) * Team::per_block() + Team::index();
+      const Index unit = (static_cast<Index>(blockIdx.x) * K::rows + r) * ThreadGroup::per_block() +
+                         ThreadGroup::index();
       live[r] = locate_row(a, unit, at[r]);
       batch[r].load(a, at[r], live[r] ? static_cast<Index>(a.space.inner_units) : 0);
     }
@@ -314,7 +319,7 @@ template <class K> struct Schedule {
     });
     AFX_UNROLL
     for (int r = 0; r < K::rows; ++r)
-      if (live[r] && Team::member() == 0) K::finish(a, at[r], held, totals[r]);
+      if (live[r] && ThreadGroup::member() == 0) K::finish(a, at[r], held, totals[r]);
   }
 
   static AFX_INLINE void run(const Args& a) {

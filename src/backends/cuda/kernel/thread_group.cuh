@@ -22,7 +22,7 @@ template <class T, class Fetch> AFX_INLINE T by_word(const T& value, Fetch fetch
 }
 
 /// Members lie along x, and their number is a power of two.
-struct RowTeam {
+struct RowGroup {
   static AFX_INLINE int size() { return blockDim.x; }
   static AFX_INLINE int member() { return threadIdx.x; }
   static AFX_INLINE int per_block() { return blockDim.y; }
@@ -42,7 +42,7 @@ struct RowTeam {
     });
   }
 
-  /// Gives every member the whole team's total.
+  /// Gives every member the whole thread group's total.
   template <int Threads, class Total> static AFX_INLINE void merge(Total& total) {
     const auto only_total = [&](auto merge) { merge(total); };
     merge_in_warp(only_total, min(size(), warp_size));
@@ -63,8 +63,8 @@ struct RowTeam {
   }
 };
 
-/// The running totals of a row. Its team is one thread, or a warp of which the first `at.count`
-/// members are still inside the row.
+/// The running totals of a row. Its thread group is one thread, or a warp of which the first
+/// `at.count` members are still inside the row.
 ///
 /// It is Sklansky's scan: each half of a group takes in the last total of the half before it. A
 /// total is thus made by the very steps that made the one before it, but for its own term, so a
@@ -76,7 +76,7 @@ AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const
     if (l > 0) through[l] = through[l - 1];
     through[l].take(x[l]);
   }
-  const bool is_shared = RowTeam::size() > 1;
+  const bool is_shared = RowGroup::size() > 1;
   const auto last_of = [&](int member) {
     const u32 members = ~0U >> (warp_size - at.count);
     return by_word(through[W - 1],
@@ -85,8 +85,8 @@ AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const
   if (is_shared) {
     AFX_UNROLL
     for (int half = 1; half < warp_size; half *= 2) {
-      const Total earlier = last_of(max((RowTeam::member() & -half) - 1, 0));
-      if (RowTeam::member() & half) AFX_LANES(W) through[l].merge(earlier);
+      const Total earlier = last_of(max((RowGroup::member() & -half) - 1, 0));
+      if (RowGroup::member() & half) AFX_LANES(W) through[l].merge(earlier);
     }
   }
   AFX_LANES(W) {
@@ -97,7 +97,7 @@ AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const
 }
 
 /// Members lie along y, and their number is a power of two.
-struct ColumnTeam {
+struct ColumnGroup {
   static AFX_INLINE int size() { return blockDim.y; }
   static AFX_INLINE int member() { return threadIdx.y; }
   static AFX_INLINE int per_block() { return blockDim.x; }

@@ -8,24 +8,25 @@
 namespace afx::prelude {
 
 /// The running sums of W neighbouring columns.
-template <class T, int W> struct Tally {
+template <class T, int W> struct PartialSum {
   Pack<T, W> sums = {};
 
   AFX_INLINE void take(int lane, T x) { sums[lane] = add(sums[lane], x); }
-  AFX_INLINE void merge(const Tally& other) { AFX_LANES(W) take(l, other.sums[l]); }
+  AFX_INLINE void merge(const PartialSum& other) { AFX_LANES(W) take(l, other.sums[l]); }
   AFX_INLINE void store(T* address) const { AFX_LANES(W) address[l] = sums[l]; }
 };
 
-template <class K> struct TallySchedule : Schedule<K> {
+template <class K> struct PartialReductionSchedule : Schedule<K> {
   using Base = Schedule<K>;
   using typename Base::Args;
   using typename Base::At;
   using typename Base::Index;
-  using Tallies = typename K::Tallies;
+  using PartialSums = typename K::PartialSums;
 
-  /// Gives each team K::rows rows, from `first` on. Those from `end` on repeat the block's first.
+  /// Gives each thread group K::rows rows, from `first` on. Those from `end` on repeat the block's
+  /// first.
   static AFX_INLINE void add_rows(const Args& a, Index first, Index end,
-                                  Tallies (&sums)[K::slots]) {
+                                  PartialSums (&sums)[K::unroll]) {
     At at[K::rows];
     bool live[K::rows];
     typename Base::Held held[K::rows];
@@ -33,7 +34,7 @@ template <class K> struct TallySchedule : Schedule<K> {
     typename Base::Totals totals[K::rows];
     AFX_UNROLL
     for (int r = 0; r < K::rows; ++r) {
-      const Index row = first + r * RowTeam::per_block() + RowTeam::index();
+      const Index row = first + r * RowGroup::per_block() + RowGroup::index();
       live[r] = row < end;
       at[r] = {{static_cast<Index>(blockIdx.x), live[r] ? row : 0}};
       held[r].load(a, at[r]);
@@ -44,36 +45,36 @@ template <class K> struct TallySchedule : Schedule<K> {
       AFX_UNROLL
       for (int r = 0; r < K::rows; ++r) {
         AFX_UNROLL
-        for (int s = 0; s < K::slots; ++s) {
-          totals[r].tallies = sums[s];
-          batch[r].run_slot(s, pass, a, held[r], totals[r]);
-          if (live[r]) sums[s] = totals[r].tallies;
+        for (int s = 0; s < K::unroll; ++s) {
+          totals[r].is_partial_sum = sums[s];
+          batch[r].run_unit(s, pass, a, held[r], totals[r]);
+          if (live[r]) sums[s] = totals[r].is_partial_sum;
         }
       }
-      if (RowTeam::size() <= warp_size) return Base::merge_short_rows(pass, totals);
+      if (RowGroup::size() <= warp_size) return Base::merge_short_rows(pass, totals);
       AFX_UNROLL
-      for (int r = 0; r < K::rows; ++r) Base::merge_team(pass, totals[r]);
+      for (int r = 0; r < K::rows; ++r) Base::merge_group(pass, totals[r]);
     });
     AFX_UNROLL
     for (int r = 0; r < K::rows; ++r)
-      if (live[r] && RowTeam::member() == 0) K::finish(a, at[r], held[r], totals[r]);
+      if (live[r] && RowGroup::member() == 0) K::finish(a, at[r], held[r], totals[r]);
   }
 
   static AFX_INLINE void run(const Args& a) {
     const auto block = static_cast<Index>(blockIdx.x);
     const auto height = static_cast<Index>(a.space.extent[1]);
     const Index end = min(height, static_cast<Index>(a.space.outer_units) - block * height);
-    Tallies sums[K::slots];
+    PartialSums sums[K::unroll];
 #pragma unroll 1
-    for (Index first = 0; first < end; first += K::rows * RowTeam::per_block())
+    for (Index first = 0; first < end; first += K::rows * RowGroup::per_block())
       add_rows(a, first, end, sums);
 
     AFX_UNROLL
-    for (int s = 0; s < K::slots; ++s) {
-      const Index unit = RowTeam::member() + s * RowTeam::size();
+    for (int s = 0; s < K::unroll; ++s) {
+      const Index unit = RowGroup::member() + s * RowGroup::size();
       sums[s].visit(a, {{block, 0, unit * K::lanes}}, [&](auto& sum, auto* address) {
-        ColumnTeam::merge<K::threads>(sum);
-        if (ColumnTeam::member() == 0 && unit < a.space.inner_units) sum.store(address);
+        ColumnGroup::merge<K::threads>(sum);
+        if (ColumnGroup::member() == 0 && unit < a.space.inner_units) sum.store(address);
       });
     }
   }

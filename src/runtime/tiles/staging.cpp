@@ -1,4 +1,4 @@
-#include "runtime/tiles/conveyor.hpp"
+#include "runtime/tiles/staging.hpp"
 
 #include "runtime/counters.hpp"
 #include "runtime/lock.hpp"
@@ -9,33 +9,34 @@
 
 namespace afx::runtime {
 
-Conveyor::Conveyor(const Step& step, Context& context, Streams& owner, std::vector<Cargo> cargo)
+StagingPipeline::StagingPipeline(const Step& step, Context& context, Streams& owner,
+                                 std::vector<Array> arrays)
     : step_(step), context_(context), streams_(context.memory.streams()), owner_(owner) {
-  for (Cargo& array : cargo) {
-    Belt& belt = belts_.emplace_back(Belt{std::move(array)});
-    while (std::ssize(belt.slots) < belt.cargo.slots)
-      belt.slots.push_back({context.memory.take(belt.cargo.window.bytes())});
+  for (Array& array : arrays) {
+    Channel& channel = channels_.emplace_back(Channel{std::move(array)});
+    while (std::ssize(channel.slots) < channel.array.slots)
+      channel.slots.push_back({context.memory.take(channel.array.window.bytes())});
   }
   streams_.mark(Stream::work); // A new slot need wait for no more than this.
   const Event& ready = owner_.mark(Stream::work);
   for (const Stream stream : {Stream::up, Stream::down}) streams_.link().await(stream, ready);
 }
 
-Conveyor::~Conveyor() {
+StagingPipeline::~StagingPipeline() {
   try {
     if (!is_finished_) finish(); // The arrays' memory must not be reused under a transfer.
   } catch (const Error&) {       // The error that ended the step is the one to tell.
   }
 }
 
-void Conveyor::work_on(const Box& box,
-                       const std::function<void(Backend&, const Addresses&)>& issue) try {
+void StagingPipeline::work_on(const Box& box,
+                              const std::function<void(Backend&, const Addresses&)>& issue) try {
   ++tiles_;
   Addresses slots;
-  for (Belt& belt : belts_) {
-    bring(belt, box);
-    streams_.await(Stream::work, belt.current->block.uses);
-    slots.push_back(belt.current->block.data());
+  for (Channel& channel : channels_) {
+    bring(channel, box);
+    streams_.await(Stream::work, channel.current->block.uses);
+    slots.push_back(channel.current->block.data());
   }
   {
     const Span span = span_of(step_, streams_);
@@ -43,20 +44,21 @@ void Conveyor::work_on(const Box& box,
     issue(*context_.backend, slots);
   }
   count_launch(step_);
-  for (const Belt& belt : belts_) streams_.stamp(Stream::work, belt.current->block.uses);
+  for (const Channel& channel : channels_)
+    streams_.stamp(Stream::work, channel.current->block.uses);
   streams_.mark(Stream::work);
 } catch (const OutOfMemory& error) {
   blame(step_, error);
 }
 
-void Conveyor::store(const Box& box) try {
-  for (Belt& belt : belts_)
-    if (belt.cargo.window.is_written()) move(Stream::down, belt, box);
+void StagingPipeline::store(const Box& box) try {
+  for (Channel& channel : channels_)
+    if (channel.array.window.is_written()) move(Stream::down, channel, box);
 } catch (const OutOfMemory& error) {
   blame(step_, error);
 }
 
-void Conveyor::finish() try {
+void StagingPipeline::finish() try {
   streams_.join();
   if (&owner_ != &streams_) owner_.link().await(Stream::work, streams_.mark(Stream::work));
   is_finished_ = true;
@@ -64,26 +66,26 @@ void Conveyor::finish() try {
   blame(step_, error);
 }
 
-void Conveyor::bring(Belt& belt, const Box& box) {
-  const Point identity = belt.cargo.window.identity(box.corner);
+void StagingPipeline::bring(Channel& channel, const Box& box) {
+  const Point identity = channel.array.window.identity(box.corner);
   const auto rank = [&](const Slot& slot) {
     return slot.identity == identity ? -1 : slot.last_use;
   };
-  belt.current =
-      &*std::min_element(belt.slots.begin(), belt.slots.end(),
+  channel.current =
+      &*std::min_element(channel.slots.begin(), channel.slots.end(),
                          [&](const Slot& a, const Slot& b) { return rank(a) < rank(b); });
-  belt.current->last_use = tiles_;
-  if (std::exchange(belt.current->identity, identity) != identity &&
-      belt.cargo.from.storage != nullptr)
-    move(Stream::up, belt, box);
+  channel.current->last_use = tiles_;
+  if (std::exchange(channel.current->identity, identity) != identity &&
+      channel.array.from.storage != nullptr)
+    move(Stream::up, channel, box);
 }
 
-void Conveyor::move(Stream stream, Belt& belt, const Box& box) {
+void StagingPipeline::move(Stream stream, Channel& channel, const Box& box) {
   const bool is_up = stream == Stream::up;
-  const Place place = is_up ? belt.cargo.from : belt.cargo.to;
+  const Place place = is_up ? channel.array.from : channel.array.to;
   const bool crosses_bus = !place.storage->device;
-  Block& slot = belt.current->block;
-  const std::vector<Window::Piece> pieces = belt.cargo.window.pieces(box);
+  Block& slot = channel.current->block;
+  const std::vector<Window::Piece> pieces = channel.array.window.pieces(box);
   const int64_t bytes = std::ssize(pieces) * pieces[0].count * pieces[0].width;
 
   streams_.await(stream, slot.uses);
