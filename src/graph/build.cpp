@@ -11,10 +11,10 @@ namespace {
 
 using runtime::Lock;
 
-Value derived(DType type, const Shape& shape, prim::Primitive primitive, Inputs inputs) {
+Value derived(DType type, const Shape& shape, Form&& form, Inputs&& inputs) {
   for (const Value& input : inputs) limit_backlog_of_operand(input);
   const Device device = inputs[0]->device;
-  return make_node(type, shape, device, std::move(primitive), std::move(inputs));
+  return make_node(type, shape, device, std::move(form), std::move(inputs));
 }
 
 Value converted(Value x, DType type, const Shape& shape) {

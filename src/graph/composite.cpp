@@ -77,7 +77,7 @@ void splice(Node& node, Value value) {
   }
   if (const auto* inner = node.as<prim::View>()) // The source of a view is never another.
     for (const Value& view : views)
-      view->define(composed(*inner, *view->as<prim::View>()), node.inputs);
+      view->define(composed(*inner, *view->as<prim::View>()), Inputs(node.inputs));
 }
 
 } // namespace

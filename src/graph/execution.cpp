@@ -101,7 +101,7 @@ void Execution::run(jit::BoundPlan& bound) {
   runtime::Places& places = capture_.places;
   places.resize(plan.given + plan.buffer_bytes.size());
   // Storing a node frees its inputs, so every result first secures its node and its buffer.
-  SmallVector<std::shared_ptr<Buffer>, 8> buffers(plan.buffer_bytes.size());
+
   SmallVector<std::pair<Value, std::shared_ptr<Buffer>>, 4> results;
   for (const auto& [entry, position] : plan.results) {
     Node& node = *capture_.nodes[entry];
@@ -109,10 +109,19 @@ void Execution::run(jit::BoundPlan& bound) {
       results.emplace_back(share(node), capture_.nodes[position]->stored().buffer);
       continue;
     }
-    std::shared_ptr<Buffer>& buffer = buffers[position - plan.given];
-    if (buffer == nullptr)
-      buffer = make_buffer(context_.memory, plan.buffer_bytes[position - plan.given]);
-    results.emplace_back(share(node), buffer);
+    if (places[position].storage != nullptr) { // Equal results share a buffer.
+      const auto is_there = [&](const auto& result) {
+        return &result.second->storage == places[position].storage;
+      };
+      results.emplace_back(share(node),
+                           std::shared_ptr(std::ranges::find_if(results, is_there)->second));
+      continue;
+    }
+    const auto& buffer =
+        results
+            .emplace_back(share(node),
+                          make_buffer(context_.memory, plan.buffer_bytes[position - plan.given]))
+            .second;
     places[position].storage = &buffer->storage;
     buffer->storage.is_offloaded = offloads() && is_for_root(node);
   }

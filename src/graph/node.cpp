@@ -81,11 +81,11 @@ void detail::Node::store(graph::Stored memory) {
   for (auto reader = readers.begin(); reader != readers.end();) graph::settle(*reader++);
 }
 
-void detail::Node::define(graph::Form recipe, graph::Inputs operands) {
+void detail::Node::define(graph::Form&& recipe, graph::Inputs&& operands) {
   leave_buffer();
   leave_inputs();
   form = std::move(recipe);
-  inputs.swap(operands);
+  inputs = std::move(operands);
   graph::estimate_backlog(*this);
   if (const auto* result = as<prim::Result>()) inputs[0]->results[result->position] = this;
   else if (is<prim::View>() || is<prim::Gather>() || is<prim::Reduce>())
@@ -122,9 +122,13 @@ void estimate_backlog(Node& node) {
   constexpr int64_t plenty = int64_t{1} << 60;
   node.depth = 1;
   node.retained = 0;
+  // Neighbouring slices of one array, as in a stencil, count once.
+  const Node* last = nullptr;
   for (const Value& input : node.inputs) {
     node.depth = std::max(node.depth, input->depth + 1);
-    node.retained = std::min(node.retained + input->retained, plenty);
+    const Node* source = input->is<prim::View>() ? input->inputs[0].get() : input.get();
+    if (std::exchange(last, source) != source)
+      node.retained = std::min(node.retained + input->retained, plenty);
   }
 }
 
@@ -138,7 +142,7 @@ Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, con
   return node;
 }
 
-Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs inputs) {
+Value make_node(DType type, const Shape& shape, Device device, Form&& form, Inputs&& inputs) {
   const Lock lock;
   for (const Value& input : inputs)
     if (input->is_split && shape.elements() > 0)
@@ -146,7 +150,7 @@ Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs
                                                  inputs);
   Value node(new Node(type, shape, device));
   for (const Value& input : inputs) node->checks = merged(node->checks, input->checks);
-  if (shape.elements() == 0) {
+  if (node->size() == 0) {
     node->store({nullptr, Layout::row_major(shape).strides});
   } else {
     node->is_split = std::holds_alternative<Split>(form);

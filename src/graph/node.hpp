@@ -64,7 +64,7 @@ using ArrayType = prim::ArrayType<Shape>;
 
 struct afx::detail::Node {
   Node(DType element, const Shape& extents, Device place)
-      : type(element), shape(extents), device(place) {}
+      : type(element), shape(extents), device(place), size_(extents.elements()) {}
   ~Node();
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
@@ -81,7 +81,7 @@ struct afx::detail::Node {
   template <class F> bool is() const { return const_cast<Node*>(this)->as<F>() != nullptr; }
   bool is_pending() const { return !is<graph::Stored>(); }
   bool is_write() const { return is<prim::Update>() || is<prim::Scatter>(); }
-  int64_t size() const { return shape.elements(); }
+  int64_t size() const { return size_; }
   int64_t bytes() const { return size() * size_of(type); }
 
   // For a stored node.
@@ -94,7 +94,7 @@ struct afx::detail::Node {
   /// become stored too.
   void store(graph::Stored memory);
   /// Makes it pending, with a recipe for the same value.
-  void define(graph::Form recipe, graph::Inputs operands);
+  void define(graph::Form&& recipe, graph::Inputs&& operands);
 
   std::atomic<int> references = 1;
   const DType type;
@@ -135,6 +135,8 @@ struct afx::detail::Node {
 private:
   void leave_buffer();
   void leave_inputs();
+
+  const int64_t size_;
 };
 
 namespace afx::graph {
@@ -169,7 +171,7 @@ Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, con
 /// A pending node, which inherits the checks and the backlog of its inputs, and this thread's
 /// options. If it has no elements it is stored at once. If an input is split, its partition makes
 /// the value instead.
-Value make_node(DType type, const Shape& shape, Device device, Form form, Inputs inputs = {});
+Value make_node(DType type, const Shape& shape, Device device, Form&& form, Inputs&& inputs = {});
 
 /// The Results of a new tuple.
 std::vector<Value> results_of(const Value& tuple, std::span<const ArrayType> types);

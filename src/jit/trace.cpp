@@ -6,14 +6,18 @@
 
 namespace afx::jit {
 
-template <class T> void Trace::put(const T& field) {
+template <class T> [[gnu::always_inline]] inline void Trace::put(const T& field) {
   static_assert(std::is_scalar_v<T> || std::has_unique_object_representations_v<T>,
                 "padding would make equal traces differ");
   const auto bytes = std::bit_cast<std::array<char, sizeof(std::array<T, 1>)>>(field);
   if (key_bytes_ + bytes.size() > key_.size()) [[unlikely]]
-    key_.resize(2 * key_.size(), boost::container::default_init);
+    grow_key();
   std::memcpy(&key_[key_bytes_], bytes.data(), bytes.size());
   key_bytes_ += bytes.size();
+}
+
+[[gnu::cold]] void Trace::grow_key() {
+  key_.resize(2 * key_.size(), boost::container::default_init);
 }
 
 Trace::Trace(bool flushes) : flushes_(flushes) {
@@ -49,7 +53,7 @@ void Trace::put_map(const IndexMap& map) {
 
 void Trace::add(const Entry& entry, std::span<const int> inputs) {
   entries_.push_back(entry);
-  inputs_.insert(inputs_.end(), inputs.begin(), inputs.end());
+  for (const int input : inputs) inputs_.push_back(input);
   input_ends_.push_back(count_of(inputs_));
 
   const auto put_attribute =

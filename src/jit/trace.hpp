@@ -74,6 +74,7 @@ public:
 
 private:
   template <class T> void put(const T& field);
+  void grow_key();
   void put_extent(int64_t extent);
   void put_extents(const Shape& shape);
   void put_map(const IndexMap& map);

@@ -23,11 +23,14 @@ BasicLayout<S> seen_through(const IndexMap& map, const BasicLayout<S>& source, c
 } // namespace
 
 void IndexMap::add(int axis, int loop, SymInt step) {
+  if (links_.empty() || std::tie(links_.back().axis, links_.back().loop) < std::tie(axis, loop)) {
+    if (step != 0) links_.push_back({axis, loop, step});
+    return;
+  }
   auto link = std::find_if(links_.begin(), links_.end(), [&](const Link& other) {
     return std::tie(other.axis, other.loop) >= std::tie(axis, loop);
   });
-  if (link == links_.end() || link->axis != axis || link->loop != loop)
-    link = links_.insert(link, {axis, loop, 0});
+  if (link->axis != axis || link->loop != loop) link = links_.insert(link, {axis, loop, 0});
   link->step += step;
   if (link->step == 0) links_.erase(link);
 }
