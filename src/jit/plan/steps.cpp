@@ -150,7 +150,9 @@ private:
     return kernel;
   }
 
-  void place_write(int write, Nest& nest) {
+  bool is_in_place(int term) const { return program_[term].base() != none && buffers_.of(term) == buffers_.of(program_[term].base()); }
+
+ void place_write(int write, Nest& nest) {
     const int base = program_[write].base();
     const bool is_harmless = base != nest.frame.base && nest.can_overwrite(base, write);
     const bool can_have_frame = nest.accesses[nest.stores.front().operand].term == write &&
@@ -179,8 +181,8 @@ private:
       kernel.step.pointers.push_back(
           {ir::ArgumentLayout::scratch, {buffers_.scratch(kernel.scratch_bytes)}});
     runtime::Step& step = add_step(std::move(kernel));
-    if (!nest.frame.slabs.empty())
-      step.notes.emplace_back("writes a new array, and copies into it what lies around the region");
+    if (std::ranges::any_of(stage.outputs, [&](int output) { return is_in_place(output); })) step.notes.emplace_back("writes in place");
+ if (!nest.frame.slabs.empty()) step.notes.emplace_back("writes a new array, and copies into it what lies around the region");
     if (target_.is_stepwise()) add_chunks(nest, step);
   }
 
