@@ -204,11 +204,6 @@ std::vector<Value> reduce_to_pair(ir::Reducer reducer, Value x, AxisSet axes, co
                     std::array{type, type});
 }
 
-Value scan(ir::Reducer reducer, Value x, int axis) {
-  const Node& input = *x;
-  return derived(input.type, input.shape, prim::Scan{reducer, axis}, {std::move(x)});
-}
-
 Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices,
              const Shape& shape) {
   const DType type = x->type;
@@ -246,8 +241,8 @@ std::vector<Value> solve(const prim::Solve& call, Inputs inputs) {
   return results_of(derived(types[0].type, {}, call, std::move(inputs)), types);
 }
 
-Value transform(prim::Primitive call, DType type, const Shape& shape, Inputs inputs) {
-  Value result = derived(type, shape, std::move(call), std::move(inputs));
+Value operation(prim::Primitive primitive, DType type, const Shape& shape, Inputs inputs) {
+  Value result = derived(type, shape, std::move(primitive), std::move(inputs));
   watch(result);
   return result;
 }

@@ -60,8 +60,7 @@ Value with_axes_reversed(Value x);
 Value reduce(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape);
 /// Likewise for a reducer that gives a pair.
 std::vector<Value> reduce_to_pair(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape);
-/// `axis` is longer than 1.
-Value scan(ir::Reducer reducer, Value x, int axis);
+
 /// Each of `axes` of x has an int64 index, in range, that broadcasts to `shape`. `map` gives the
 /// rest.
 Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices,
@@ -76,8 +75,8 @@ Value scatter(ir::Scatter how, Value x, Value offsets, Value values);
 Value product(Value a, Value b, const Shape& shape);
 /// The results of a routine, as prim::results_of() lists them.
 std::vector<Value> solve(const prim::Solve& call, Inputs inputs);
-/// A Fourier transform, a sparse product or a collective. No input is empty.
-Value transform(prim::Primitive call, DType type, const Shape& shape, Inputs inputs);
+/// Any primitive that has no builder of its own. No input is empty, unless the result is.
+Value operation(prim::Primitive primitive, DType type, const Shape& shape, Inputs inputs);
 
 /// Tells the planner what a new matrix is like.
 Value known_as(jit::Structure structure, Value x);

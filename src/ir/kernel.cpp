@@ -22,9 +22,7 @@ std::string Value::word() const {
   case Form::apply: return info(op).name;
   case Form::call: return function->name;
   case Form::gather: return "gather";
-  case Form::scan: return fmt::format("cum{}", name_of(reducer));
-  case Form::reduce: return name_of(reducer);
-  default: return {};
+  default: return folds() ? fmt::format("{}{}", is_running() ? "cum" : "", name_of(reducer)) : "";
   }
 }
 

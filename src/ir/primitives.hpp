@@ -36,6 +36,7 @@ struct Traits {
   Kind kind;
   /// Why a consumer can never compute it by itself, if so.
   const char* barrier = nullptr;
+  bool is_running = false; ///< For a fold: it has a result after each step.
 };
 using Kind = Traits::Kind;
 
@@ -115,14 +116,16 @@ struct Reduce {
 };
 
 struct Scan {
-  static constexpr Traits traits{"scan", Kind::fold, "it is a scan"};
+  static constexpr Traits traits{"scan", Kind::fold, "it is a scan", true};
   ir::Reducer reducer;
-  int axis;
+  AxisSet axes; ///< One, which is longer than 1.
 };
 
 /// The sums of the rows of a matrix, ir::rows_per_partial_sum() at a time.
 struct PartialReduce {
   static constexpr Traits traits{"partial_reduce", Kind::fold, "it is a partial reduction"};
+  /// Its kernel has the rows as its inner scope, as the reduction that it shares that with does.
+  static constexpr AxisSet axes = 0b10;
 };
 
 /// Of (base, value): the base, with the value at the indices that `region` gives for its own.
@@ -227,6 +230,16 @@ using Primitive = std::variant<Input, Scalar, Constant, Iota, Statement, Apply, 
 
 inline const Traits& traits_of(const Primitive& primitive) {
   return std::visit([](const auto& p) -> const Traits& { return p.traits; }, primitive);
+}
+
+/// The axes of its operand that are the inner scope of its kernel; none unless it is a fold.
+inline AxisSet inner_axes_of(const Primitive& primitive) {
+  return std::visit(
+      []<class P>(const P& p) -> AxisSet {
+        if constexpr (P::traits.kind == Kind::fold) return p.axes;
+        else return 0;
+      },
+      primitive);
 }
 
 template <AnyShape S> struct ArrayType {

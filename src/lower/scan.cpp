@@ -16,6 +16,10 @@ using ir::Reducer;
 
 Value scanned(Reducer reducer, const Value& x, int axis);
 
+Value scanned_whole(Reducer reducer, const Value& x, int axis) {
+  return graph::operation(prim::Scan{reducer, 1U << axis}, x->type, x->shape, {x});
+}
+
 /// The length of a chunk, or 0 if the lines are better left whole.
 int64_t chunk_for(const Shape& shape, int axis) {
   const bool is_row = Layout::row_major(shape).strides[axis] == 1;
@@ -46,7 +50,7 @@ public:
                                                : Op::add;
     const Value values = cast(pieces_, wide_);
     const Value seeded = apply(step, {values, where(position() == 0, before, identity_)});
-    const Value totals = cast(graph::scan(wide_reducer(), seeded, 2), pieces_->type);
+    const Value totals = cast(scanned_whole(wide_reducer(), seeded, 2), pieces_->type);
     return is_inexact(wide_) ? without_seams(totals, cast(through, pieces_->type)) : totals;
   }
 
@@ -112,7 +116,7 @@ Value scanned(Reducer reducer, const Value& x, int axis) {
   const int64_t length = x->shape[axis];
   if (length == 1 || x->size() == 0) return x;
   const int64_t chunk = chunk_for(x->shape, axis);
-  if (chunk == 0) return graph::scan(reducer, x, axis);
+  if (chunk == 0) return scanned_whole(reducer, x, axis);
 
   const int64_t inner = Layout::row_major(x->shape).strides[axis];
   const int64_t batch = x->size() / length / inner;

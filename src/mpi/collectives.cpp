@@ -46,7 +46,7 @@ Value collective(Kind kind, Value part, const Shape& shape) {
     else graph::evaluate(last);
   }
   return last_collective() =
-             graph::transform(prim::Collective{call}, type, shape, std::move(inputs));
+             graph::operation(prim::Collective{call}, type, shape, std::move(inputs));
 }
 
 Value with_axis_first(Value x, int axis) {

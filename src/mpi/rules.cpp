@@ -145,8 +145,8 @@ public:
   }
 
   Value operator()(const prim::Scan& scan) const {
-    if (scan.axis == split_.axis) refuse("be accumulated along its split axis");
-    return split_like(graph::scan(scan.reducer, part(), scan.axis), split_.axis);
+    if (contains(scan.axes, split_.axis)) refuse("be accumulated along its split axis");
+    return split_like(graph::operation(scan, type_, part()->shape, {part()}), split_.axis);
   }
 
   Value operator()(const prim::Gather& gather) const {

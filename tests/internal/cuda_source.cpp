@@ -45,6 +45,11 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
   add(cumsum(x, 1) + cumprod(x, 0));
   add(halved(pad(x, 1)));
   add(scatter_add(x, Array<int>{1, 1}, 2));
+  Array<float> relaxed = x;
+  relaxed(slice(1, -1), slice(1, -1)) =
+      x(slice(2, {}), slice(2, {})) + x(slice(0, -2), slice(0, -2));
+  add(relaxed);
+  CHECK(kernels.back().code->kernel.frame_slabs == 4);
   const Matrix<float> tall = sample<float>({20000, 256});
   add(tall.t() * (tanh(tall * tall(0)) - tall(slice(), 0)));
   add(tall.t() * flip(tall * tall(0)));
@@ -105,7 +110,7 @@ TEST_CASE("the kernels around products and solvers compile", "[nvrtc]") {
   compile(x.t() * x);
   compile(trace(x * tanh(x).t()));
   compile(abs(std::get<0>(solve(batch, batch, with_status))));
-  compile(abs(pinv(batch)));
+  compile(svdvals(batch, SvdRoute::bidiagonal));
   compile(cholesky(reshape(x, {256, 16, 16})));
   const Matrix<float> large = ones<float>({4100, 4100});
   const ScopedOptions guard({.precision = Precision::split_bf16});

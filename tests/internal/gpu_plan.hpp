@@ -4,6 +4,7 @@
 #include "jit/passes.hpp"
 #include "runtime/describe.hpp"
 #include "runtime/lock.hpp"
+#include "support/catch.hpp"
 #include "support/testing.hpp"
 
 namespace afx::test {
@@ -13,6 +14,7 @@ inline runtime::Plan plan_on(const jit::Target& target, const detail::Value& val
   const runtime::Lock lock;
   detail::explanation({&value, 1}); // It lowers the composite operations.
   const graph::Capture capture({.roots = {value.get()}});
+  REQUIRE(capture.is_ready());
   jit::Advisor advisor(choice);
   return jit::make_plan(capture.trace, target, advisor).plan;
 }

@@ -28,7 +28,7 @@ public:
     taken_ += totals_.size() == 1 ? count : 1;
   }
 
-  void scan(int count, const void* values, void* results) override {
+  void take_running(int count, const void* values, void* results) override {
     if constexpr (std::same_as<Result, T> && requires(T value) { totals_[0].take(value); }) {
       for (int l = 0; l < count; ++l) {
         totals_[0].take(static_cast<const T*>(values)[l]);

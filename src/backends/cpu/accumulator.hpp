@@ -16,7 +16,7 @@ public:
   virtual void reset(int totals) = 0;
   virtual void take(int count, const void* values, const void* positions) = 0;
   /// Takes values into the one total, and gives what it is after each.
-  virtual void scan(int count, const void* values, void* results) = 0;
+  virtual void take_running(int count, const void* values, void* results) = 0;
   /// Gives each lane its total.
   virtual void finish(int count, void* results) const = 0;
 };

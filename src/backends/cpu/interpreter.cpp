@@ -225,7 +225,7 @@ private:
         reinterpret_cast<double*>(block.data())[l] =
             value.source == 0 ? pairs[l].first : pairs[l].second;
     } else if (value.is_running()) {
-      totals_[v]->scan(lanes_, block_of(value.arguments[0]).data(), block.data());
+      totals_[v]->take_running(lanes_, block_of(value.arguments[0]).data(), block.data());
     } else {
       if (value.source != ir::inner_scope) run_serial_loop(v);
       totals_[v]->finish(lanes_, block.data());

@@ -80,7 +80,8 @@ public:
   void operator()(const prim::Scan& scan) const {
     takes(1);
     gives(operand(0).type, operand(0).shape);
-    require(scan.axis < term_.shape.ndim() && term_.shape[scan.axis] > 1, "it has no such axis");
+    require(std::has_single_bit(scan.axes) && scan.axes >> term_.shape.ndim() == 0,
+            "it has no such axis");
   }
 
   void operator()(const prim::PartialReduce& /*partial*/) const {

@@ -19,8 +19,8 @@ std::string_view FusionGroup::obstacle_in_kind(int id) const {
   const Term& term = (*program_)[id];
   if (term.is<prim::Scatter>() || (*program_)[members_.front()].is<prim::Scatter>())
     return "a scatter has a kernel to itself";
-  if (term.is(prim::Kind::fold) && (nest().is_sequential() || term.is<prim::Scan>()))
-    return "a scan shares its kernel only with elementwise work";
+  if (term.is(prim::Kind::fold) && (nest().is_sequential() || term.traits().is_running))
+    return "a running total shares its kernel only with elementwise work";
   if (const auto* reduce = term.as<prim::Reduce>();
       reduce != nullptr && (reduce->tile.rows > 0 || nest().tile.rows > 0))
     return "a product starts a kernel, and shares it only with elementwise work";
@@ -71,12 +71,7 @@ std::vector<int> FusionGroup::inputs() const {
 
 AxisSet FusionGroup::inner_loops(int id) const {
   const Term& term = (*program_)[id];
-  const AxisSet axes =
-      std::visit(Overloaded{[](const prim::Reduce& reduce) { return reduce.axes; },
-                            [](const prim::Scan& scan) { return AxisSet{1} << scan.axis; },
-                            [](const prim::PartialReduce&) { return AxisSet{0b10}; },
-                            [](const auto&) { return AxisSet{0}; }},
-                 term.primitive);
+  const AxisSet axes = inner_axes_of(term.primitive);
   AxisSet loops = 0;
   const IndexMap input = placed(domain_of(*program_, id));
   for (const auto& link : input.links())

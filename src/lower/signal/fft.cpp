@@ -81,7 +81,7 @@ Value transformed(Value x, std::span<const Line> lines, bool is_inverse, bool is
   call.is_interleaved = call.batch > 1 && is_in_place(joined(own, others));
   const Shape order = call.is_interleaved ? joined(own, others) : joined(others, own);
   const DType type = call.destroys_input() ? call.precision : complex_type(call.precision);
-  if (is_in_place(order)) return graph::transform(prim::Fft{call}, type, result, {std::move(x)});
+  if (is_in_place(order)) return graph::operation(prim::Fft{call}, type, result, {std::move(x)});
 
   Shape shape = order;
   Shape back = order;
@@ -90,7 +90,7 @@ Value transformed(Value x, std::span<const Line> lines, bool is_inverse, bool is
     back[static_cast<int>(order[i])] = i;
   }
   return detail::permuted(
-      graph::transform(prim::Fft{call}, type, shape, {detail::permuted(std::move(x), order)}),
+      graph::operation(prim::Fft{call}, type, shape, {detail::permuted(std::move(x), order)}),
       back);
 }
 

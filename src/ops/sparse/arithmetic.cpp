@@ -48,7 +48,7 @@ Value detail::sparse_product(const Compressed& s, Value x) {
                                static_cast<int>(x->size() / x->shape[0]),
                                type,
                                s.is_transposed ? ir::Transpose::plain : ir::Transpose::none};
-  return graph::transform(
+  return graph::operation(
       prim::SparseProduct{call}, type, shape,
       {s.offsets, s.columns, ops::cast(s.values, type), ops::cast(std::move(x), type)});
 }

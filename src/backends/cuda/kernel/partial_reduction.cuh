@@ -46,9 +46,9 @@ template <class K> struct PartialReductionSchedule : Schedule<K> {
       for (int r = 0; r < K::rows; ++r) {
         AFX_UNROLL
         for (int s = 0; s < K::unroll; ++s) {
-          totals[r].is_partial_sum = sums[s];
+          totals[r].partial_sums = sums[s];
           batch[r].run_unit(s, pass, a, held[r], totals[r]);
-          if (live[r]) sums[s] = totals[r].is_partial_sum;
+          if (live[r]) sums[s] = totals[r].partial_sums;
         }
       }
       if (RowGroup::size() <= warp_size) return Base::merge_short_rows(pass, totals);
