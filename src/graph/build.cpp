@@ -159,6 +159,10 @@ Value view(Value x, const IndexMap& map, const Shape& shape) {
   return make_view(std::move(x), {map, false}, shape);
 }
 
+Value viewed(Value x, prim::View how, const Shape& shape) {
+  return make_view(std::move(x), std::move(how), shape);
+}
+
 Value reshape(Value x, const Shape& shape) {
   if (shape == x->shape) return x;
   if (x->size() == 0) return make_view(std::move(x), {}, shape);
@@ -169,6 +173,11 @@ Value reshape(Value x, const Shape& shape) {
   settle(*x);
   if (const auto layout = x->is_pending() ? std::nullopt : x->layout().reshaped(shape))
     return make_stored(x->type, x->device, x->stored().buffer, *layout, x->checks);
+  if (const auto* view = x->as<prim::View>();
+      view != nullptr && x->inputs[0]->size() == x->size() &&
+      view->map.applied_to(Layout::row_major(x->inputs[0]->shape), x->shape) ==
+          Layout::row_major(x->shape))
+    return reshape(x->inputs[0], shape);
   if (!x->is_pending() || x->is<prim::View>()) x = sealed(copy(std::move(x)));
 
   int last = x->shape.ndim() - 1;
@@ -214,10 +223,9 @@ Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices
   return result;
 }
 
-Value update(Value x, IndexMap region, Value value) {
+Value update(Value x, prim::Update write, Value value) {
   const Node& base = *x;
-  return derived(base.type, base.shape, prim::Update{std::move(region)},
-                 {std::move(x), std::move(value)});
+  return derived(base.type, base.shape, std::move(write), {std::move(x), std::move(value)});
 }
 
 Value scatter(ir::Scatter how, Value x, Value offsets, Value values) {

@@ -52,6 +52,8 @@ Value constant(const Number& number, const Shape& shape, Device device);
 Value iota(const Shape& shape, Device device);
 
 Value view(Value x, const IndexMap& map, const Shape& shape);
+/// Likewise, for a view that may be flat.
+Value viewed(Value x, prim::View how, const Shape& shape);
 Value reshape(Value x, const Shape& shape);
 /// What is row-major in x is column-major in this.
 Value with_axes_reversed(Value x);
@@ -65,8 +67,8 @@ std::vector<Value> reduce_to_pair(ir::Reducer reducer, Value x, AxisSet axes, co
 /// rest.
 Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices,
              const Shape& shape);
-/// x with `value` at the indices that `region` gives for those of the value.
-Value update(Value x, IndexMap region, Value value);
+/// x with `value` at the indices that the region gives for those of the value.
+Value update(Value x, prim::Update write, Value value);
 /// x with `values` put at the row-major `offsets`, to which they broadcast. Negative ones are
 /// skipped.
 Value scatter(ir::Scatter how, Value x, Value offsets, Value values);

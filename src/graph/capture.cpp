@@ -27,14 +27,15 @@ private:
 };
 
 /// A stored matrix and its transpose are two nodes. This is how the planner knows them for one.
-int first_entry_at_address_of(Node& node) {
+int address_of(Node& node, const jit::Trace& trace) {
   constexpr int most_views = 64;
+  if (node.shape.ndim() != 2 || node.stored().buffer->view_count > most_views) return node.entry;
   int first = node.entry;
-  if (node.stored().buffer->view_count > most_views) return first;
   for (Node& view : node.stored().buffer->views)
-    if (view.entry >= 0 && view.entry < first && view.stored().offset == node.stored().offset)
+    if (view.entry >= 0 && view.entry < first && view.stored().offset == node.stored().offset &&
+        view.shape.ndim() == 2 && view.stored().strides != node.stored().strides)
       first = view.entry;
-  return first;
+  return first == node.entry ? first : trace[first].memory.address;
 }
 
 /// Whether only the nodes of the traversal refer to the views of a buffer.
@@ -51,13 +52,16 @@ prim::Memory memory_of(Node& node, const Traversal& traversal, const Roots& upda
   const Buffer& buffer = *node.stored().buffer;
   const int number = buffers.number_of(buffer);
   const auto byte = static_cast<std::uint64_t>(node.place().byte);
-  return {.address = first_entry_at_address_of(node),
-          .buffer = number,
+  return {.buffer = number,
           .alignment = static_cast<std::uint8_t>(1 << std::countr_zero(byte | 16U)),
           .is_updatable = std::ranges::count(updatable, &node) > 0 && !traversal.is_named(node),
           .is_donatable = has_private_views(buffer, traversal) &&
                           (number != prim::none || buffer.view_count == 1) &&
                           fills_own_buffer(node)};
+}
+
+bool is_small_slice(Node& node) {
+  return node.size() <= 4096 && node.bytes() < node.stored().buffer->storage.bytes;
 }
 
 bool is_result_of_composite(const Node& node) {
@@ -105,7 +109,12 @@ Capture::Capture(const Request& request, bool tells_alignment) : trace(request.f
     if (!node->is_pending()) {
       entry.strides = &node->stored().strides;
       entry.memory = memory_of(*node, *traversal, updatable, buffers);
+      entry.memory.address = address_of(*node, trace);
+      entry.place = places.back();
       if (!tells_alignment) entry.memory.alignment = prim::Memory().alignment;
+      // The steps of a loop would otherwise make a plan for each pattern of their alignments.
+      else if ((request.flush || has_write) && is_small_slice(*node))
+        entry.memory.alignment = static_cast<std::uint8_t>(size_of(node->type));
     } else if (is_result_of_composite(*node)) {
       entry.strides = &strides_.emplace_front(Layout::row_major(node->shape).strides);
       entry.memory.address = node->entry;

@@ -13,14 +13,23 @@ namespace afx::graph {
 
 using CheckList = std::vector<std::shared_ptr<Check>>;
 
+/// In order, and without those that have passed.
+Checks union_of(std::span<const Checks> lists) {
+  CheckList all;
+  for (const Checks& list : lists)
+    for (const auto& check : *list)
+      if (!check->has_passed() && !std::exchange(check->is_listed, true)) all.push_back(check);
+  for (const auto& check : all) check->is_listed = false;
+  return all.empty() ? nullptr : std::make_shared<const CheckList>(std::move(all));
+}
+
 void Check::settle(const Number& word) {
   code = number_as<int64_t>(word);
   status = {};
 }
 
 void Check::stand_for(std::span<const Value> values, const Checks& inherited) {
-  Checks all;
-  for (const Value& value : values) all = merged(all, value->checks);
+  const Checks all = checks_of(values);
   status = {};
   if (all == nullptr) return;
   std::ranges::copy_if(*all, std::back_inserter(parts), [&](const auto& check) {
@@ -34,14 +43,16 @@ bool Check::has_passed() const {
 
 Checks merged(const Checks& a, const Checks& b) {
   if (a == nullptr || a == b) return b;
-  if (b == nullptr) return a;
-  CheckList all;
-  for (const Checks& list : {a, b})
-    for (const auto& check : *list) {
-      if (!check->has_passed() && std::find(all.begin(), all.end(), check) == all.end())
-        all.push_back(check);
-    }
-  return all.empty() ? nullptr : std::make_shared<const CheckList>(std::move(all));
+  return b == nullptr ? a : union_of(std::array{a, b});
+}
+
+Checks checks_of(std::span<const Value> values) {
+  SmallVector<Checks, 4> lists;
+  for (const Value& value : values)
+    if (value->checks != nullptr && (lists.empty() || lists.back() != value->checks))
+      lists.push_back(value->checks);
+  if (lists.size() > 1) return union_of({lists.data(), lists.size()});
+  return lists.empty() ? nullptr : lists.front();
 }
 
 std::shared_ptr<Check> add_check(std::span<const Value> values, Value status,

@@ -19,6 +19,7 @@ struct Check {
   /// The check of a composite operation has no word of its own. Once the operation is lowered, it
   /// stands for these.
   std::vector<std::shared_ptr<Check>> parts = {};
+  bool is_listed = false; ///< In the list that is being made.
 
   void settle(const Number& word);
   /// Takes the checks of `values` as its parts, but for the `inherited` ones.
@@ -36,6 +37,7 @@ void for_each_check(std::span<const std::shared_ptr<Check>> list, const Visit& v
 }
 
 Checks merged(const Checks& a, const Checks& b);
+Checks checks_of(std::span<const Value> values);
 
 /// Makes nodes that nothing else refers to yet depend on `status`.
 std::shared_ptr<Check> add_check(std::span<const Value> values, Value status,

@@ -82,19 +82,21 @@ std::vector<Value> lower_for_explaining(std::span<const Value> values) {
 std::string explanation_of(std::span<const Value> values) {
   while (true) {
     std::string out;
-    for (const Value& composite : lower_for_explaining(values))
-      out +=
-          fmt::format("{} of {} {} is planned as it runs, and its results count as inputs below\n",
-                      name_of(composite->as<Composite>()->recording->operation),
-                      text(composite->inputs[0]->type), text(composite->inputs[0]->shape));
+    SmallVector<Value> shown(values.begin(), values.end());
+    for (const Value& composite : lower_for_explaining(values)) {
+      shown.insert(shown.end(), composite->inputs.begin(), composite->inputs.end());
+      out += fmt::format("{} of {} {} is planned as it runs, so its steps are not shown\n",
+                         name_of(composite->as<Composite>()->recording->operation),
+                         text(composite->inputs[0]->type), text(composite->inputs[0]->shape));
+    }
     Value awaited;
-    for (Request& request : requests_for(values)) {
+    for (Request& request : requests_for({shown.data(), shown.size()})) {
       request.skips_composites = true;
       Setbacks none;
       Execution execution(request, none);
-      if (execution.capture().is_ready())
-        out += describe(execution.plan()->plan, request.roots[0]->device);
-      else awaited = execution.capture().awaited;
+      if (!execution.capture().is_ready()) awaited = execution.capture().awaited;
+      else if (const auto bound = execution.plan(); !bound->plan.steps.empty())
+        out += describe(bound->plan, request.roots[0]->device);
     }
     if (awaited.get() == nullptr) return out.empty() ? "nothing to compute\n" : out;
     await(*awaited);

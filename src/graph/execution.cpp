@@ -18,8 +18,9 @@ bool uses_library(const runtime::Plan& plan) {
 /// Tells other threads, while it lives, what a plan that lets go of the Lock is using.
 class Claim {
 public:
-  Claim(const runtime::Plan& plan, runtime::Context& context, std::span<const Value> nodes)
-      : plan_(plan), context_(context), nodes_(nodes) {
+  Claim(const runtime::Plan& plan, runtime::Context& context, const SmallVector<Node*>& nodes)
+      : plan_(plan), context_(context) {
+    for (Node* node : nodes) nodes_.push_back(share(*node));
     set(true);
   }
   ~Claim() { set(false); }
@@ -37,7 +38,7 @@ private:
   const runtime::LongRun run_;
   const runtime::Plan& plan_;
   runtime::Context& context_;
-  std::span<const Value> nodes_;
+  SmallVector<Value> nodes_;
 };
 
 } // namespace
@@ -49,9 +50,15 @@ Execution::Execution(const Request& request, Setbacks& setbacks)
 std::shared_ptr<jit::BoundPlan> Execution::plan() {
   if (!setbacks_.must_step && !offloads()) {
     auto whole = planner_.plan_for(capture_.trace, setbacks_.order);
-    if (fits_whole(whole->plan, context_.memory, capture_.places)) return whole;
+    if (is_blocked(whole->plan) || fits_whole(whole->plan, context_.memory, capture_.places))
+      return whole;
   }
   return planner_.plan_for(capture_.trace, setbacks_.order, chunk_bytes(context_.memory));
+}
+
+bool Execution::is_blocked(const runtime::Plan& plan) const {
+  return plan.blocked_write != prim::none &&
+         request_.roots != Roots{capture_.nodes[plan.blocked_write]};
 }
 
 bool Execution::is_for_root(const Node& node) const {
@@ -68,8 +75,7 @@ void Execution::advance() {
 
 void Execution::try_run(jit::BoundPlan& bound) {
   const runtime::Plan& plan = bound.plan;
-  if (plan.blocked_write != prim::none &&
-      request_.roots != Roots{capture_.nodes[plan.blocked_write]}) {
+  if (is_blocked(plan)) {
     const Value write = share(*capture_.nodes[plan.blocked_write]);
     const Request alone{{write.get()}};
     Setbacks own;
@@ -103,7 +109,7 @@ void Execution::run(jit::BoundPlan& bound) {
   // Storing a node frees its inputs, so every result first secures its node and its buffer.
 
   SmallVector<std::pair<Value, std::shared_ptr<Buffer>>, 4> results;
-  for (const auto& [entry, position] : plan.results) {
+  for (const auto& [entry, position, ready_after] : plan.results) {
     Node& node = *capture_.nodes[entry];
     if (position < plan.given) {
       results.emplace_back(share(node), capture_.nodes[position]->stored().buffer);
@@ -126,30 +132,39 @@ void Execution::run(jit::BoundPlan& bound) {
     buffer->storage.is_offloaded = offloads() && is_for_root(node);
   }
 
-  SmallVector<Value, 1> held;
-  {
-    std::optional<Claim> claim;
-    if (std::ranges::any_of(plan.steps, [&](const runtime::Step& step) {
-          return is_slow(step, context_.backend->profile());
-        })) {
-      for (Node* node : capture_.nodes) held.push_back(share(*node));
-      claim.emplace(plan, context_, std::span(held.data(), held.size()));
+  // Consumers come first, so that a view that has its own buffer is not settled in that of its
+  // source.
+  const auto store_results = [&](int steps_started) {
+    for (int i = count_of(results) - 1; i >= 0; --i) {
+      auto& [node, buffer] = results[i];
+      if (buffer == nullptr || plan.results[i].ready_after > steps_started) continue;
+      node->is_being_stored = false;
+      node->store({std::move(buffer), Layout::row_major(node->shape).strides});
     }
-    runtime::run_collectively([&] {
-      if (plan.is_stepwise) execute_stepwise(plan, context_, places, capture_.trace.numbers());
-      else execute_whole(plan, bound.graphs, context_, places, capture_.trace.numbers());
-    });
-  }
+  };
+  // Another thread need not wait for the whole plan, to read what an early step has made.
+  const auto publish = [&](int steps_started) {
+    store_results(steps_started);
+    runtime::LongRun::report_progress();
+  };
+
+  std::optional<Claim> claim;
+  const runtime::DeviceProfile& device = context_.backend->profile();
+  if (std::ranges::any_of(plan.steps,
+                          [&](const runtime::Step& step) { return is_slow(step, device); }))
+    claim.emplace(plan, context_, capture_.nodes);
+  runtime::run_collectively([&] {
+    if (plan.is_stepwise) execute_stepwise(plan, context_, places, capture_.trace.numbers());
+    else
+      execute_whole(plan, bound.graphs, context_, places, capture_.trace.numbers(),
+                    claim ? runtime::Progress(std::cref(publish)) : nullptr);
+  });
 
   for (const auto& [entry, elements] : plan.unstored) {
     Node& node = *capture_.nodes[entry];
     node.recomputed = std::min(node.recomputed + elements, 2 * node.size());
   }
-  // Consumers come first, so that a view that has its own buffer is not settled in that of its
-  // source.
-  for (auto result = results.rbegin(); result != results.rend(); ++result)
-    result->first->store(
-        {std::move(result->second), Layout::row_major(result->first->shape).strides});
+  store_results(count_of(plan.steps));
 }
 
 } // namespace afx::graph

@@ -27,6 +27,8 @@ public:
 
 private:
   bool offloads() const { return request_.offloads && context_.memory.is_limited(); }
+  /// Whether a write should first run by itself.
+  bool is_blocked(const runtime::Plan& plan) const;
   bool is_for_root(const Node& node) const;
   void try_run(jit::BoundPlan& bound);
   void run(jit::BoundPlan& bound);

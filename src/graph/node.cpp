@@ -149,7 +149,8 @@ Value make_node(DType type, const Shape& shape, Device device, Form&& form, Inpu
       return input->as<Split>()->partition->make(type, shape, std::get<prim::Primitive>(form),
                                                  inputs);
   Value node(new Node(type, shape, device));
-  for (const Value& input : inputs) node->checks = merged(node->checks, input->checks);
+  if (std::ranges::any_of(inputs, [](const Value& x) { return x->checks != nullptr; }))
+    node->checks = checks_of({inputs.data(), inputs.size()});
   if (node->size() == 0) {
     node->store({nullptr, Layout::row_major(shape).strides});
   } else {

@@ -14,31 +14,32 @@ namespace {
 /// An array as all the elements of a row-major one, in another order.
 struct Rearranged {
   Value dense;
-  IndexMap map;
+  prim::View view;
 };
 
-/// The axes of a layout, from the slowest to the fastest, if it fills its memory that way.
+/// The axes of a layout, from the slowest to the fastest, if its elements fill a run of memory.
 std::optional<Shape> dense_order(const Layout& layout) {
   SmallVector<int64_t> order(layout.shape.ndim());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater(), [&](int64_t axis) { return layout.strides[axis]; });
+  std::ranges::sort(order, std::greater(),
+                    [&](int64_t axis) { return std::abs(layout.strides[axis]); });
   Layout sorted;
   for (const int64_t axis : order) {
     sorted.shape.push_back(layout.shape[axis]);
-    sorted.strides.push_back(layout.strides[axis]);
+    sorted.strides.push_back(std::abs(layout.strides[axis]));
   }
-  return layout.offset == 0 && sorted.is_row_major() ? std::optional(Shape(order)) : std::nullopt;
+  return sorted.is_row_major() ? std::optional(Shape(order)) : std::nullopt;
 }
 
-/// A write goes to a row-major array. One to a transpose is made a write to what lies under that,
-/// so that it too can run in place.
+/// A write goes to a row-major array. One to a transpose, a flip or a reshape is made a write to
+/// what lies under that, so that it too can run in place.
 std::optional<Rearranged> as_rearranged(const Value& x) {
   if (const auto* view = x->as<prim::View>()) {
     const Value& source = x->inputs[0];
-    if (view->is_flat || source->size() != x->size() ||
+    if ((view->is_flat && !source->is_write()) || source->size() != x->size() ||
         !dense_order(view->map.applied_to(Layout::row_major(source->shape), x->shape)))
       return std::nullopt;
-    return Rearranged{source, view->map};
+    return Rearranged{source, *view};
   }
   if (x->is_pending() || x->bytes() != x->stored().buffer->storage.bytes ||
       x->layout().is_row_major())
@@ -48,12 +49,14 @@ std::optional<Rearranged> as_rearranged(const Value& x) {
   Shape shape;
   IndexMap map;
   for (const int64_t axis : *order) {
-    if (x->shape[axis] > 1) map.add(shape.ndim(), axis, 1);
+    const int64_t stride = x->stored().strides[axis];
+    if (stride < 0) map.add(shape.ndim(), IndexMap::constant, x->shape[axis] - 1);
+    if (x->shape[axis] > 1) map.add(shape.ndim(), axis, stride < 0 ? -1 : 1);
     shape.push_back(x->shape[axis]);
   }
   return Rearranged{
       make_stored(x->type, x->device, x->stored().buffer, Layout::row_major(shape), x->checks),
-      map};
+      {map}};
 }
 
 } // namespace
@@ -70,13 +73,14 @@ Value overwritten(Value x, const IndexMap& region, const Shape& shape, Value sou
   await(*x);
   settle(*x);
   std::optional<Rearranged> rearranged = as_rearranged(x);
-  if (!rearranged) return sealed(update(std::move(x), region, std::move(source)));
-  auto& [dense, map] = *rearranged;
-  Value written = sealed(update(std::move(dense), map.after(region), std::move(source)));
+  if (!rearranged) return sealed(update(std::move(x), {region}, std::move(source)));
+  auto& [dense, how] = *rearranged;
+  Value written =
+      sealed(update(std::move(dense), {how.map.after(region), how.is_flat}, std::move(source)));
   written->checks = merged(written->checks, x->checks);
   // The old value must be gone before the caller's assignment, which may start the work.
   const Shape whole = std::exchange(x, {})->shape;
-  return view(std::move(written), map, whole);
+  return viewed(std::move(written), std::move(how), whole);
 }
 
 } // namespace afx::graph

@@ -42,7 +42,7 @@ using Kind = Traits::Kind;
 
 /// What the planner may know about the memory of an Input.
 struct Memory {
-  int address = none; ///< The first entry of the trace that is known to start where it does.
+  int address = none; ///< Its entry of the trace, or that of a matrix which it is a transpose of.
   int buffer = none;  ///< If known: a number that the views of one buffer have in common.
   std::uint8_t alignment = 16; ///< Of its first element, in bytes, up to 16.
   /// It fills its buffer row-major, and only this evaluation has it. Other views of the buffer lie
@@ -132,6 +132,7 @@ struct PartialReduce {
 struct Update {
   static constexpr Traits traits{"update", Kind::write, "it is a write"};
   IndexMap region;
+  bool is_flat = false; ///< As for a View.
 };
 
 /// Of (base, offsets, values): the base, with the values put at its row-major offsets. Negative

@@ -51,7 +51,7 @@ private:
 } // namespace
 
 PlanTemplate make_plan(const Trace& trace, const Target& target, Advisor& advisor,
-                       runtime::Caution caution) {
+                       runtime::Caution caution, bool trusts_coincidences) {
   std::vector<int64_t> sizes(trace.extents().begin(), trace.extents().end());
   sizes.insert(sizes.end(), trace.offsets().begin(), trace.offsets().end());
   PlanTemplate result{SizeTape(sizes)};
@@ -66,7 +66,7 @@ PlanTemplate make_plan(const Trace& trace, const Target& target, Advisor& adviso
     Program program = expand(trace, arguments, caution);
     Pipeline passes(program);
     passes.run("choose_results", choose_results, trace);
-    passes.run("merge_equal_terms", merge_equal_terms, trace.numbers());
+    passes.run("merge_equal_terms", merge_equal_terms, trace, trusts_coincidences);
 
     passes.run("copy_awkward_operands", copy_awkward_operands);
     passes.run("fold_transforms", fold_transforms);

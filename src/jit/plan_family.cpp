@@ -10,12 +10,6 @@ std::size_t room_for(const runtime::Plan& plan) {
   return std::clamp<std::size_t>(1024 / (plan.steps.size() + 1), 2, 32);
 }
 
-bool takes_numbers(const PlanTemplate& candidate, std::span<const Number> numbers) {
-  return std::ranges::all_of(candidate.equal_numbers, [&](std::pair<int, int> pair) {
-    return numbers[pair.first].bits == numbers[pair.second].bits;
-  });
-}
-
 template <class List> auto& moved_to_front(List& list, typename List::iterator item) {
   std::rotate(list.begin(), item, item + 1);
   return list.front();
@@ -27,15 +21,17 @@ std::shared_ptr<BoundPlan> PlanFamily::find(const Trace& trace) {
   const auto same = std::ranges::find_if(bindings_, [&](const auto& bound) {
     return std::ranges::equal(bound->extents, trace.extents()) &&
            std::ranges::equal(bound->offsets, trace.offsets()) &&
-           takes_numbers(*bound->source, trace.numbers());
+           bound->source->coincidences.hold_in(trace, {});
   });
   if (same != bindings_.end()) return moved_to_front(bindings_, same);
 
   runtime::SmallVector<int64_t, 64> sizes(trace.extents().begin(), trace.extents().end());
   sizes.insert(sizes.end(), trace.offsets().begin(), trace.offsets().end());
   const auto fitting = std::ranges::find_if(templates_, [&](const auto& candidate) {
-    return takes_numbers(*candidate, trace.numbers()) &&
-           candidate->tape.accepts({sizes.data(), sizes.size()});
+    if (!candidate->tape.accepts({sizes.data(), sizes.size()})) return false;
+    const bool holds = candidate->coincidences.hold_in(trace, candidate->tape.values());
+    trusts_coincidences_ = trusts_coincidences_ && holds;
+    return holds;
   });
   if (fitting == templates_.end()) return nullptr;
   moved_to_front(templates_, fitting);

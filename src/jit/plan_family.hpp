@@ -25,6 +25,10 @@ public:
   /// Adds a template that was made for this trace.
   std::shared_ptr<BoundPlan> add(PlanTemplate made, const Trace& trace);
 
+  /// Once one has failed, a new template should rest on none, or a loop over random rows would make
+  /// one for each pattern of repeats.
+  bool trusts_coincidences() const { return trusts_coincidences_; }
+
 private:
   /// Binds the first template, whose tape has the trace's sizes.
   std::shared_ptr<BoundPlan> bind(const Trace& trace);
@@ -32,6 +36,7 @@ private:
   // The most recently used come first.
   std::vector<std::shared_ptr<PlanTemplate>> templates_;
   std::vector<std::shared_ptr<BoundPlan>> bindings_;
+  bool trusts_coincidences_ = true;
 };
 
 } // namespace afx::jit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/coincidences.hpp"
 #include "runtime/plan.hpp"
 #include "support/sym_int.hpp"
 
@@ -15,7 +16,7 @@ struct PlanTemplate {
   SizeTape tape;
   runtime::Plan plan = {}; ///< With the sizes that it was made for.
   std::vector<Binder> binders = {};
-  std::vector<std::pair<int, int>> equal_numbers = {}; ///< See Program.
+  Coincidences coincidences = {};
   std::string warmed = {}; ///< The architecture for which its trace was last compiled too.
 
   void add_binder(Binder binder) {

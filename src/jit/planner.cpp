@@ -63,7 +63,8 @@ std::shared_ptr<BoundPlan> Planner::plan_for(const Trace& trace, runtime::Cautio
       Advisor untuned;
       bound = family.add(make_plan(trace, {context_.backend->profile(), chunk_bytes},
                                    tuning_ == Tuning::off ? untuned : *tuner_,
-                                   {static_cast<runtime::Caution::Scalars>(level), order}),
+                                   {static_cast<runtime::Caution::Scalars>(level), order},
+                                   family.trusts_coincidences()),
                          trace);
       ++runtime::counters().plans;
     }

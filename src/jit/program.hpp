@@ -3,7 +3,7 @@
 // The planner's form of one evaluation: a term for each operation, in dependency order. It holds no
 // address and no number's value, and its sizes are SymInts.
 
-#include "jit/trace.hpp"
+#include "jit/coincidences.hpp"
 #include "runtime/caution.hpp"
 
 #include <string_view>
@@ -91,8 +91,7 @@ public:
 
   /// For each entry of the trace, the term that has its value.
   std::vector<int> entries;
-  /// Pairs of the evaluation's numbers. The program is right only while each pair is equal.
-  std::vector<std::pair<int, int>> equal_numbers;
+  Coincidences coincidences;
 
 private:
   std::vector<int> sorted_order() const;

@@ -42,13 +42,37 @@ void Trace::put_extents(const Shape& shape) {
   for (const int64_t extent : shape) put_extent(extent);
 }
 
+AxisSet Trace::offset_axes_of(int entry, const IndexMap& map) const {
+  const std::span<const int> inputs = inputs_of(entry);
+  const Shape& source = *entries_[inputs[0]].shape;
+  const bool is_write = traits_of(*entries_[entry].primitive).kind == prim::Kind::write;
+  const Shape& loops = *entries_[is_write ? inputs[1] : entry].shape;
+  const bool is_part = !std::holds_alternative<prim::Gather>(*entries_[entry].primitive) &&
+                       loops.elements() < source.elements();
+  AxisSet axes = 0;
+  for (int axis = 0; is_part && axis < source.ndim(); ++axis)
+    if (source[axis] > 1) axes |= 1U << axis;
+  for (const IndexMap::Link& link : map.links())
+    if (!link.is_offset() && loops[link.loop] == source[link.axis]) axes &= ~(1U << link.axis);
+  for (const IndexMap::Link& link : map.links())
+    if (link.is_offset()) axes |= 1U << link.axis;
+  return axes;
+}
+
 void Trace::put_map(const IndexMap& map) {
-  put(count_of(map.links()));
-  for (const IndexMap::Link& link : map.links()) {
-    put(std::array{static_cast<std::int8_t>(link.axis), static_cast<std::int8_t>(link.loop)});
-    if (link.is_offset()) offsets_.push_back(link.step.hint());
-    else put_extent(link.step.hint());
+  const AxisSet axes = offset_axes_of(size() - 1, map);
+  put(axes);
+  const std::size_t first = offsets_.size();
+  offsets_.resize(first + std::popcount(axes));
+  for (const auto& [axis, loop, step] : map.links()) {
+    if (loop == IndexMap::constant) {
+      offsets_[first + std::popcount(axes & ((1U << axis) - 1))] = step.hint();
+    } else {
+      put(std::array{static_cast<std::int8_t>(axis), static_cast<std::int8_t>(loop)});
+      put_extent(step.hint());
+    }
   }
+  put(std::int8_t{none}); // No axis has this number.
 }
 
 void Trace::add(const Entry& entry, std::span<const int> inputs) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/primitives.hpp"
+#include "runtime/memory/storage.hpp"
 #include "runtime/recycled.hpp"
 
 #include <afx/core/options.hpp>
@@ -50,6 +51,7 @@ public:
     const prim::Primitive* primitive = nullptr; ///< Null for an array in memory.
     const Shape* strides = nullptr;             ///< Of such an array.
     prim::Memory memory = {};                   ///< Likewise.
+    runtime::Place place = {};                  ///< Likewise. It is no part of the key.
     Marks marks = {};
     Standing standing = {};
   };
@@ -65,11 +67,15 @@ public:
   const Entry& operator[](int entry) const { return entries_[entry]; }
   std::span<const int> inputs_of(int entry) const;
 
+  /// The axes of its first input that the map of an entry may be moved along. Each has an offset
+  /// among the arguments, even if that is zero.
+  AxisSet offset_axes_of(int entry, const IndexMap& map) const;
+
   std::string_view key() const { return {key_.data(), key_bytes_}; }
   std::span<const Number> numbers() const { return {numbers_.data(), numbers_.size()}; }
   /// The distinct magnitudes above 1 among its extents, strides and steps.
   std::span<const int64_t> extents() const { return {extents_.data(), extents_.size()}; }
-  /// Those of its index maps, in order.
+  /// Those of its index maps, in order, on the axes that offset_axes_of() gives.
   std::span<const int64_t> offsets() const { return {offsets_.data(), offsets_.size()}; }
 
 private:

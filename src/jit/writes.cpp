@@ -47,10 +47,7 @@ bool reads_what_is_written(const Program& program, int write, int operand) {
     open.pop_back();
     const Term& term = program[id];
     if (id == base) {
-      if (!at) return true;
-      const SymLayout read = seen_at(*at);
-      const SymLayout written = seen_at(update->region);
-      if (read.may_overlap(written) && read != written) return true;
+      if (!at || !seen_at(*at).is_apart_or_same(seen_at(update->region))) return true;
     } else if (id > base && (term.is(prim::Kind::elementwise) || term.is(prim::Kind::reindexing)) &&
                !term.is_kept() && seen.emplace(id, at).second) {
       if (seen.size() > most_reads) return true;
@@ -70,7 +67,8 @@ std::optional<std::vector<Slab>> frame_of(const Program& program, int write, con
   const auto* update = term.as<prim::Update>();
   const SymShape& region = domain_of(program, write);
   // The chunks of a stepwise plan hold only what their loops touch.
-  if (update == nullptr || target.is_stepwise() || 2 * region.elements() < term.size())
+  if (update == nullptr || update->is_flat || target.is_stepwise() ||
+      2 * region.elements() < term.size())
     return std::nullopt;
   const auto box = box_of(update->region, region, term.shape.ndim());
   if (!box) return std::nullopt;

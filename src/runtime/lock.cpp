@@ -30,7 +30,7 @@ constinit thread_local LockHolder this_holder;
 constinit std::atomic<int> threads_in_unlock = 0;
 
 constinit int long_runs = 0;
-constinit std::atomic<unsigned> ended_runs = 0;
+constinit std::atomic<unsigned> progress_reports = 0;
 /// The threads that are waiting for there to be none. Meanwhile every run keeps the lock.
 constinit int drainers = 0;
 
@@ -129,15 +129,19 @@ LongRun::LongRun() {
 LongRun::~LongRun() {
   --long_runs;
   --this_holder.long_runs;
-  ++ended_runs;
-  ended_runs.notify_all();
+  report_progress();
+}
+
+void LongRun::report_progress() {
+  ++progress_reports;
+  progress_reports.notify_all();
 }
 
 bool LongRun::wait_for_another() {
   if (long_runs == this_holder.long_runs) return false;
-  const unsigned seen = ended_runs;
+  const unsigned seen = progress_reports;
   const Unlock unlock;
-  ended_runs.wait(seen);
+  progress_reports.wait(seen);
   return true;
 }
 

@@ -45,7 +45,10 @@ public:
   LongRun(const LongRun&) = delete;
   LongRun& operator=(const LongRun&) = delete;
 
-  /// Lets other threads in until one of theirs has ended. False, at once, if they have none.
+  /// Wakes the threads that are waiting, for a result that is ready before the end.
+  static void report_progress();
+  /// Lets other threads in until one of theirs has ended or made progress. False, at once, if they
+  /// have none.
   static bool wait_for_another();
 };
 

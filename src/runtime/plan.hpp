@@ -162,6 +162,7 @@ struct Plan {
   struct Result {
     int entry;
     int buffer;
+    int ready_after = 0; ///< So many steps, of which the last has made it or has checked its range.
   };
 
   /// The plan computes so many elements of a node that stays pending and within the program's

@@ -23,8 +23,10 @@ BasicLayout<S> seen_through(const IndexMap& map, const BasicLayout<S>& source, c
 } // namespace
 
 void IndexMap::add(int axis, int loop, SymInt step) {
+  // An offset that only happens to be zero stays, so that a plan holds for the others too.
+  const auto is_zero = [&](SymInt x) { return (loop != constant || x.is_constant()) && x == 0; };
   if (links_.empty() || std::tie(links_.back().axis, links_.back().loop) < std::tie(axis, loop)) {
-    if (step != 0) links_.push_back({axis, loop, step});
+    if (!is_zero(step)) links_.push_back({axis, loop, step});
     return;
   }
   auto link = std::find_if(links_.begin(), links_.end(), [&](const Link& other) {
@@ -32,7 +34,7 @@ void IndexMap::add(int axis, int loop, SymInt step) {
   });
   if (link->axis != axis || link->loop != loop) link = links_.insert(link, {axis, loop, 0});
   link->step += step;
-  if (link->step == 0) links_.erase(link);
+  if (is_zero(link->step)) links_.erase(link);
 }
 
 IndexMap IndexMap::after(const IndexMap& inner) const {
@@ -54,14 +56,12 @@ SymLayout IndexMap::applied_to(const SymLayout& source, const SymShape& shape) c
 }
 
 std::strong_ordering operator<=>(const IndexMap& a, const IndexMap& b) {
-  const auto order = std::lexicographical_compare_three_way(
+  return std::lexicographical_compare_three_way(
       a.links().begin(), a.links().end(), b.links().begin(), b.links().end(),
       [](const IndexMap::Link& x, const IndexMap::Link& y) {
-        return std::tuple(x.axis, x.loop, x.step.hint()) <=>
-               std::tuple(y.axis, y.loop, y.step.hint());
+        return std::tuple(x.axis, x.loop, x.step.identity()) <=>
+               std::tuple(y.axis, y.loop, y.step.identity());
       });
-  if (std::is_eq(order)) static_cast<void>(a == b);
-  return order;
 }
 
 } // namespace afx

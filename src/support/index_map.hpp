@@ -44,7 +44,7 @@ public:
   SymLayout applied_to(const SymLayout& source, const SymShape& shape) const;
 
   friend bool operator==(const IndexMap&, const IndexMap&) = default;
-  /// For sorted containers. It guards only that maps which are equal now stay so.
+  /// It needs no guard: maps are equivalent only if they are equal in every evaluation.
   friend std::strong_ordering operator<=>(const IndexMap& a, const IndexMap& b);
 
 private:

@@ -23,15 +23,15 @@ template <class S> auto span_of(const BasicLayout<S>& layout, ExtentOf<S> period
   return span;
 }
 
-/// Whether two layouts use different offsets modulo `period`, as two blocks of columns do.
+/// Positive if two layouts use different offsets modulo `period`, as two blocks of columns do.
 template <class S>
-bool interleave(const BasicLayout<S>& a, const BasicLayout<S>& b, ExtentOf<S> period) {
+ExtentOf<S> interleaving(const BasicLayout<S>& a, const BasicLayout<S>& b, ExtentOf<S> period) {
   using std::min;
-  if (period == 0 || period == 1) return false;
+  if (period == 0 || period == 1) return 0;
   const auto first = span_of(a, period);
   const auto second = span_of(b, period);
   const auto gap = ((second.low - first.low) % period + period) % period;
-  return min(gap - (first.high - first.low), period - gap - (second.high - second.low)) > 0;
+  return min(gap - (first.high - first.low), period - gap - (second.high - second.low));
 }
 
 } // namespace
@@ -71,14 +71,22 @@ template <AnyShape S> bool BasicLayout<S>::repeats() const {
 
 template <AnyShape S> auto BasicLayout<S>::reach() const -> Interval { return span_of(*this); }
 
-template <AnyShape S> bool BasicLayout<S>::may_overlap(const BasicLayout& other) const {
+template <AnyShape S> auto BasicLayout<S>::separation_from(const BasicLayout& other) const -> Int {
   using std::abs, std::max;
   const Interval mine = reach();
   const Interval theirs = other.reach();
-  // As one comparison, so that a plan's guard does not depend on which of the two comes first.
-  if (max(theirs.low - mine.high, mine.low - theirs.high) > 0) return false;
-  const auto separates = [&](Int stride) { return interleave(*this, other, abs(stride)); };
-  return std::ranges::none_of(strides, separates) && std::ranges::none_of(other.strides, separates);
+  Int separation = max(theirs.low - mine.high, mine.low - theirs.high);
+  for (const S* steps : {&strides, &other.strides})
+    for (const Int stride : *steps)
+      separation = max(separation, interleaving(*this, other, abs(stride)));
+  return separation;
+}
+
+template <AnyShape S> bool BasicLayout<S>::is_apart_or_same(const BasicLayout& other) const {
+  using std::abs, std::max;
+  const Int sameness =
+      shape == other.shape && strides == other.strides ? 1 - abs(offset - other.offset) : 0;
+  return max(separation_from(other), sameness) > 0;
 }
 
 template <AnyShape S>

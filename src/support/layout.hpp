@@ -28,11 +28,17 @@ template <AnyShape S> struct BasicLayout {
   /// The least and the greatest offset of an element.
   Interval reach() const;
   /// False only if the two certainly share no element.
-  bool may_overlap(const BasicLayout& other) const;
+  bool may_overlap(const BasicLayout& other) const { return separation_from(other) <= 0; }
+  /// Whether the two share no element, or else have each at the same index.
+  bool is_apart_or_same(const BasicLayout& other) const;
   /// The same elements in the same order under `new_shape`, if strides can say that.
   std::optional<BasicLayout> reshaped(const S& new_shape) const;
 
   friend bool operator==(const BasicLayout&, const BasicLayout&) = default;
+
+  /// Positive if the two certainly share no element. It compares no offsets, so that a plan gets
+  /// one guard for the answer, and none for the reason.
+  Int separation_from(const BasicLayout& other) const;
 };
 
 using Layout = BasicLayout<Shape>;

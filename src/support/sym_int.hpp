@@ -39,6 +39,9 @@ public:
   int64_t hint() const { return hint_; }
   /// Its value, which a guard then holds the plan to.
   int64_t pinned() const;
+  bool is_constant() const { return slot_ == no_slot; }
+  /// The same for two SymInts only if they are equal in every evaluation. It needs no guard.
+  std::pair<int, int64_t> identity() const { return {slot_, hint_}; }
 
   friend SymInt operator+(SymInt a, SymInt b) {
     return a.is(0) ? b : b.is(0) ? a : combine(SizeOp::add, a, b);

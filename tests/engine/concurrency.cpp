@@ -4,6 +4,7 @@
 #include "support/testing.hpp"
 
 #include <atomic>
+#include <mutex>
 #include <thread>
 
 namespace afx::test {
@@ -35,6 +36,21 @@ TEST_CASE("one thread's long step does not hold up another's work", "[concurrent
   const Matrix<double> pair{{1, 2}, {3, 4}};
   const auto factor = [&] { check(std::get<0>(svd(a, SvdRoute::bidiagonal))); };
   CHECK(overlaps(factor, [&] { CHECK(sum(few).item() == 28); }));
+  Scalar<double> shared = sum(few);
+  std::mutex mutex;
+  const auto factor_scaled = [&] {
+    const Scalar<double> total = sum(few + 0);
+    const Matrix<double> u = std::get<0>(svd(a * total, SvdRoute::bidiagonal));
+    {
+      const std::lock_guard guard(mutex);
+      shared = total;
+    }
+    check(u);
+  };
+  CHECK(overlaps(factor_scaled, [&] { // It needs only the first step of the other's plan.
+    const std::lock_guard guard(mutex);
+    CHECK(shared.item() == 28);
+  }));
   if (!default_device().is_cpu()) return; // A GPU has one queue, and one set of library handles.
   CHECK(overlaps(factor, [&] { CHECK(sum(pair * (pair * pair)).item() == 290); }));
   CHECK(overlaps([&] { eval(max(sin(arange<double>(1 << 23)))); },

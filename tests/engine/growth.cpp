@@ -72,6 +72,19 @@ TEST_CASE("a loop over 10,000 shapes holds flat memory", "[growth]") {
   CHECK(wrong == 0);
 }
 
+TEST_CASE("joining many results that can fail takes linear work", "[growth]") {
+  const Array<int> table = counting<int>({4});
+  const auto allocations_for = [&](int count) {
+    std::vector<Array<int>> pieces;
+    for (int i = 0; i < count; ++i) eval(pieces.emplace_back(table(Array<int>{i % 4})));
+    const int64_t before = heap_allocations();
+    CHECK(sum(stack(pieces)).item() == count / 4 * 6);
+    return heap_allocations() - before;
+  };
+  allocations_for(1000);
+  CHECK(allocations_for(8000) < 12 * allocations_for(1000));
+}
+
 TEST_CASE("very many small arrays are released one by one", "[growth]") {
   constexpr int count = 100000;
   trim_memory();

@@ -20,6 +20,32 @@ TEST_CASE("a loop over the columns of an array makes a few plans", "[engine]") {
   CHECK(cost.plans <= 8);
 }
 
+TEST_CASE("a loop without eval over random rows settles", "[engine]") {
+  constexpr int rows = 8;
+  const int width = GENERATE(1, 5, 64);
+  const Array<int> table = counting<int>({rows, width});
+  Array<int> x = table + 0;
+  Array<int> total = zeros<int>(width);
+  std::vector<int> expected_x = table.to_vector();
+  std::vector<int> expected_total(width);
+  std::minstd_rand engine(width);
+  const auto run = [&] {
+    for (int step = 0; step < 3000; ++step) {
+      const auto [a, b, c] = std::array{engine() % rows, engine() % rows, engine() % rows};
+      total = maximum(total - 3, table(a) + static_cast<int>(b));
+      x(a) = (x(b) + x(c)) / 2 + 1;
+      for (int j = 0; j < width; ++j) {
+        expected_total[j] = std::max(expected_total[j] - 3, static_cast<int>(a * width + j + b));
+        expected_x[a * width + j] = (expected_x[b * width + j] + expected_x[c * width + j]) / 2 + 1;
+      }
+    }
+  };
+  run();
+  CHECK(cost_of(run).plans <= 3);
+  CHECK_VALUES(x, expected_x);
+  CHECK_VALUES(total, expected_total);
+}
+
 TEST_CASE("a loop over a growing slice makes a few plans", "[engine]") {
   const Array<double> x = counting({3000});
   int wrong = 0;

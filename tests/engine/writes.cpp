@@ -137,6 +137,41 @@ TEST_CASE("a small write into a large array costs its slice, whatever else holds
   }
 }
 
+TEST_CASE("writes between reshapes and flips pass over nothing but their slices", "[engine]") {
+  constexpr int side = 64;
+  Array<int> x = counting<int>({side, side});
+  std::vector<int> expected = x.to_vector();
+  const Stats cost = cost_of([&] {
+    for (int i = 0; i < 40; ++i) {
+      x = ravel(x);
+      x(slice(50 * i, 50 * i + 20)) = -i;
+      x = reshape(x, {side, side});
+      std::fill_n(expected.begin() + 50 * i, 20, -i);
+    }
+    for (int i = 0; i < 40; ++i) {
+      x = flip(x);
+      x(i) = i;
+      std::ranges::reverse(expected);
+      std::fill_n(expected.begin() + side * i, side, i);
+    }
+    eval(x);
+  });
+  CHECK(steps_in(cost) == 80);
+  CHECK_VALUES(x, expected);
+}
+
+TEST_CASE("writes of sorted rows under a memory limit make a few plans", "[engine]") {
+  const ScopedOptions guard(
+      {.memory_limit = memory_use().live + memory_use().workspaces + 3 * mebibyte});
+  Array<double> x = -counting({512, 512});
+  const Stats cost = cost_of([&] {
+    for (int i = 0; i < 512; ++i) x(i) = sort(x(i));
+    eval(x);
+  });
+  CHECK((cost.plans <= 40 && cost.evictions == 0));
+  CHECK(x(511, 0).item() == 1 - 512 * 512);
+}
+
 TEST_CASE("a reduction writes straight into its place", "[engine]") {
   const Array<double> x = counting({6, 1000});
   Array<double> totals = counting({3, 6});

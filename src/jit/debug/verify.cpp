@@ -51,10 +51,7 @@ public:
   void operator()(const prim::View& view) const {
     takes(1);
     gives(operand(0).type, term_.shape);
-    if (!view.is_flat) return stays_within(view.map, term_.shape, operand(0).shape);
-    const auto [low, high] =
-        view.map.applied_to(SymLayout::row_major(operand(0).shape), term_.shape).reach();
-    require(low >= 0 && high < operand(0).size(), "it reaches outside its source");
+    stays_within(view.map, term_.shape, operand(0).shape, view.is_flat);
   }
 
   void operator()(const prim::Gather& gather) const {
@@ -94,7 +91,7 @@ public:
     takes(2);
     gives(operand(0).type, operand(0).shape);
     require(operand(1).type == term_.type, "its value has another type");
-    stays_within(update.region, operand(1).shape, term_.shape);
+    stays_within(update.region, operand(1).shape, term_.shape, update.is_flat);
   }
 
   void operator()(const prim::Scatter& /*scatter*/) const {
@@ -199,7 +196,12 @@ private:
       require(broadcast(operand(i).shape, shape) == shape, "an operand does not broadcast to it");
   }
 
-  static void stays_within(const IndexMap& map, const SymShape& loops, const SymShape& shape) {
+  static void stays_within(const IndexMap& map, const SymShape& loops, const SymShape& shape,
+                           bool is_flat = false) {
+    if (is_flat) {
+      const auto [low, high] = map.applied_to(SymLayout::row_major(shape), loops).reach();
+      return require(low >= 0 && high < shape.elements(), "its map reaches outside the array");
+    }
     std::vector<SymLayout::Interval> reach(shape.ndim());
     for (const auto& [axis, loop, step] : map.links()) {
       require(axis < shape.ndim() && loop < loops.ndim(), "its map has an axis that is not there");

@@ -37,8 +37,8 @@ bool Nest::can_overwrite(int input, int output) const {
   return std::ranges::all_of(accesses, [&](const Access& read) {
     if (read.role != Role::input || read.term != input) return true;
     if (read.grain != 0 || written.grain != 0) return false;
-    return !layout_of(read).may_overlap(layout_of(written)) ||
-           (layout_of(read) == layout_of(written) && is_last_use());
+    return is_last_use() ? layout_of(read).is_apart_or_same(layout_of(written))
+                         : !layout_of(read).may_overlap(layout_of(written));
   });
 }
 

@@ -31,7 +31,12 @@ struct Nest {
              (term == other.term || (buffer >= 0 && buffer == other.buffer));
     }
 
-    friend bool operator==(const Access&, const Access&) = default;
+    /// Offsets that only happen to be equal count as different.
+    friend bool operator==(const Access& a, const Access& b) {
+      return std::tie(a.role, a.type, a.term) == std::tie(b.role, b.type, b.term) &&
+             a.offset.identity() == b.offset.identity() && a.strides == b.strides &&
+             a.grain == b.grain;
+    }
   };
 
   /// What the kernel copies from the base of its first store to that store's output. See

@@ -59,6 +59,16 @@ prelude::Divisor divisor_for(std::uint64_t steps) {
   return {static_cast<unsigned>((((std::uint64_t{1} << shift) - steps) << 32) / steps + 1), shift};
 }
 
+/// A small kernel costs its launch whatever its accesses, so its plan had better hold for all
+/// offsets.
+void forget_alignment_if_small(Nest& nest) {
+  constexpr int small = 4096;
+  for (Nest::Access& access : nest.accesses)
+    if (!access.offset.is_constant() &&
+        nest.points_in(ir::outer_scope) * nest.points_in(ir::inner_scope) <= small)
+      access.alignment = std::min(access.alignment, size_of(access.type));
+}
+
 /// Adds the pointers and the numbers to `step`, and returns the rest of its arguments.
 KernelSizes list_arguments(runtime::KernelStep& step, const Nest& nest, const Mapping& mapping) {
   const ir::Schedule& schedule = mapping.schedule;
@@ -125,6 +135,7 @@ void KernelSizes::bind(runtime::KernelStep& step, SizeValues value_of) const {
 
 ScheduledKernel schedule_kernel(Nest nest, const Target& target, LaunchShape wish) {
   simplify_loops(nest);
+  if (target.is_gpu) forget_alignment_if_small(nest);
   const ir::Analysis analysis(kernel_of(nest, {}, target));
   const Mapping mapping = target.is_gpu ? map_to_gpu(nest, analysis.passes, target, wish)
                                         : map_to_cpu(nest, analysis.passes, wish);

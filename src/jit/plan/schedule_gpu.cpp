@@ -234,8 +234,8 @@ bool runs_across(const Nest& nest, const Nest::Access& access, int loop) {
 }
 
 bool is_packed(const Nest::Access& access, int loop, int lanes) {
-  if (access.strides[loop] != 1 || access.offset % lanes != 0 || access.grain % lanes != 0 ||
-      access.alignment < lanes * size_of(access.type))
+  if (access.strides[loop] != 1 || access.alignment < lanes * size_of(access.type) ||
+      access.offset % lanes != 0 || access.grain % lanes != 0)
     return false;
   for (int other = 0; other < count_of(access.strides); ++other)
     if (other != loop && access.strides[other] % lanes != 0) return false;

@@ -33,7 +33,8 @@ public:
   Assembler(PlanTemplate& result, const Program& program, const std::vector<Stage>& stages,
             const Target& target, Advisor& advisor)
       : result_(result), plan_(result.plan), program_(program), target_(target), advisor_(advisor),
-        buffers_(program, stages, plan_.given, target.is_stepwise()) {}
+        buffers_(program, stages, plan_.given, target.is_stepwise()), steps_until_(program.size()) {
+  }
 
   void add(const Stage& stage) {
     if (stage.group) add_kernel(stage);
@@ -42,7 +43,12 @@ public:
                  program_[stage.call].primitive);
     plan_.steps.back().notes.insert(plan_.steps.back().notes.begin(), stage.notes.begin(),
                                     stage.notes.end());
-    for (const int output : stage.outputs) note_stored(program_[output]);
+    for (const int output : stage.outputs) {
+      note_stored(program_[output]);
+      steps_until_[output] = count_of(plan_.steps);
+    }
+    if (!stage.group && program_[stage.call].is(prim::Kind::check))
+      steps_until_checked_ = count_of(plan_.steps);
     buffers_.finish_stage();
   }
 
@@ -97,7 +103,8 @@ private:
       if (term == blocked_write_) plan_.blocked_write = entry;
       if (trace[entry].primitive == nullptr || !buffers_.is_kept(term)) continue;
       if (buffers_.of(term) != none) {
-        plan_.results.push_back({entry, buffers_.of(term)});
+        plan_.results.push_back(
+            {entry, buffers_.of(term), std::max(steps_until_[term], steps_until_checked_)});
       } else {
         plan_.unstored.push_back({entry, 0});
         unstored.push_back(demands[entry]);
@@ -150,9 +157,11 @@ private:
     return kernel;
   }
 
-  bool is_in_place(int term) const { return program_[term].base() != none && buffers_.of(term) == buffers_.of(program_[term].base()); }
+  bool is_in_place(int term) const {
+    return program_[term].base() != none && buffers_.of(term) == buffers_.of(program_[term].base());
+  }
 
- void place_write(int write, Nest& nest) {
+  void place_write(int write, Nest& nest) {
     const int base = program_[write].base();
     const bool is_harmless = base != nest.frame.base && nest.can_overwrite(base, write);
     const bool can_have_frame = nest.accesses[nest.stores.front().operand].term == write &&
@@ -181,8 +190,10 @@ private:
       kernel.step.pointers.push_back(
           {ir::ArgumentLayout::scratch, {buffers_.scratch(kernel.scratch_bytes)}});
     runtime::Step& step = add_step(std::move(kernel));
-    if (std::ranges::any_of(stage.outputs, [&](int output) { return is_in_place(output); })) step.notes.emplace_back("writes in place");
- if (!nest.frame.slabs.empty()) step.notes.emplace_back("writes a new array, and copies into it what lies around the region");
+    if (std::ranges::any_of(stage.outputs, [&](int output) { return is_in_place(output); }))
+      step.notes.emplace_back("writes in place");
+    if (!nest.frame.slabs.empty())
+      step.notes.emplace_back("writes a new array, and copies into it what lies around the region");
     if (target_.is_stepwise()) add_chunks(nest, step);
   }
 
@@ -306,6 +317,8 @@ private:
   const Target& target_;
   Advisor& advisor_;
   Buffers buffers_;
+  std::vector<int> steps_until_; ///< For each term, those that it takes to make it.
+  int steps_until_checked_ = 0;
   int blocked_write_ = none;
 };
 
@@ -316,7 +329,7 @@ void assemble(PlanTemplate& result, const Program& program, const Trace& trace,
   result.plan.given = trace.size();
   result.plan.caution = program.caution();
   result.plan.is_stepwise = target.is_stepwise();
-  result.equal_numbers = program.equal_numbers;
+  result.coincidences = program.coincidences;
   Assembler assembler(result, program, stages, target, advisor);
   for (const Stage& stage : stages) assembler.add(stage);
   assembler.finish(trace);

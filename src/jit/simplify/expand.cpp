@@ -40,8 +40,11 @@ private:
     if constexpr (std::same_as<Attribute, IndexMap>) {
       const IndexMap given = std::exchange(attribute, {});
       for (const IndexMap::Link& link : given.links())
-        attribute.add(link.axis, link.loop,
-                      link.is_offset() ? arguments_[next_offset_++] : symbol_for(link.step.hint()));
+        if (!link.is_offset()) attribute.add(link.axis, link.loop, symbol_for(link.step.hint()));
+      const AxisSet axes = trace_.offset_axes_of(count_of(program_.entries), given);
+      for (int axis = 0; axes >> axis != 0; ++axis)
+        if (contains(axes, axis))
+          attribute.add(axis, IndexMap::constant, arguments_[next_offset_++]);
     }
   }
 

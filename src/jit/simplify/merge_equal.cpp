@@ -11,7 +11,8 @@ namespace {
 
 /// All that makes a term's value, with its sizes as they are in this evaluation.
 struct Signature {
-  Signature(const Program& program, const Term& term, std::span<const Number> numbers) {
+  Signature(const Program& program, const Term& term, const Trace& trace,
+            bool trusts_coincidences) {
     const auto add_size = [&](SymInt size) {
       sizes.push_back(size);
       words.push_back(size.hint());
@@ -26,7 +27,13 @@ struct Signature {
           words.push_back(count_of(map.links()));
           for (const auto& [axis, loop, step] : map.links()) {
             words.insert(words.end(), {axis, loop});
-            add_size(step);
+            if (loop != IndexMap::constant) {
+              add_size(step);
+              continue;
+            }
+            offsets.push_back(step);
+            words.insert(words.end(),
+                         {trusts_coincidences ? 0 : step.identity().first, step.hint()});
           }
         },
         [&](const ir::Function* function) { words.push_back(std::bit_cast<int64_t>(function)); },
@@ -35,15 +42,24 @@ struct Signature {
     add(term.type);
     prim::for_each_attribute(term.shape, add);
     prim::for_each_attribute(term.marks, add);
-    prim::for_each_attribute(term.primitive, add);
+    if (const auto* input = term.as<prim::Input>(); input != nullptr && trusts_coincidences) {
+      const runtime::Place place = trace[input->memory.address].place;
+      words.insert(words.end(), {std::bit_cast<int64_t>(place.storage), place.byte,
+                                 place.storage == nullptr ? input->memory.address : 0});
+      prim::for_each_attribute(input->strides, add);
+    } else {
+      prim::for_each_attribute(term.primitive, add);
+    }
     for (const int operand : term.operands) {
-      if (const auto* scalar = program[operand].as<prim::Scalar>()) add(numbers[scalar->position]);
+      const auto* scalar = program[operand].as<prim::Scalar>();
+      if (scalar != nullptr && trusts_coincidences) add(trace.numbers()[scalar->position]);
       else add(operand);
     }
   }
 
   std::vector<int64_t> words;
   std::vector<SymInt> sizes;
+  std::vector<SymInt> offsets;
 };
 
 /// Two arrays that are filled with one number are made apart, since each is likely to be written
@@ -56,21 +72,30 @@ bool may_merge(const Program& program, const Term& term) {
          !term.is<prim::Collective>() && !term.is<prim::Result>();
 }
 
+void note_coincidences(Program& program, const Term& a, const Term& b) {
+  Coincidences& found = program.coincidences;
+  if (const auto* input = a.as<prim::Input>())
+    found.addresses.emplace_back(input->memory.address, b.as<prim::Input>()->memory.address);
+  for (std::size_t i = 0; i < a.operands.size(); ++i)
+    if (const auto* scalar = program[a.operands[i]].as<prim::Scalar>())
+      found.numbers.emplace_back(scalar->position,
+                                 program[b.operands[i]].as<prim::Scalar>()->position);
+}
+
 } // namespace
 
-void merge_equal_terms(Program& program, std::span<const Number> numbers) {
+void merge_equal_terms(Program& program, const Trace& trace, bool trusts_coincidences) {
   std::unordered_map<std::vector<int64_t>, int, boost::hash<std::vector<int64_t>>> known;
   for (int id = 0; id < program.size(); ++id) {
     if (!may_merge(program, program[id])) continue;
-    const Signature own(program, program[id], numbers);
+    const Signature own(program, program[id], trace, trusts_coincidences);
     const int first = known.try_emplace(own.words, id).first->second;
-    // Comparing the sizes makes it a guard that they stay equal.
-    if (first == id || own.sizes != Signature(program, program[first], numbers).sizes) continue;
-
-    for (int i = 0; i < count_of(program[id].operands); ++i)
-      if (const auto* scalar = program[program[id].operands[i]].as<prim::Scalar>())
-        program.equal_numbers.emplace_back(
-            scalar->position, program[program[first].operands[i]].as<prim::Scalar>()->position);
+    if (first == id) continue;
+    const Signature other(program, program[first], trace, trusts_coincidences);
+    if (own.sizes != other.sizes) continue; // The comparison is the guard that they stay equal.
+    note_coincidences(program, program[id], program[first]);
+    for (std::size_t i = 0; i < own.offsets.size(); ++i)
+      program.coincidences.offsets.emplace_back(own.offsets[i], other.offsets[i]);
     if (program[id].result_count == 0) program.replace(id, first);
     for (int i = 1; i <= program[id].result_count; ++i) program.replace(id + i, first + i);
   }

@@ -4,8 +4,9 @@
 
 namespace afx::jit {
 
-/// Computes equal subexpressions once. Where they are equal only because two of the evaluation's
-/// `numbers` are, that goes into Program::equal_numbers.
-void merge_equal_terms(Program& program, std::span<const Number> numbers);
+/// Computes equal subexpressions once. If it `trusts_coincidences`, those include the ones whose
+/// numbers, addresses or offsets are equal in this evaluation, and it lists these in
+/// Program::coincidences.
+void merge_equal_terms(Program& program, const Trace& trace, bool trusts_coincidences);
 
 } // namespace afx::jit

@@ -14,9 +14,12 @@ namespace afx::runtime {
 /// Whether the device can hold all its buffers at once. `places` has just the given ones.
 bool fits_whole(const Plan& plan, Memory& memory, const Places& places);
 
+/// Is told how many steps have been started, at least before each slow one.
+using Progress = std::function<void(int)>;
+
 /// Puts every buffer on the device first. A hot plan is then replayed.
 void execute_whole(const Plan& plan, Graphs& graphs, Context& context, const Places& places,
-                   std::span<const Number> numbers);
+                   std::span<const Number> numbers, const Progress& progress = {});
 
 /// For a stepwise plan. Each step gets what it needs on the device, or else streams over the host's
 /// memory.

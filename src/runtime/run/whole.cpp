@@ -33,9 +33,10 @@ void add_offsets(const Step& step, Words& words) {
 class Replayer {
 public:
   Replayer(const Plan& plan, Graphs& graphs, Context& context, const Addresses& addresses,
-           std::span<const Number> numbers, std::span<std::byte> workspace)
+           std::span<const Number> numbers, std::span<std::byte> workspace,
+           const Progress& progress)
       : plan_(plan), graphs_(graphs), context_(context), addresses_(addresses), numbers_(numbers),
-        workspace_(workspace) {}
+        workspace_(workspace), progress_(progress) {}
 
   void run() {
     for_each_run(plan_.steps, can_be_captured, [&](Steps stretch) {
@@ -54,6 +55,7 @@ private:
   template <class Test, class Start> void for_each_run(Steps steps, Test test, const Start& start) {
     while (!steps.empty()) {
       const Steps run(steps.begin(), std::ranges::find_if_not(steps, test));
+      if (run.empty() && progress_) progress_(position_of(steps));
       if (run.empty()) issue_singly(steps.first(1));
       else start_blaming(run, start);
       steps = steps.subspan(std::max<std::size_t>(run.size(), 1));
@@ -94,6 +96,7 @@ private:
   const Addresses& addresses_;
   std::span<const Number> numbers_;
   std::span<std::byte> workspace_;
+  const Progress& progress_;
 };
 
 } // namespace
@@ -120,7 +123,7 @@ bool fits_whole(const Plan& plan, Memory& memory, const Places& places) {
 }
 
 void execute_whole(const Plan& plan, Graphs& graphs, Context& context, const Places& places,
-                   std::span<const Number> numbers) {
+                   std::span<const Number> numbers, const Progress& progress) {
   Memory& memory = context.memory;
   Streams& streams = memory.streams();
   Hold hold(streams);
@@ -152,11 +155,12 @@ void execute_whole(const Plan& plan, Graphs& graphs, Context& context, const Pla
     if (options.debug >= 1) log_line(summary_of(step));
     count_launch(step);
     if (replays) continue;
+    if (progress) progress(static_cast<int>(&step - plan.steps.data()));
     const Span span = span_of(step, streams);
     issue(step, context, addresses, numbers);
     if (options.synchronous) confirm(step, context);
   }
-  if (replays) Replayer(plan, graphs, context, addresses, numbers, workspace).run();
+  if (replays) Replayer(plan, graphs, context, addresses, numbers, workspace, progress).run();
 }
 
 } // namespace afx::runtime
