@@ -161,14 +161,16 @@ TEST_CASE("writes between reshapes and flips pass over nothing but their slices"
 }
 
 TEST_CASE("writes of sorted rows under a memory limit make a few plans", "[engine]") {
+  Array<double> x = -counting({512, 512}); // 2 MiB, so the limit leaves no room for a copy.
+  eval(x);
   const ScopedOptions guard(
-      {.memory_limit = memory_use().live + memory_use().workspaces + 3 * mebibyte});
-  Array<double> x = -counting({512, 512});
+      {.memory_limit = memory_use().live + memory_use().workspaces + mebibyte});
   const Stats cost = cost_of([&] {
     for (int i = 0; i < 512; ++i) x(i) = sort(x(i));
     eval(x);
   });
-  CHECK((cost.plans <= 40 && cost.evictions == 0));
+  CHECK(cost.plans <= 40);
+  CHECK(cost.evictions == 0);
   CHECK(x(511, 0).item() == 1 - 512 * 512);
 }
 
