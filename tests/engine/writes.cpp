@@ -19,7 +19,7 @@ std::vector<double> relaxed(const std::vector<double>& u, int64_t side) {
   return next;
 }
 
-const slice in(1, -1);
+constexpr slice in(1, -1);
 
 Array<double> average_of(const Array<double>& u) {
   const slice low(0, -2);

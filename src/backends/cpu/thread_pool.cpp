@@ -140,8 +140,9 @@ Threads*& threads() {
 }
 
 // A child has none of its parent's threads, so it starts its own.
-[[maybe_unused]] const int fork_handler =
-    pthread_atfork(nullptr, nullptr, [] { threads() = new Threads(); });
+[[gnu::constructor]] void renew_threads_after_forks() {
+  pthread_atfork(nullptr, nullptr, [] { threads() = new Threads(); });
+}
 
 } // namespace
 

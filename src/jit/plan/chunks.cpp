@@ -108,7 +108,7 @@ std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelS
     if (window.rows() > 64 && window.bytes() < window.rows() * shortest_row_bytes)
       return std::nullopt;
     chunks.arrays.push_back({{access.term, access.offset.pinned() * size_of(access.type)}, window});
-    const Point strides = window.slot_strides();
+    const Point& strides = window.slot_strides();
     access = {access.role, access.type,     count_of(chunks.arrays) - 1,
               16,          window.origin(), {strides.begin(), strides.end()}};
   }

@@ -10,7 +10,7 @@ Scaled whole(const Program& program, int id) { return {id, IndexMap::identity(pr
 /// Where the elements of x, taken in `shape`, lie in its term, if they are all of that.
 std::optional<SymLayout> layout_of_all(const Program& program, const Scaled& x,
                                        const SymShape& shape) {
-  const SymLayout layout = x.at.applied_to(program[x.term].layout(), shape);
+  SymLayout layout = x.at.applied_to(program[x.term].layout(), shape);
   if (layout.offset != 0 || program[x.term].size() != shape.elements()) return std::nullopt;
   return layout;
 }

@@ -2,9 +2,7 @@
 
 #include "ir/attributes.hpp"
 
-#include <boost/container_hash/hash.hpp>
-
-#include <unordered_map>
+#include <map>
 
 namespace afx::jit {
 namespace {
@@ -85,7 +83,7 @@ void note_coincidences(Program& program, const Term& a, const Term& b) {
 } // namespace
 
 void merge_equal_terms(Program& program, const Trace& trace, bool trusts_coincidences) {
-  std::unordered_map<std::vector<int64_t>, int, boost::hash<std::vector<int64_t>>> known;
+  std::map<std::vector<int64_t>, int> known;
   for (int id = 0; id < program.size(); ++id) {
     if (!may_merge(program, program[id])) continue;
     const Signature own(program, program[id], trace, trusts_coincidences);
