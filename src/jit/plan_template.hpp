@@ -17,7 +17,6 @@ struct PlanTemplate {
   runtime::Plan plan = {}; ///< With the sizes that it was made for.
   std::vector<Binder> binders = {};
   Coincidences coincidences = {};
-  std::string warmed = {}; ///< The architecture for which its trace was last compiled too.
 
   void add_binder(Binder binder) {
     binder(plan, {});

@@ -1,6 +1,7 @@
 #include "jit/planner.hpp"
 
 #include "jit/passes.hpp"
+#include "jit/warm.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/describe.hpp"
 #include "runtime/loader.hpp"
@@ -10,23 +11,8 @@
 #include "support/text.hpp"
 
 #include <list>
-#include <map>
 
 namespace afx::jit {
-namespace {
-
-/// Compiles the kernels that a GPU of the architecture in the options would need.
-void warm_cache(const Trace& trace, runtime::Caution caution) {
-  const int capability = runtime::warmed_capability();
-  auto& compiler =
-      runtime::immortal<std::map<int, std::unique_ptr<runtime::Compiler>>>()[capability];
-  if (compiler == nullptr) compiler = runtime::cuda_compiler(capability);
-  Advisor untuned;
-  runtime::Plan plan = make_plan(trace, {runtime::nominal_gpu(capability)}, untuned, caution).plan;
-  compile_into_cache(plan, *compiler);
-}
-
-} // namespace
 
 Planner::Planner(runtime::Context& context, const runtime::Compiler* compiler, Tuning tuning,
                  std::shared_ptr<Tuner> tuner)
@@ -76,11 +62,7 @@ std::shared_ptr<BoundPlan> Planner::plan_for(const Trace& trace, runtime::Cautio
 bool Planner::prepare(BoundPlan& bound, const Trace& trace, Device device) {
   const Options& options = detail::options();
   if (tuning_ == Tuning::measure && tuner_->measure_what_was_asked()) return false;
-  if (!options.warm.empty() && bound.source->warmed != options.warm) {
-    warm_cache(trace, bound.plan.caution);
-    bound.source->warmed = options.warm;
-    return false;
-  }
+  if (!options.warm.empty() && warm_cache(trace, bound.plan.caution)) return false;
   if (!bound.plan.is_loaded && options.debug >= 2) log_line(describe(bound.plan, device));
   return load_kernels(bound.plan, *context_.backend);
 }

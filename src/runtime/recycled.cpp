@@ -22,11 +22,17 @@ struct Bins : std::pmr::unsynchronized_pool_resource {
             std::pmr::new_delete_resource()) {}
 };
 
+/// A pool packs its blocks, so they are aligned only as far as their size is.
+constexpr std::size_t aligned_size(std::size_t bytes) {
+  constexpr std::size_t alignment = alignof(std::max_align_t);
+  return (bytes + alignment - 1) / alignment * alignment;
+}
+
 } // namespace
 
 void* take_recycled(std::size_t bytes) {
   const Lock lock;
-  void* memory = immortal<Bins>().allocate(bytes);
+  void* memory = immortal<Bins>().allocate(aligned_size(bytes));
   ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
   return memory;
 }
@@ -34,7 +40,7 @@ void* take_recycled(std::size_t bytes) {
 void recycle(void* memory, std::size_t bytes) noexcept {
   const Lock lock;
   ASAN_POISON_MEMORY_REGION(memory, bytes);
-  immortal<Bins>().deallocate(memory, bytes);
+  immortal<Bins>().deallocate(memory, aligned_size(bytes));
 }
 
 } // namespace afx::runtime

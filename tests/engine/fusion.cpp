@@ -84,7 +84,7 @@ TEST_CASE("a variance that is written out shares the pass of its mean", "[engine
     const auto centred = x - mean(x, 0);
     return centred / sqrt(mean(centred * centred, 0));
   };
-  CHECK(lacks(explain(standardized()), {"one-pass-variance"}) == "");
+  CHECK(lacks(explain(standardized()), {"one-pass-variance", "would repeat its work"}) == "");
   check_fused(2, 1e-6, standardized);
   check_fused(1, 1e-6, [&] { return sum(square(x - mean(x))); });
   check_fused(1, 1e-6, [&] { return sum(square(x - mean(x, 0, keepdims)), 0); });

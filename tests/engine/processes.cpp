@@ -89,6 +89,20 @@ TEST_CASE("a cache is warmed without a GPU, and then used read-only", "[processe
   CHECK(lacks(probe("AFX_WARM=sm_90 AFX_CACHE_DIR=" + folder.write("file", "")),
               {"cannot be warmed"}) == "");
 }
+
+TEST_CASE("a cache is warmed for sizes that only a GPU tells apart", "[processes]") {
+  const TemporaryFolder folder;
+  const auto plans_for_rows_of = [&](int64_t length) {
+    const Array<float> x = counting<float>({64, length}).to(Device::cpu());
+    eval(x);
+    const ScopedOptions guard({.warm = "sm_90", .cache_dir = folder.path()});
+    return cost_of([&] { eval(x / sum(x, 1, keepdims)); }).plans;
+  };
+  plans_for_rows_of(48);
+  CHECK(entries_in(folder.path() / "sm_90").size() == 1);
+  CHECK(plans_for_rows_of(320) == 0);
+  CHECK(entries_in(folder.path() / "sm_90").size() == 2);
+}
 #endif
 
 TEST_CASE("the command tells of the devices, and lists and clears the cache", "[processes]") {

@@ -28,7 +28,6 @@ public:
       : out_(out), names_(names), kernel_(names.kernel()), analysis_(names.analysis()),
         vector_math_(vector_math), is_packed_(is_packed), made_in_(kernel_.values.size(), unmade) {
     for (const ir::Value& value : kernel_.values) {
-
       const bool inherited = std::any_of(value.arguments.begin(), value.arguments.end(),
                                          [&](int v) { return varies_[v]; });
       if (value.reads_operand()) varies_.push_back(inherited || names.varies(value.source));

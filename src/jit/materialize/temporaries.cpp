@@ -30,6 +30,13 @@ bool is_window(const IndexMap& map) {
          }) != map.links().end();
 }
 
+/// Work in float64 costs a float32 consumer twice what its own does.
+int weight_of(const Term& term, const Term& operand) {
+  return term.applies(Op::cast) && term.type == DType::float32 && operand.type == DType::float64
+             ? 2
+             : 1;
+}
+
 class Materializer {
 public:
   Materializer(Program& program, const Target& target)
@@ -131,7 +138,7 @@ private:
                                input.size(),
                                !input.is<prim::Input>() || input.layout().is_row_major()};
       const Estimate& part = is_read ? as_source : estimates_[operand];
-      total.cost = std::min(total.cost + part.cost, 1 << 20);
+      total.cost = std::min(total.cost + weight_of(term, input) * part.cost, 1 << 20);
       for (const int source : part.sources)
         if (total.sources.size() < 8 && std::ranges::count(total.sources, source) == 0)
           total.sources.push_back(source);
