@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Shows that the random programs catch faults. It builds a copy of the library with each patch of
-# tests/programs/faults, and fails unless they report a shrunk program. Build the default preset first.
+# Shows that the random programs and the test of keys catch faults. It builds a copy of the library
+# with each patch of tests/programs/faults, and fails if they pass. Build the default preset first.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$PWD copy=$PWD/build/planted
@@ -15,7 +15,10 @@ for fault in "$root"/tests/programs/faults/*.patch; do
   patch --quiet -d "$copy" -p1 <"$fault"
   cmake --build "$copy/build" --target afx >/dev/null
   patch --quiet -d "$copy" -p1 --reverse <"$fault"
-  report=$(LD_LIBRARY_PATH=$copy/build/lib AFX_DEVICE=cpu AFX_CXX=no-such-compiler \
-    AFX_TEST_PROGRAMS=0:2000 build/default/bin/afx-tests '[programs]' || true)
-  sed -n '/^ *seed /,/^$/p' <<<"$report" | grep . || { echo "It was not caught."; exit 1; }
+  if report=$(LD_LIBRARY_PATH=$copy/build/lib AFX_DEVICE=cpu AFX_CXX=no-such-compiler \
+    AFX_TEST_PROGRAMS=0:2000 build/default/bin/afx-tests --abort "a kernel's key*,[programs]"); then
+    echo "It was not caught."
+    exit 1
+  fi
+  sed -n '/FAILED:/,/^$/p' <<<"$report" | grep .
 done
