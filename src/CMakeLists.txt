@@ -19,8 +19,9 @@ target_link_libraries(afx
           Threads::Threads ${CMAKE_DL_LIBS})
 
 set(prelude prelude/types.hpp prelude/cast.hpp prelude/libm.hpp prelude/ops.hpp prelude/complex.hpp
-            prelude/reducers.hpp prelude/space.hpp prelude/user.hpp)
-afx_embed(afx afx::cpu ${prelude} backends/cpu/kernel/lanes.hpp backends/cpu/kernel/schedule.hpp)
+            prelude/reducers.hpp prelude/space.hpp prelude/sequence.hpp prelude/user.hpp)
+afx_embed(afx afx::cpu ${prelude} backends/cpu/kernel/lanes.hpp backends/cpu/kernel/schedule.hpp
+          backends/cpu/kernel/sequence.hpp)
 
 if(AFX_HAS_CUDA)
   target_sources(afx PRIVATE
@@ -41,7 +42,8 @@ if(AFX_HAS_CUDA)
     COMPILE_DEFINITIONS AFX_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   afx_embed(afx afx::cuda ${prelude} backends/cuda/kernel/lanes.cuh backends/cuda/kernel/thread_group.cuh
             backends/cuda/kernel/schedule.cuh backends/cuda/kernel/partial_reduction.cuh
-            backends/cuda/kernel/product.cuh backends/cuda/kernel/filter.cuh)
+            backends/cuda/kernel/product.cuh backends/cuda/kernel/filter.cuh
+            backends/cuda/kernel/sequence.cuh)
   if(AFX_NCCL_INCLUDE_DIR)
     target_sources(afx PRIVATE backends/cuda/nccl.cpp)
     target_include_directories(afx SYSTEM PRIVATE ${AFX_NCCL_INCLUDE_DIR})

@@ -3,6 +3,8 @@
 #include "graph/checks.hpp"
 #include "graph/composite.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/loops/journal.hpp"
+#include "graph/loops/run.hpp"
 #include "graph/retention.hpp"
 #include "graph/traversal.hpp"
 #include "runtime/lock.hpp"
@@ -113,7 +115,7 @@ void evaluate_oldest(WatchList& watched) {
   watched.remove(*oldest);
   if (oldest->runs > 0) return; // Another thread is computing it.
   try {
-    evaluate(oldest);
+    evaluate({&oldest, 1}, Manner::trim);
   } catch (const Error&) { // Nobody has asked for the value. Whoever does gets the error again.
   }
 }
@@ -124,12 +126,15 @@ void keep_to_budget(WatchList& watched, int spared) {
   // So many are worth measuring. Any more are a collection, and their weight is taken on trust.
   constexpr int many = 128;
   const auto room = [] { return retention_budget - underused_buffers().bytes(); };
-  while (watched.size() > many && watched.weight() > room()) evaluate_oldest(watched);
+  while (watched.size() > many && watched.weight() > room()) {
+    if (Journal::own().try_postpone()) return;
+    evaluate_oldest(watched);
+  }
   if (watched.size() <= spared || watched.weight() <= room() ||
       watched.unmeasured_weight < retention_budget / 8)
     return;
   watched.unmeasured_weight = 0;
-  if (bytes_held_by(watched) <= room()) return;
+  if (bytes_held_by(watched) <= room() || Journal::own().try_postpone()) return;
   for (int64_t due = watched.size() - spared; due > 0 && watched.size() > spared; --due)
     evaluate_oldest(watched);
 }
@@ -160,26 +165,51 @@ void limit_backlog(const Value& x, int slack) {
                        3 * (is_update ? std::min(x->inputs[1]->bytes(), bytes) : bytes));
   if (x->depth <= slack * max_depth && x->retained <= allowance) return;
   const auto [orphaned_bytes, recurs] = survey(*x);
-  if (x->depth > slack * max_depth || (recurs && orphaned_bytes > allowance))
+  if ((x->depth > slack * max_depth || (recurs && orphaned_bytes > allowance)) &&
+      !Journal::own().try_postpone())
     evaluate({&x, 1}, Manner::flush);
+}
+
+/// Whether the journal has taken over from the limits.
+bool is_left_to_journal() {
+  Journal& journal = Journal::own();
+  if (!journal.is_postponing()) return false;
+  if (journal.is_due()) {
+    const runtime::Lock lock;
+    journal.advance();
+  }
+  return true;
 }
 
 } // namespace
 
 void limit_backlog_of_variable(const Value& x) {
   const runtime::Lock lock;
+  x->was_assigned = true;
+  if (is_left_to_journal()) return;
   limit_retention(true);
-  limit_backlog(own_part(x), 1);
+  if (!Journal::own().is_postponing()) limit_backlog(own_part(x), 1);
 }
 
 void limit_backlog_of_operand(const Value& x) {
+  if (is_left_to_journal()) return;
   const runtime::Lock lock;
   // Not for a stored one, which relocate() gives in the middle of an evaluation.
   if (x->is_pending()) limit_retention(false);
-  limit_backlog(own_part(x), 4);
+  if (!Journal::own().is_postponing()) limit_backlog(own_part(x), 4);
+}
+
+void apply_postponed_limits(Node& node) {
+  const Value x = share(node);
+  if (node.is<Loop>()) return run_iterations(node);
+  estimate_backlog(node);
+  if (node.is<prim::View>()) settle(node);
+  if (!node.is<prim::Statement>() && !node.is<prim::Update>()) watch(x);
+  (node.was_assigned ? limit_backlog_of_variable : limit_backlog_of_operand)(x);
 }
 
 void watch(const Value& x) {
+  if (Journal::own().is_postponing()) return;
   const runtime::Lock lock;
   if (!x->is_pending()) return;
   watch_list().add(*x);
@@ -188,7 +218,13 @@ void watch(const Value& x) {
 
 void limit_views_of(const Value& x) {
   constexpr int most_views = 64;
-  if (x->is_pending() || x->stored().buffer->view_count <= most_views) return;
+  if (x->is_pending()) return;
+  int readers = 0;
+  for (auto reader = x->readers.begin(); reader != x->readers.end() && readers <= most_views;
+       ++reader)
+    ++readers;
+  if (x->stored().buffer->view_count + readers <= most_views) return;
+  settle_views();
   SmallVector<Value> others;
   int64_t bytes = 0;
   for (Node& view : x->stored().buffer->views) {
@@ -201,6 +237,7 @@ void limit_views_of(const Value& x) {
 }
 
 bool compact_buffers() {
+  settle_views();
   bool was_due = false;
   while (Buffer* buffer = underused_buffers().take_due()) {
     was_due = true;

@@ -16,6 +16,9 @@ void limit_backlog_of_variable(const Value& x);
 /// For an operand. The limits are looser: this catches recursion and the like.
 void limit_backlog_of_operand(const Value& x);
 
+/// For a node that was recorded while work was postponed. See loops/journal.hpp.
+void apply_postponed_limits(Node& node);
+
 /// For a new reduction, gather, product or transform. A program may collect many, each small but
 /// holding on to large arrays; the oldest are evaluated once they pass the budget of retention.hpp.
 /// Views, scatters and the results of tuples are watched without this call.

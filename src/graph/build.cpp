@@ -25,18 +25,12 @@ Value converted(Value x, DType type, const Shape& shape) {
 Value make_view(Value x, prim::View view, const Shape& shape) {
   const Lock lock;
   await(*x);
-  settle(*x);
   const DType type = x->type;
-  if (!x->is_pending())
-    return make_stored(type, x->device, x->stored().buffer, view.map.applied_to(x->layout(), shape),
-                       x->checks);
   if (const auto* inner = x->as<prim::View>()) {
     view = composed(*inner, view);
     x = Value(x->inputs[0]);
   }
-  Value result = derived(type, shape, std::move(view), {std::move(x)});
-  settle(*result); // The backlog may just have stored its source.
-  return result;
+  return derived(type, shape, std::move(view), {std::move(x)});
 }
 
 /// The map of a reshape that only splits axes, or adds or drops those of extent 1.

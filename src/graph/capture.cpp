@@ -65,19 +65,20 @@ bool is_small_slice(Node& node) {
 }
 
 bool is_result_of_composite(const Node& node) {
-  return node.is<prim::Result>() && node.inputs[0]->is<Composite>();
+  return node.is<prim::Result>() && node.inputs[0]->is_opaque();
 }
 
 } // namespace
 
-Capture::Capture(const Request& request, bool tells_alignment) : trace(request.flush) {
+Capture::Capture(const Request& request, bool tells_alignment)
+    : trace(request.flush, request.repeats) {
   const auto is_leaf = request.skips_composites ? is_result_of_composite : nullptr;
   std::optional<Traversal> traversal(std::in_place, request.roots, is_leaf);
   bool has_write = false;
   const auto inspect = [&] {
     for (Node* node : traversal->nodes()) {
       if (node->is_split) refuse_split("be read or written as a whole", node->shape);
-      if (node->is<Composite>()) composites.push_back(share(*node));
+      if (node->is_opaque()) composites.push_back(share(*node));
       if (node->is_being_stored) awaited = share(*node);
       has_write = has_write || node->is_write();
     }

@@ -9,13 +9,14 @@ namespace afx::graph {
 
 struct Request {
   /// Pending nodes on one device.
-  Roots roots;
+  Roots roots = {};
   /// Also store what has a name, so that nothing stays pending behind the roots.
   bool flush = false;
   /// The roots are made on the host, to stay there.
   bool offloads = false;
   /// For a plan that will not run: the results of composite operations count as stored.
   bool skips_composites = false;
+  jit::Repeats repeats = jit::Repeats::no;
 };
 
 /// An evaluation as the planner and the executor see it. It is valid while the Lock is held.
@@ -30,7 +31,7 @@ struct Capture {
   /// and `awaited` is stored.
   bool is_ready() const { return composites.empty() && awaited.get() == nullptr; }
 
-  SmallVector<Value, 2> composites; ///< Inputs first.
+  SmallVector<Value, 2> composites; ///< And loops. Inputs come first.
   Value awaited;                    ///< Another thread is storing it.
 
   jit::Trace trace;

@@ -61,9 +61,7 @@ void splice(Node& node, Value value) {
       value->is_pending() ? !value->is<prim::View>() : value->layout().is_row_major();
   if (!is_row_major &&
       std::ranges::any_of(views, [](const Value& x) { return x->as<prim::View>()->is_flat; }))
-    value = make_node(node.type, node.shape, node.device,
-                      prim::Statement{{{Op::input, node.type}, {Op::cast, node.type}}},
-                      {std::move(value)});
+    value = dense_copy(std::move(value));
 
   if (!value->is_pending()) return node.store(value->stored());
   if (value->references > 1 && !value->is<prim::View>()) {
@@ -109,7 +107,10 @@ void lower_composite(Node& node) {
   if (recording == nullptr) return;
   const Lowering lowering(*recording);
   std::vector<Value> values = lowered(recording->operation, Inputs(node.inputs));
-  for (const Value& value : values) await(*value);
+  for (const Value& value : values) {
+    await(*value);
+    settle(*value);
+  }
   if (std::exchange(node.as<Composite>()->recording, nullptr) == nullptr)
     return; // Another thread was faster.
 

@@ -5,6 +5,8 @@
 #include "graph/checks.hpp"
 #include "graph/composite.hpp"
 #include "graph/execution.hpp"
+#include "graph/loops/journal.hpp"
+#include "graph/loops/run.hpp"
 #include "runtime/describe.hpp"
 #include "runtime/lock.hpp"
 #include "support/text.hpp"
@@ -25,6 +27,7 @@ constinit thread_local bool is_explaining = false;
 
 /// The pending nodes among some values and their checks, a request for each device.
 SmallVector<Request, 1> requests_for(std::span<const Value> values) {
+  settle_views();
   SmallVector<Request, 1> requests;
   const auto add = [&](const Value& value) {
     if (value.get() == nullptr) return;
@@ -43,18 +46,9 @@ SmallVector<Request, 1> requests_for(std::span<const Value> values) {
   return requests;
 }
 
-void run_all(std::span<const Value> values, Manner manner) {
-  Setbacks setbacks;
-  for (auto requests = requests_for(values); !requests.empty(); requests = requests_for(values)) {
-    if (is_explaining) throw WouldCompute();
-    requests[0].flush = manner == Manner::flush;
-    requests[0].offloads = manner == Manner::offload;
-    Execution(requests[0], setbacks).advance();
-  }
-}
-
 /// False if the route would have to compute.
 bool try_lower_quietly(Node& composite) {
+  if (composite.is<Loop>()) return false;
   const std::unique_ptr<bool, void (*)(bool*)> guard(&(is_explaining = true),
                                                      [](bool* flag) { *flag = false; });
   try {
@@ -85,9 +79,11 @@ std::string explanation_of(std::span<const Value> values) {
     SmallVector<Value> shown(values.begin(), values.end());
     for (const Value& composite : lower_for_explaining(values)) {
       shown.insert(shown.end(), composite->inputs.begin(), composite->inputs.end());
-      out += fmt::format("{} of {} {} is planned as it runs, so its steps are not shown\n",
-                         name_of(composite->as<Composite>()->recording->operation),
-                         text(composite->inputs[0]->type), text(composite->inputs[0]->shape));
+      if (composite->is<Loop>()) out += explain_loop(*composite);
+      else
+        out += fmt::format("{} of {} {} is planned as it runs, so its steps are not shown\n",
+                           name_of(composite->as<Composite>()->recording->operation),
+                           text(composite->inputs[0]->type), text(composite->inputs[0]->shape));
     }
     Value awaited;
     for (Request& request : requests_for({shown.data(), shown.size()})) {
@@ -105,11 +101,23 @@ std::string explanation_of(std::span<const Value> values) {
 
 } // namespace
 
+void compute(std::span<const Value> values, Manner manner) {
+  Setbacks setbacks;
+  for (auto requests = requests_for(values); !requests.empty(); requests = requests_for(values)) {
+    if (is_explaining) throw WouldCompute();
+    requests[0].flush = manner == Manner::flush;
+    requests[0].offloads = manner == Manner::offload;
+    Execution(requests[0], setbacks).advance();
+  }
+}
+
 void evaluate(std::span<const Value> values, Manner manner) {
   const Lock lock;
-  run_all(values, manner);
+  if (!is_explaining && (manner == Manner::plain || manner == Manner::offload))
+    Journal::own().close();
+  compute(values, manner);
   // That may let in another thread, whose write makes a view pending again.
-  if (compact_buffers()) run_all(values, manner);
+  if (compact_buffers()) compute(values, manner);
 }
 
 std::vector<Value> own_parts(std::span<const Value> values) {
@@ -121,7 +129,7 @@ std::vector<Value> own_parts(std::span<const Value> values) {
 void relocate(const Value& x) {
   const Value fresh = copy(x);
   fresh->checks = nullptr;
-  run_all({&fresh, 1}, Manner::plain);
+  compute({&fresh, 1});
   if (x->runs == 0) x->store(fresh->stored());
 }
 
@@ -135,6 +143,7 @@ void detail::evaluate(std::span<const Value> values) {
 
 std::string detail::explanation(std::span<const Value> values) {
   const runtime::Lock lock;
+  graph::Journal::own().roll_all();
   return graph::explanation_of(graph::own_parts(values));
 }
 

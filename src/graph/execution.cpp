@@ -1,6 +1,7 @@
 #include "graph/execution.hpp"
 
 #include "graph/composite.hpp"
+#include "graph/loops/run.hpp"
 #include "runtime/communicator.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/run/execute.hpp"
@@ -69,7 +70,8 @@ bool Execution::is_for_root(const Node& node) const {
 
 void Execution::advance() {
   if (capture_.is_ready()) return try_run(*plan());
-  for (Value& composite : capture_.composites) lower_composite(*std::exchange(composite, {}));
+  for (Value& composite : capture_.composites)
+    (composite->is<Loop>() ? finish_loop : lower_composite)(*std::exchange(composite, {}));
   if (capture_.awaited.get() != nullptr) await(*capture_.awaited);
 }
 

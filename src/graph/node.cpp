@@ -1,6 +1,7 @@
 #include "graph/node.hpp"
 
 #include "graph/checks.hpp"
+#include "graph/loops/journal.hpp"
 #include "graph/retention.hpp"
 #include "graph/split.hpp"
 #include "runtime/lock.hpp"
@@ -14,6 +15,8 @@ namespace afx {
 using runtime::Lock;
 
 namespace {
+
+struct UnsettledViews : graph::List<detail::Node, &detail::Node::hook> {};
 
 /// The memory that a view would take in a buffer of its own, but no more than it has now.
 int64_t bytes_if_moved(const detail::Node& view, const graph::Buffer& buffer) {
@@ -51,7 +54,10 @@ detail::Node::~Node() {
 
 void detail::Node::leave_inputs() {
   reader_hook.unlink();
-  if (const auto* result = as<prim::Result>()) inputs[0]->results[result->position] = nullptr;
+  if (const auto* result = as<prim::Result>();
+      result != nullptr && inputs[0]->results[result->position] == this)
+    inputs[0]->results[result->position] = nullptr;
+  if (weight == 0) hook.unlink();
 }
 
 void detail::Node::leave_buffer() {
@@ -68,6 +74,7 @@ void detail::Node::store(graph::Stored memory) {
   leave_buffer();
   leave_inputs();
   if (weight != 0) graph::watch_list().remove(*this);
+  journal_hook.unlink();
   depth = 0;
   retained = 0;
   if (graph::Buffer* buffer = memory.buffer.get()) {
@@ -78,7 +85,8 @@ void detail::Node::store(graph::Stored memory) {
   }
   form = std::move(memory);
   inputs.clear();
-  for (auto reader = readers.begin(); reader != readers.end();) graph::settle(*reader++);
+  for (Node& reader : readers)
+    if (reader.is<prim::View>()) graph::settle_later(reader);
 }
 
 void detail::Node::define(graph::Form&& recipe, graph::Inputs&& operands) {
@@ -98,6 +106,14 @@ runtime::Place detail::Node::place() {
 }
 
 namespace graph {
+
+Buffer::Buffer(runtime::Memory& memory, int64_t bytes) : storage(memory, bytes) {
+  Journal::own().note_new_buffer();
+}
+
+Buffer::Buffer(runtime::Block foreign) : storage(std::move(foreign)) {
+  Journal::own().note_new_buffer();
+}
 
 Buffer::~Buffer() {
   if (hook.is_linked()) underused_buffers().remove(*this);
@@ -157,10 +173,20 @@ Value make_node(DType type, const Shape& shape, Device device, Form&& form, Inpu
     node->is_split = std::holds_alternative<Split>(form);
     node->define(std::move(form), std::move(inputs));
     node->marks.reassociate = current_mode().reassociate;
-    if (node->is<prim::View>() || node->is<prim::Scatter>() || node->is<prim::Result>())
+    Journal& journal = Journal::own();
+    journal.add(*node);
+    if (node->is<prim::View>() && !node->inputs[0]->is_pending()) settle_later(*node);
+    else if (!journal.is_postponing() &&
+             (node->is<prim::View>() || node->is<prim::Scatter>() || node->is<prim::Result>()))
       watch_list().add(*node);
   }
   return node;
+}
+
+Value dense_copy(Value x) {
+  Value copy(new Node(x->type, x->shape, x->device));
+  copy->define(prim::Statement{{{Op::input, copy->type}, {Op::cast, copy->type}}}, {std::move(x)});
+  return copy;
 }
 
 std::vector<Value> results_of(const Value& tuple, std::span<const ArrayType> types) {
@@ -179,6 +205,20 @@ void settle(Node& node) {
   Node& source = *node.inputs[0];
   const Layout layout = view->map.applied_to(source.layout(), node.shape);
   node.store({source.stored().buffer, layout.strides, layout.offset});
+}
+
+void settle_later(Node& node) {
+  if (node.weight != 0) watch_list().remove(node);
+  if (!node.hook.is_linked()) runtime::immortal<UnsettledViews>().push_back(node);
+}
+
+void settle_views() {
+  if (Journal::own().is_running_batch()) return;
+  for (auto& views = runtime::immortal<UnsettledViews>(); !views.empty();) {
+    Node& view = views.front();
+    views.pop_front();
+    settle(view);
+  }
 }
 
 void await(const Node& node) {

@@ -57,7 +57,14 @@ struct Split {
   std::shared_ptr<const Partition> partition;
 };
 
-using Form = std::variant<Stored, Split, Composite, prim::Primitive>;
+struct RolledLoop;
+
+/// Many iterations of a loop. It is a tuple. See loops/body.hpp.
+struct Loop {
+  std::shared_ptr<RolledLoop> rolled;
+};
+
+using Form = std::variant<Stored, Split, Composite, Loop, prim::Primitive>;
 using ArrayType = prim::ArrayType<Shape>;
 
 } // namespace afx::graph
@@ -74,13 +81,16 @@ struct afx::detail::Node {
 
   /// F is a form, or one of the primitives.
   template <class F> F* as() {
-    if constexpr (OneOf<F, graph::Stored, graph::Split, graph::Composite, prim::Primitive>)
+    if constexpr (OneOf<F, graph::Stored, graph::Split, graph::Composite, graph::Loop,
+                        prim::Primitive>)
       return std::get_if<F>(&form);
     else return std::get_if<F>(as<prim::Primitive>());
   }
   template <class F> bool is() const { return const_cast<Node*>(this)->as<F>() != nullptr; }
   bool is_pending() const { return !is<graph::Stored>(); }
   bool is_write() const { return is<prim::Update>() || is<prim::Scatter>(); }
+  /// It takes evaluations of its own, so no trace can have it.
+  bool is_opaque() const { return is<graph::Composite>() || is<graph::Loop>(); }
   int64_t size() const { return size_; }
   int64_t bytes() const { return size() * size_of(type); }
 
@@ -91,7 +101,7 @@ struct afx::detail::Node {
   runtime::Place place();
 
   /// Replaces the recipe, or the earlier memory, and lets go of the inputs. Its pending views
-  /// become stored too.
+  /// are then unsettled.
   void store(graph::Stored memory);
   /// Makes it pending, with a recipe for the same value.
   void define(graph::Form&& recipe, graph::Inputs&& operands);
@@ -119,8 +129,11 @@ struct afx::detail::Node {
   /// If it is in the WatchList: an estimate of the memory that it keeps alive. Otherwise 0.
   int64_t weight = 0;
 
-  int entry = -1;   ///< Its position in the traversal under way.
-  graph::Hook hook; ///< In its buffer's views if stored; else perhaps in the WatchList.
+  int entry = -1;            ///< Its position in the traversal under way.
+  bool was_assigned = false; ///< To a variable.
+  /// In its buffer's views if stored; else perhaps in the WatchList or among the unsettled views.
+  graph::Hook hook;
+  graph::Hook journal_hook;
   graph::Hook reader_hook;
   /// The pending views, gathers and reductions of it. Before it is overwritten, those that are
   /// small are computed, which costs less than a copy for their sake.
@@ -142,8 +155,8 @@ private:
 namespace afx::graph {
 
 struct Buffer {
-  Buffer(runtime::Memory& memory, int64_t bytes) : storage(memory, bytes) {}
-  explicit Buffer(runtime::Block foreign) : storage(std::move(foreign)) {}
+  Buffer(runtime::Memory& memory, int64_t bytes);
+  explicit Buffer(runtime::Block foreign);
   ~Buffer();
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
@@ -173,6 +186,9 @@ Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, con
 /// the value instead.
 Value make_node(DType type, const Shape& shape, Device device, Form&& form, Inputs&& inputs = {});
 
+/// A pending copy, with no checks, whose making starts no work.
+Value dense_copy(Value x);
+
 /// The Results of a new tuple.
 std::vector<Value> results_of(const Value& tuple, std::span<const ArrayType> types);
 
@@ -182,6 +198,10 @@ inline prim::View composed(const prim::View& inner, const prim::View& outer) {
 }
 /// A view whose source is stored becomes stored too, in the same buffer.
 void settle(Node& node);
+/// Leaves that for settle_views(). Until then a slice of a stored array is like one of a pending
+/// array, so that the first iteration of a loop is like the rest.
+void settle_later(Node& node);
+void settle_views();
 /// Waits while another thread's plan is storing the node. Meanwhile its inputs may be overwritten.
 void await(const Node& node);
 

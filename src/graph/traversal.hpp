@@ -2,6 +2,8 @@
 
 #include "graph/node.hpp"
 
+#include <span>
+
 namespace afx::graph {
 
 using Roots = SmallVector<Node*, 4>;
@@ -28,6 +30,22 @@ private:
   bool (*is_leaf_)(const Node&);
   SmallVector<Node*> nodes_;
   SmallVector<int> uses_;
+};
+
+/// Numbers some nodes while it lives, as a Traversal does.
+class Numbering {
+public:
+  explicit Numbering(std::span<Node* const> nodes) : nodes_(nodes) {
+    for (int i = 0; i < count_of(nodes); ++i) nodes[i]->entry = i;
+  }
+  ~Numbering() {
+    for (Node* node : nodes_) node->entry = -1;
+  }
+  Numbering(const Numbering&) = delete;
+  Numbering& operator=(const Numbering&) = delete;
+
+private:
+  std::span<Node* const> nodes_;
 };
 
 } // namespace afx::graph

@@ -5,10 +5,12 @@
 
 #include "ir/function.hpp"
 #include "ir/reducer.hpp"
+#include "prelude/sequence.hpp"
 #include "support/sym_int.hpp"
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -222,6 +224,7 @@ template <class Int> struct BasicLaunch {
   Int splits = 1;
   Int block_x = 1;
   Int block_y = 1;
+  std::optional<prelude::Barrier> barrier = {}; ///< If it is a loop.
 };
 using Launch = BasicLaunch<int64_t>;
 

@@ -243,6 +243,14 @@ inline AxisSet inner_axes_of(const Primitive& primitive) {
       primitive);
 }
 
+/// The index map of a view, a gather or an update; else null.
+template <detail::OneOf<Primitive, const Primitive> P> auto* map_of(P& primitive) {
+  if (auto* view = std::get_if<View>(&primitive)) return &view->map;
+  if (auto* update = std::get_if<Update>(&primitive)) return &update->region;
+  auto* gather = std::get_if<Gather>(&primitive);
+  return gather != nullptr ? &gather->map : nullptr;
+}
+
 template <AnyShape S> struct ArrayType {
   DType type;
   S shape;

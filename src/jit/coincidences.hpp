@@ -14,16 +14,19 @@ struct Coincidences {
   std::vector<std::pair<SymInt, SymInt>> offsets;
 
   bool hold_in(const Trace& trace, SizeValues value_of) const {
-    const auto all = [](const auto& pairs, const auto& key) {
-      return std::ranges::all_of(
-          pairs, [&](const auto& pair) { return key(pair.first) == key(pair.second); });
-    };
-    return all(numbers, [&](int number) { return trace.numbers()[number].bits; }) &&
-           all(addresses,
-               [&](int entry) {
-                 return std::pair(trace[entry].place.storage, trace[entry].place.byte);
-               }) &&
-           all(offsets, value_of);
+    return hold_for(trace.numbers(), value_of) && all(addresses, [&](int entry) {
+             return std::pair(trace[entry].place.storage, trace[entry].place.byte);
+           });
+  }
+  /// Likewise, if the arrays are known to be the same.
+  bool hold_for(std::span<const Number> given, SizeValues value_of) const {
+    return all(numbers, [&](int number) { return given[number].bits; }) && all(offsets, value_of);
+  }
+
+private:
+  static bool all(const auto& pairs, const auto& key) {
+    return std::ranges::all_of(
+        pairs, [&](const auto& pair) { return key(pair.first) == key(pair.second); });
   }
 };
 

@@ -5,6 +5,7 @@
 #include "jit/fuse/stages.hpp"
 #include "jit/materialize/results.hpp"
 #include "jit/materialize/temporaries.hpp"
+#include "jit/plan/loop_kernel.hpp"
 #include "jit/plan/steps.hpp"
 #include "jit/rewrite/fold_products.hpp"
 #include "jit/rewrite/fold_transforms.hpp"
@@ -50,11 +51,11 @@ private:
 
 } // namespace
 
-PlanTemplate make_plan(const Trace& trace, const Target& target, Advisor& advisor,
+PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
                        runtime::Caution caution, bool trusts_coincidences) {
-  std::vector<int64_t> sizes(trace.extents().begin(), trace.extents().end());
-  sizes.insert(sizes.end(), trace.offsets().begin(), trace.offsets().end());
-  PlanTemplate result{SizeTape(sizes)};
+  target.repeats = trace.repeats();
+  const Trace::Sizes sizes = trace.sizes();
+  PlanTemplate result{SizeTape({sizes.data(), sizes.size()})};
   {
     const SizeTape::Recording recording(&result.tape);
     // Chunks are fitted to exact sizes, so a stepwise plan holds for those alone.
@@ -80,6 +81,7 @@ PlanTemplate make_plan(const Trace& trace, const Target& target, Advisor& adviso
     passes.run("choose_temporaries", choose_temporaries, target);
     mark_reachable(program, trace);
     assemble(result, program, trace, form_stages(program, target), target, advisor);
+    if (target.repeats != Repeats::no) result.plan.loop = as_loop_kernel(result.plan, target);
   }
   return result;
 }

@@ -8,7 +8,7 @@
 namespace afx::jit {
 
 /// Runs every pass. The tape's arguments are the trace's extents, and then its offsets.
-PlanTemplate make_plan(const Trace& trace, const Target& target, Advisor& advisor,
+PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
                        runtime::Caution caution = {}, bool trusts_coincidences = true);
 
 } // namespace afx::jit

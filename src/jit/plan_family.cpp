@@ -25,8 +25,7 @@ std::shared_ptr<BoundPlan> PlanFamily::find(const Trace& trace) {
   });
   if (same != bindings_.end()) return moved_to_front(bindings_, same);
 
-  runtime::SmallVector<int64_t, 64> sizes(trace.extents().begin(), trace.extents().end());
-  sizes.insert(sizes.end(), trace.offsets().begin(), trace.offsets().end());
+  const Trace::Sizes sizes = trace.sizes();
   const auto fitting = std::ranges::find_if(templates_, [&](const auto& candidate) {
     if (!candidate->tape.accepts({sizes.data(), sizes.size()})) return false;
     const bool holds = candidate->coincidences.hold_in(trace, candidate->tape.values());

@@ -20,9 +20,10 @@ template <class T> [[gnu::always_inline]] inline void Trace::put(const T& field)
   key_.resize(2 * key_.size(), boost::container::default_init);
 }
 
-Trace::Trace(bool flushes) : flushes_(flushes) {
+Trace::Trace(bool flushes, Repeats repeats) : flushes_(flushes), repeats_(repeats) {
   key_.resize(key_.capacity(), boost::container::default_init);
   put(flushes);
+  put(repeats);
 }
 
 /// 0 and 1 stand for themselves, and 2 for the first argument.
@@ -99,6 +100,27 @@ void Trace::add(const Entry& entry, std::span<const int> inputs) {
   put(count_of(inputs));
   for (const int input : inputs) put(input);
   prim::for_each_attribute(*entry.primitive, put_attribute);
+}
+
+Trace::Sizes Trace::sizes() const {
+  Sizes all(extents_.begin(), extents_.end());
+  all.insert(all.end(), offsets_.begin(), offsets_.end());
+  return all;
+}
+
+std::vector<Trace::Positions> Trace::positions() const {
+  std::vector<Positions> all;
+  Positions next{count_of(extents_), 0};
+  for (int entry = 0; entry < size(); ++entry) {
+    all.push_back(next);
+    const prim::Primitive* primitive = entries_[entry].primitive;
+    if (primitive == nullptr) continue;
+    if (const IndexMap* map = map_of(*primitive))
+      next.offset += std::popcount(offset_axes_of(entry, *map));
+    if (const auto* statement = std::get_if<prim::Statement>(primitive))
+      next.number += count_of(statement->numbers);
+  }
+  return all;
 }
 
 std::span<const int> Trace::inputs_of(int entry) const {

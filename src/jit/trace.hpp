@@ -26,6 +26,8 @@ struct Marks {
   bool reassociate = false;
   Precision precision = Precision::full; ///< Of a product.
   Structure structure = Structure::general;
+
+  friend bool operator==(Marks, Marks) = default;
 };
 
 /// The facts from which choose_results() decides whether a pending node is stored.
@@ -37,6 +39,9 @@ struct Standing {
   /// How much of it earlier evaluations computed without storing it, in halves of its size.
   std::uint8_t recomputed_halves = 0;
 };
+
+/// Whether a trace is the body of a rolled loop, and whether that moves its slices.
+enum class Repeats : std::uint8_t { no, in_place, with_moving_offsets };
 
 /// The nodes of one evaluation, inputs first. It is the planner's only input.
 ///
@@ -56,13 +61,22 @@ public:
     Standing standing = {};
   };
 
+  using Sizes = runtime::SmallVector<int64_t, 64>;
+
+  /// Where the arguments of an entry start.
+  struct Positions {
+    int offset; ///< Among the sizes.
+    int number;
+  };
+
   /// With `flushes`, nothing that has a name is to stay pending behind what is requested.
-  explicit Trace(bool flushes = false);
+  explicit Trace(bool flushes = false, Repeats repeats = Repeats::no);
 
   /// `inputs` are earlier entries.
   void add(const Entry& entry, std::span<const int> inputs = {});
 
   bool flushes() const { return flushes_; }
+  Repeats repeats() const { return repeats_; }
   int size() const { return count_of(entries_); }
   const Entry& operator[](int entry) const { return entries_[entry]; }
   std::span<const int> inputs_of(int entry) const;
@@ -78,6 +92,11 @@ public:
   /// Those of its index maps, in order, on the axes that offset_axes_of() gives.
   std::span<const int64_t> offsets() const { return {offsets_.data(), offsets_.size()}; }
 
+  /// The extents, and then the offsets.
+  Sizes sizes() const;
+  /// For each entry.
+  std::vector<Positions> positions() const;
+
 private:
   template <class T> void put(const T& field);
   void grow_key();
@@ -86,6 +105,7 @@ private:
   void put_map(const IndexMap& map);
 
   bool flushes_;
+  Repeats repeats_;
   runtime::SmallVector<Entry> entries_;
   runtime::SmallVector<int, 32> inputs_;
   runtime::SmallVector<int> input_ends_;

@@ -4,7 +4,7 @@
 // decision is made above it. All but its Link goes to the `work` stream, for which only a download
 // or synchronize() waits.
 
-#include "ir/kernel.hpp"
+#include "ir/sequence.hpp"
 #include "ir/transforms.hpp"
 #include "runtime/device_profile.hpp"
 #include "runtime/link.hpp"
@@ -150,6 +150,7 @@ public:
   virtual std::shared_ptr<Module> load(const std::string& code) = 0;
   /// Runs a kernel without compiling it; null if the back end cannot.
   virtual std::shared_ptr<Module> interpret(const ir::Kernel& /*kernel*/) { return nullptr; }
+  virtual std::shared_ptr<Module> interpret(const ir::Sequence& /*sequence*/) { return nullptr; }
 
   /// An empty one, if the device has graphs.
   virtual std::unique_ptr<KernelGraph> make_graph() { return nullptr; }

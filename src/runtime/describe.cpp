@@ -1,5 +1,6 @@
 #include "runtime/describe.hpp"
 
+#include "runtime/run/repeat.hpp"
 #include "support/text.hpp"
 
 #include <fmt/format.h>
@@ -36,8 +37,8 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Launch& launch) {
   return words;
 }
 
-double operations_in(const KernelStep& step) {
-  const ir::Kernel& kernel = step.code->kernel;
+double operations_in(const KernelPart& part) {
+  const ir::Kernel& kernel = *part.kernel;
   const ir::Analysis analysis(kernel);
   double operations = 0;
   for (int v = 0; v < count_of(kernel.values); ++v) {
@@ -47,7 +48,7 @@ double operations_in(const KernelStep& step) {
     double points = 1;
     for (int axis = 0; axis < count_of(kernel.axes); ++axis)
       if (contains(scopes, kernel.axes[axis].scope))
-        points *= static_cast<double>(step.words[ir::ArgumentLayout::first_extent + axis]);
+        points *= static_cast<double>(part.words[ir::ArgumentLayout::first_extent + axis]);
     operations += points;
   }
   return operations;
@@ -64,9 +65,7 @@ std::string traffic_text(const KernelStep& step, bool is_written) {
 }
 
 struct Namer {
-  std::string operator()(const KernelStep& step) const {
-    return "kernel " + step.code->kernel.name();
-  }
+  std::string operator()(const KernelStep& step) const { return "kernel " + step.code->name(); }
   std::string operator()(const GemmStep& step) const {
     const ir::Gemm& call = step.call;
     std::string flags{static_cast<char>(call.a.op)};
@@ -100,10 +99,11 @@ struct Sizer {
   const Step& whole;
 
   std::string operator()(const KernelStep& step) const {
+    double operations = 0;
+    for (const KernelPart& part : parts_of(step)) operations += operations_in(part);
     return fmt::format(", {}: reads {}, writes {}, {:.3g} operations{}",
                        schedule_text(step.code->kernel, step.launch), traffic_text(step, false),
-                       traffic_text(step, true), operations_in(step),
-                       step.is_tuned ? ", tuned" : "");
+                       traffic_text(step, true), operations, step.is_tuned ? ", tuned" : "");
   }
   std::string operator()(const GemmStep& step) const {
     const ir::Gemm& call = step.call;
@@ -169,6 +169,17 @@ std::string describe(const Plan& plan, Device device) {
         out += fmt::format("       stores {} {}: {}\n", text(type), text(shape), reason);
   }
   return out;
+}
+
+std::string describe_loop(const Plan& plan, Device device, int iterations) {
+  std::string how = "step by step";
+  if (pays_as_one_launch(plan, iterations)) {
+    const auto& parts = plan.loop->code->sequence->parts;
+    const auto waits = 1 + std::ranges::count_if(parts, &ir::Sequence::Part::waits);
+    how = fmt::format("in one kernel, each in {} phase{}", waits, waits == 1 ? "" : "s");
+  }
+  return fmt::format("loop of {} iterations, {}; its body is this {}", iterations, how,
+                     describe(plan, device));
 }
 
 } // namespace afx::runtime

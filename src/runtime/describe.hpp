@@ -11,5 +11,7 @@ std::string name_of(const Step& step);
 /// That name, and then the step's sizes and cost.
 std::string summary_of(const Step& step);
 std::string describe(const Plan& plan, Device device);
+/// Likewise for the body of a rolled loop.
+std::string describe_loop(const Plan& plan, Device device, int iterations);
 
 } // namespace afx::runtime

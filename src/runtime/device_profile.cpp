@@ -24,6 +24,7 @@ DeviceProfile nominal_gpu(int capability) {
   return {.is_gpu = true,
           .multiprocessors = card.multiprocessors,
           .warp_size = 32,
+          .cluster_blocks = capability >= 90 ? 8 : 1,
           .registers = 64 * 1024,
           .threads_per_multiprocessor = card.threads,
           .shared_bytes = 48 * kibibyte,

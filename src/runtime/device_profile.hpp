@@ -12,7 +12,8 @@ struct DeviceProfile {
   bool is_synchronous = false; ///< The caller does the work, and needs no lock for it.
   int multiprocessors = 1;
   int warp_size = 1;
-  int registers = 0; ///< Of a multiprocessor, in words of 32 bits.
+  int cluster_blocks = 1; ///< How many blocks can share a barrier in hardware.
+  int registers = 0;      ///< Of a multiprocessor, in words of 32 bits.
   int threads_per_multiprocessor = 1;
   int64_t shared_bytes = 0;            ///< That a block may declare.
   int64_t cache_bytes = 32 * mebibyte; ///< Of the last level.

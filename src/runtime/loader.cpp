@@ -40,7 +40,7 @@ void build(Job& job, const Compiler& compiler, const DiskCache& disk) {
     return;
   }
   try {
-    const Span span("compilation", job.kernels.front()->kernel.name().c_str());
+    const Span span("compilation", job.kernels.front()->name().c_str());
     job.code = compiler.compile(source);
     job.is_kept = disk.store(key, job.code);
   } catch (const DeviceError& error) {
@@ -62,7 +62,9 @@ std::shared_ptr<Module> module_of(const Job& job, Backend& backend) {
     ++(job.from_disk ? counters().disk_cache_hits : counters().compilations);
     return backend.load(job.code);
   }
-  auto interpreted = backend.interpret(job.kernels.front()->kernel);
+  const KernelCode& code = *job.kernels.front();
+  auto interpreted =
+      code.sequence ? backend.interpret(*code.sequence) : backend.interpret(code.kernel);
   if (interpreted == nullptr) throw DeviceError(job.failure);
   static bool warned = false;
   if (!job.failure.empty() && !std::exchange(warned, true))
@@ -80,7 +82,8 @@ std::vector<KernelCode*> kernels_of(Plan& plan) {
 }
 
 void log_kernel(const KernelCode& code) {
-  if (detail::options().debug >= 4) log_line(code.kernel.listing());
+  if (detail::options().debug >= 4)
+    log_line(code.sequence ? code.sequence->listing() : code.kernel.listing());
   if (detail::options().debug >= 3) log_line(code.source);
 }
 
@@ -90,6 +93,7 @@ void compile_into_cache(Plan& plan, const Compiler& compiler) {
   std::map<std::string, Job> jobs;
   std::vector<Job*> queue;
   for (KernelCode* kernel : kernels_of(plan)) jobs[kernel->source].kernels.push_back(kernel);
+  if (plan.loop) jobs[plan.loop->code->source].kernels.push_back(plan.loop->code.get());
   queue.reserve(jobs.size());
   for (auto& [source, job] : jobs) queue.push_back(&job);
   build_in_parallel(queue, compiler);
@@ -102,13 +106,12 @@ void compile_into_cache(Plan& plan, const Compiler& compiler) {
   }
 }
 
-bool load_kernels(Plan& plan, Backend& backend) {
-  if (plan.is_loaded) return true;
+bool load_kernels(std::span<KernelCode* const> kernels, Backend& backend) {
   auto& memory = immortal<MemoryCache>();
   const Compiler* compiler = backend.compiler();
 
   std::map<std::string, Job> jobs;
-  for (KernelCode* kernel : kernels_of(plan)) {
+  for (KernelCode* kernel : kernels) {
     if (kernel->module != nullptr) continue;
     const std::string key = fmt::format("{} {}\n{}", static_cast<const void*>(&backend),
                                         static_cast<const void*>(compiler), kernel->source);
@@ -128,8 +131,14 @@ bool load_kernels(Plan& plan, Backend& backend) {
     for (KernelCode* kernel : job.kernels)
       if (kernel->module == nullptr) kernel->module = module;
   }
-  plan.is_loaded = true;
   return queue.empty();
+}
+
+bool load_kernels(Plan& plan, Backend& backend) {
+  if (plan.is_loaded) return true;
+  const bool has_kept_lock = load_kernels(kernels_of(plan), backend);
+  plan.is_loaded = true;
+  return has_kept_lock;
 }
 
 } // namespace afx::runtime

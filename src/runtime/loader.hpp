@@ -7,6 +7,7 @@ namespace afx::runtime {
 /// Gives each kernel of the plan its module: from memory, from disk or by compiling. Returns false
 /// if that released the Lock, so that what the caller learnt of the graph may be stale.
 bool load_kernels(Plan& plan, Backend& backend);
+bool load_kernels(std::span<KernelCode* const> kernels, Backend& backend);
 
 /// Puts the plan's kernels in the disk cache, or throws. It lets other threads in.
 void compile_into_cache(Plan& plan, const Compiler& compiler);

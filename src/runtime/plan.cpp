@@ -2,16 +2,31 @@
 
 namespace afx::runtime {
 
+SmallVector<KernelPart, 1> parts_of(const KernelStep& step) {
+  if (!step.code->sequence) return {{&step.code->kernel, step.words}};
+  SmallVector<KernelPart, 1> parts;
+  std::span<const std::uint64_t> rest = std::span(step.words).subspan(prelude::head_words);
+  for (const ir::Sequence::Part& part : step.code->sequence->parts) {
+    parts.push_back({&part.kernel, rest.subspan(prelude::shape_words)});
+    rest = parts.back().words.subspan(part.words);
+  }
+  return parts;
+}
+
 bool is_slow(const Step& step, const DeviceProfile& device) {
   constexpr double brief = 1 << 16; // Instructions, which take some microseconds.
   return std::visit(
       Overloaded{[&](const KernelStep& kernel) {
                    if (!device.is_synchronous) return false;
-                   double points = 1;
-                   for (std::size_t axis = 0; axis < kernel.code->kernel.axes.size(); ++axis)
-                     points *=
-                         static_cast<double>(kernel.words[ir::ArgumentLayout::first_extent + axis]);
-                   return points * kernel.code->cost > brief;
+                   double all = 0;
+                   for (const auto& [part, words] : parts_of(kernel)) {
+                     double points = 1;
+                     for (std::size_t axis = 0; axis < part->axes.size(); ++axis)
+                       points *=
+                           static_cast<double>(words[ir::ArgumentLayout::first_extent + axis]);
+                     all += points;
+                   }
+                   return all * kernel.code->cost > brief;
                  },
                  [&](const GemmStep& gemm) {
                    const ir::Gemm& call = gemm.call;

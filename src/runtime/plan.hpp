@@ -35,7 +35,11 @@ struct KernelCode {
   ir::Kernel kernel;
   std::string source;
   int cost; ///< Roughly, the instructions for one point.
+  /// If it is several kernels in one launch. `kernel` is then the first of them.
+  std::optional<ir::Sequence> sequence = {};
   std::shared_ptr<Module> module = {};
+
+  std::string name() const { return sequence ? sequence->name() : kernel.name(); }
 };
 
 struct KernelStep {
@@ -59,6 +63,15 @@ struct KernelStep {
   std::vector<Argument> numbers;
   bool is_tuned = false;
 };
+
+/// A kernel that a step runs, and its arguments but for the pointers and numbers.
+struct KernelPart {
+  const ir::Kernel* kernel;
+  std::span<const std::uint64_t> words;
+};
+
+/// There is one, unless the step is a sequence.
+SmallVector<KernelPart, 1> parts_of(const KernelStep& step);
 
 struct GemmStep {
   ir::Gemm call;
@@ -157,6 +170,13 @@ struct Use {
 
 std::vector<Use> uses_of(const Step& step);
 
+/// All the steps of a loop's body as one kernel, which runs any number of iterations.
+struct LoopKernel {
+  std::shared_ptr<KernelCode> code;
+  /// Its parts run over the same elements, and give each to the same thread.
+  bool is_by_element;
+};
+
 struct Plan {
   /// The node at `entry` of the trace ends up in `buffer`.
   struct Result {
@@ -185,6 +205,7 @@ struct Plan {
   bool is_stepwise = false;
   Caution caution;
   bool is_loaded = false;
+  std::optional<LoopKernel> loop;
 };
 
 /// What replays one plan, at one set of extents.

@@ -70,14 +70,43 @@ void SizeTape::require(std::function<bool(SizeValues)> condition) {
   if (recording != nullptr) recording->conditions_.push_back(std::move(condition));
 }
 
-bool SizeTape::accepts(std::span<const int64_t> arguments) {
-  std::ranges::copy(arguments, values_.begin());
-  for (const auto& [op, left, right, result] : entries_) {
-    const int64_t outcome = outcome_of(op, values_[left], values_[right]);
-    if (!is_test(op)) values_[result] = outcome;
+bool SizeTape::try_run(std::span<const Entry> entries, int64_t* values) {
+  for (const auto& [op, left, right, result] : entries) {
+    const int64_t outcome = outcome_of(op, values[left], values[right]);
+    if (!is_test(op)) values[result] = outcome;
     else if (outcome != result) return false;
   }
-  return std::ranges::all_of(conditions_, [&](const auto& holds) { return holds(values()); });
+  return true;
+}
+
+bool SizeTape::accepts(std::span<const int64_t> arguments) {
+  std::ranges::copy(arguments, values_.begin());
+  return try_run(entries_, values_.data()) &&
+         std::ranges::all_of(conditions_, [&](const auto& holds) { return holds(values()); });
+}
+
+void SizeTape::Rerun::select_entries() {
+  try_run(tape_.entries_, values_.data());
+  is_varying_.resize(values_.size());
+  for (const int position : varying_) is_varying_[position] = 1;
+  for (const Entry& entry : tape_.entries_) {
+    if (is_varying_[entry.left] == 0 && is_varying_[entry.right] == 0) continue;
+    entries_.push_back(entry);
+    if (!is_test(entry.op)) is_varying_[entry.result] = 1;
+  }
+}
+
+bool SizeTape::Rerun::accepts(std::span<const int64_t> arguments) {
+  for (const int position : varying_) values_[position] = arguments[position];
+  return try_run(entries_, values_.data()) &&
+         std::ranges::all_of(tape_.conditions_, [&](const auto& holds) { return holds(values()); });
+}
+
+bool SizeTape::Rerun::is_needed_by(const std::function<void(SizeValues)>& use) const {
+  std::vector<char> reads(values_.size());
+  use(SizeValues(values_.data(), reads.data()));
+  return !std::ranges::equal(reads, is_varying_,
+                             [](char read, char varies) { return (read & varies) == 0; });
 }
 
 int SizeTape::slot_of(SymInt x) {

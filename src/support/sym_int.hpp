@@ -8,6 +8,7 @@
 
 #include "support/vocabulary.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <unordered_map>
@@ -102,14 +103,19 @@ private:
 class SizeValues {
 public:
   SizeValues() = default;
-  explicit SizeValues(const int64_t* slots) : slots_(slots) {}
+  /// `reads`, if given, gets a mark for each slot that is looked up.
+  explicit SizeValues(const int64_t* slots, char* reads = nullptr) : slots_(slots), reads_(reads) {}
 
   int64_t operator()(SymInt x) const {
-    return slots_ == nullptr || x.slot_ == SymInt::no_slot ? x.hint_ : slots_[x.slot_];
+    if (slots_ == nullptr || x.slot_ == SymInt::no_slot) return x.hint_;
+    if (reads_ != nullptr) [[unlikely]]
+      reads_[x.slot_] = 1;
+    return slots_[x.slot_];
   }
 
 private:
   const int64_t* slots_ = nullptr;
+  char* reads_ = nullptr;
 };
 
 class SizeTape {
@@ -125,6 +131,8 @@ public:
   private:
     SizeTape* outer_;
   };
+
+  class Rerun;
 
   explicit SizeTape(std::span<const int64_t> arguments)
       : values_(arguments.begin(), arguments.end()) {}
@@ -147,6 +155,7 @@ private:
     int result; ///< A slot or, for a test, whether it held.
   };
 
+  static bool try_run(std::span<const Entry> entries, int64_t* values);
   int slot_of(SymInt x);
   /// Returns the entry's `result`. An operation that is on the tape is not added again.
   int record(SizeOp op, SymInt a, SymInt b, int64_t outcome);
@@ -157,6 +166,32 @@ private:
   // Only while it is recording:
   std::unordered_map<int64_t, int> constants_;
   std::unordered_map<std::uint64_t, int> recorded_;
+};
+
+/// Runs only the part of a tape that follows from a few of its arguments. The tape must outlive it.
+class SizeTape::Rerun {
+public:
+  /// The tape accepts `arguments`. `varying` has the positions of those that will change.
+  template <class Sizes>
+  Rerun(const SizeTape& tape, const Sizes& arguments, std::vector<int> varying)
+      : tape_(tape), values_(tape.values_), varying_(std::move(varying)) {
+    std::ranges::copy(arguments, values_.begin());
+    select_entries();
+  }
+
+  bool accepts(std::span<const int64_t> arguments);
+  SizeValues values() const { return SizeValues(values_.data()); }
+  /// Whether `use`, which it calls, looks up a value that may change.
+  bool is_needed_by(const std::function<void(SizeValues)>& use) const;
+
+private:
+  void select_entries();
+
+  const SizeTape& tape_;
+  std::vector<int64_t> values_;
+  std::vector<int> varying_;
+  std::vector<char> is_varying_; ///< For each value.
+  std::vector<Entry> entries_;
 };
 
 } // namespace afx

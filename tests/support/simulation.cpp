@@ -100,6 +100,9 @@ public:
   std::shared_ptr<runtime::Module> interpret(const ir::Kernel& kernel) override {
     return std::make_shared<LazyModule>(*this, cpu_->interpret(kernel));
   }
+  std::shared_ptr<runtime::Module> interpret(const ir::Sequence& sequence) override {
+    return std::make_shared<LazyModule>(*this, cpu_->interpret(sequence));
+  }
 
   std::unique_ptr<runtime::KernelGraph> make_graph() override {
     if (refuses_graphs) throw DeviceError("there are no graphs");

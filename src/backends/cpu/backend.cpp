@@ -79,6 +79,9 @@ public:
   std::shared_ptr<runtime::Module> interpret(const ir::Kernel& kernel) override {
     return make_interpreter(kernel);
   }
+  std::shared_ptr<runtime::Module> interpret(const ir::Sequence& sequence) override {
+    return make_interpreter(sequence);
+  }
   void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
             runtime::Workspace& workspace) override {
     cpu::sort(call, keys, origins, workspace);

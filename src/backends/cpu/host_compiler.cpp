@@ -177,22 +177,26 @@ public:
       : library_({path}), entry_(library_.symbol<Entry>("afx_kernel")) {}
 
   void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const override {
-    const auto units = static_cast<int64_t>(words[ir::ArgumentLayout::outer_units]);
-    const auto run_task = [&](int64_t task, int64_t split) {
-      entry_(words.data(), task * launch.block_x, std::min((task + 1) * launch.block_x, units),
-             split);
-    };
-    if (launch.grid_x * launch.splits == 1) return run_task(0, 0);
-    // The tasks of one split are neighbours, since they read the same cache lines.
-    parallel_for(launch.grid_x * launch.splits,
-                 [&](int64_t i) { run_task(i % launch.grid_x, i / launch.grid_x); });
-    if (launch.splits > 1)
-      parallel_for(launch.grid_x, [&](int64_t task) { run_task(task, merge_splits); });
+    words[ir::ArgumentLayout::tickets] = std::bit_cast<std::uintptr_t>(&spread);
+    spread(entry_, words.data(), launch.grid_x, launch.block_x, launch.splits);
   }
 
 private:
   using Entry = void (*)(const void* words, int64_t first, int64_t last, int64_t split);
   static constexpr int64_t merge_splits = -1;
+
+  /// A sequence calls this for its parts.
+  static void spread(Entry entry, const std::uint64_t* words, int64_t tasks, int64_t units_each,
+                     int64_t splits) {
+    const auto units = static_cast<int64_t>(words[ir::ArgumentLayout::outer_units]);
+    const auto run_task = [&](int64_t task, int64_t split) {
+      entry(words, task * units_each, std::min((task + 1) * units_each, units), split);
+    };
+    if (tasks * splits == 1) return run_task(0, 0);
+    // The tasks of one split are neighbours, since they read the same cache lines.
+    parallel_for(tasks * splits, [&](int64_t i) { run_task(i % tasks, i / tasks); });
+    if (splits > 1) parallel_for(tasks, [&](int64_t task) { run_task(task, merge_splits); });
+  }
 
   SharedLibrary library_;
   Entry entry_;

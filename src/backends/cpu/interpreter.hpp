@@ -8,5 +8,6 @@ namespace afx::cpu {
 
 /// Runs a kernel with no compiler: value by value, over blocks of points that stay in the cache.
 std::shared_ptr<runtime::Module> make_interpreter(const ir::Kernel& kernel);
+std::shared_ptr<runtime::Module> make_interpreter(const ir::Sequence& sequence);
 
 } // namespace afx::cpu

@@ -60,6 +60,8 @@ runtime::DeviceProfile profile_of(const Queue& queue) {
   return {.is_gpu = true,
           .multiprocessors = queue.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .warp_size = queue.attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+          // Every GPU that has clusters has them of 8 blocks.
+          .cluster_blocks = queue.attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0 ? 8 : 1,
           .registers = queue.attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
           .threads_per_multiprocessor =
               queue.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),

@@ -35,22 +35,24 @@ public:
 
   void launch(const ir::Launch& launch, std::span<std::uint64_t> words) const override {
     void* arguments = completed(words);
-    CUlaunchAttribute overlap{
-        .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .pad = {}, .value = {}};
-    overlap.value.programmaticStreamSerializationAllowed = 1;
+    CUlaunchAttribute attribute{};
     const CUDA_KERNEL_NODE_PARAMS call = described(launch);
-    const CUlaunchConfig shape{call.gridDimX,
-                               call.gridDimY,
-                               call.gridDimZ,
-                               call.blockDimX,
-                               call.blockDimY,
-                               call.blockDimZ,
-                               0,
-                               queue_.stream(),
-                               &overlap,
-                               awaits_earlier_work_ ? 1U : 0U};
+    CUlaunchConfig shape{call.gridDimX,
+                         call.gridDimY,
+                         call.gridDimZ,
+                         call.blockDimX,
+                         call.blockDimY,
+                         call.blockDimZ,
+                         0,
+                         queue_.stream(),
+                         &attribute,
+                         try_fill(attribute, launch) ? 1U : 0U};
     const Queue::Entered entered(queue_);
-    check(driver().cuLaunchKernelEx(&shape, function_, &arguments, nullptr), "launch a kernel");
+    CUresult status = driver().cuLaunchKernelEx(&shape, function_, &arguments, nullptr);
+    // A process may have only a share of the multiprocessors, and a loop runs on any number.
+    while (status == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE && (shape.gridDimX /= 2) > 0)
+      status = driver().cuLaunchKernelEx(&shape, function_, &arguments, nullptr);
+    check(status, "launch a kernel");
   }
 
   /// A launch, but for its arguments.
@@ -74,6 +76,24 @@ public:
   bool awaits_earlier_work() const { return awaits_earlier_work_; }
 
 private:
+  /// The driver starts blocks that wait for each other only when all of them can run, so they never
+  /// hang behind other work.
+  bool try_fill(CUlaunchAttribute& attribute, const ir::Launch& launch) const {
+    if (!launch.barrier) {
+      attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+      attribute.value.programmaticStreamSerializationAllowed = 1;
+      return awaits_earlier_work_;
+    }
+    if (launch.barrier == prelude::Barrier::cluster) {
+      attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+      attribute.value.clusterDim = {static_cast<unsigned>(launch.grid_x), 1, 1};
+      return true;
+    }
+    attribute.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+    attribute.value.cooperative = 1;
+    return launch.barrier == prelude::Barrier::grid;
+  }
+
   const Queue& queue_;
   void* tickets_;
   CUmodule module_ = nullptr;

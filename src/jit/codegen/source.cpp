@@ -247,23 +247,59 @@ void write_passes(Writer& out, const Names& names, bool vector_math) {
   }
 }
 
-} // namespace
-
-std::string generate_source(const ir::Kernel& kernel, const Target& target) {
+void write_kernel(Writer& out, const ir::Kernel& kernel, const Target& target) {
   const Names names(kernel);
-  const std::string name = kernel.name() + "_kernel";
-  Writer out;
-  out.line("namespace afx::prelude {");
   write_functions(out, names);
-  out.line(format("struct {} {{", name));
+  out.line(format("struct {}_kernel {{", kernel.name()));
   write_constants(out, names);
   for (const auto part : {write_arguments, write_inputs, write_held, write_totals}) {
     out.line("");
     part(out, names);
   }
   write_passes(out, names, !target.is_gpu);
-  out.lines({"};", "", format("AFX_KERNEL({}, {})", name, loops_for(kernel.schedule)), "}"});
+  out.line("};");
+}
+
+} // namespace
+
+std::string generate_source(const ir::Kernel& kernel, const Target& target) {
+  Writer out;
+  out.line("namespace afx::prelude {");
+  write_kernel(out, kernel, target);
+  out.lines(
+      {"", format("AFX_KERNEL({}_kernel, {})", kernel.name(), loops_for(kernel.schedule)), "}"});
   return std::move(out).take();
+}
+
+std::string generate_source(const ir::Sequence& sequence, const Target& target) {
+  std::vector<std::string> definitions;
+  std::vector<std::string> calls;
+  const std::vector<int> starts = sequence.starts();
+  int resident_blocks = INT_MAX;
+  for (auto start = starts.begin(); const auto& [kernel, waits, words] : sequence.parts) {
+    Writer part;
+    write_kernel(part, kernel, target);
+    const std::string text = std::move(part).take();
+    const auto number = std::ranges::find(definitions, text) - definitions.begin();
+    if (number == std::ssize(definitions)) definitions.push_back(text);
+    if (waits) calls.emplace_back("parts.wait();");
+    calls.push_back(
+        format("parts.template run<part{}::{}_kernel, {}>();", number, kernel.name(), *start++));
+    resident_blocks = std::min(resident_blocks, kernel.schedule.resident_blocks);
+  }
+
+  std::string source;
+  for (std::size_t i = 0; i < definitions.size(); ++i)
+    source += format("namespace afx::prelude::part{} {{\n{}}}\n\n", i, definitions[i]);
+  Writer out;
+  out.lines({"namespace afx::prelude {", format("struct {} {{", sequence.name()),
+             format("static constexpr bool repeats = {};", sequence.repeats),
+             format("static constexpr int words = {}, threads = {}, resident_blocks = {};",
+                    starts.back(), sequence.parts.front().kernel.schedule.threads, resident_blocks),
+             "", "template <class Parts> static AFX_INLINE void run(Parts& parts) {"});
+  out.lines(calls);
+  out.lines({"}", "};", "", format("AFX_SEQUENCE({})", sequence.name()), "}"});
+  return source + std::move(out).take();
 }
 
 } // namespace afx::jit

@@ -59,13 +59,14 @@ prelude::Divisor divisor_for(std::uint64_t steps) {
   return {static_cast<unsigned>((((std::uint64_t{1} << shift) - steps) << 32) / steps + 1), shift};
 }
 
-/// A small kernel costs its launch whatever its accesses, so its plan had better hold for all
-/// offsets.
-void forget_alignment_if_small(Nest& nest) {
+/// A plan had better hold for all offsets if its kernel is small, and so costs its launch whatever
+/// its accesses, or if it is the body of a loop that moves them.
+void forget_alignment_of_slices(Nest& nest, const Target& target) {
   constexpr int small = 4096;
   for (Nest::Access& access : nest.accesses)
     if (!access.offset.is_constant() &&
-        nest.points_in(ir::outer_scope) * nest.points_in(ir::inner_scope) <= small)
+        (target.repeats == Repeats::with_moving_offsets ||
+         nest.points_in(ir::outer_scope) * nest.points_in(ir::inner_scope) <= small))
       access.alignment = std::min(access.alignment, size_of(access.type));
 }
 
@@ -135,7 +136,7 @@ void KernelSizes::bind(runtime::KernelStep& step, SizeValues value_of) const {
 
 ScheduledKernel schedule_kernel(Nest nest, const Target& target, LaunchShape wish) {
   simplify_loops(nest);
-  if (target.is_gpu) forget_alignment_if_small(nest);
+  if (target.is_gpu) forget_alignment_of_slices(nest, target);
   const ir::Analysis analysis(kernel_of(nest, {}, target));
   const Mapping mapping = target.is_gpu ? map_to_gpu(nest, analysis.passes, target, wish)
                                         : map_to_cpu(nest, analysis.passes, wish);

@@ -122,15 +122,29 @@ private:
     constexpr int64_t cheap_copy_bytes = 64 * kibibyte;
     const Reuse reuse = is_harmless ? buffers_.reuse_of(input, output) : Reuse::no;
     if (reuse == Reuse::yes) return buffers_.replace(input, output);
-    const SymInt bytes = program_[output].bytes();
     if (reuse == Reuse::too_early && blocked_write_ == none && program_[output].base() == input &&
-        bytes > cheap_copy_bytes)
+        program_[output].bytes() > cheap_copy_bytes)
       blocked_write_ = output;
     buffers_.place(output);
-    add_step(
-        runtime::CopyStep{address_of(output), address_of(input), 0},
-        [bytes](runtime::CopyStep& step, SizeValues value_of) { step.bytes = value_of(bytes); })
+    add_copy(input, output)
         .notes.emplace_back("the next step works in place on an array that is still needed");
+  }
+
+  /// In the body of a loop it is a kernel, so that it can be a part of the loop's.
+  runtime::Step& add_copy(int from, int to) {
+    const Term& term = program_[to];
+    if (target_.repeats == Repeats::no || target_.is_stepwise())
+      return add_step(runtime::CopyStep{address_of(to), address_of(from), 0},
+                      [bytes = term.bytes()](runtime::CopyStep& step, SizeValues value_of) {
+                        step.bytes = value_of(bytes);
+                      });
+    const Nest nest{{{term.size(), ir::outer_scope}},
+                    {{Role::input, term.type, buffers_.of(from), size_of(term.type), 0, {1}},
+                     {Role::output, term.type, buffers_.of(to), size_of(term.type), 0, {1}}},
+                    {},
+                    {{ir::Value::Form::operand, term.type, 0}},
+                    {{1, 0}}};
+    return add_step(schedule_kernel(nest, target_));
   }
 
   /// An input that the kernel reads only at the very element where it then writes `output`.

@@ -1,5 +1,6 @@
 #include "runtime/describe.hpp"
 #include "runtime/run/execute.hpp"
+#include "runtime/run/placement.hpp"
 #include "runtime/run/runner.hpp"
 #include "support/text.hpp"
 
@@ -124,30 +125,8 @@ bool fits_whole(const Plan& plan, Memory& memory, const Places& places) {
 
 void execute_whole(const Plan& plan, Graphs& graphs, Context& context, const Places& places,
                    std::span<const Number> numbers, const Progress& progress) {
-  Memory& memory = context.memory;
-  Streams& streams = memory.streams();
-  Hold hold(streams);
-  for (const auto& [storage, byte] : places)
-    if (storage != nullptr) hold.add(*storage);
-  std::span<std::byte> workspace;
-  if (std::ranges::any_of(plan.steps, calls_library)) workspace = context.ready_library();
-
-  Blocks temporaries;
-  Addresses addresses(places.size());
-  for (int buffer = 0; buffer < count_of(places); ++buffer) {
-    if (Storage* storage = places[buffer].storage) {
-      memory.fetch(*storage);
-      memory.forecast().note_use(storage->history, &plan, buffer);
-      streams.await(Stream::work, storage->device.uses);
-      addresses[buffer] = places[buffer].address();
-    } else if (buffer >= plan.given) {
-      temporaries.push_back(memory.allocate(plan.buffer_bytes[buffer - plan.given]));
-      addresses[buffer] = temporaries.back().data();
-    }
-  }
-  for (const int buffer : plan.overwritten) places[buffer].storage->drop_other_copy();
-  memory.forecast().advance(count_of(plan.steps));
-
+  const Placement placement(plan, plan.buffer_bytes, context, places);
+  const Addresses& addresses = placement.addresses;
   const Options& options = detail::options();
   const bool replays = options.graphs && !options.synchronous && !is_profiling() &&
                        context.backend->profile().has_graphs;
@@ -156,11 +135,12 @@ void execute_whole(const Plan& plan, Graphs& graphs, Context& context, const Pla
     count_launch(step);
     if (replays) continue;
     if (progress) progress(static_cast<int>(&step - plan.steps.data()));
-    const Span span = span_of(step, streams);
+    const Span span = span_of(step, context.memory.streams());
     issue(step, context, addresses, numbers);
     if (options.synchronous) confirm(step, context);
   }
-  if (replays) Replayer(plan, graphs, context, addresses, numbers, workspace, progress).run();
+  if (replays)
+    Replayer(plan, graphs, context, addresses, numbers, placement.workspace, progress).run();
 }
 
 } // namespace afx::runtime

@@ -28,7 +28,15 @@ template <class Yes, class No> struct Choice<false, Yes, No> {
   using Type = No;
 };
 
-template <class K> struct Schedule {
+/// A block's place in its kernel's grid. In a sequence, one block may stand for several in turn.
+struct GridPlace {
+  u32 column;
+  u32 split;
+  u32 columns;
+  u32 splits;
+};
+
+template <class K, class Block = LaunchedBlock> struct Schedule {
   using Index = typename K::Index;
   using Args = typename K::Args;
   using At = typename K::At;
@@ -40,7 +48,8 @@ template <class K> struct Schedule {
                                FlatWalk<First, Rank, HasLanes ? K::lanes : 1>>::Type;
   using Outer = Walk<0, K::outer_rank, !K::lanes_are_inner>;
   using Inner = Walk<K::outer_rank, K::inner_rank, K::lanes_are_inner>;
-  using ThreadGroup = typename Choice<K::lanes_are_inner, RowGroup, ColumnGroup>::Type;
+  using ThreadGroup =
+      typename Choice<K::lanes_are_inner, RowGroupOf<Block>, ColumnGroupOf<Block>>::Type;
 
   static constexpr int outer_lanes = K::lanes_are_inner ? 1 : K::lanes;
   using Totals = typename K::template Totals<outer_lanes>;
@@ -128,14 +137,14 @@ template <class K> struct Schedule {
     }
   }
 
-  static AFX_INLINE void map(const Args& a) {
+  static AFX_INLINE void map(const Args& a, GridPlace place) {
     Held held;
     Totals totals;
     Batch<Outer> batch;
-    const Index first = static_cast<Index>(blockIdx.x) * (K::threads * K::unroll) + threadIdx.x;
+    const Index first = static_cast<Index>(place.column) * (K::threads * K::unroll) + threadIdx.x;
     batch.load(a, At{}, first, K::threads, static_cast<Index>(a.space.outer_units));
     batch.run(Pass<0>{}, a, held, totals);
-    if (blockIdx.x == 0) run_tail(Pass<0>{}, a, threadIdx.x, K::threads, held, totals);
+    if (place.column == 0) run_tail(Pass<0>{}, a, threadIdx.x, K::threads, held, totals);
   }
 
   /// In elements. A store that covers only part of a 32-byte sector makes the GPU fetch the rest.
@@ -147,13 +156,13 @@ template <class K> struct Schedule {
 
   /// A block has one square tile. Its threads read the staged inputs down the columns, and then
   /// compute along the rows.
-  static AFX_INLINE void map_staged_tile(const Args& a) {
+  static AFX_INLINE void map_staged_tile(const Args& a, GridPlace place) {
     constexpr int side = K::tile_rows;
     constexpr int step = K::threads / side;
     constexpr int last = K::outer_rank - 1;
     __shared__ typename K::Tiles tiles;
     At corner;
-    Outer::locate(a.space, static_cast<Index>(blockIdx.x) * (side * side), corner);
+    Outer::locate(a.space, static_cast<Index>(place.column) * (side * side), corner);
     const auto room = [&](int axis) {
       return static_cast<int>(min(static_cast<Index>(a.space.extent[axis]) - corner.i[axis],
                                   Index{side + K::tile_overhang}));
@@ -205,29 +214,30 @@ template <class K> struct Schedule {
 
   /// Publishes this split's totals. The last block to arrive shares them all out among its thread
   /// group, in the order of the splits and not of arrival, and returns true.
-  static AFX_INLINE bool gather_splits(const Args& a, Index unit, bool live, Totals& totals) {
+  static AFX_INLINE bool gather_splits(const Args& a, GridPlace place, Index unit, bool live,
+                                       Totals& totals) {
     constexpr int words = (sizeof(Totals) + 3) / 4;
     static_assert(4 * words <= max_reducer_bytes * K::reductions * outer_lanes);
     // Word by word, with the threads of a warp side by side.
     const auto word_of = [&](int split, int w) {
-      const i64 place = K::lanes_are_inner ? (i64{unit} * words + w) * gridDim.y + split
-                                           : (split * words + w) * a.space.outer_units + unit;
-      return static_cast<u32*>(a.space.scratch) + place;
+      const i64 position = K::lanes_are_inner ? (i64{unit} * words + w) * place.splits + split
+                                              : (split * words + w) * a.space.outer_units + unit;
+      return static_cast<u32*>(a.space.scratch) + position;
     };
     if (live && ThreadGroup::member() == 0)
-      by_word(totals, [&](u32 word, int w) { return *word_of(blockIdx.y, w) = word; });
+      by_word(totals, [&](u32 word, int w) { return *word_of(place.split, w) = word; });
     __threadfence();
     __syncthreads();
     const bool is_leader = threadIdx.x == 0 && threadIdx.y == 0;
     // The counter wraps to zero with the last ticket, ready for the next launch.
-    if (!__syncthreads_or(is_leader &&
-                          atomicInc(a.space.tickets + blockIdx.x, gridDim.y - 1) == gridDim.y - 1))
+    if (!__syncthreads_or(is_leader && atomicInc(a.space.tickets + place.column,
+                                                 place.splits - 1) == place.splits - 1))
       return false;
     __threadfence();
 
     totals = {};
 #pragma unroll(words <= 8 ? 4 : 1)
-    for (int split = ThreadGroup::member(); live && split < gridDim.y;
+    for (int split = ThreadGroup::member(); live && split < place.splits;
          split += ThreadGroup::size()) {
       Totals other = by_word(totals, [&](u32, int w) { return __ldcg(word_of(split, w)); });
       totals.pair(Pass<0>{}, other, [](auto& mine, auto& theirs) {
@@ -244,9 +254,9 @@ template <class K> struct Schedule {
     return Outer::locate(a.space, exists ? unit : 0, at) && exists;
   }
 
-  static AFX_INLINE void reduce(const Args& a) {
+  static AFX_INLINE void reduce(const Args& a, GridPlace place) {
     const Index unit =
-        static_cast<Index>(blockIdx.x) * ThreadGroup::per_block() + ThreadGroup::index();
+        static_cast<Index>(place.column) * ThreadGroup::per_block() + ThreadGroup::index();
     At at{};
     const bool live = locate_row(a, unit, at);
     Held held;
@@ -254,8 +264,8 @@ template <class K> struct Schedule {
     Totals totals;
 
     const Index end = live ? static_cast<Index>(a.space.inner_units) : 0;
-    const Index first = blockIdx.y * (ThreadGroup::size() * K::unroll) + ThreadGroup::member();
-    const Index stride = gridDim.y * (ThreadGroup::size() * K::unroll);
+    const Index first = place.split * (ThreadGroup::size() * K::unroll) + ThreadGroup::member();
+    const Index stride = place.splits * (ThreadGroup::size() * K::unroll);
     // With several passes the first batch stays in registers, and most rows have no other.
     constexpr bool resident = K::passes > 1;
     Resident kept;
@@ -270,17 +280,17 @@ template <class K> struct Schedule {
         batch.load(a, at, next, ThreadGroup::size(), end);
         batch.run(pass, a, held, totals);
       }
-      if (live && blockIdx.y == 0)
+      if (live && place.split == 0)
         run_tail(pass, a, ThreadGroup::member(), ThreadGroup::size(), held, totals);
       if constexpr (resident) merge_group(pass, totals);
     });
 
     if constexpr (!resident) {
 #pragma unroll 1 // One copy of the merging compiles sooner than two.
-      for (bool is_whole = gridDim.y == 1;; is_whole = true) {
+      for (bool is_whole = place.splits == 1;; is_whole = true) {
         merge_group(Pass<0>{}, totals);
         if (is_whole) break;
-        if (!gather_splits(a, unit, live, totals)) return;
+        if (!gather_splits(a, place, unit, live, totals)) return;
       }
     }
     if (live && ThreadGroup::member() == 0) K::finish(a, at, held, totals);
@@ -288,7 +298,7 @@ template <class K> struct Schedule {
 
   /// For thread groups within a warp. The shuffles of the rows overlap.
   template <class P> static AFX_INLINE void merge_short_rows(P pass, Totals (&totals)[K::rows]) {
-    RowGroup::merge_in_warp(
+    RowGroupOf<Block>::merge_in_warp(
         [&](auto merge) {
           AFX_UNROLL
           for (int r = 0; r < K::rows; ++r)
@@ -299,14 +309,15 @@ template <class K> struct Schedule {
 
   /// For rows that a thread group reads in one batch. It loads K::rows of them before it reduces
   /// any.
-  static AFX_INLINE void reduce_short_rows(const Args& a) {
+  static AFX_INLINE void reduce_short_rows(const Args& a, GridPlace place) {
     At at[K::rows];
     bool live[K::rows];
     Resident batch[K::rows];
     AFX_UNROLL
     for (int r = 0; r < K::rows; ++r) {
-      const Index unit = (static_cast<Index>(blockIdx.x) * K::rows + r) * ThreadGroup::per_block() +
-                         ThreadGroup::index();
+      const Index unit =
+          (static_cast<Index>(place.column) * K::rows + r) * ThreadGroup::per_block() +
+          ThreadGroup::index();
       live[r] = locate_row(a, unit, at[r]);
       batch[r].load(a, at[r], live[r] ? static_cast<Index>(a.space.inner_units) : 0);
     }
@@ -322,14 +333,18 @@ template <class K> struct Schedule {
       if (live[r] && ThreadGroup::member() == 0) K::finish(a, at[r], held, totals[r]);
   }
 
-  static AFX_INLINE void run(const Args& a) {
+  static AFX_INLINE void run(const Args& a, GridPlace place) {
     if constexpr (K::has_frame)
-      a.frame.copy_interleaved(i64{blockIdx.x} * blockDim.x + threadIdx.x,
-                               i64{gridDim.x} * blockDim.x);
-    if constexpr (K::stages_tiles) map_staged_tile(a);
-    else if constexpr (K::inner_rank == 0) map(a);
-    else if constexpr (K::rows > 1) reduce_short_rows(a);
-    else reduce(a);
+      a.frame.copy_interleaved(i64{place.column} * K::threads + threadIdx.x,
+                               i64{place.columns} * K::threads);
+    if constexpr (K::stages_tiles) map_staged_tile(a, place);
+    else if constexpr (K::inner_rank == 0) map(a, place);
+    else if constexpr (K::rows > 1) reduce_short_rows(a, place);
+    else reduce(a, place);
+  }
+
+  static AFX_INLINE void run(const Args& a) {
+    run(a, {blockIdx.x, blockIdx.y, gridDim.x, gridDim.y});
   }
 };
 

@@ -21,12 +21,20 @@ template <class T, class Fetch> AFX_INLINE T by_word(const T& value, Fetch fetch
   return result;
 }
 
+/// The threads of a block as it was launched. The parts of a loop arrange them in their own ways.
+struct LaunchedBlock {
+  static AFX_INLINE u32 width() { return blockDim.x; }
+  static AFX_INLINE u32 height() { return blockDim.y; }
+  static AFX_INLINE u32 x() { return threadIdx.x; }
+  static AFX_INLINE u32 y() { return threadIdx.y; }
+};
+
 /// Members lie along x, and their number is a power of two.
-struct RowGroup {
-  static AFX_INLINE int size() { return blockDim.x; }
-  static AFX_INLINE int member() { return threadIdx.x; }
-  static AFX_INLINE int per_block() { return blockDim.y; }
-  static AFX_INLINE int index() { return threadIdx.y; }
+template <class Block> struct RowGroupOf {
+  static AFX_INLINE int size() { return Block::width(); }
+  static AFX_INLINE int member() { return Block::x(); }
+  static AFX_INLINE int per_block() { return Block::height(); }
+  static AFX_INLINE int index() { return Block::y(); }
 
   /// Merges across `width` neighbouring threads each total that `for_each` hands to its argument.
   template <class ForEach> static AFX_INLINE void merge_in_warp(ForEach for_each, int width) {
@@ -63,6 +71,8 @@ struct RowGroup {
   }
 };
 
+using RowGroup = RowGroupOf<LaunchedBlock>;
+
 /// The running totals of a row. Its thread group is one thread, or a warp of which the first
 /// `at.count` members are still inside the row.
 ///
@@ -96,21 +106,21 @@ AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const
   total = is_shared ? last_of(at.count - 1) : through[W - 1];
 }
 
-/// Members lie along y, and their number is a power of two.
-struct ColumnGroup {
-  static AFX_INLINE int size() { return blockDim.y; }
-  static AFX_INLINE int member() { return threadIdx.y; }
-  static AFX_INLINE int per_block() { return blockDim.x; }
-  static AFX_INLINE int index() { return threadIdx.x; }
+template <int Threads> AFX_INLINE void* memory_for_columns() {
+  __shared__ u64 words[Threads * max_reducer_bytes / 8];
+  return words;
+}
 
-  template <int Threads> static AFX_INLINE void* memory() {
-    __shared__ u64 words[Threads * max_reducer_bytes / 8];
-    return words;
-  }
+/// Members lie along y, and their number is a power of two.
+template <class Block> struct ColumnGroupOf {
+  static AFX_INLINE int size() { return Block::height(); }
+  static AFX_INLINE int member() { return Block::y(); }
+  static AFX_INLINE int per_block() { return Block::width(); }
+  static AFX_INLINE int index() { return Block::x(); }
 
   template <int Threads, class Total> static AFX_INLINE void merge(Total& total) {
     if (size() == 1) return;
-    Total* const partials = static_cast<Total*>(memory<Threads>()) + index();
+    Total* const partials = static_cast<Total*>(memory_for_columns<Threads>()) + index();
     partials[member() * per_block()] = total;
     __syncthreads();
     for (int gap = size() / 2; gap > 0; gap /= 2) {
@@ -140,5 +150,7 @@ struct ColumnGroup {
     }
   }
 };
+
+using ColumnGroup = ColumnGroupOf<LaunchedBlock>;
 
 } // namespace afx::prelude

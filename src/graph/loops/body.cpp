@@ -1,0 +1,222 @@
+#include "graph/loops/body.hpp"
+
+#include "ir/attributes.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace afx::graph {
+namespace {
+
+using From = LoopBody::Operand::From;
+
+bool have_same_steps(const IndexMap& a, const IndexMap& b) {
+  const IndexMap::Link* other = b.links().data();
+  const IndexMap::Link* const end = other + b.links().size();
+  const auto skip_offsets = [&] {
+    while (other != end && other->is_offset()) ++other;
+  };
+  for (const IndexMap::Link& link : a.links()) {
+    if (link.is_offset()) continue;
+    skip_offsets();
+    if (other == end || link != *other++) return false;
+  }
+  skip_offsets();
+  return other == end;
+}
+
+/// Whether two primitives of one kind differ in nothing but fields.
+template <class P> bool are_alike(const P& a, const P& b) {
+  if constexpr (std::same_as<P, prim::Statement>) {
+    return a.code.size() == b.code.size() &&
+           std::memcmp(a.code.data(), b.code.data(), a.code.size() * sizeof(Instruction)) == 0 &&
+           std::ranges::equal(a.numbers, b.numbers, {}, &Number::type, &Number::type);
+  } else if constexpr (std::same_as<P, prim::View>) {
+    return a.is_flat == b.is_flat && have_same_steps(a.map, b.map);
+  } else if constexpr (std::same_as<P, prim::Update>) {
+    return a.is_flat == b.is_flat && have_same_steps(a.region, b.region);
+  } else if constexpr (std::same_as<P, prim::Gather>) {
+    return a.axes == b.axes && have_same_steps(a.map, b.map);
+  } else if constexpr (std::same_as<P, prim::Product> || std::is_empty_v<P>) {
+    return true; // Only the planner gives a product its attributes.
+  } else if constexpr (P::traits.kind == prim::Kind::library ||
+                       P::traits.kind == prim::Kind::memory) {
+    return false;
+  } else {
+    return fields_of(a) == fields_of(b);
+  }
+}
+
+/// Writes the fields of a node, if it is like the operation.
+bool try_read_fields(Node& node, const LoopBody::Operation& operation, int64_t* fields) {
+  prim::Primitive* primitive = node.as<prim::Primitive>();
+  if (primitive == nullptr || primitive->index() != operation.primitive.index() ||
+      node.type != operation.type || node.shape.ndim() != operation.rank ||
+      node.marks != operation.marks || node.inputs.size() != operation.operands.size() ||
+      !std::visit([&]<class P>(const P& own) { return are_alike(own, *std::get_if<P>(primitive)); },
+                  operation.primitive))
+    return false;
+  for (const int64_t extent : node.shape) *fields++ = extent;
+  if (const auto* statement = std::get_if<prim::Statement>(primitive)) {
+    for (const Number& number : statement->numbers)
+      for (const std::uint64_t word : number.bits) *fields++ = static_cast<int64_t>(word);
+  } else if (operation.offsets > 0) {
+    if (node.inputs[0]->shape.ndim() != operation.offsets) return false;
+    for (int axis = 0; axis < operation.offsets; ++axis) fields[axis] = 0;
+    for (const IndexMap::Link& link : map_of(*primitive)->links())
+      if (link.is_offset()) fields[link.axis] = link.step.hint();
+  }
+  return true;
+}
+
+prim::Primitive with_fields(prim::Primitive primitive, int offsets, const int64_t* fields) {
+  if (auto* statement = std::get_if<prim::Statement>(&primitive)) {
+    for (Number& number : statement->numbers)
+      for (std::uint64_t& word : number.bits) word = *fields++;
+  } else if (IndexMap* map = map_of(primitive)) {
+    const IndexMap given = std::exchange(*map, {});
+    for (const auto& [axis, loop, step] : given.links())
+      if (loop != IndexMap::constant) map->add(axis, loop, step);
+    for (int axis = 0; axis < offsets; ++axis) map->add(axis, IndexMap::constant, fields[axis]);
+  }
+  return primitive;
+}
+
+bool is_result_of(Node& node, const Node& loop) {
+  return node.is<prim::Result>() && node.inputs[0].get() == &loop;
+}
+
+/// Whether each node has the operands that the body gives it, and no users but those in the body.
+bool follows_body(Node& loop, const LoopBody& body, std::span<Node* const> iteration,
+                  std::span<Node*> state, int64_t* fields) {
+  for (std::size_t i = 0; i < iteration.size(); ++i) {
+    const LoopBody::Operation& operation = body.operations[i];
+    Node& node = *iteration[i];
+    if (!try_read_fields(node, operation, fields + operation.first_field) || node.runs > 0 ||
+        (operation.slot == prim::none && node.references != operation.uses))
+      return false;
+    const Value* input = node.inputs.data();
+    for (const auto [from, index] : operation.operands) {
+      Node* const given = (input++)->get();
+      if (from == From::operation     ? given != iteration[index]
+          : index < std::ssize(state) ? given != state[index]
+                                      : !is_same_array(*given, *loop.inputs[index]))
+        return false;
+    }
+  }
+  for (std::size_t i = 0; i < state.size(); ++i)
+    if (body.slots[i].is_oldest && is_result_of(*state[i], loop) &&
+        state[i]->references != body.slots[i].uses)
+      return false;
+  return true;
+}
+
+} // namespace
+
+bool is_same_array(Node& a, Node& b) {
+  return &a == &b || (!a.is_pending() && !b.is_pending() && a.type == b.type &&
+                      a.stored().buffer == b.stored().buffer && a.layout() == b.layout());
+}
+
+LoopBody::Operation& LoopBody::add(Node& node) {
+  prim::Primitive& primitive = *node.as<prim::Primitive>();
+  Operation& operation = operations.emplace_back(
+      Operation{primitive, node.type, node.marks, node.shape.ndim(),
+                map_of(primitive) != nullptr ? node.inputs[0]->shape.ndim() : 0, count_of(fields)});
+  fields.insert(fields.end(), operation.rank, Field::extent);
+  fields.insert(fields.end(), operation.offsets, Field::offset);
+  if (const auto* statement = node.as<prim::Statement>())
+    fields.insert(fields.end(), statement->numbers.size() * Number().bits.size(), Field::number);
+  return operation;
+}
+
+bool IterationLog::try_add(std::span<const int64_t> fields, const LoopBody& body) {
+  using enum LoopBody::Field;
+  if (ends_.empty()) {
+    last_.assign(fields.begin(), fields.end());
+    has_varied_.resize(fields.size());
+  }
+  const std::size_t start = changes_.size();
+  for (int i = 0; i < count_of(fields); ++i) {
+    if (fields[i] == last_[i]) [[likely]]
+      continue;
+    // An axis of extent 1 has no loop, so it makes another kind of operation.
+    if (body.fields[i] == extent_of_state ||
+        (body.fields[i] == extent && std::min(fields[i], last_[i]) == 1)) {
+      changes_.resize(start);
+      return false;
+    }
+    changes_.push_back({i, fields[i]});
+  }
+  for (const auto [field, value] : std::span(changes_).subspan(start)) {
+    last_[field] = value;
+    has_varied_[field] = 1;
+    has_moving_offsets_ = has_moving_offsets_ || body.fields[field] == offset;
+  }
+  if (size() == 0) {
+    first_ = last_;
+    changes_.clear();
+    ends_.clear();
+    dropped_ = 0;
+  }
+  ends_.push_back(count_of(changes_));
+  return true;
+}
+
+void IterationLog::drop(int iterations) {
+  for (int i = 1; i <= iterations && iterations < size(); ++i)
+    for (const auto [field, value] : changes(i)) first_[field] = value;
+  dropped_ += iterations;
+}
+
+bool try_absorb(Node& loop, std::span<Node* const> iteration, std::span<Node*> state) {
+  RolledLoop& rolled = *loop.as<Loop>()->rolled;
+  const LoopBody& body = rolled.body;
+  SmallVector<int64_t, 256> fields(body.fields.size(), boost::container::default_init);
+  if (rolled.is_closed || !follows_body(loop, body, iteration, state, fields.data()) ||
+      !rolled.log.try_add({fields.data(), fields.size()}, body))
+    return false;
+
+  for (int slot = count_of(state) - 1; slot >= 0; --slot) {
+    const int operation = body.slots[slot].operation;
+    const bool is_newest = body.operations[operation].slot == slot;
+    state[slot] = is_newest ? iteration[operation] : state[slot - 1];
+    if (is_newest || !is_result_of(*state[slot], loop)) continue;
+    state[slot]->as<prim::Result>()->position = slot;
+    loop.results[slot] = state[slot];
+  }
+  // As these let go of their inputs, the rest of the iteration dies, and so does the oldest state.
+  for (int slot = 0; slot < count_of(state); ++slot) {
+    if (body.operations[body.slots[slot].operation].slot != slot) continue;
+    state[slot]->journal_hook.unlink();
+    state[slot]->define(prim::Result{slot}, {share(loop)});
+  }
+  return true;
+}
+
+Iteration::Iteration(Node& loop) {
+  const auto& [body, log, is_peeled, is_closed] = *loop.as<Loop>()->rolled;
+  SmallVector<Value> values;
+  for (const LoopBody::Operation& operation : body.operations) {
+    const int64_t* fields = log.first().data() + operation.first_field;
+    Inputs inputs;
+    for (const auto [from, index] : operation.operands)
+      inputs.push_back(from == From::operation ? values[index] : loop.inputs[index]);
+    Node& node = *values.emplace_back(
+        new Node(operation.type, std::span(fields, operation.rank), loop.device));
+    node.marks = operation.marks;
+    if (std::holds_alternative<prim::Result>(operation.primitive)) inputs[0]->results.resize(2);
+    node.define(with_fields(operation.primitive, operation.offsets, fields + operation.rank),
+                std::move(inputs));
+    nodes.push_back(&node);
+  }
+
+  for (int slot = 0; slot < count_of(body.slots); ++slot) {
+    const int operation = body.slots[slot].operation;
+    state.push_back(body.operations[operation].slot == slot ? values[operation]
+                                                            : loop.inputs[slot - 1]);
+    if (state.back()->is<prim::View>()) state.back() = dense_copy(state.back());
+  }
+}
+
+} // namespace afx::graph

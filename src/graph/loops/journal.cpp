@@ -1,0 +1,164 @@
+#include "graph/loops/journal.hpp"
+
+#include "graph/backlog.hpp"
+#include "graph/loops/find.hpp"
+#include "graph/loops/run.hpp"
+#include "runtime/lock.hpp"
+
+#include <algorithm>
+
+namespace afx::graph {
+namespace {
+
+/// A shorter inner loop becomes part of the body of the loop around it.
+constexpr int first_search = 256;
+constexpr int last_search = 4096;
+/// A batch costs as much as recording a few hundred nodes, and the device idles during the first.
+constexpr int batch_nodes = 4096;
+constexpr int least_batch = 32;
+
+} // namespace
+
+constinit thread_local Journal* Journal::own_ = nullptr;
+
+/// Sets the journal's nodes aside while it starts work, which records nodes of its own.
+class Journal::Pause {
+public:
+  Pause(Journal& journal, Phase phase) : journal_(journal) {
+    waiting.swap(journal.nodes_);
+    journal.phase_ = phase;
+  }
+  ~Pause() {
+    journal_.nodes_.splice(journal_.nodes_.end(), waiting);
+    journal_.phase_ = Phase::idle;
+  }
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+
+  Nodes waiting;
+
+private:
+  Journal& journal_;
+};
+
+Journal& Journal::make_own() {
+  // A destructor that uses arrays after this one has run gets a journal that is never freed.
+  thread_local const std::unique_ptr<Journal*, void (*)(Journal**)> owner(&own_, [](Journal** own) {
+    const runtime::Lock lock;
+    delete std::exchange(*own, nullptr);
+  });
+  return *(own_ = new Journal());
+}
+
+SmallVector<Node*> Journal::newest(int count) {
+  SmallVector<Node*> nodes;
+  for (auto node = nodes_.rbegin(); node != nodes_.rend() && count_of(nodes) < count; ++node)
+    nodes.push_back(&*node);
+  std::ranges::reverse(nodes);
+  return nodes;
+}
+
+bool Journal::try_postpone() {
+  constexpr int sample = 16;
+  if (phase_ != Phase::idle) return false;
+  const SmallVector<Node*> nodes = newest(sample);
+  if (count_of(nodes) < sample || !suits_rolling({nodes.data(), nodes.size()})) return false;
+  phase_ = Phase::searching;
+  searched_ = countdown_ = first_search;
+  has_new_buffer_ = false;
+  return true;
+}
+
+void Journal::note_new_buffer() {
+  has_new_buffer_ = true;
+  countdown_ = 0;
+}
+
+Node* Journal::loop() {
+  return phase_ == Phase::rolling && !nodes_.empty() && nodes_.front().is<Loop>() ? &nodes_.front()
+                                                                                  : nullptr;
+}
+
+bool Journal::roll(int lag) {
+  const SmallVector<Node*> all = newest(phase_ == Phase::rolling ? INT_MAX : 2 * last_search);
+  std::span<Node* const> nodes(all.data(), all.size());
+  SmallVector<Node*> state;
+  if (phase_ == Phase::searching) {
+    std::optional<FoundLoop> found = find_loop(nodes);
+    if (!found) return false;
+    nodes = nodes.subspan(found->next);
+    state = std::move(found->state);
+    // What came before the loop is computed when the loop needs it.
+    nodes_.erase(nodes_.begin(), nodes_.iterator_to(*nodes.front()));
+    nodes_.push_front(*found->node);
+    phase_ = Phase::rolling;
+  } else {
+    if (loop() == nullptr || std::ranges::count(loop()->results, nullptr) > 0) return false;
+    state.assign(loop()->results.begin(), loop()->results.end());
+    nodes = nodes.subspan(1);
+  }
+
+  const std::size_t period = loop()->as<Loop>()->rolled->body.operations.size();
+  for (; nodes.size() >= (1 + lag) * period; nodes = nodes.subspan(period))
+    if (!try_absorb(*loop(), nodes.first(period), {state.data(), state.size()})) return false;
+  return true;
+}
+
+void Journal::advance() {
+  // The names in the newest iteration are still in scope, and a variable that is declared outside
+  // the loop lets go of its value only during the next.
+  if (!has_new_buffer_ && roll(2)) {
+    const RolledLoop& rolled = *loop()->as<Loop>()->rolled;
+    const int period = count_of(rolled.body.operations);
+    if (rolled.log.size() >= std::max(batch_nodes / period, least_batch)) run_batch();
+    countdown_ = std::max(2 * period, 48);
+    return;
+  }
+  const SmallVector<Node*> sample = newest(first_search / 2);
+  if (phase_ == Phase::searching && !has_new_buffer_ && searched_ < last_search &&
+      suits_rolling({sample.data(), sample.size()})) {
+    countdown_ = 3 * searched_;
+    searched_ *= 4;
+    return;
+  }
+  if (has_new_buffer_) roll(0);
+  catch_up();
+}
+
+void Journal::run_batch() {
+  const Value node = share(*loop());
+  {
+    const Pause pause(*this, Phase::running);
+    run_iterations(*node);
+    nodes_.clear();
+  }
+  phase_ = Phase::rolling;
+  has_new_buffer_ = false;
+}
+
+void Journal::catch_up() {
+  Pause pause(*this, Phase::catching_up);
+  while (!pause.waiting.empty()) {
+    Node& node = pause.waiting.front();
+    pause.waiting.pop_front();
+    nodes_.push_back(node);
+    if (node.runs == 0) apply_postponed_limits(node);
+  }
+}
+
+void Journal::roll_all() {
+  if (is_postponing()) roll(0);
+}
+
+void Journal::close() {
+  if (is_postponing()) {
+    roll(0);
+    try {
+      catch_up();
+    } catch (const Error&) { // Whoever asks for such a value gets the error again.
+    }
+  }
+  if (phase_ == Phase::idle) nodes_.clear();
+}
+
+} // namespace afx::graph

@@ -1,0 +1,65 @@
+#pragma once
+
+// Each thread keeps a journal of the pending nodes that it has recorded since it last asked for a
+// value. When such work is about to start by itself and looks like a loop, it is postponed. The
+// journal then grows until the loop is recognised, and from there on each iteration is absorbed
+// into one Loop node, which runs in batches. If no loop is found, or it ends, the backlog catches
+// up.
+
+#include "graph/node.hpp"
+
+namespace afx::graph {
+
+class Journal {
+public:
+  using Nodes = List<Node, &Node::journal_hook>;
+
+  /// This thread's. All but is_postponing() and is_due() need the Lock.
+  static Journal& own() { return own_ != nullptr ? *own_ : make_own(); }
+
+  void add(Node& node) {
+    nodes_.push_back(node);
+    --countdown_;
+  }
+  /// Up to so many of the newest nodes, oldest first.
+  SmallVector<Node*> newest(int count);
+
+  /// For work that would start now. If it returns true, the backlog has no limits until further
+  /// notice, and the caller calls advance() whenever that is due.
+  bool try_postpone();
+  bool is_postponing() const { return phase_ == Phase::searching || phase_ == Phase::rolling; }
+  bool is_due() const { return countdown_ <= 0; }
+  void advance();
+  /// Postponed work must not keep any more memory alive.
+  void note_new_buffer();
+
+  /// Before an evaluation: rolls what it can, and starts what was postponed.
+  void close();
+  /// Only the rolling, for an explanation.
+  void roll_all();
+
+  /// Whether a batch of a loop is running, in which case the later iterations must keep their form.
+  bool is_running_batch() const { return phase_ == Phase::running; }
+
+private:
+  enum class Phase : std::uint8_t { idle, searching, rolling, running, catching_up };
+  class Pause;
+
+  static Journal& make_own();
+  /// Finds a loop if there is none yet, and absorbs iterations until only `lag` are left. False if
+  /// there is no loop, or it has ended.
+  bool roll(int lag);
+  Node* loop();
+  void run_batch();
+  void catch_up();
+
+  static constinit thread_local Journal* own_;
+
+  Nodes nodes_; ///< While it is rolling, the Loop node comes first.
+  Phase phase_ = Phase::idle;
+  int64_t countdown_ = 0; ///< The nodes until advance() is due.
+  int64_t searched_ = 0;  ///< The nodes that it has waited for, in search of a loop.
+  bool has_new_buffer_ = false;
+};
+
+} // namespace afx::graph
