@@ -5,7 +5,10 @@ add_library(afx::afx ALIAS afx)
 set_target_properties(afx PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
 target_compile_features(afx PUBLIC cxx_std_20)
 # The interpreter must round as kernels do.
-target_compile_options(afx PRIVATE -ffp-contract=off -fno-semantic-interposition -fopenmp-simd)
+target_compile_options(afx PRIVATE -ffp-contract=off -fopenmp-simd)
+# Recording a statement takes hundreds of small calls, which must not go through a table.
+target_compile_options(afx PRIVATE -fno-semantic-interposition -fno-plt)
+target_link_options(afx PRIVATE LINKER:-Bsymbolic-functions)
 # GCC cannot see that a small_vector's inline elements fit in it.
 target_compile_options(afx PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 target_include_directories(afx

@@ -184,14 +184,13 @@ bool is_left_to_journal() {
 } // namespace
 
 void limit_backlog_of_variable(const Value& x) {
-  const runtime::Lock lock;
-  x->was_assigned = true;
   if (is_left_to_journal()) return;
+  const runtime::Lock lock;
   limit_retention(true);
   if (!Journal::own().is_postponing()) limit_backlog(own_part(x), 1);
 }
 
-void limit_backlog_of_operand(const Value& x) {
+[[gnu::noinline]] void apply_limits_to_operand(const Value& x) {
   if (is_left_to_journal()) return;
   const runtime::Lock lock;
   // Not for a stored one, which relocate() gives in the middle of an evaluation.
@@ -208,8 +207,7 @@ void apply_postponed_limits(Node& node) {
   (node.was_assigned ? limit_backlog_of_variable : limit_backlog_of_operand)(x);
 }
 
-void watch(const Value& x) {
-  if (Journal::own().is_postponing()) return;
+void add_to_watch_list(const Value& x) {
   const runtime::Lock lock;
   if (!x->is_pending()) return;
   watch_list().add(*x);

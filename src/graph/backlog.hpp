@@ -6,7 +6,7 @@
 // limits follow the structure of the graph, so a loop with a fixed body starts its work at the same
 // place each time, and needs only a few distinct kernels.
 
-#include "graph/node.hpp"
+#include "graph/loops/journal.hpp"
 
 namespace afx::graph {
 
@@ -14,7 +14,10 @@ namespace afx::graph {
 void limit_backlog_of_variable(const Value& x);
 
 /// For an operand. The limits are looser: this catches recursion and the like.
-void limit_backlog_of_operand(const Value& x);
+void apply_limits_to_operand(const Value& x);
+inline void limit_backlog_of_operand(const Value& x) {
+  if (!Journal::own().is_quiet()) apply_limits_to_operand(x);
+}
 
 /// For a node that was recorded while work was postponed. See loops/journal.hpp.
 void apply_postponed_limits(Node& node);
@@ -22,7 +25,10 @@ void apply_postponed_limits(Node& node);
 /// For a new reduction, gather, product or transform. A program may collect many, each small but
 /// holding on to large arrays; the oldest are evaluated once they pass the budget of retention.hpp.
 /// Views, scatters and the results of tuples are watched without this call.
-void watch(const Value& x);
+void add_to_watch_list(const Value& x);
+inline void watch(const Value& x) {
+  if (!Journal::own().is_postponing()) add_to_watch_list(x);
+}
 
 /// Before a write to x: moves the small views of its buffer out, if there are so many that checking
 /// them against each write would cost more.

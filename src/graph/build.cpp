@@ -6,10 +6,22 @@
 #include "runtime/lock.hpp"
 #include "support/text.hpp"
 
+#include <boost/container/static_vector.hpp>
+
 namespace afx::graph {
 namespace {
 
 using runtime::Lock;
+
+/// A node of a primitive that is small enough to be cheap to copy.
+template <class P> Value derived_from(Value x, DType type, const Shape& shape, const P& primitive) {
+  const Lock lock;
+  limit_backlog_of_operand(x);
+  Value node(new Node(type, shape, x->device, std::in_place_type<P>));
+  *node->as<P>() = primitive;
+  node->inputs.push_back(std::move(x));
+  return admit(std::move(node));
+}
 
 Value derived(DType type, const Shape& shape, Form&& form, Inputs&& inputs) {
   for (const Value& input : inputs) limit_backlog_of_operand(input);
@@ -18,19 +30,17 @@ Value derived(DType type, const Shape& shape, Form&& form, Inputs&& inputs) {
 }
 
 Value converted(Value x, DType type, const Shape& shape) {
-  prim::Statement statement{{{Op::input, x->type}, {Op::cast, type}}, {}};
-  return derived(type, shape, std::move(statement), {std::move(x)});
+  const std::array<Instruction, 2> code{{{Op::input, x->type}, {Op::cast, type}}};
+  limit_backlog_of_operand(x);
+  return statement(code, {}, {&x, 1}, shape, x->device);
 }
 
-Value make_view(Value x, prim::View view, const Shape& shape) {
-  const Lock lock;
-  await(*x);
-  const DType type = x->type;
-  if (const auto* inner = x->as<prim::View>()) {
-    view = composed(*inner, view);
-    x = Value(x->inputs[0]);
-  }
-  return derived(type, shape, std::move(view), {std::move(x)});
+Value make_view(Value x, const IndexMap& map, bool is_flat, const Shape& shape) {
+  ViewBuilder builder(std::move(x));
+  builder.view().map.append(map);
+  builder.view().is_flat = is_flat;
+  builder.shape() = shape;
+  return std::move(builder).finish();
 }
 
 /// The map of a reshape that only splits axes, or adds or drops those of extent 1.
@@ -53,26 +63,35 @@ std::optional<IndexMap> splitting_map(const Shape& from, const Shape& to) {
 
 } // namespace
 
-void require_same_device(std::string_view operation, Device a, Device b) {
-  if (a != b)
-    fail<DeviceError>("{}: the operands are on {} and {}; move one with .to()", operation, text(a),
-                      text(b));
+void refuse_devices(std::string_view operation, Device a, Device b) {
+  fail<DeviceError>("{}: the operands are on {} and {}; move one with .to()", operation, text(a),
+                    text(b));
 }
 
-void Footprint::add(std::string_view operation, const Shape& shape, Device device) {
-  if (!shape_) {
-    shape_ = shape;
-    device_ = device;
-    return;
-  }
-  require_same_device(operation, device_, device);
-  if (shape == *shape_) return;
+void Footprint::widen(std::string_view operation, const Shape& shape) {
   const auto common = broadcast(*shape_, shape);
   if (!common)
     fail<ShapeError>("{}: shapes {} and {} do not broadcast", operation, text(*shape_),
                      text(shape));
+  if (*common == *shape_) return;
+  if (*common == shape) {
+    shape_ = &shape;
+    return;
+  }
   require_valid(operation, *common);
-  shape_ = *common;
+  shape_ = &own_.emplace(*common);
+}
+
+[[gnu::flatten]] Value statement(std::span<const Instruction> code, std::span<const Number> numbers,
+                                 std::span<Value> inputs, const Shape& shape, Device device) {
+  const Lock lock;
+  Value node(
+      new Node(code.back().result_type(), shape, device, std::in_place_type<prim::Statement>));
+  prim::Statement& own = *node->as<prim::Statement>();
+  own.code.assign(code.data(), code.data() + code.size());
+  for (const Number& number : numbers) own.numbers.push_back(number);
+  for (Value& input : inputs) node->inputs.push_back(std::move(input));
+  return admit(std::move(node));
 }
 
 Number as_operand(const Number& number, Instruction instruction, int position, DType other) {
@@ -85,22 +104,24 @@ Number as_operand(const Number& number, Instruction instruction, int position, D
 
 Value apply(Instruction instruction, std::span<const Argument> arguments) {
   Footprint footprint;
-  prim::Statement statement;
-  Inputs inputs;
+  boost::container::static_vector<Instruction, 4> code;
+  boost::container::static_vector<Number, 3> numbers;
+  boost::container::static_vector<Value, 3> inputs;
   for (int i = 0; i < count_of(arguments); ++i) {
     const Argument& argument = arguments[i];
-    statement.code.push_back({argument.is_plain() ? Op::number : Op::input, argument.type()});
+    code.push_back({argument.is_plain() ? Op::number : Op::input, argument.type()});
     if (argument.is_plain()) {
-      statement.numbers.push_back(
+      numbers.push_back(
           as_operand(argument.number, instruction, i, arguments[arguments.size() - 1 - i].type()));
     } else {
       footprint.add(info(instruction.op).name, argument.value->shape, argument.value->device);
+      limit_backlog_of_operand(argument.value);
       inputs.push_back(argument.value);
     }
   }
-  statement.code.push_back(instruction);
-  return derived(instruction.result_type(), footprint.shape(), std::move(statement),
-                 std::move(inputs));
+  code.push_back(instruction);
+  return statement({code.data(), code.size()}, {numbers.data(), numbers.size()},
+                   {inputs.data(), inputs.size()}, footprint.shape(), footprint.device());
 }
 
 Value apply(Op op, std::initializer_list<Argument> arguments) {
@@ -112,7 +133,7 @@ Value apply(Op op, std::initializer_list<Argument> arguments) {
 }
 
 Value cast(Value x, DType type) {
-  const Shape shape = x->shape;
+  const Shape& shape = x->shape;
   return x->type == type ? std::move(x) : converted(std::move(x), type, shape);
 }
 
@@ -140,26 +161,40 @@ Value copy(Value x) {
 }
 
 Value constant(const Number& number, const Shape& shape, Device device) {
-  return make_node(number.type, shape, device,
-                   prim::Statement{{{Op::number, number.type}, {Op::cast, number.type}}, {number}});
+  const std::array<Instruction, 2> code{{{Op::number, number.type}, {Op::cast, number.type}}};
+  return statement(code, {&number, 1}, {}, shape, device);
 }
 
 Value iota(const Shape& shape, Device device) {
   return make_node(DType::int64, shape, device, prim::Iota{});
 }
 
-Value view(Value x, const IndexMap& map, const Shape& shape) {
-  if (shape == x->shape && map == IndexMap::identity(shape)) return x;
-  return make_view(std::move(x), {map, false}, shape);
+[[gnu::flatten]] Value ViewBuilder::finish() && {
+  if (shape() == source_->shape && !view().is_flat && view().map == IndexMap::identity(shape()))
+    return std::move(source_);
+  limit_backlog_of_operand(source_);
+  await(*source_);
+  if (const auto* inner = source_->as<prim::View>()) {
+    view() = composed(*inner, view());
+    source_ = Value(source_->inputs[0]);
+  }
+  node_->measure();
+  node_->inputs.push_back(std::move(source_));
+  return admit(std::move(node_));
 }
 
-Value viewed(Value x, prim::View how, const Shape& shape) {
-  return make_view(std::move(x), std::move(how), shape);
+Value view(Value x, const IndexMap& map, const Shape& shape) {
+
+  return make_view(std::move(x), map, false, shape);
+}
+
+Value viewed(Value x, const prim::View& how, const Shape& shape) {
+  return make_view(std::move(x), how.map, how.is_flat, shape);
 }
 
 Value reshape(Value x, const Shape& shape) {
   if (shape == x->shape) return x;
-  if (x->size() == 0) return make_view(std::move(x), {}, shape);
+  if (x->size() == 0) return make_view(std::move(x), {}, false, shape);
   if (const auto map = splitting_map(x->shape, shape)) return view(std::move(x), *map, shape);
 
   const Lock lock;
@@ -179,7 +214,7 @@ Value reshape(Value x, const Shape& shape) {
   IndexMap map;
   const Shape strides = Layout::row_major(shape).strides;
   for (int loop = 0; loop < shape.ndim(); ++loop) map.add(last, loop, strides[loop]);
-  return make_view(std::move(x), {map, true}, shape);
+  return make_view(std::move(x), map, true, shape);
 }
 
 Value with_axes_reversed(Value x) {
@@ -192,7 +227,7 @@ Value with_axes_reversed(Value x) {
 
 Value reduce(ir::Reducer reducer, Value x, AxisSet axes, const Shape& shape) {
   const DType type = ir::result_type(reducer, x->type);
-  Value result = derived(type, shape, prim::Reduce{reducer, axes}, {std::move(x)});
+  Value result = derived_from(std::move(x), type, shape, prim::Reduce{reducer, axes});
   watch(result);
   return result;
 }
@@ -207,19 +242,32 @@ std::vector<Value> reduce_to_pair(ir::Reducer reducer, Value x, AxisSet axes, co
                     std::array{type, type});
 }
 
-Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices,
+Value gather(Value x, const IndexMap& map, AxisSet axes, std::span<const Value> indices,
              const Shape& shape) {
   const DType type = x->type;
-  Inputs inputs{std::move(x)};
-  inputs.insert(inputs.end(), indices.begin(), indices.end());
-  Value result = derived(type, shape, prim::Gather{std::move(map), axes}, std::move(inputs));
+  const Lock lock;
+  limit_backlog_of_operand(x);
+  for (const Value& index : indices) limit_backlog_of_operand(index);
+  Value node(new Node(type, shape, x->device, std::in_place_type<prim::Gather>));
+  node->as<prim::Gather>()->map.append(map);
+  node->as<prim::Gather>()->axes = axes;
+  node->inputs.push_back(std::move(x));
+  for (const Value& index : indices) node->inputs.push_back(index);
+  Value result = admit(std::move(node));
   watch(result);
   return result;
 }
 
-Value update(Value x, prim::Update write, Value value) {
-  const Node& base = *x;
-  return derived(base.type, base.shape, std::move(write), {std::move(x), std::move(value)});
+[[gnu::flatten]] Value update(Value x, const IndexMap& region, bool is_flat, Value value) {
+  const Lock lock;
+  limit_backlog_of_operand(x);
+  limit_backlog_of_operand(value);
+  Value node(new Node(x->type, x->shape, x->device, std::in_place_type<prim::Update>));
+  node->as<prim::Update>()->region.append(region);
+  node->as<prim::Update>()->is_flat = is_flat;
+  node->inputs.push_back(std::move(x));
+  node->inputs.push_back(std::move(value));
+  return admit(std::move(node));
 }
 
 Value scatter(ir::Scatter how, Value x, Value offsets, Value values) {

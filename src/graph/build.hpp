@@ -13,28 +13,49 @@ namespace afx::graph {
 
 using Argument = detail::Source;
 
+[[noreturn]] void refuse_devices(std::string_view operation, Device a, Device b);
+inline void require_same_device(std::string_view operation, Device a, Device b) {
+  if (a != b) refuse_devices(operation, a, b);
+}
+
 /// The shape and the device of an elementwise result, gathered operand by operand.
 class Footprint {
 public:
-  Footprint() {
-  } // NOLINT: the default one would clear the shape, at a tenth of a small statement's cost
+  Footprint() {} // NOLINT: the default one would clear a shape, which takes as long as the rest
+  Footprint(const Footprint&) = delete;
+  Footprint& operator=(const Footprint&) = delete;
+  ~Footprint() = default;
 
-  /// Throws if this operand does not fit with the earlier ones.
-  void add(std::string_view operation, const Shape& shape, Device device);
+  /// Throws if this operand does not fit with the earlier ones. Its shape must stay where it is.
+  void add(std::string_view operation, const Shape& shape, Device device) {
+    if (shape_ == nullptr) {
+      shape_ = &shape;
+      device_ = device;
+      return;
+    }
+    require_same_device(operation, device_, device);
+    if (shape != *shape_ && shape.ndim() > 0) widen(operation, shape);
+  }
 
   const Shape& shape() const { return *shape_; }
+  /// If not, the shape is that of an operand, and outlives this.
+  bool has_own_shape() const { return own_ && shape_ == &*own_; }
   Device device() const { return device_; }
 
 private:
-  std::optional<Shape> shape_;
+  void widen(std::string_view operation, const Shape& shape);
+
+  const Shape* shape_ = nullptr;
+  std::optional<Shape> own_;
   Device device_ = Device::cpu();
 };
-
-void require_same_device(std::string_view operation, Device a, Device b);
 
 /// A plain number as `instruction` takes it at `position`, beside an operand of type `other`.
 Number as_operand(const Number& number, Instruction instruction, int position, DType other);
 
+/// An elementwise formula. It takes the inputs, which broadcast to `shape`.
+Value statement(std::span<const Instruction> code, std::span<const Number> numbers,
+                std::span<Value> inputs, const Shape& shape, Device device);
 Value apply(Instruction instruction, std::span<const Argument> arguments);
 /// With NumPy's promotion and broadcasting.
 Value apply(Op op, std::initializer_list<Argument> arguments);
@@ -51,9 +72,25 @@ Value copy(Value x);
 Value constant(const Number& number, const Shape& shape, Device device);
 Value iota(const Shape& shape, Device device);
 
+/// Makes a view whose map and shape are written straight into its node. It holds the Lock.
+class ViewBuilder {
+public:
+  explicit ViewBuilder(Value x) : source_(std::move(x)), node_(new Node(source_.get())) {}
+
+  const Shape& source_shape() const { return source_->shape; }
+  prim::View& view() { return *node_->as<prim::View>(); }
+  Shape& shape() { return node_->shape; }
+  Value finish() &&;
+
+private:
+  const runtime::Lock lock_;
+  Value source_;
+  Value node_;
+};
+
 Value view(Value x, const IndexMap& map, const Shape& shape);
 /// Likewise, for a view that may be flat.
-Value viewed(Value x, prim::View how, const Shape& shape);
+Value viewed(Value x, const prim::View& how, const Shape& shape);
 Value reshape(Value x, const Shape& shape);
 /// What is row-major in x is column-major in this.
 Value with_axes_reversed(Value x);
@@ -65,10 +102,10 @@ std::vector<Value> reduce_to_pair(ir::Reducer reducer, Value x, AxisSet axes, co
 
 /// Each of `axes` of x has an int64 index, in range, that broadcasts to `shape`. `map` gives the
 /// rest.
-Value gather(Value x, IndexMap map, AxisSet axes, std::span<const Value> indices,
+Value gather(Value x, const IndexMap& map, AxisSet axes, std::span<const Value> indices,
              const Shape& shape);
 /// x with `value` at the indices that the region gives for those of the value.
-Value update(Value x, prim::Update write, Value value);
+Value update(Value x, const IndexMap& region, bool is_flat, Value value);
 /// x with `values` put at the row-major `offsets`, to which they broadcast. Negative ones are
 /// skipped.
 Value scatter(ir::Scatter how, Value x, Value offsets, Value values);

@@ -14,28 +14,20 @@ namespace {
 
 using runtime::Lock;
 
-graph::Footprint footprint_of(const Statement& statement) {
+Shape shape_of_result(const Statement& statement) {
   graph::Footprint footprint;
   for (const Value& input : statement.inputs) footprint.add("", input->shape, input->device);
-  return footprint;
-}
-
-void add_statement(graph::Footprint& footprint, std::string_view operation,
-                   const Statement& statement) {
-  const Value& first = statement.inputs[0];
-  if (statement.inputs.size() == 1) return footprint.add(operation, first->shape, first->device);
-  const graph::Footprint own = footprint_of(statement);
-  footprint.add(operation, own.shape(), own.device());
+  return footprint.shape();
 }
 
 Value record(Statement& statement) {
-  const graph::Footprint footprint = footprint_of(statement);
-  Value node =
-      graph::make_node(statement.code.back().result_type(), footprint.shape(), footprint.device(),
-                       prim::Statement{{statement.code.begin(), statement.code.end()},
-                                       {statement.numbers.begin(), statement.numbers.end()}},
-                       {std::make_move_iterator(statement.inputs.begin()),
-                        std::make_move_iterator(statement.inputs.end())});
+  const auto in_shape = [&](const Shape& shape) {
+    return graph::statement(statement.code, statement.numbers, statement.inputs, shape,
+                            statement.inputs[0]->device);
+  };
+  const Lock lock;
+  Value node = statement.shape != nullptr ? in_shape(*statement.shape)
+                                          : in_shape(shape_of_result(statement));
   node->marks.unfused = !statement.mode.fusion;
   node->marks.reassociate = statement.mode.reassociate;
   return node;
@@ -46,42 +38,12 @@ Value empty(DType type, int rank) {
   return graph::constant(cast_number(0, type), shape, default_device());
 }
 
-const Handle* handle_of(const Operand& operand) {
-  return operand.named != nullptr ? operand.named : operand.temporary;
-}
-
-/// The instruction, in another type if its own would lose a plain number. So `x * 1e-50` is not
-/// zero for a large float x, and `x > 1e18` is exact for an int64.
-Instruction keeping_numbers(Instruction instruction, std::span<const Operand> operands) {
-  // `where` only stores its numbers, and `nextafter` steps in the type that it is given.
-  if (!is_inexact(instruction.type) || instruction.op == Op::where ||
-      instruction.op == Op::nextafter)
-    return instruction;
-  const bool is_test = info(instruction.op).rule == Rule::test;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (handle_of(operands[i]) != nullptr) continue;
-    const Number& number = operands[i].number;
-    const Handle* other = handle_of(operands[operands.size() - 1 - i]);
-    if (is_test && is_long_integer(number, other->type())) return {instruction.op, other->type()};
-    if (is_ordinary(number, instruction.type)) continue;
-    // A subnormal element must still equal the number that it was made from.
-    const Fit least = is_test ? Fit::subnormal : Fit::normal;
-    for (const DType wider : {DType::float32, DType::float64})
-      if (fit_of(number, instruction.type) < least)
-        instruction.type = promote(instruction.type, wider);
-  }
-  return instruction;
-}
-
 } // namespace
 
-Handle::~Handle() {
-  if (places_.load(std::memory_order_acquire) != nullptr) {
-    const Lock lock;
-    for (Place* place = places_; place != nullptr; place = place->next_) {
-      place->variable_ = nullptr;
-      place->is_expired_ = true;
-    }
+void Handle::let_go() noexcept {
+  if (Anchor* anchor = anchor_.load(std::memory_order_acquire)) {
+    anchor->variable = nullptr;
+    release(anchor);
   }
   const Value dropped(node_.load(std::memory_order_relaxed));
   delete promise_;
@@ -104,10 +66,12 @@ Value Handle::share() const {
 
 Shape Handle::shape() const {
   const Lock lock;
-  return statement_ != nullptr ? footprint_of(*statement_).shape() : share()->shape;
+  return statement_ != nullptr ? shape_of_result(*statement_) : share()->shape;
 }
 
 Value Handle::take() {
+  if (statement_ != nullptr) return record(*std::exchange(statement_, nullptr));
+  if (promise_ == nullptr && peek() != nullptr) return surrender();
   Value value = share();
   reset();
   return value;
@@ -123,8 +87,10 @@ void Handle::reset(Value value) noexcept {
 }
 
 void Handle::assign(Value value) {
+  const Lock lock;
   reset(with_rank(std::move(value), rank_));
-  graph::limit_backlog_of_variable(share());
+  peek()->was_assigned = true;
+  if (!graph::Journal::own().is_quiet()) graph::limit_backlog_of_variable(share());
 }
 
 void Handle::move_from(Handle& other, Statement* storage) noexcept {
@@ -133,6 +99,7 @@ void Handle::move_from(Handle& other, Statement* storage) noexcept {
     std::move(source.inputs.begin(), source.inputs.end(), storage->inputs.begin());
     std::copy(source.numbers.begin(), source.numbers.end(), storage->numbers.begin());
     storage->mode = source.mode;
+    storage->shape = source.shape;
     statement_ = storage;
   } else if (other.statement_ != nullptr) {
     reset(other.take());
@@ -142,123 +109,27 @@ void Handle::move_from(Handle& other, Statement* storage) noexcept {
   }
 }
 
-// Threads may slice one variable together, so its list of places is under the lock.
-
-Place::Place(Handle& variable) {
-  const Lock lock;
-  link(&variable);
+void release(Anchor* anchor) noexcept {
+  if (anchor->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
+    runtime::recycle(anchor, sizeof *anchor);
 }
 
-Place::Place(const Place& other) {
-  const Lock lock;
-  link(other.variable_);
-  is_expired_ = other.is_expired_;
-}
-
-Place::~Place() {
-  const Lock lock;
-  unlink();
+Place::Place(Handle& variable) : anchor_(variable.anchor_.load(std::memory_order_acquire)) {
+  if (anchor_ == nullptr) {
+    const Lock lock; // Threads may slice one variable together.
+    if (variable.anchor_ == nullptr)
+      variable.anchor_ = new (runtime::take_recycled(sizeof(Anchor))) Anchor{&variable};
+    anchor_ = variable.anchor_;
+  }
+  anchor_->references.fetch_add(1, std::memory_order_relaxed);
 }
 
 Handle* Place::take() {
-  const Lock lock;
-  if (variable_ == nullptr && !is_expired_)
+  if (anchor_ == nullptr)
     throw ValueError("assignment: a copy of a slice cannot write to its array; write x(...) = e");
-  return unlink();
-}
-
-void Place::link(Handle* variable) {
-  variable_ = variable;
-  if (variable == nullptr) return;
-  next_ = variable->places_.load(std::memory_order_relaxed);
-  variable->places_.store(this, std::memory_order_release);
-}
-
-Handle* Place::unlink() {
-  if (variable_ == nullptr) return nullptr;
-  Place* place = variable_->places_.load(std::memory_order_relaxed);
-  if (place == this) {
-    variable_->places_.store(next_, std::memory_order_release);
-  } else {
-    while (place->next_ != this) place = place->next_;
-    place->next_ = next_;
-  }
-  return std::exchange(variable_, nullptr);
-}
-
-void combine(Handle& result, Statement& statement, std::span<const Operand> operands) {
-  const Instruction written = statement.code.back();
-  const Instruction instruction = keeping_numbers(written, operands);
-  const std::string_view name = info(instruction.op).name;
-  statement.mode = graph::current_mode();
-  // The static code describes an operand only if that is still the statement it started as.
-  const bool follows_code =
-      instruction.type == written.type &&
-      std::all_of(operands.begin(), operands.end(), [&](const Operand& operand) {
-        const Statement* inner = operand.inlined ? operand.temporary->deferred() : &statement;
-        return inner != nullptr && inner->mode == statement.mode;
-      });
-
-  // Everything that can throw comes first, so that an error takes nothing from the operands.
-  graph::Footprint footprint;
-  bool has_split = false;
-  boost::container::small_vector<graph::Argument, 3> arguments;
-  for (const Operand& operand : operands) {
-    const int position = count_of(arguments);
-    if (handle_of(operand) == nullptr) {
-      const Handle* other = handle_of(operands[operands.size() - 1 - position]);
-      arguments.emplace_back(
-          graph::as_operand(operand.number, instruction, position,
-                            other != nullptr ? other->type() : instruction.type));
-    } else if (operand.inlined && follows_code) {
-      add_statement(footprint, name, *operand.temporary->deferred());
-      arguments.emplace_back(Value());
-    } else {
-      const Value& value = arguments.emplace_back(handle_of(operand)->share()).value;
-      footprint.add(name, value->shape, value->device);
-      graph::limit_backlog_of_operand(value);
-      has_split = has_split || value->is_split;
-    }
-  }
-
-  // Split arrays may not line up. That must be found now, since a move may record a statement.
-  if (follows_code && !has_split) {
-    auto input = statement.inputs.begin();
-    auto number = statement.numbers.begin();
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (const Statement* inner =
-              operands[i].inlined ? operands[i].temporary->deferred() : nullptr) {
-        input = std::move(inner->inputs.begin(), inner->inputs.end(), input);
-        number = std::copy(inner->numbers.begin(), inner->numbers.end(), number);
-      } else if (arguments[i].is_plain()) {
-        *number++ = arguments[i].number;
-      } else {
-        *input++ = std::move(arguments[i].value);
-      }
-    }
-    result.defer(&statement);
-  } else {
-    for (std::size_t i = 0; i < operands.size(); ++i)
-      if (operands[i].inlined) arguments[i].value = operands[i].temporary->share();
-    result.reset(graph::sealed(graph::cast(
-        graph::apply(instruction, {arguments.data(), arguments.size()}), written.result_type())));
-  }
-  for (const Operand& operand : operands)
-    if (operand.temporary != nullptr) operand.temporary->reset();
-}
-
-void refuse_vector_with_column(const char* operation, std::span<const KindedOperand> operands) {
-  for (const KindedOperand& matrix : operands) {
-    if (matrix.kind != Kind::matrix) continue;
-    const Shape shape = matrix.handle->shape();
-    if (shape[1] != 1 || shape[0] == 1) continue;
-    for (const KindedOperand& vector : operands)
-      if (vector.kind == Kind::vector && vector.handle->shape()[0] == shape[0])
-        fail<ShapeError>(
-            "{0}: a Vector of {1} and a Matrix of shape ({1}, 1) would give ({1}, {1}); "
-            "write ravel(A) to pair their elements, or v.t() for every pair",
-            operation, shape[0]);
-  }
+  Handle* const variable = anchor_->variable;
+  release(std::exchange(anchor_, nullptr));
+  return variable;
 }
 
 DType Source::type() const { return is_plain() ? number.type : value->type; }

@@ -18,6 +18,16 @@ namespace {
 
 struct UnsettledViews : graph::List<detail::Node, &detail::Node::hook> {};
 
+constinit runtime::RecentBlocks<sizeof(detail::Node)> recent_nodes;
+
+/// Drops a reference unless it is the last. That must go under the Lock, since a buffer's list of
+/// views can hand out new ones.
+bool is_last_reference(detail::Node& node) {
+  for (int count = node.references.load(); count > 1;)
+    if (node.references.compare_exchange_weak(count, count - 1)) return false;
+  return true;
+}
+
 /// The memory that a view would take in a buffer of its own, but no more than it has now.
 int64_t bytes_if_moved(const detail::Node& view, const graph::Buffer& buffer) {
   constexpr int64_t smallest_block = 256;
@@ -30,25 +40,26 @@ void detail::retain(Node* node) noexcept {
   node->references.fetch_add(1, std::memory_order_relaxed);
 }
 
-void detail::release(Node* node) noexcept {
-  // The last reference goes under the lock, since a buffer's list of views can hand out new ones.
-  for (int count = node->references.load(); count > 1;)
-    if (node->references.compare_exchange_weak(count, count - 1)) return;
+[[gnu::noinline]] void detail::release(Node* node) noexcept {
+  if (!is_last_reference(*node)) return;
   const Lock lock;
   if (--node->references > 0) return;
-
   // Inputs join a list rather than die inside their consumer, so a long chain needs no stack.
-  static Node* dead = nullptr;
-  static bool is_reaping = false;
-  node->next_dead = std::exchange(dead, node);
-  if (std::exchange(is_reaping, true)) return;
-  while (dead != nullptr) delete std::exchange(dead, dead->next_dead);
-  is_reaping = false;
+  for (node->next_dead = nullptr; node != nullptr;) {
+    Node* next = node->next_dead;
+    node->leave_inputs();
+    for (Value& input : node->inputs)
+      if (Node* const below = input.detach(); below != nullptr && --below->references == 0)
+        below->next_dead = std::exchange(next, below);
+    delete std::exchange(node, next);
+  }
 }
 
+void* detail::Node::operator new(std::size_t /*bytes*/) { return recent_nodes.take(); }
+void detail::Node::operator delete(void* memory) { recent_nodes.give_back(memory); }
+
 detail::Node::~Node() {
-  leave_buffer();
-  leave_inputs();
+  if (!is_pending()) leave_buffer();
   if (weight != 0) graph::watch_list().remove(*this);
 }
 
@@ -57,7 +68,7 @@ void detail::Node::leave_inputs() {
   if (const auto* result = as<prim::Result>();
       result != nullptr && inputs[0]->results[result->position] == this)
     inputs[0]->results[result->position] = nullptr;
-  if (weight == 0) hook.unlink();
+  if (weight == 0 && is_pending()) hook.unlink();
 }
 
 void detail::Node::leave_buffer() {
@@ -95,6 +106,20 @@ void detail::Node::define(graph::Form&& recipe, graph::Inputs&& operands) {
   form = std::move(recipe);
   inputs = std::move(operands);
   graph::estimate_backlog(*this);
+  join_inputs();
+}
+
+void detail::Node::define_as_result(Node& tuple, int position) {
+  leave_inputs();
+  as<prim::Primitive>()->emplace<prim::Result>(prim::Result{position});
+  inputs.clear();
+  inputs.push_back(graph::share(tuple));
+  depth = tuple.depth + 1;
+  retained = tuple.retained;
+  join_inputs();
+}
+
+void detail::Node::join_inputs() {
   if (const auto* result = as<prim::Result>()) inputs[0]->results[result->position] = this;
   else if (is<prim::View>() || is<prim::Gather>() || is<prim::Reduce>())
     inputs[0]->readers.push_back(*this);
@@ -122,11 +147,6 @@ Buffer::~Buffer() {
 
 std::shared_ptr<Buffer> make_buffer(runtime::Memory& memory, int64_t bytes) {
   return std::allocate_shared<Buffer>(runtime::Recycler<Buffer>(), memory, bytes);
-}
-
-Value share(Node& node) {
-  detail::retain(&node);
-  return Value(&node);
 }
 
 detail::Mode current_mode() {
@@ -160,26 +180,33 @@ Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, con
 
 Value make_node(DType type, const Shape& shape, Device device, Form&& form, Inputs&& inputs) {
   const Lock lock;
-  for (const Value& input : inputs)
-    if (input->is_split && shape.elements() > 0)
-      return input->as<Split>()->partition->make(type, shape, std::get<prim::Primitive>(form),
-                                                 inputs);
   Value node(new Node(type, shape, device));
-  if (std::ranges::any_of(inputs, [](const Value& x) { return x->checks != nullptr; }))
-    node->checks = checks_of({inputs.data(), inputs.size()});
-  if (node->size() == 0) {
-    node->store({nullptr, Layout::row_major(shape).strides});
-  } else {
-    node->is_split = std::holds_alternative<Split>(form);
-    node->define(std::move(form), std::move(inputs));
-    node->marks.reassociate = current_mode().reassociate;
-    Journal& journal = Journal::own();
-    journal.add(*node);
-    if (node->is<prim::View>() && !node->inputs[0]->is_pending()) settle_later(*node);
-    else if (!journal.is_postponing() &&
-             (node->is<prim::View>() || node->is<prim::Scatter>() || node->is<prim::Result>()))
-      watch_list().add(*node);
+  node->is_split = std::holds_alternative<Split>(form) && node->size() > 0;
+  node->form = std::move(form);
+  node->inputs = std::move(inputs);
+  return admit(std::move(node));
+}
+
+[[gnu::noinline]] Value admit(Value node) {
+  for (const Value& input : node->inputs) {
+    if (input->is_split && node->size() > 0)
+      return input->as<Split>()->partition->make(node->type, node->shape,
+                                                 *node->as<prim::Primitive>(), node->inputs);
+    if (input->checks != nullptr) node->checks = merged(node->checks, input->checks);
   }
+  if (node->size() == 0) {
+    node->store({nullptr, Layout::row_major(node->shape).strides});
+    return node;
+  }
+  node->join_inputs();
+  if (!node->is<prim::View>()) node->marks.reassociate = current_mode().reassociate;
+  Journal& journal = Journal::own();
+  journal.add(*node);
+  const bool is_view = node->is<prim::View>();
+  if (is_view && !node->inputs[0]->is_pending()) settle_later(*node);
+  if (journal.is_postponing()) return node;
+  estimate_backlog(*node);
+  if (is_view || node->is<prim::Scatter>() || node->is<prim::Result>()) watch_list().add(*node);
   return node;
 }
 
@@ -219,10 +246,6 @@ void settle_views() {
     views.pop_front();
     settle(view);
   }
-}
-
-void await(const Node& node) {
-  while (node.is_being_stored) runtime::LongRun::wait_for_another();
 }
 
 } // namespace graph

@@ -4,6 +4,7 @@
 // does, under the Lock: it starts as a recipe over other nodes, and ends as a piece of a buffer.
 
 #include "jit/trace.hpp"
+#include "runtime/lock.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/recycled.hpp"
 
@@ -72,12 +73,22 @@ using ArrayType = prim::ArrayType<Shape>;
 struct afx::detail::Node {
   Node(DType element, const Shape& extents, Device place)
       : type(element), shape(extents), device(place), size_(extents.elements()) {}
+  /// A view of x that has yet to get its shape and its map. See admit().
+  explicit Node(const Node* x)
+      : type(x->type), device(x->device),
+        form(std::in_place_type<prim::Primitive>, std::in_place_type<prim::View>) {}
+  /// With a primitive that has yet to get its attributes.
+  template <class P>
+  Node(DType element, const Shape& extents, Device place, std::in_place_type_t<P> primitive)
+      : type(element), shape(extents), device(place),
+        form(std::in_place_type<prim::Primitive>, primitive), size_(extents.elements()) {}
   ~Node();
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
-  static void* operator new(std::size_t bytes) { return runtime::take_recycled(bytes); }
-  static void operator delete(void* memory) { runtime::recycle(memory, sizeof(Node)); }
+  /// These need the Lock.
+  static void* operator new(std::size_t bytes);
+  static void operator delete(void* memory);
 
   /// F is a form, or one of the primitives.
   template <class F> F* as() {
@@ -105,10 +116,15 @@ struct afx::detail::Node {
   void store(graph::Stored memory);
   /// Makes it pending, with a recipe for the same value.
   void define(graph::Form&& recipe, graph::Inputs&& operands);
+  /// Likewise, as a result of a tuple.
+  void define_as_result(Node& tuple, int position);
+  void measure() { size_ = shape.elements(); }
+  /// Tells its first input about a node that has just got its recipe.
+  void join_inputs();
 
   std::atomic<int> references = 1;
   const DType type;
-  const Shape shape;
+  Shape shape;
   const Device device;
   bool is_split = false; ///< Its form is Split, for good, so this needs no Lock.
 
@@ -146,10 +162,12 @@ struct afx::detail::Node {
   Node* next_dead = nullptr;
 
 private:
+  friend void release(Node* node) noexcept;
+
   void leave_buffer();
   void leave_inputs();
 
-  const int64_t size_;
+  int64_t size_ = 0;
 };
 
 namespace afx::graph {
@@ -176,7 +194,10 @@ struct Buffer {
 std::shared_ptr<Buffer> make_buffer(runtime::Memory& memory, int64_t bytes);
 
 /// A new reference to a node.
-Value share(Node& node);
+inline Value share(Node& node) {
+  node.references.fetch_add(1, std::memory_order_relaxed);
+  return Value(&node);
+}
 
 Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, const Layout& layout,
                   Checks checks = {});
@@ -185,6 +206,10 @@ Value make_stored(DType type, Device device, std::shared_ptr<Buffer> buffer, con
 /// options. If it has no elements it is stored at once. If an input is split, its partition makes
 /// the value instead.
 Value make_node(DType type, const Shape& shape, Device device, Form&& form, Inputs&& inputs = {});
+
+/// Likewise for a new node that was given its form and its inputs in place, which is quicker. The
+/// caller holds the Lock.
+Value admit(Value node);
 
 /// A pending copy, with no checks, whose making starts no work.
 Value dense_copy(Value x);
@@ -203,7 +228,9 @@ void settle(Node& node);
 void settle_later(Node& node);
 void settle_views();
 /// Waits while another thread's plan is storing the node. Meanwhile its inputs may be overwritten.
-void await(const Node& node);
+inline void await(const Node& node) {
+  while (node.is_being_stored) runtime::LongRun::wait_for_another();
+}
 
 /// This process's part of a split array, and any other array itself.
 // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as std::min does

@@ -73,14 +73,14 @@ Value overwritten(Value x, const IndexMap& region, const Shape& shape, Value sou
   await(*x);
   settle(*x);
   std::optional<Rearranged> rearranged = as_rearranged(x);
-  if (!rearranged) return sealed(update(std::move(x), {region}, std::move(source)));
+  if (!rearranged) return sealed(update(std::move(x), region, false, std::move(source)));
   auto& [dense, how] = *rearranged;
   Value written =
-      sealed(update(std::move(dense), {how.map.after(region), how.is_flat}, std::move(source)));
+      sealed(update(std::move(dense), how.map.after(region), how.is_flat, std::move(source)));
   written->checks = merged(written->checks, x->checks);
   // The old value must be gone before the caller's assignment, which may start the work.
   const Shape whole = std::exchange(x, {})->shape;
-  return viewed(std::move(written), std::move(how), whole);
+  return viewed(std::move(written), how, whole);
 }
 
 } // namespace afx::graph

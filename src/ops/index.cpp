@@ -27,7 +27,7 @@ std::vector<Pick> resolved_picks(const Selection& selection) {
     int axis = pick.axis;
     if (!pick.is_mask())
       picks.push_back(
-          {axis, checked_indices("index", pick.array, pick.source_axis, selection.indexed)});
+          {axis, checked_indices("index", pick.array, pick.source_axis, *selection.indexed)});
     else
       for (Value& indices : detail::nonzero_indices(pick.array))
         picks.push_back({axis++, std::move(indices)});
@@ -36,11 +36,14 @@ std::vector<Pick> resolved_picks(const Selection& selection) {
 }
 
 Value selected(Value x, const Selection& selection) {
+  if (selection.picks.empty()) {
+    Value part = graph::view(std::move(x), selection.map, selection.shape);
+    graph::watch(part);
+    return part;
+  }
   const std::vector<Pick> picks = resolved_picks(selection);
-  Value part = graph::view(std::move(x), selection.map, selection.shape);
-  if (!picks.empty()) return graph::sealed(gathered(std::move(part), picks, selection.picks_at));
-  graph::watch(part);
-  return part;
+  return graph::sealed(gathered(graph::view(std::move(x), selection.map, selection.shape), picks,
+                                selection.picks_at));
 }
 
 /// A write to no elements still passes on the deferred errors of what it was given.
@@ -91,14 +94,24 @@ void write_picked(Handle& variable, const Selection& region, Value source) {
   variable.assign(assigned_at(variable.share(), std::move(offsets), std::move(source)));
 }
 
+Value sliced(Value x, std::span<const detail::Index> indices) {
+  graph::ViewBuilder builder(std::move(x));
+  select_simply(builder.source_shape(), indices, builder.view().map, builder.shape());
+  Value part = std::move(builder).finish();
+  graph::watch(part);
+  return part;
+}
+
 } // namespace
 
 Value detail::indexed(Value x, std::span<const Index> indices) {
+  if (are_simple(indices, x->shape)) return sliced(std::move(x), indices);
   const Selection selection = ops::select(x->shape, indices);
   return selected(std::move(x), selection);
 }
 
 void detail::hold_indexed(Handle& result, Value x, std::span<const Index> indices) {
+  if (are_simple(indices, x->shape)) return result.hold(sliced(std::move(x), indices));
   const Selection selection = ops::select(x->shape, indices);
   for (const Pick& pick : selection.picks)
     graph::require_same_device("index", x->device, pick.array->device);
@@ -108,13 +121,17 @@ void detail::hold_indexed(Handle& result, Value x, std::span<const Index> indice
 }
 
 void detail::write(Handle& variable, std::span<const Index> indices, Value source) {
-  const Selection region = ops::select(shape_of(variable.share()), indices);
-  graph::require_same_device("assignment", device_of(variable.share()), source->device);
-  if (!region.picks.empty()) return write_picked(variable, region, std::move(source));
-  source = fitted("assignment", std::move(source), region.shape);
+  Value x = variable.share();
+  const Selection region = ops::select(x->shape, indices);
+  graph::require_same_device("assignment", x->device, source->device);
+  if (!region.picks.empty()) {
+    x = {};
+    return write_picked(variable, region, std::move(source));
+  }
+  if (source->shape != region.shape) source = fitted("assignment", std::move(source), region.shape);
   if (region.shape.elements() == 0) return write_nothing(variable, source);
-  variable.assign(
-      graph::overwritten(variable.share(), region.map, region.shape, std::move(source)));
+  const runtime::Lock lock;
+  variable.assign(graph::overwritten(std::move(x), region.map, region.shape, std::move(source)));
 }
 
 void detail::write(Handle& variable, std::span<const Index> indices, const Number& number) {

@@ -21,7 +21,7 @@ struct Pick {
 struct Selection {
   IndexMap map;
   Shape shape;
-  Shape indexed = {}; ///< What the indices were applied to.
+  std::optional<Shape> indexed = {}; ///< What the indices were applied to, if there are picks.
   std::vector<Pick> picks = {};
   /// The axis of the result at which those of the index arrays start.
   int picks_at = 0;
@@ -32,5 +32,20 @@ struct Selection {
 
 /// By NumPy's rules. Throws IndexError for what does not fit the shape.
 Selection select(const Shape& shape, std::span<const detail::Index> indices);
+
+/// Whether they are only positions, ranges and new axes, and not too many. Most indices are.
+inline bool are_simple(std::span<const detail::Index> indices, const Shape& source) {
+  using Form = detail::Index::Form;
+  int axes = 0;
+  for (const detail::Index& index : indices) {
+    if (index.form == Form::range || index.form == Form::position) ++axes;
+    else if (index.form != Form::new_axis) return false;
+  }
+  return axes <= source.ndim();
+}
+
+/// As select(), for such indices. It adds to a map and a shape that are empty.
+void select_simply(const Shape& source, std::span<const detail::Index> indices, IndexMap& map,
+                   Shape& shape);
 
 } // namespace afx::ops

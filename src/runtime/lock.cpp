@@ -16,17 +16,11 @@ namespace afx::runtime {
 
 using Chores = std::vector<std::function<void()>>;
 
-struct LockHolder {
-  int depth = 0;
-  int long_runs = 0;
-  Chores* chores = nullptr;
-  bool is_exiting = false;
-};
+constinit thread_local LockHolder this_holder;
 
 namespace {
 
 constinit std::mutex mutex;
-constinit thread_local LockHolder this_holder;
 constinit std::atomic<int> threads_in_unlock = 0;
 
 constinit int long_runs = 0;
@@ -54,16 +48,12 @@ inline void wait_while_closed() {
     sleep_unlocked(*closed_until);
 }
 
-void acquire(LockHolder& holder) {
-  if (holder.depth++ > 0) return;
-  mutex.lock();
-  wait_while_closed();
+void enter() {
+  if (this_holder.depth++ == 0) this_holder.acquire();
 }
 
-void relinquish(LockHolder& holder) {
-  if (--holder.depth > 0) return;
-  mutex.unlock();
-  if (holder.chores != nullptr) do_chores();
+void leave() {
+  if (--this_holder.depth == 0) this_holder.relinquish();
 }
 
 void drain_long_runs() {
@@ -77,14 +67,14 @@ void drain_long_runs() {
 [[gnu::constructor]] void watch_for_forks() {
   pthread_atfork(
       [] {
-        acquire(this_holder);
+        enter();
         drain_long_runs();
       },
-      [] { relinquish(this_holder); },
+      [] { leave(); },
       [] {
         threads_in_unlock = 0;
         drainers = 0;
-        relinquish(this_holder);
+        leave();
       });
 }
 
@@ -118,8 +108,16 @@ struct CloseEarly {
 
 } // namespace
 
-Lock::Lock() : holder_(this_holder) { acquire(holder_); }
-Lock::~Lock() { relinquish(holder_); }
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+void LockHolder::acquire() {
+  mutex.lock();
+  wait_while_closed();
+}
+
+void LockHolder::relinquish() { // NOLINT(readability-make-member-function-const)
+  mutex.unlock();
+  if (chores != nullptr) do_chores();
+}
 
 LongRun::LongRun() {
   ++long_runs;

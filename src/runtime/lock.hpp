@@ -6,16 +6,33 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 namespace afx::runtime {
 
-struct LockHolder;
+/// What one thread has of the lock.
+struct LockHolder {
+  int depth = 0;
+  int long_runs = 0;
+  std::vector<std::function<void()>>* chores = nullptr;
+  bool is_exiting = false;
+
+  /// For the outermost Lock.
+  void acquire();
+  void relinquish();
+};
+
+extern constinit thread_local LockHolder this_holder;
 
 /// Holds the lock. A thread may nest these.
 class Lock {
 public:
-  Lock();
-  ~Lock();
+  Lock() : holder_(this_holder) {
+    if (holder_.depth++ == 0) holder_.acquire();
+  }
+  ~Lock() {
+    if (--holder_.depth == 0) holder_.relinquish();
+  }
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
 

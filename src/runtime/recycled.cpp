@@ -4,14 +4,6 @@
 
 #include <memory_resource>
 
-// So that AddressSanitizer still sees a use of a node that has died.
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(memory, bytes)
-#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes)
-#endif
-
 namespace afx::runtime {
 namespace {
 

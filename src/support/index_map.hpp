@@ -35,6 +35,14 @@ public:
   }
 
   void add(int axis, int loop, SymInt step);
+  /// Likewise, for a link that comes after all the others.
+  void append(int axis, int loop, int64_t step) {
+    if (step != 0) links_.push_back({axis, loop, step});
+  }
+  void append(const IndexMap& other) {
+    for (const Link& link : other.links_) links_.push_back(link);
+  }
+
   std::span<const Link> links() const { return {links_.data(), links_.size()}; }
 
   /// This map, with its loop indices given by `inner`.

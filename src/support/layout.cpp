@@ -36,10 +36,7 @@ ExtentOf<S> interleaving(const BasicLayout<S>& a, const BasicLayout<S>& b, Exten
 
 } // namespace
 
-void Shape::push_back(std::int64_t extent) {
-  if (ndim_ == max_ndim) fail<ShapeError>("an array has at most {} axes", max_ndim);
-  (*this)[ndim_++] = extent;
-}
+void Shape::refuse_axis() { fail<ShapeError>("an array has at most {} axes", max_ndim); }
 
 std::int64_t Shape::elements() const {
   std::int64_t product = 1;

@@ -39,13 +39,23 @@ public:
   const std::int64_t* end() const { return begin() + ndim_; }
 
   /// Adds an innermost axis. Throws ShapeError past max_ndim.
-  void push_back(std::int64_t extent);
+  void push_back(std::int64_t extent) {
+    if (ndim_ == max_ndim) refuse_axis();
+    (*this)[ndim_++] = extent;
+  }
 
-  friend bool operator==(const Shape&, const Shape&) = default;
+  friend bool operator==(const Shape& a, const Shape& b) {
+    if (a.ndim_ != b.ndim_) return false;
+    for (int axis = 0; axis < a.ndim_; ++axis)
+      if (a[axis] != b[axis]) return false;
+    return true;
+  }
   /// As Python prints a tuple: `(2, 3)`, `(5,)`, `()`.
   friend std::ostream& operator<<(std::ostream& out, const Shape& shape);
 
 private:
+  [[noreturn]] static void refuse_axis();
+
   int ndim_ = 0;
   std::array<std::int64_t, max_ndim> extents_{};
 };

@@ -120,10 +120,12 @@ public:
   /// A slice, or the elements that index arrays and masks select. It can be assigned to in the same
   /// statement.
   template <detail::IndexLike... Is> auto operator()(const Is&... indices) & {
-    return detail::Slice<T, sliced<Is...>, sizeof...(Is), true>(value(), handle_, {indices...});
+    return detail::Slice<T, sliced<Is...>, sizeof...(Is), true>(value(), handle_, sizeof...(Is),
+                                                                indices...);
   }
   template <detail::IndexLike... Is> auto operator()(const Is&... indices) const& {
-    return BasicArray(*this)(indices...);
+    const std::array<detail::Index, sizeof...(Is)> list{indices...};
+    return make<sliced<Is...>>(detail::indexed(value(), list));
   }
   template <detail::IndexLike... Is> auto operator()(const Is&... indices) && {
     const std::array<detail::Index, sizeof...(Is)> list{indices...};

@@ -52,7 +52,7 @@ public:
 private:
   std::array<Value, leaf_count<Code, Op::input>> inputs_;
   std::array<Number, leaf_count<Code, Op::number>> numbers_;
-  Statement statement_{description<Code>, inputs_, numbers_, {}};
+  Statement statement_{description<Code>, inputs_, numbers_};
 };
 
 template <class X> struct Inlined {

@@ -17,6 +17,7 @@ namespace afx::detail {
 
 struct Node;
 struct Promise;
+struct Anchor;
 class Place;
 
 void retain(Node* node) noexcept;
@@ -76,7 +77,8 @@ struct Statement {
   std::span<const Instruction> code;
   std::span<Value> inputs;
   std::span<Number> numbers;
-  Mode mode;
+  Mode mode = {};
+  const Shape* shape = nullptr; ///< That of one of the inputs, if the result has it too.
 };
 
 /// A variable. It holds a value, or a statement or a promise that becomes one on first use, or
@@ -84,7 +86,11 @@ struct Statement {
 class Handle {
 public:
   Handle(DType type, int rank) noexcept : type_(type), rank_(rank) {}
-  ~Handle();
+  ~Handle() {
+    if (node_.load(std::memory_order_relaxed) != nullptr || promise_ != nullptr ||
+        anchor_.load(std::memory_order_relaxed) != nullptr)
+      let_go();
+  }
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
@@ -96,6 +102,8 @@ public:
   Value take();
   /// Holds `value`, which must have the handle's type and rank.
   void reset(Value value = {}) noexcept;
+  /// Likewise, for a handle that is empty.
+  void hold(Value value) noexcept { node_.store(value.detach(), std::memory_order_relaxed); }
   /// As reset(), but checks the rank, and starts the work if a loop has piled up too much of it.
   void assign(Value value);
   /// Takes over what `other` holds. A statement's leaves move to `storage`.
@@ -106,42 +114,58 @@ public:
   /// Takes over a promise, for a handle that is empty.
   void defer(Promise* promise) noexcept { promise_ = promise; }
   Statement* deferred() const noexcept { return statement_; }
+  /// The node, with no new reference; null if there is none yet.
+  Node* peek() const noexcept { return node_.load(std::memory_order_acquire); }
+  /// Gives up the node that peek() shows, or a statement whose leaves have been taken.
+  Value surrender() noexcept {
+    statement_ = nullptr;
+    Value value(node_.load(std::memory_order_relaxed));
+    node_.store(nullptr, std::memory_order_relaxed);
+    return value;
+  }
 
 private:
   friend Place;
 
+  void let_go() noexcept;
+
   mutable std::atomic<Node*> node_ = nullptr;
   mutable Statement* statement_ = nullptr;
   Promise* promise_ = nullptr;
-  std::atomic<Place*> places_ = nullptr; ///< A list of those that name this variable.
+  std::atomic<Anchor*> anchor_ = nullptr; ///< Made for its first slice.
   DType type_;
   int rank_;
 };
 
+/// What a variable and its slices share. The variable clears it when it is destroyed.
+struct Anchor {
+  Handle* variable;
+  std::atomic<int> references = 1;
+};
+
+void release(Anchor* anchor) noexcept;
+
 /// The variable that a slice writes to. A function can return a slice of its own variable, so this
-/// is a weak reference: the variable clears it when it is destroyed.
+/// is a weak reference.
 class Place {
 public:
   /// Names no variable.
   Place() = default;
   explicit Place(Handle& variable);
-  explicit Place(const Place& other);
+  explicit Place(const Place& other) noexcept : anchor_(other.anchor_) {
+    if (anchor_ != nullptr) anchor_->references.fetch_add(1, std::memory_order_relaxed);
+  }
   Place& operator=(const Place&) = delete;
-  ~Place();
+  ~Place() {
+    if (anchor_ != nullptr) release(anchor_);
+  }
 
   /// The variable, for one write; null if it has been destroyed. Throws ValueError if none is
   /// named.
   Handle* take();
 
 private:
-  friend Handle;
-
-  void link(Handle* variable);
-  Handle* unlink();
-
-  Handle* variable_ = nullptr;
-  Place* next_ = nullptr;
-  bool is_expired_ = false;
+  Anchor* anchor_ = nullptr;
 };
 
 /// An argument of an elementwise operation.

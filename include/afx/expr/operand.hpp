@@ -48,7 +48,7 @@ struct Access {
 
   template <class T, Kind K> static BasicArray<T, K> make(Value value) {
     BasicArray<T, K> result;
-    result.handle_.reset(std::move(value));
+    result.handle_.hold(std::move(value));
     return result;
   }
 };

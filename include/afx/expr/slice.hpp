@@ -17,9 +17,9 @@ class Slice : public BasicArray<T, K>, ReadOnly {
 public:
   /// `origin` is the variable, or the place of the slice that this one is taken from. The last
   /// `count` indices apply to `whole`.
-  template <class Origin>
-  Slice(Value whole, Origin& origin, const std::array<Index, N>& indices, std::size_t count = N)
-      : indices_(indices), place_(origin) {
+  template <class Origin, class... Is>
+  Slice(Value whole, Origin& origin, std::size_t count, const Is&... indices)
+      : indices_{indices...}, place_(origin) {
     detail::hold_indexed(Access::handle(*this), std::move(whole), std::span(indices_).last(count));
   }
   // A copy names no place.
@@ -52,14 +52,14 @@ public:
 
   template <IndexLike... Is> auto operator()(const Is&... indices) const& {
     const Place nowhere;
-    return Slice<T, indexed_kind<Is...>(K), sizeof...(Is), false>(Access::handle(*this).share(),
-                                                                  nowhere, {indices...});
+    return Slice<T, indexed_kind<Is...>(K), sizeof...(Is), false>(
+        Access::handle(*this).share(), nowhere, sizeof...(Is), indices...);
   }
   template <IndexLike... Is> auto operator()(const Is&... indices) && {
     using Inner = Slice<T, indexed_kind<Is...>(K), N + 1 + sizeof...(Is), Writable>;
     const auto after = [&](const auto&... outer) {
-      return Inner(Access::handle(*this).take(), place_, {outer..., Then{}, indices...},
-                   sizeof...(Is));
+      return Inner(Access::handle(*this).take(), place_, sizeof...(Is), outer..., Then{},
+                   indices...);
     };
     return std::apply(after, indices_);
   }

@@ -19,7 +19,10 @@ bool have_same_steps(const IndexMap& a, const IndexMap& b) {
   for (const IndexMap::Link& link : a.links()) {
     if (link.is_offset()) continue;
     skip_offsets();
-    if (other == end || link != *other++) return false;
+    if (other == end || link.axis != other->axis || link.loop != other->loop ||
+        link.step.hint() != other->step.hint())
+      return false;
+    ++other;
   }
   skip_offsets();
   return other == end;
@@ -173,24 +176,30 @@ bool try_absorb(Node& loop, std::span<Node* const> iteration, std::span<Node*> s
   RolledLoop& rolled = *loop.as<Loop>()->rolled;
   const LoopBody& body = rolled.body;
   SmallVector<int64_t, 256> fields(body.fields.size(), boost::container::default_init);
-  if (rolled.is_closed || !follows_body(loop, body, iteration, state, fields.data()) ||
+  if (rolled.is_closed || std::ranges::count(state, nullptr) > 0 ||
+      !follows_body(loop, body, iteration, state, fields.data()) ||
       !rolled.log.try_add({fields.data(), fields.size()}, body))
     return false;
 
-  for (int slot = count_of(state) - 1; slot >= 0; --slot) {
-    const int operation = body.slots[slot].operation;
-    const bool is_newest = body.operations[operation].slot == slot;
-    state[slot] = is_newest ? iteration[operation] : state[slot - 1];
-    if (is_newest || !is_result_of(*state[slot], loop)) continue;
-    state[slot]->as<prim::Result>()->position = slot;
-    loop.results[slot] = state[slot];
-  }
-  // As these let go of their inputs, the rest of the iteration dies, and so does the oldest state.
+  // Until the end, none of the new state may die.
+  SmallVector<Value, 8> held;
   for (int slot = 0; slot < count_of(state); ++slot) {
-    if (body.operations[body.slots[slot].operation].slot != slot) continue;
-    state[slot]->journal_hook.unlink();
-    state[slot]->define(prim::Result{slot}, {share(loop)});
+    const int operation = body.slots[slot].operation;
+    held.push_back(
+        share(body.operations[operation].slot == slot ? *iteration[operation] : *state[slot - 1]));
   }
+  for (int slot = count_of(state) - 1; slot >= 0; --slot) {
+    Node& node = *held[slot];
+    if (body.operations[body.slots[slot].operation].slot == slot) {
+      node.journal_hook.unlink();
+      node.define_as_result(loop, slot); // The rest of the iteration dies with their inputs.
+    } else if (is_result_of(node, loop)) {
+      node.as<prim::Result>()->position = slot;
+      loop.results[slot] = &node;
+    }
+  }
+  for (int slot = 0; slot < count_of(state); ++slot)
+    state[slot] = held[slot]->references > 1 ? held[slot].get() : nullptr;
   return true;
 }
 

@@ -41,7 +41,7 @@ private:
   Journal& journal_;
 };
 
-Journal& Journal::make_own() {
+[[gnu::cold, gnu::noinline]] Journal& Journal::make_own() {
   // A destructor that uses arrays after this one has run gets a journal that is never freed.
   thread_local const std::unique_ptr<Journal*, void (*)(Journal**)> owner(&own_, [](Journal** own) {
     const runtime::Lock lock;
@@ -83,25 +83,28 @@ bool Journal::roll(int lag) {
   const SmallVector<Node*> all = newest(phase_ == Phase::rolling ? INT_MAX : 2 * last_search);
   std::span<Node* const> nodes(all.data(), all.size());
   SmallVector<Node*> state;
+  Value rolled;
   if (phase_ == Phase::searching) {
     std::optional<FoundLoop> found = find_loop(nodes);
     if (!found) return false;
     nodes = nodes.subspan(found->next);
     state = std::move(found->state);
+    rolled = std::move(found->node);
     // What came before the loop is computed when the loop needs it.
     nodes_.erase(nodes_.begin(), nodes_.iterator_to(*nodes.front()));
-    nodes_.push_front(*found->node);
+    nodes_.push_front(*rolled);
     phase_ = Phase::rolling;
   } else {
-    if (loop() == nullptr || std::ranges::count(loop()->results, nullptr) > 0) return false;
-    state.assign(loop()->results.begin(), loop()->results.end());
+    if (loop() == nullptr) return false;
+    rolled = share(*loop());
+    state.assign(rolled->results.begin(), rolled->results.end());
     nodes = nodes.subspan(1);
   }
 
-  const std::size_t period = loop()->as<Loop>()->rolled->body.operations.size();
+  const std::size_t period = rolled->as<Loop>()->rolled->body.operations.size();
   for (; nodes.size() >= (1 + lag) * period; nodes = nodes.subspan(period))
-    if (!try_absorb(*loop(), nodes.first(period), {state.data(), state.size()})) return false;
-  return true;
+    if (!try_absorb(*rolled, nodes.first(period), {state.data(), state.size()})) return false;
+  return rolled->references > 1;
 }
 
 void Journal::advance() {

@@ -29,6 +29,7 @@ public:
   bool try_postpone();
   bool is_postponing() const { return phase_ == Phase::searching || phase_ == Phase::rolling; }
   bool is_due() const { return countdown_ <= 0; }
+  bool is_quiet() const { return is_postponing() && !is_due(); }
   void advance();
   /// Postponed work must not keep any more memory alive.
   void note_new_buffer();

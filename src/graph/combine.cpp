@@ -1,0 +1,161 @@
+// Joining the operands of an elementwise operation into one statement.
+
+#include "graph/backlog.hpp"
+#include "graph/build.hpp"
+#include "support/number.hpp"
+#include "support/text.hpp"
+
+namespace afx::detail {
+namespace {
+
+const Handle* handle_of(const Operand& operand) {
+  return operand.named != nullptr ? operand.named : operand.temporary;
+}
+
+/// The instruction, in another type if its own would lose a plain number. So `x * 1e-50` is not
+/// zero for a large float x, and `x > 1e18` is exact for an int64.
+Instruction keeping_numbers(Instruction instruction, std::span<const Operand> operands) {
+  // `where` only stores its numbers, and `nextafter` steps in the type that it is given.
+  if (!is_inexact(instruction.type) || instruction.op == Op::where ||
+      instruction.op == Op::nextafter)
+    return instruction;
+  const bool is_test = info(instruction.op).rule == Rule::test;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (handle_of(operands[i]) != nullptr) continue;
+    const Number& number = operands[i].number;
+    const Handle* other = handle_of(operands[operands.size() - 1 - i]);
+    if (is_test && is_long_integer(number, other->type())) return {instruction.op, other->type()};
+    if (is_ordinary(number, instruction.type)) continue;
+    // A subnormal element must still equal the number that it was made from.
+    const Fit least = is_test ? Fit::subnormal : Fit::normal;
+    for (const DType wider : {DType::float32, DType::float64})
+      if (fit_of(number, instruction.type) < least)
+        instruction.type = promote(instruction.type, wider);
+  }
+  return instruction;
+}
+
+Number as_operand(std::span<const Operand> operands, int position, Instruction instruction) {
+  const Handle* other = handle_of(operands[operands.size() - 1 - position]);
+  return graph::as_operand(operands[position].number, instruction, position,
+                           other != nullptr ? other->type() : instruction.type);
+}
+
+/// Records the operation by itself.
+[[gnu::noinline]] void combine_now(Handle& result, Instruction written,
+                                   std::span<const Operand> operands) {
+  const Instruction instruction = keeping_numbers(written, operands);
+  boost::container::small_vector<graph::Argument, 3> arguments;
+  for (const Operand& operand : operands) {
+    if (const Handle* handle = handle_of(operand)) arguments.emplace_back(handle->share());
+    else arguments.emplace_back(as_operand(operands, count_of(arguments), instruction));
+  }
+  result.reset(graph::sealed(graph::cast(
+      graph::apply(instruction, {arguments.data(), arguments.size()}), written.result_type())));
+  for (const Operand& operand : operands)
+    if (operand.temporary != nullptr) operand.temporary->reset();
+}
+
+/// Throws if the operands do not broadcast together.
+[[gnu::noinline]] void check_shapes(std::string_view name, std::span<const Operand> operands) {
+  std::array<Shape, 3> shapes;
+  graph::Footprint footprint;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Handle* handle = handle_of(operands[i]);
+    if (handle == nullptr) continue;
+    const Statement* inner = handle->deferred();
+    footprint.add(name, shapes[i] = handle->shape(),
+                  (inner != nullptr ? inner->inputs[0] : handle->share())->device);
+  }
+}
+
+/// Checks the operands, and gives the statement its shape and those numbers that are new. False if
+/// the statement's static code does not describe them, or if they are split arrays, which may not
+/// line up: that must be found now, since a move may record a statement.
+bool try_describe(Statement& statement, std::span<const Operand> operands) {
+  const Instruction instruction = statement.code.back();
+  const Shape* shape = nullptr;
+  const Node* first = nullptr;
+  bool are_alike = true;
+  Number* number = statement.numbers.data();
+  for (const Operand& operand : operands) {
+    const Handle* const handle = handle_of(operand);
+    if (handle == nullptr) {
+      if (keeping_numbers(instruction, operands).type != instruction.type) return false;
+      *number++ = as_operand(operands, static_cast<int>(&operand - operands.data()), instruction);
+      continue;
+    }
+    for (const Operand* earlier = operands.data(); earlier != &operand; ++earlier)
+      if (handle == earlier->temporary) return false; // As in `std::move(x) * x`.
+
+    const Node* node = handle->peek();
+    const Shape* own = nullptr;
+    if (operand.inlined) {
+      const Statement* inner = handle->deferred();
+      if (inner == nullptr || inner->mode != statement.mode) return false;
+      node = inner->inputs[0].get();
+      own = inner->shape;
+      number += inner->numbers.size();
+    } else {
+      if (node == nullptr || !graph::Journal::own().is_quiet())
+        graph::limit_backlog_of_operand(handle->share());
+      node = handle->peek();
+      if (node == nullptr || node->is_split) return false;
+      own = &node->shape;
+    }
+    if (first == nullptr) first = node;
+    are_alike = are_alike && own != nullptr && node->device == first->device &&
+                (shape == nullptr || shape->ndim() == 0 || own->ndim() == 0 || *own == *shape);
+    if (shape == nullptr || shape->ndim() == 0) shape = own;
+  }
+  if (!are_alike) check_shapes(info(instruction.op).name, operands);
+  statement.shape = are_alike ? shape : nullptr;
+  return true;
+}
+
+/// The statement's own inputs are still empty.
+void take_leaves(Statement& statement, std::span<const Operand> operands) noexcept {
+  Value* input = statement.inputs.data();
+  Number* number = statement.numbers.data();
+  for (const Operand& operand : operands) {
+    if (operand.inlined) {
+      const Statement& inner = *operand.temporary->deferred();
+      for (Value& leaf : inner.inputs) new (input++) Value(std::move(leaf));
+      for (const Number& plain : inner.numbers) *number++ = plain;
+      operand.temporary->surrender();
+    } else if (operand.temporary != nullptr) {
+      new (input++) Value(operand.temporary->surrender());
+    } else if (operand.named != nullptr) {
+      new (input++) Value(graph::share(*operand.named->peek()));
+    } else {
+      ++number;
+    }
+  }
+}
+
+} // namespace
+
+void combine(Handle& result, Statement& statement, std::span<const Operand> operands) {
+  statement.mode = graph::current_mode();
+  // Everything that can throw comes first, so that an error takes nothing from the operands.
+  if (!try_describe(statement, operands))
+    return combine_now(result, statement.code.back(), operands);
+  take_leaves(statement, operands);
+  result.defer(&statement);
+}
+
+void refuse_vector_with_column(const char* operation, std::span<const KindedOperand> operands) {
+  for (const KindedOperand& matrix : operands) {
+    if (matrix.kind != Kind::matrix) continue;
+    const Shape shape = matrix.handle->shape();
+    if (shape[1] != 1 || shape[0] == 1) continue;
+    for (const KindedOperand& vector : operands)
+      if (vector.kind == Kind::vector && vector.handle->shape()[0] == shape[0])
+        fail<ShapeError>(
+            "{0}: a Vector of {1} and a Matrix of shape ({1}, 1) would give ({1}, {1}); "
+            "write ravel(A) to pair their elements, or v.t() for every pair",
+            operation, shape[0]);
+  }
+}
+
+} // namespace afx::detail
