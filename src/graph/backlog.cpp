@@ -3,8 +3,10 @@
 #include "graph/checks.hpp"
 #include "graph/composite.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/loops/flush.hpp"
 #include "graph/loops/journal.hpp"
 #include "graph/loops/run.hpp"
+#include "graph/read.hpp"
 #include "graph/retention.hpp"
 #include "graph/traversal.hpp"
 #include "runtime/lock.hpp"
@@ -16,7 +18,7 @@ namespace {
 
 constexpr int max_depth = 32;
 constexpr int64_t max_orphaned_bytes = 64 * mebibyte;
-constexpr std::size_t max_checks = 256;
+constexpr int64_t max_checks = 4096;
 
 struct Survey {
   /// Memory that only this pending work keeps alive.
@@ -152,8 +154,12 @@ void limit_retention(bool is_assignment) {
   keep_to_budget(watched, is_quiet ? 0 : few);
 }
 
+void limit_checks(const Value& x) {
+  if (x->checks != nullptr && x->checks->size > max_checks) settle_checks(x);
+}
+
 void limit_backlog(const Value& x, int slack) {
-  if (x->checks != nullptr && x->checks->size() > max_checks) settle_checks(x);
+  limit_checks(x);
   if (!x->is_pending()) return;
 
   // A write holds the array that it replaces, and otherwise counts as what it writes.
@@ -167,7 +173,7 @@ void limit_backlog(const Value& x, int slack) {
   const auto [orphaned_bytes, recurs] = survey(*x);
   if ((x->depth > slack * max_depth || (recurs && orphaned_bytes > allowance)) &&
       !Journal::own().try_postpone())
-    evaluate({&x, 1}, Manner::flush);
+    flush(x);
 }
 
 /// Whether the journal has taken over from the limits.
@@ -184,8 +190,8 @@ bool is_left_to_journal() {
 } // namespace
 
 void limit_backlog_of_variable(const Value& x) {
-  if (is_left_to_journal()) return;
   const runtime::Lock lock;
+  if (is_left_to_journal()) return limit_checks(own_part(x));
   limit_retention(true);
   if (!Journal::own().is_postponing()) limit_backlog(own_part(x), 1);
 }

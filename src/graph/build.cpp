@@ -258,6 +258,16 @@ Value gather(Value x, const IndexMap& map, AxisSet axes, std::span<const Value> 
   return result;
 }
 
+Value concatenate(prim::Concatenate how, std::span<const Value> pieces, const Shape& shape) {
+  const Lock lock;
+  for (const Value& piece : pieces) limit_backlog_of_operand(piece);
+  Value node(
+      new Node(pieces[0]->type, shape, pieces[0]->device, std::in_place_type<prim::Concatenate>));
+  *node->as<prim::Concatenate>() = how;
+  for (const Value& piece : pieces) node->inputs.push_back(piece);
+  return admit(std::move(node));
+}
+
 [[gnu::flatten]] Value update(Value x, const IndexMap& region, bool is_flat, Value value) {
   const Lock lock;
   limit_backlog_of_operand(x);

@@ -104,6 +104,7 @@ std::vector<Value> reduce_to_pair(ir::Reducer reducer, Value x, AxisSet axes, co
 /// rest.
 Value gather(Value x, const IndexMap& map, AxisSet axes, std::span<const Value> indices,
              const Shape& shape);
+Value concatenate(prim::Concatenate how, std::span<const Value> pieces, const Shape& shape);
 /// x with `value` at the indices that the region gives for those of the value.
 Value update(Value x, const IndexMap& region, bool is_flat, Value value);
 /// x with `values` put at the row-major `offsets`, to which they broadcast. Negative ones are

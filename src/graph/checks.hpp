@@ -1,52 +1,69 @@
 #pragma once
 
-// Failures that only the device knows of. A fallible result carries a status word, itself a node,
-// and everything computed from the result inherits it. Nothing waits for the word until a read.
+// Failures that only the device knows of. A fallible result carries a check, and everything
+// computed from the result inherits it. Nothing waits for a check's status until a read.
 
 #include "graph/node.hpp"
+#include "runtime/status_words.hpp"
 
-#include <exception>
 #include <functional>
 
 namespace afx::graph {
 
+/// Its status is one integer, which is zero on success. That is a node or, for indices, a word to
+/// which the kernels that use them report.
 struct Check {
-  /// One integer, which is zero on success. It is dropped once it has been read.
-  Value status;
   /// Throws the error that a status stands for.
   std::function<void(int64_t)> raise;
-  int64_t code = 0;
-  /// The check of a composite operation has no word of its own. Once the operation is lowered, it
+  Device device;
+  Value status = {};
+  runtime::StatusWords::Word word = {};
+  /// The node that checks the indices, until an evaluation has computed it.
+  Node* checker = nullptr;
+  /// A twin of that node, if it died first.
+  Value orphan = {};
+  /// The check of a composite operation has no status of its own. Once the operation is lowered, it
   /// stands for these.
   std::vector<std::shared_ptr<Check>> parts = {};
-  bool is_listed = false; ///< In the list that is being made.
+  bool is_open = true; ///< It has a status, which has yet to be read.
+  int64_t code = 0;
+  std::uint64_t visit = 0;
 
-  void settle(const Number& word);
+  void settle(int64_t read);
   /// Takes the checks of `values` as its parts, but for the `inherited` ones.
   void stand_for(std::span<const Value> values, const Checks& inherited);
-  bool has_passed() const;
 };
 
-/// Shows `visit` each check of a list, or else the parts that it stands for.
-template <class Visit>
-void for_each_check(std::span<const std::shared_ptr<Check>> list, const Visit& visit) {
-  for (const std::shared_ptr<Check>& check : list) {
-    if (check->parts.empty()) visit(check);
-    else for_each_check(check->parts, visit);
-  }
-}
+using CheckList = std::vector<std::shared_ptr<Check>>;
+
+/// Some checks, in order. A union only points to its two halves, so that a loop of gathers pays the
+/// same for each.
+struct CheckSet {
+  std::array<Checks, 2> halves = {};
+  runtime::SmallVector<std::shared_ptr<Check>, 1> own = {};
+  int depth = 0;
+  int64_t size = 1; ///< Roughly.
+  mutable bool has_pending_status = true;
+  mutable std::uint64_t visit = 0;
+};
 
 Checks merged(const Checks& a, const Checks& b);
-Checks checks_of(std::span<const Value> values);
+Checks only(std::shared_ptr<Check> check);
+/// Those that have not passed, each once, with the parts of a check in its place.
+CheckList listed(const Checks& checks);
 
 /// Makes nodes that nothing else refers to yet depend on `status`.
 std::shared_ptr<Check> add_check(std::span<const Value> values, Value status,
                                  std::function<void(int64_t)> raise);
+/// int64 indices into an axis, counted from its front. The result has a check, which fails with an
+/// index that is out of range.
+Value with_index_check(const Value& indices, int64_t extent, std::function<void(int64_t)> raise);
+/// For the node that with_index_check() made, when a plan that computes all of it has started.
+void mark_checked(Node& checker);
+/// Likewise, when it is about to die unchecked.
+void leave_orphan(Node& checker);
 
-/// The checks of these stored values whose status words are unread, and on the device of the first.
-SmallVector<std::shared_ptr<Check>> open_checks(std::span<const Value> values);
-
-/// Reads the status words of a value. Only its first failure, if any, remains.
-void settle_checks(const Value& x);
+/// Shows `visit` the statuses among some checks that are not yet computed.
+void for_each_pending_status(const Checks& checks, const std::function<void(const Value&)>& visit);
 
 } // namespace afx::graph

@@ -2,8 +2,11 @@
 
 #include "graph/backlog.hpp"
 #include "graph/build.hpp"
+#include "graph/promise.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"
+
+#include <algorithm>
 
 namespace afx::detail {
 namespace {
@@ -41,17 +44,47 @@ Number as_operand(std::span<const Operand> operands, int position, Instruction i
                            other != nullptr ? other->type() : instruction.type);
 }
 
+/// If the arrays among the operands are selections under one mask, or the same for each item of
+/// those: the promise of any of them.
+std::optional<Promise> common_mask(std::span<const Operand> operands) {
+  std::optional<Promise> common;
+  for (const Operand& operand : operands)
+    if (const Handle* handle = handle_of(operand); handle != nullptr && !common)
+      common = graph::masked_in(*handle);
+  const auto fits = [&](const Operand& operand) {
+    const Handle* handle = handle_of(operand);
+    if (handle == nullptr) return true;
+    const std::optional<Promise> own = graph::masked_in(*handle);
+    if (own) return own->selects_like(*common);
+    // The shape of another promise would take a wait, during which these might be kept.
+    return handle->promised() == nullptr && common->is_shared_by_items(handle->shape());
+  };
+  return common && std::ranges::all_of(operands, fits) ? common : std::nullopt;
+}
+
 /// Records the operation by itself.
 [[gnu::noinline]] void combine_now(Handle& result, Instruction written,
                                    std::span<const Operand> operands) {
+  const runtime::Lock lock;
   const Instruction instruction = keeping_numbers(written, operands);
+  std::optional<Promise> masked = common_mask(operands);
   boost::container::small_vector<graph::Argument, 3> arguments;
   for (const Operand& operand : operands) {
-    if (const Handle* handle = handle_of(operand)) arguments.emplace_back(handle->share());
-    else arguments.emplace_back(as_operand(operands, count_of(arguments), instruction));
+    const Handle* handle = handle_of(operand);
+    if (handle == nullptr)
+      arguments.emplace_back(as_operand(operands, count_of(arguments), instruction));
+    else if (masked && handle->peek() == nullptr && handle->promised() != nullptr)
+      arguments.emplace_back(handle->promised()->whole);
+    else arguments.emplace_back(handle->share());
   }
-  result.reset(graph::sealed(graph::cast(
-      graph::apply(instruction, {arguments.data(), arguments.size()}), written.result_type())));
+  Value value = graph::sealed(graph::cast(
+      graph::apply(instruction, {arguments.data(), arguments.size()}), written.result_type()));
+  if (masked) {
+    masked->whole = std::move(value);
+    result.defer(new Promise(std::move(*masked)));
+  } else {
+    result.hold(std::move(value));
+  }
   for (const Operand& operand : operands)
     if (operand.temporary != nullptr) operand.temporary->reset();
 }
@@ -97,6 +130,7 @@ bool try_describe(Statement& statement, std::span<const Operand> operands) {
       own = inner->shape;
       number += inner->numbers.size();
     } else {
+      if (node == nullptr && handle->promised() != nullptr) return false;
       if (node == nullptr || !graph::Journal::own().is_quiet())
         graph::limit_backlog_of_operand(handle->share());
       node = handle->peek();

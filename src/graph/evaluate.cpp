@@ -40,8 +40,7 @@ SmallVector<Request, 1> requests_for(std::span<const Value> values) {
   };
   for (const Value& value : values) {
     add(value);
-    if (value->checks != nullptr)
-      for_each_check(*value->checks, [&](const auto& check) { add(check->status); });
+    if (value->checks != nullptr) for_each_pending_status(value->checks, std::cref(add));
   }
   return requests;
 }

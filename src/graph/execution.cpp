@@ -1,5 +1,6 @@
 #include "graph/execution.hpp"
 
+#include "graph/checks.hpp"
 #include "graph/composite.hpp"
 #include "graph/loops/run.hpp"
 #include "runtime/communicator.hpp"
@@ -150,6 +151,10 @@ void Execution::run(jit::BoundPlan& bound) {
     runtime::LongRun::report_progress();
   };
 
+  SmallVector<Value, 4> checkers;
+  for (Node* node : capture_.nodes)
+    if (node->marks.is_unchecked) checkers.push_back(share(*node));
+
   std::optional<Claim> claim;
   const runtime::DeviceProfile& device = context_.backend->profile();
   if (std::ranges::any_of(plan.steps,
@@ -162,6 +167,7 @@ void Execution::run(jit::BoundPlan& bound) {
                     claim ? runtime::Progress(std::cref(publish)) : nullptr);
   });
 
+  for (const Value& checker : checkers) mark_checked(*checker);
   for (const auto& [entry, elements] : plan.unstored) {
     Node& node = *capture_.nodes[entry];
     node.recomputed = std::min(node.recomputed + elements, 2 * node.size());

@@ -54,10 +54,11 @@ Value Handle::share() const {
   const Lock lock;
   if (statement_ != nullptr)
     node_.store(record(*std::exchange(statement_, nullptr)).detach(), std::memory_order_release);
-  if (promise_ != nullptr && promise_->make) {
+  if (promise_ != nullptr && promise_->whole.get() != nullptr) {
     // Making it waits, which lets another thread make it too. The first to finish wins.
-    Value made = std::function(promise_->make)();
-    if (std::exchange(promise_->make, nullptr))
+    const Promise promise = *promise_;
+    Value made = promise.compact(promise.whole);
+    if (std::exchange(*promise_, {}).whole.get() != nullptr)
       node_.store(made.detach(), std::memory_order_release);
   }
   Node* node = node_.load(std::memory_order_relaxed);
@@ -91,6 +92,16 @@ void Handle::assign(Value value) {
   reset(with_rank(std::move(value), rank_));
   peek()->was_assigned = true;
   if (!graph::Journal::own().is_quiet()) graph::limit_backlog_of_variable(share());
+}
+
+bool Handle::try_copy_promise(const Handle& other) {
+  std::optional<Promise> promise = graph::masked_in(other);
+  if (!promise || (rank_ != any_rank && rank_ != promise->axis + 1 + promise->later_axes()))
+    return false;
+  reset();
+  promise_ = new Promise(std::move(*promise));
+  graph::limit_backlog_of_variable(promise_->whole);
+  return true;
 }
 
 void Handle::move_from(Handle& other, Statement* storage) noexcept {

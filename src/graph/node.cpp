@@ -47,6 +47,7 @@ void detail::retain(Node* node) noexcept {
   // Inputs join a list rather than die inside their consumer, so a long chain needs no stack.
   for (node->next_dead = nullptr; node != nullptr;) {
     Node* next = node->next_dead;
+    if (node->marks.is_unchecked) graph::leave_orphan(*node);
     node->leave_inputs();
     for (Value& input : node->inputs)
       if (Node* const below = input.detach(); below != nullptr && --below->references == 0)
@@ -82,6 +83,7 @@ void detail::Node::leave_buffer() {
 }
 
 void detail::Node::store(graph::Stored memory) {
+  if (marks.is_unchecked) graph::mark_checked(*this);
   leave_buffer();
   leave_inputs();
   if (weight != 0) graph::watch_list().remove(*this);

@@ -34,14 +34,23 @@ using List = boost::intrusive::list<T, boost::intrusive::member_hook<T, Hook, Me
 
 struct Buffer;
 struct Check;
+struct CheckSet;
 class Partition;
 /// What can make a value invalid; null if nothing can.
-using Checks = std::shared_ptr<const std::vector<std::shared_ptr<Check>>>;
+using Checks = std::shared_ptr<const CheckSet>;
 
 struct Stored {
   std::shared_ptr<Buffer> buffer; ///< Null if there are no elements.
   Shape strides;
   int64_t offset = 0;
+};
+
+/// What only a few nodes have.
+struct Notes {
+  std::shared_ptr<Check> check; ///< That it reports to, if it checks indices.
+  /// The least and the greatest element, if the host knows them.
+  std::optional<std::pair<int64_t, int64_t>> bounds;
+  std::vector<Value> true_positions; ///< Of a mask, on each axis, once they have been needed.
 };
 
 struct Recording;
@@ -105,6 +114,10 @@ struct afx::detail::Node {
   int64_t size() const { return size_; }
   int64_t bytes() const { return size() * size_of(type); }
 
+  graph::Notes& note() {
+    return *(notes != nullptr ? notes : notes = std::make_unique<graph::Notes>());
+  }
+
   // For a stored node.
   graph::Stored& stored() { return std::get<graph::Stored>(form); }
   Layout layout() { return {shape, stored().strides, stored().offset}; }
@@ -131,6 +144,7 @@ struct afx::detail::Node {
   graph::Form form;
   graph::Inputs inputs;
   graph::Checks checks;
+  std::unique_ptr<graph::Notes> notes;
   jit::Marks marks; ///< They count only while the node is pending.
   /// Of a tuple, its Results; null for those that are stored or gone.
   graph::SmallVector<Node*, 2> results;

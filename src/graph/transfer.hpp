@@ -18,7 +18,5 @@ Value produce(DType type, const Shape& shape, Device device,
 void inspect(const Value& x, const std::function<void(std::span<const std::byte>)>& use);
 /// Evaluates `x` and copies it to the host in row-major order, without looking at its checks.
 void download(const Value& x, void* destination);
-/// Reads arrays of one element, all on one device, with one wait.
-void download_items(const SmallVector<Value>& items, std::span<Number> numbers);
 
 } // namespace afx::graph

@@ -55,6 +55,7 @@ Lent lent(const Value& x, CudaStream stream, bool is_written) {
   ++storage.holds;
   storage.is_offloaded = false;
   if (is_written) {
+    x->notes = nullptr; // They describe the old elements.
     storage.drop_other_copy();
     storage.barred = "an array is used while its write_pointer() lives; destroy the pointer first";
   }

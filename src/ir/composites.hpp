@@ -22,12 +22,6 @@ struct Matmul {
   Shape shape;
 };
 
-/// Of any number of pieces, none of them empty.
-struct Concatenate {
-  static constexpr const char* name = "concatenate";
-  int axis;
-};
-
 /// The running sum, product, or maximum of values from 0 up. They are not of a half type.
 struct Accumulate {
   static constexpr const char* name = "accumulate";
@@ -140,8 +134,8 @@ struct Factorize {
   int iterations = 0; ///< Likewise.
 };
 
-using Operation = std::variant<Matmul, Concatenate, Accumulate, Totals, ScatterAdd, LastMentions,
-                               Sort, Fourier, Convolve, Factorize>;
+using Operation = std::variant<Matmul, Accumulate, Totals, ScatterAdd, LastMentions, Sort, Fourier,
+                               Convolve, Factorize>;
 
 inline const char* name_of(const Operation& operation) {
   return std::visit([](const auto& attributes) { return attributes.name; }, operation);

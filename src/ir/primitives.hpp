@@ -25,6 +25,7 @@ struct Traits {
     source,      ///< A kernel gets it from its arguments alone.
     elementwise, ///< Its operands broadcast to its shape.
     reindexing,  ///< Its elements are some of those of its first operand.
+    join,        ///< Its elements are all those of its operands.
     fold,        ///< It combines elements of its operand.
     write, ///< It is its first operand with a part changed, and may take over that one's memory.
     component, ///< It is one of the results of a tuple.
@@ -56,6 +57,11 @@ struct Input {
   static constexpr Traits traits{"input", Kind::memory};
   SymShape strides;
   Memory memory;
+};
+
+/// An array that Updates are to fill.
+struct Uninitialized {
+  static constexpr Traits traits{"uninitialized", Kind::memory};
 };
 
 /// One of the evaluation's plain numbers, which each run of a plan supplies anew.
@@ -107,6 +113,13 @@ struct Gather {
   AxisSet axes;
 };
 
+/// Of two or more pieces, none of them empty. The planner turns it into writes or into choices.
+struct Concatenate {
+  static constexpr Traits traits{"concatenate", Kind::join};
+  int axis;
+  bool adds_axis = false; ///< The pieces lack it, as those of `stack` do.
+};
+
 /// A tuple, if its reducer gives a pair. Its shape may keep or drop axes of extent 1 at will.
 struct Reduce {
   static constexpr Traits traits{"reduce", Kind::fold};
@@ -133,6 +146,9 @@ struct Update {
   static constexpr Traits traits{"update", Kind::write, "it is a write"};
   IndexMap region;
   bool is_flat = false; ///< As for a View.
+  /// It is one of a chain whose regions are apart, and whose values read nothing of the chain. They
+  /// can run in any order, and so together.
+  bool is_patch = false;
 };
 
 /// Of (base, offsets, values): the base, with the values put at its row-major offsets. Negative
@@ -225,9 +241,10 @@ struct RangeCheck {
   static constexpr Traits traits{"range_check", Kind::check};
 };
 
-using Primitive = std::variant<Input, Scalar, Constant, Iota, Statement, Apply, Call, View, Gather,
-                               Reduce, Scan, PartialReduce, Update, Scatter, Product, Gemm, Solve,
-                               Fft, SparseProduct, Collective, Result, RangeCheck>;
+using Primitive =
+    std::variant<Input, Uninitialized, Scalar, Constant, Iota, Statement, Apply, Call, View, Gather,
+                 Concatenate, Reduce, Scan, PartialReduce, Update, Scatter, Product, Gemm, Solve,
+                 Fft, SparseProduct, Collective, Result, RangeCheck>;
 
 inline const Traits& traits_of(const Primitive& primitive) {
   return std::visit([](const auto& p) -> const Traits& { return p.traits; }, primitive);

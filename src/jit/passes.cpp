@@ -3,6 +3,7 @@
 #include "jit/debug/print.hpp"
 #include "jit/debug/verify.hpp"
 #include "jit/fuse/stages.hpp"
+#include "jit/materialize/index_checks.hpp"
 #include "jit/materialize/results.hpp"
 #include "jit/materialize/temporaries.hpp"
 #include "jit/plan/loop_kernel.hpp"
@@ -17,7 +18,9 @@
 #include "jit/rewrite/tuned_products.hpp"
 #include "jit/simplify/expand.hpp"
 #include "jit/simplify/library_operands.hpp"
+#include "jit/simplify/lower_joins.hpp"
 #include "jit/simplify/merge_equal.hpp"
+#include "jit/simplify/merge_writes.hpp"
 #include "support/text.hpp"
 
 namespace afx::jit {
@@ -67,7 +70,15 @@ PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
     Program program = expand(trace, arguments, caution);
     Pipeline passes(program);
     passes.run("choose_results", choose_results, trace);
+    passes.run("complete_index_checks", complete_index_checks);
     passes.run("merge_equal_terms", merge_equal_terms, trace, trusts_coincidences);
+
+    const int given_terms = program.size();
+    passes.run("lower_joins", lower_joins);
+    passes.run("drop_dead_writes", drop_dead_writes);
+    passes.run("merge_writes", merge_writes, target);
+    if (program.size() > given_terms)
+      passes.run("merge_equal_terms", merge_equal_terms, trace, trusts_coincidences);
 
     passes.run("copy_awkward_operands", copy_awkward_operands);
     passes.run("fold_transforms", fold_transforms);

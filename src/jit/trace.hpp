@@ -24,6 +24,7 @@ enum class Structure : std::uint8_t {
 struct Marks {
   bool unfused = false; ///< Each of its operations is a kernel of its own.
   bool reassociate = false;
+  bool is_unchecked = false; ///< It checks indices, and no evaluation has yet computed all of it.
   Precision precision = Precision::full; ///< Of a product.
   Structure structure = Structure::general;
 

@@ -1,32 +1,11 @@
 #include "jit/writes.hpp"
 
 #include "jit/indexing.hpp"
+#include "jit/simplify/piecewise.hpp"
 
 #include <set>
 
 namespace afx::jit {
-namespace {
-
-/// The first and the last position along each axis, if the region has all that lies between them.
-std::optional<std::vector<SymLayout::Interval>> box_of(const IndexMap& region,
-                                                       const SymShape& extents, int rank) {
-  std::vector<SymLayout::Interval> box(rank);
-  AxisSet axes = 0;
-  AxisSet loops = 0;
-  for (const auto& [axis, loop, step] : region.links()) {
-    if (loop == IndexMap::constant) {
-      box[axis] = {step, step};
-      continue;
-    }
-    if (contains(axes, axis) || contains(loops, loop) || abs(step) != 1) return std::nullopt;
-    axes |= 1U << axis;
-    loops |= 1U << loop;
-    (step < 0 ? box[axis].low : box[axis].high) += step * (extents[loop] - 1);
-  }
-  return box;
-}
-
-} // namespace
 
 bool reads_what_is_written(const Program& program, int write, int operand) {
   const int base = program[write].base();
@@ -65,12 +44,11 @@ bool reads_what_is_written(const Program& program, int write, int operand) {
 std::optional<std::vector<Slab>> frame_of(const Program& program, int write, const Target& target) {
   const Term& term = program[write];
   const auto* update = term.as<prim::Update>();
-  const SymShape& region = domain_of(program, write);
   // The chunks of a stepwise plan hold only what their loops touch.
-  if (update == nullptr || update->is_flat || target.is_stepwise() ||
-      2 * region.elements() < term.size())
+  if (update == nullptr || update->is_patch || target.is_stepwise() ||
+      2 * domain_of(program, write).elements() < term.size())
     return std::nullopt;
-  const auto box = box_of(update->region, region, term.shape.ndim());
+  const std::optional<Box> box = Box::of(program, write);
   if (!box) return std::nullopt;
 
   std::vector<Slab> slabs;
@@ -78,8 +56,8 @@ std::optional<std::vector<Slab>> frame_of(const Program& program, int write, con
   for (int axis = 0; axis < term.shape.ndim(); ++axis) {
     const SymInt pitch = term.size() / count;
     const SymInt stride = pitch / term.shape[axis];
-    const SymInt before = (*box)[axis].low * stride;
-    const SymInt after = ((*box)[axis].high + 1) * stride;
+    const SymInt before = box->start[axis] * stride;
+    const SymInt after = (box->start[axis] + box->extents[axis]) * stride;
     if (before > 0) slabs.push_back({0, before, count, pitch});
     if (after < pitch) slabs.push_back({after, pitch - after, count, pitch});
     count *= term.shape[axis];

@@ -12,7 +12,7 @@ using namespace ops;
 using graph::Inputs;
 
 Value route(const composite::Matmul& call, const Inputs& inputs);
-Value route(const composite::Concatenate& call, const Inputs& inputs);
+
 Value route(const composite::Accumulate& call, const Inputs& inputs);
 Value route(const composite::Totals& call, const Inputs& inputs);
 Value route(const composite::ScatterAdd& call, const Inputs& inputs);

@@ -171,6 +171,15 @@ public:
     return graph::make_split(local(part(), following.map, split.axis, *split.partition), split);
   }
 
+  Value operator()(const prim::Concatenate& join) const {
+    if (!join.adds_axis && join.axis == split_.axis)
+      refuse("be indexed, joined, padded or shifted along its split axis");
+    std::vector<Value> parts;
+    for (const Value& x : inputs_) parts.push_back(part_of(x, split_.axis, partition_));
+    const int axis = split_.axis + (join.adds_axis && join.axis <= split_.axis ? 1 : 0);
+    return split_like(graph::concatenate(join, parts, own_shape(axis)), axis);
+  }
+
   Value operator()(const prim::Scatter& scatter) const {
     if (scatter.how == ir::Scatter::assign || inputs_[0]->is_split)
       refuse("take part in a write at indices");

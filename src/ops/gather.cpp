@@ -10,6 +10,15 @@ namespace afx {
 
 using namespace ops;
 
+namespace {
+
+std::optional<std::pair<int64_t, int64_t>> known_bounds(const Value& x) {
+  const runtime::Lock lock;
+  return x->notes != nullptr ? x->notes->bounds : std::nullopt;
+}
+
+} // namespace
+
 Value ops::as_int64(const Value& x) {
   return cast(x->type == DType::uint64 ? minimum(x, INT64_MAX) : x, DType::int64);
 }
@@ -22,15 +31,13 @@ Value ops::checked_indices(const char* operation, const Value& indices, int axis
   if (extent == 0)
     fail<IndexError>("{}: axis {} of shape {} has nothing to index", operation, axis, text(shape));
 
-  Value safe = clip(where(given < 0, given + extent, given), 0, extent - 1);
-  const Value& own = graph::own_part(given);
-  const Value offenders = where((own < -extent) | (own >= extent), own, 0);
-  graph::add_check({&safe, 1}, fold_all(ir::Reducer::max, cast(offenders, DType::uint64)),
-                   [=](int64_t index) {
-                     fail<IndexError>("{}: {} is out of range for axis {} of shape {}", operation,
-                                      index, axis, text(shape));
-                   });
-  return safe;
+  if (const auto bounds = known_bounds(indices);
+      bounds && bounds->first >= -extent && bounds->second < extent)
+    return bounds->first >= 0 ? given : where(given < 0, given + extent, given);
+  return graph::with_index_check(given, extent, [=](int64_t index) {
+    fail<IndexError>("{}: {} is out of range for axis {} of shape {}", operation, index, axis,
+                     text(shape));
+  });
 }
 
 Value ops::counting(int64_t count, Device device, int64_t limit) {

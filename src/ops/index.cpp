@@ -20,6 +20,17 @@ namespace {
 using namespace ops;
 using detail::Handle;
 
+/// It waits, the first time that it is asked about a mask.
+std::vector<Value> positions_in(const Value& mask) {
+  const runtime::Lock lock;
+  if (mask->note().true_positions.empty()) {
+    std::vector<Value> found = detail::nonzero_indices(mask);
+    graph::evaluate(found); // So that they do not hold on to the mask that holds them.
+    mask->note().true_positions = std::move(found);
+  }
+  return mask->note().true_positions;
+}
+
 /// An int64 index, in range, for each picked axis. A mask is waited for.
 std::vector<Pick> resolved_picks(const Selection& selection) {
   std::vector<Pick> picks;
@@ -29,8 +40,7 @@ std::vector<Pick> resolved_picks(const Selection& selection) {
       picks.push_back(
           {axis, checked_indices("index", pick.array, pick.source_axis, *selection.indexed)});
     else
-      for (Value& indices : detail::nonzero_indices(pick.array))
-        picks.push_back({axis++, std::move(indices)});
+      for (Value& indices : positions_in(pick.array)) picks.push_back({axis++, std::move(indices)});
   }
   return picks;
 }
@@ -62,20 +72,51 @@ Value are_final(std::span<const Pick> picks, const Shape& shape) {
   return graph::iota(places->shape, places->device) == last_mentions(places, place_count);
 }
 
-/// One value under one mask needs no list of places, and so no wait.
-void fill_masked(Handle& variable, const Selection& region, const Value& source) {
+/// What a selection with a mask gives. `whole` is the view that its other indices make.
+detail::Promise promise_of(const Selection& selection, Value whole) {
+  Selection picks = selection;
+  picks.map = IndexMap::identity(selection.shape);
+  detail::Promise promise{[picks](const Value& x) { return selected(x, picks); }, std::move(whole)};
+  const Pick& first = selection.picks[0];
+  if (selection.picks.size() == 1 && selection.picks_at == first.axis &&
+      promise.whole->size() > 0 && !promise.whole->is_split && !first.array->is_split) {
+    promise.mask = first.array;
+    promise.axis = first.axis;
+  }
+  return promise;
+}
+
+/// A write under one mask needs no list of places, and so no wait. `source` broadcasts to the
+/// region.
+void write_masked(Handle& variable, const Selection& region, const Value& source) {
   const Pick& mask = region.picks[0];
   const int after = region.shape.ndim() - mask.axis - mask.array->shape.ndim();
-  Value update = where(with_trailing_axes(mask.array, after), graph::reshape(source, {}),
+  Value update = where(with_trailing_axes(mask.array, after), source,
                        graph::view(variable.share(), region.map, region.shape));
   if (update->size() == 0) return write_nothing(variable, update);
   variable.assign(graph::overwritten(variable.share(), region.map, region.shape,
                                      graph::sealed(std::move(update))));
 }
 
+/// The selection that a write would change, if that has one mask.
+std::optional<detail::Promise> masked_region(Handle& variable, const Selection& region) {
+  if (region.picks.size() != 1 || !region.picks[0].is_mask()) return std::nullopt;
+  detail::Promise promise =
+      promise_of(region, graph::view(variable.share(), region.map, region.shape));
+  return promise.mask.get() != nullptr ? std::optional(std::move(promise)) : std::nullopt;
+}
+
+bool is_same_for_all_items(Handle& variable, const Selection& region, const Value& source) {
+  const auto target = masked_region(variable, region);
+  return target && target->is_shared_by_items(source->shape);
+}
+
 void write_picked(Handle& variable, const Selection& region, Value source) {
   const bool is_one_mask = region.picks.size() == 1 && region.picks[0].is_mask();
-  if (is_one_mask && source->size() == 1) return fill_masked(variable, region, source);
+  if (is_one_mask && source->size() == 1)
+    return write_masked(variable, region, graph::reshape(std::move(source), {}));
+  if (is_same_for_all_items(variable, region, source))
+    return write_masked(variable, region, source);
 
   const Shape whole = variable.share()->shape;
   const std::vector<Pick> picks = resolved_picks(region);
@@ -117,7 +158,9 @@ void detail::hold_indexed(Handle& result, Value x, std::span<const Index> indice
     graph::require_same_device("index", x->device, pick.array->device);
   if (std::none_of(selection.picks.begin(), selection.picks.end(), std::mem_fn(&Pick::is_mask)))
     result.reset(selected(std::move(x), selection));
-  else result.defer(new Promise{[x = std::move(x), selection] { return selected(x, selection); }});
+  else
+    result.defer(new Promise(
+        promise_of(selection, graph::view(std::move(x), selection.map, selection.shape))));
 }
 
 void detail::write(Handle& variable, std::span<const Index> indices, Value source) {
@@ -132,6 +175,17 @@ void detail::write(Handle& variable, std::span<const Index> indices, Value sourc
   if (region.shape.elements() == 0) return write_nothing(variable, source);
   const runtime::Lock lock;
   variable.assign(graph::overwritten(std::move(x), region.map, region.shape, std::move(source)));
+}
+
+void detail::write(Handle& variable, std::span<const Index> indices, const Handle* source) {
+  const Selection region = ops::select(shape_of(variable.share()), indices);
+  const std::optional<Promise> given = graph::masked_in(*source);
+  const auto is_alike = [&] {
+    const std::optional<Promise> target = masked_region(variable, region);
+    return target && target->selects_like(*given);
+  };
+  if (given && is_alike()) write_masked(variable, region, given->whole);
+  else write(variable, indices, source->share());
 }
 
 void detail::write(Handle& variable, std::span<const Index> indices, const Number& number) {

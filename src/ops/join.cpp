@@ -1,6 +1,6 @@
-// Each of these is a gather at computed indices, so it fuses with what comes before and after it.
+// Each of these but a join is a gather at computed indices, so it fuses with what comes before and
+// after it.
 
-#include "graph/composite.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/inherit.hpp"
 #include "ops/gather.hpp"
@@ -55,8 +55,7 @@ Value extended(Value x, int axis, int64_t before, int64_t extent, Pad how) {
 /// Of pieces that are not empty.
 Value joined_along(std::span<const Value> pieces, int axis, const Shape& shape) {
   if (pieces.size() == 1) return pieces[0];
-  return graph::record(composite::Concatenate{axis}, {pieces.begin(), pieces.end()},
-                       {pieces[0]->type, shape});
+  return graph::sealed(graph::concatenate({axis}, pieces, shape));
 }
 
 struct Padding {
@@ -110,13 +109,22 @@ Value detail::concatenated(std::vector<Value> pieces, Axis axis) {
 
 Value detail::stacked(std::vector<Value> pieces, Axis axis) {
   if (pieces.empty()) throw ValueError("stack: there is nothing to join");
-  const Shape shape = pieces[0]->shape;
-  for (Value& piece : pieces) {
+  const Shape& shape = pieces[0]->shape;
+  for (const Value& piece : pieces) {
     if (piece->shape != shape)
       fail<ShapeError>("stack: shapes {} and {} differ", text(shape), text(piece->shape));
-    piece = with_unit_axis(std::move(piece), axis);
+    graph::require_same_device("stack", pieces[0]->device, piece->device);
   }
-  return concatenated(std::move(pieces), axis);
+  if (pieces.size() == 1 || pieces[0]->size() == 0) {
+    for (Value& piece : pieces) piece = with_unit_axis(std::move(piece), axis);
+    return concatenated(std::move(pieces), axis);
+  }
+  Shape stack = shape;
+  stack.push_back(std::ssize(pieces));
+  const int along = checked_axis("stack", axis.index, stack);
+  for (int i = shape.ndim(); i > along; --i) std::swap(stack[i], stack[i - 1]);
+  require_valid("stack", stack);
+  return graph::sealed(graph::concatenate({along, true}, pieces, stack));
 }
 
 Value detail::tiled(Value x, const Shape& counts) {

@@ -11,12 +11,6 @@ namespace {
 using namespace ops;
 using ir::Reducer;
 
-const char* name_of(Reduction reduction) {
-  constexpr std::array names{"sum", "prod", "mean",          "min",  "max", "argmin", "argmax",
-                             "any", "all",  "count_nonzero", "norm", "var", "stddev"};
-  return names[static_cast<std::size_t>(reduction)];
-}
-
 Value squared_magnitude(const Value& x) {
   if (!is_complex(x->type)) return apply(Op::square, {x});
   return squared_magnitude(apply(Op::real, {x})) + squared_magnitude(apply(Op::imag, {x}));

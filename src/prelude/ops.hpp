@@ -210,6 +210,27 @@ template <class T> AFX_INLINE T multiply_padded(T sample, T tap) {
   return sample * (bit_cast<Bits>(sample) == bit_cast<Bits>(-T{0}) ? T{0} : tap);
 }
 
+/// A status word keeps the greatest of the values that are reported to it.
+AFX_INLINE void report(u64* status, u64 value) {
+#ifdef __CUDACC_RTC__
+  if (value > __ldcg(status)) atomicMax(status, value);
+#else
+  u64 seen = __atomic_load_n(status, __ATOMIC_RELAXED);
+  while (value > seen && !__atomic_compare_exchange_n(status, &seen, value, true, __ATOMIC_RELAXED,
+                                                      __ATOMIC_RELAXED)) {
+  }
+#endif
+}
+
+/// An index counted from the front. One that is out of range gives 0, and is reported to the status
+/// word at an address. It is the only operation with an effect.
+template <class T> AFX_INLINE T checked_index(T index, T extent, T address) {
+  const T position = index < 0 ? add(index, extent) : index;
+  if (__builtin_expect(wrapping(position) < wrapping(extent), true)) return position;
+  report(bit_cast<u64*>(static_cast<u64>(address)), static_cast<u64>(index));
+  return 0;
+}
+
 /// The upper half of the 128-bit product.
 AFX_INLINE u64 multiply_high(u64 x, u64 y) {
 #ifdef __CUDACC_RTC__

@@ -2,6 +2,7 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/memory/manager.hpp"
+#include "runtime/status_words.hpp"
 
 #include <memory>
 #include <vector>
@@ -21,6 +22,7 @@ struct Context {
   const Device device;
   const std::unique_ptr<Backend> backend;
   Memory memory;
+  StatusWords status_words{*backend};
 };
 
 /// Opens the device on first use. Throws DeviceError if it cannot be used.

@@ -55,12 +55,12 @@ struct KernelStep {
     int number;
   };
 
-  std::shared_ptr<KernelCode> code;
-  ir::Launch launch;
+  std::shared_ptr<KernelCode> code = {};
+  ir::Launch launch = {};
   /// The arguments, but for the pointers and numbers.
-  std::vector<std::uint64_t> words;
-  std::vector<Pointer> pointers;
-  std::vector<Argument> numbers;
+  std::vector<std::uint64_t> words = {};
+  std::vector<Pointer> pointers = {};
+  std::vector<Argument> numbers = {};
   bool is_tuned = false;
 };
 

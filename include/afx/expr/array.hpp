@@ -46,7 +46,9 @@ public:
 
   /// An empty array; a Scalar is zero.
   BasicArray() noexcept : Base(rank) {}
-  BasicArray(const BasicArray& other) : BasicArray() { handle_.reset(other.value()); }
+  BasicArray(const BasicArray& other) : BasicArray() {
+    if (!handle_.try_share_promise(other.handle_)) handle_.hold(other.value());
+  }
   BasicArray(BasicArray&& other) noexcept : BasicArray() { handle_.move_from(other.handle_); }
   ~BasicArray() = default;
 
@@ -56,6 +58,8 @@ public:
   BasicArray(X&& x)
       : BasicArray() { // NOLINT(bugprone-forwarding-reference-overload): constrained above
     detail::require_same_element<X, T>();
+    if (detail::kind_of<X> != Kind::row && handle_.try_share_promise(detail::Access::handle(x)))
+      return;
     handle_.reset(detail::with_rank(converted(std::forward<X>(x)), rank));
   }
 
@@ -82,13 +86,13 @@ public:
   }
 
   BasicArray& operator=(const BasicArray& other) & {
-    handle_.assign(other.value());
+    if (!handle_.try_share_promise(other.handle_)) handle_.assign(other.value());
     return *this;
   }
 
   // NOLINTNEXTLINE(performance-noexcept-move-constructor): an assignment may start pending work
   BasicArray& operator=(BasicArray&& other) & {
-    handle_.assign(other.handle_.take());
+    if (!handle_.try_share_promise(other.handle_)) handle_.assign(other.handle_.take());
     return *this;
   }
 
@@ -124,12 +128,11 @@ public:
                                                                 indices...);
   }
   template <detail::IndexLike... Is> auto operator()(const Is&... indices) const& {
-    const std::array<detail::Index, sizeof...(Is)> list{indices...};
-    return make<sliced<Is...>>(detail::indexed(value(), list));
+    return select<sliced<Is...>>(value(), std::array<detail::Index, sizeof...(Is)>{indices...});
   }
   template <detail::IndexLike... Is> auto operator()(const Is&... indices) && {
-    const std::array<detail::Index, sizeof...(Is)> list{indices...};
-    return make<sliced<Is...>>(detail::indexed(handle_.take(), list));
+    return select<sliced<Is...>>(handle_.take(),
+                                 std::array<detail::Index, sizeof...(Is)>{indices...});
   }
 
   /// Swaps the last two axes. A Vector becomes a row.
@@ -192,6 +195,12 @@ private:
 
   template <Kind To> static As<To> make(detail::Value x) {
     return detail::Access::make<T, To>(std::move(x));
+  }
+
+  template <Kind To> static As<To> select(detail::Value x, std::span<const detail::Index> indices) {
+    As<To> result;
+    detail::hold_indexed(detail::Access::handle(result), std::move(x), indices);
+    return result;
   }
 
   static auto transpose(detail::Value x, bool conjugate) {

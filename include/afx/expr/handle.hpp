@@ -106,6 +106,10 @@ public:
   void hold(Value value) noexcept { node_.store(value.detach(), std::memory_order_relaxed); }
   /// As reset(), but checks the rank, and starts the work if a loop has piled up too much of it.
   void assign(Value value);
+  /// Holds the promise that `other` has, if it has one of this handle's rank.
+  bool try_share_promise(const Handle& other) {
+    return other.promise_ != nullptr && try_copy_promise(other);
+  }
   /// Takes over what `other` holds. A statement's leaves move to `storage`.
   void move_from(Handle& other, Statement* storage = nullptr) noexcept;
 
@@ -113,6 +117,7 @@ public:
   void defer(Statement* statement) noexcept { statement_ = statement; }
   /// Takes over a promise, for a handle that is empty.
   void defer(Promise* promise) noexcept { promise_ = promise; }
+  const Promise* promised() const noexcept { return promise_; }
   Statement* deferred() const noexcept { return statement_; }
   /// The node, with no new reference; null if there is none yet.
   Node* peek() const noexcept { return node_.load(std::memory_order_acquire); }
@@ -128,6 +133,7 @@ private:
   friend Place;
 
   void let_go() noexcept;
+  bool try_copy_promise(const Handle& other);
 
   mutable std::atomic<Node*> node_ = nullptr;
   mutable Statement* statement_ = nullptr;

@@ -92,6 +92,8 @@ Value transposed(Value x, bool conjugate);
 Value permuted(Value x, const Shape& axes);
 void write(Handle& variable, std::span<const Index> indices, Value source);
 void write(Handle& variable, std::span<const Index> indices, const Number& number);
+/// From a handle that has a promise.
+void write(Handle& variable, std::span<const Index> indices, const Handle* source);
 void fill(Handle& variable, const Number& number);
 
 } // namespace detail

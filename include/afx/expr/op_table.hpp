@@ -90,6 +90,7 @@
   ROW(multiply_padded,     2, same,     inexact,  2)      \
   ROW(join_parts,          2, same,     complex,  1)      \
   ROW(bit_cast,            1, cast,     any,      1)      \
+  ROW(checked_index,       3, same,     integer,  3)      \
   ROW(multiply_high,       2, same,     word,     4)      \
   ROW(philox,              2, same,     word,     48)
 // clang-format on
@@ -167,6 +168,8 @@ struct Instruction {
     if (info(op).rule == Rule::test) return DType::boolean;
     return info(op).rule == Rule::part ? real_type(type) : type;
   }
+
+  friend constexpr bool operator==(Instruction, Instruction) = default;
 };
 
 /// An operation on the host, over `count` elements of each operand.

@@ -36,7 +36,9 @@ public:
       store(Number(x));
     } else {
       require_same_element<X, T>();
-      store(detail::value_of(std::forward<X>(x)));
+      if (Handle masked(dtype_of<T>, any_rank); masked.try_share_promise(Access::handle(x)))
+        store(&masked);
+      else store(detail::value_of(std::forward<X>(x)));
     }
   }
   void operator=(std::initializer_list<Literal<T>> items) && {

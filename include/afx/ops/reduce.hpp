@@ -17,6 +17,12 @@ enum class Reduction : std::uint8_t {
 };
 // clang-format on
 
+constexpr const char* name_of(Reduction reduction) {
+  constexpr std::array names{"sum", "prod", "mean",          "min",  "max", "argmin", "argmax",
+                             "any", "all",  "count_nonzero", "norm", "var", "stddev"};
+  return names[static_cast<std::size_t>(reduction)];
+}
+
 /// Integers are summed at 64 bits.
 constexpr DType total_type(DType type) {
   if (is_inexact(type)) return type;
@@ -42,6 +48,8 @@ constexpr DType reduced_type(Reduction reduction, DType type) {
 }
 
 Value reduced(Reduction reduction, Value x, const Over& over);
+/// For a handle that has a promise.
+Value reduced(Reduction reduction, const Handle& x, const Over& over);
 
 template <class X> constexpr void require_ordered() {
   static_assert(!is_complex(type_of<X>), "afx: complex numbers have no order; write abs(x)");
@@ -49,8 +57,11 @@ template <class X> constexpr void require_ordered() {
 
 template <Reduction R, class X, class... As> auto reduction(X&& x, const As&... arguments) {
   if constexpr (R >= Reduction::min && R <= Reduction::argmax) require_ordered<X>();
+  const Over axes = detail::over(arguments...);
   return detail::wrap<reduced_type(R, type_of<X>), reduced_kind<As...>(kind_of<X>)>(
-      detail::reduced(R, detail::value_of(std::forward<X>(x)), detail::over(arguments...)));
+      Access::handle(x).promised() != nullptr
+          ? detail::reduced(R, Access::handle(x), axes)
+          : detail::reduced(R, detail::value_of(std::forward<X>(x)), axes));
 }
 
 } // namespace detail

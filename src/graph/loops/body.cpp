@@ -1,5 +1,6 @@
 #include "graph/loops/body.hpp"
 
+#include "graph/checks.hpp"
 #include "ir/attributes.hpp"
 
 #include <algorithm>
@@ -181,6 +182,14 @@ bool try_absorb(Node& loop, std::span<Node* const> iteration, std::span<Node*> s
       !rolled.log.try_add({fields.data(), fields.size()}, body))
     return false;
 
+  for (Node* node : iteration) {
+    if (!node->marks.is_unchecked) continue;
+    const auto& block = node->notes->check->word.block;
+    if (rolled.status_blocks.empty() || rolled.status_blocks.back() != block)
+      rolled.status_blocks.push_back(block);
+    mark_checked(*node);
+  }
+
   // Until the end, none of the new state may die.
   SmallVector<Value, 8> held;
   for (int slot = 0; slot < count_of(state); ++slot) {
@@ -204,7 +213,8 @@ bool try_absorb(Node& loop, std::span<Node* const> iteration, std::span<Node*> s
 }
 
 Iteration::Iteration(Node& loop) {
-  const auto& [body, log, is_peeled, is_closed] = *loop.as<Loop>()->rolled;
+  const LoopBody& body = loop.as<Loop>()->rolled->body;
+  const IterationLog& log = loop.as<Loop>()->rolled->log;
   SmallVector<Value> values;
   for (const LoopBody::Operation& operation : body.operations) {
     const int64_t* fields = log.first().data() + operation.first_field;

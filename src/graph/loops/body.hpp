@@ -90,6 +90,8 @@ private:
 struct RolledLoop {
   LoopBody body;
   IterationLog log = {};
+  /// Those that the logged iterations report to. See runtime::StatusWords.
+  std::vector<std::shared_ptr<std::uint64_t[]>> status_blocks = {};
   /// The inputs are the pending nodes of an iteration that must run by itself.
   bool is_peeled = false;
   /// Its results are being computed, so it takes no more iterations.

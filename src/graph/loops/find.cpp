@@ -83,6 +83,10 @@ public:
       const double cost = node.results.empty() && has_fixed_shape ? 64.0 + node.bytes() : 1e30;
       for (int step = 1; step <= lifetimes[phase_of(i)]; ++step)
         costs[(i + step - first) % period_] += cost;
+      // Small writes can merge with a large one that comes before them in the same iteration.
+      if (node.is<prim::Update>() && 2 * node.inputs[1]->size() >= node.size())
+        for (int step = 0; step < of(i)[0]; ++step)
+          costs[(i - step - first + greatest_age * period_) % period_] -= 1;
     }
     return first + static_cast<int>(std::ranges::min_element(costs) - costs.begin());
   }

@@ -210,17 +210,16 @@ private:
   Capture capture_;
 };
 
-/// The loop overwrites its state, so it must have all of it to itself. Returns whether it has.
+/// The loop overwrites its state, so it must have all of it to itself. Returns whether it has, and
+/// otherwise asks for one copy: two at once might be found equal, and so share a buffer again.
 bool own_state(Node& loop) {
-  bool has_all = true;
-  for (Value& value : state_of(loop)) {
-    if (value->references == 1 && value->stored().buffer->view_count == 1 &&
-        fills_own_buffer(*value))
-      continue;
-    value = dense_copy(value);
-    has_all = false;
-  }
-  return has_all;
+  const std::span<Value> state = state_of(loop);
+  const auto shared = std::ranges::find_if_not(state, [](const Value& x) {
+    return x->references == 1 && x->stored().buffer->view_count == 1 && fills_own_buffer(*x);
+  });
+  if (shared == state.end()) return true;
+  *shared = dense_copy(*shared);
+  return false;
 }
 
 } // namespace
@@ -240,6 +239,7 @@ void run_iterations(Node& loop) {
       const Inputs held = loop.inputs;
       compute({held.data(), held.size()});
     } else if (rolled.log.size() == 0) {
+      rolled.status_blocks.clear();
       return;
     } else if (own_state(loop)) {
       Stretch(loop).advance();

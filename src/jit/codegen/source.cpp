@@ -23,6 +23,7 @@ std::vector<int> inputs_read(const Names& names, Names::Timing timing) {
 unsigned harmless_passes(const Names& names) {
   for (const ir::Value& value : names.kernel().values)
     if (value.form == ir::Value::Form::gather || value.form == ir::Value::Form::call ||
+        value.op == Op::checked_index ||
         (value.form == ir::Value::Form::reduce && value.source != ir::inner_scope))
       return 0;
   unsigned passes = (1U << names.analysis().passes) - 1;
@@ -273,19 +274,33 @@ std::string generate_source(const ir::Kernel& kernel, const Target& target) {
 
 std::string generate_source(const ir::Sequence& sequence, const Target& target) {
   std::vector<std::string> definitions;
-  std::vector<std::string> calls;
-  const std::vector<int> starts = sequence.starts();
+  struct Run {
+    std::size_t definition;
+    int first_part;
+    int count;
+  };
+  std::vector<Run> runs;
   int resident_blocks = INT_MAX;
-  for (auto start = starts.begin(); const auto& [kernel, waits, words] : sequence.parts) {
-    Writer part;
-    write_kernel(part, kernel, target);
-    const std::string text = std::move(part).take();
-    const auto number = std::ranges::find(definitions, text) - definitions.begin();
-    if (number == std::ssize(definitions)) definitions.push_back(text);
-    if (waits) calls.emplace_back("parts.wait();");
-    calls.push_back(
-        format("parts.template run<part{}::{}_kernel, {}>();", number, kernel.name(), *start++));
-    resident_blocks = std::min(resident_blocks, kernel.schedule.resident_blocks);
+  for (int i = 0; const ir::Sequence::Part& part : sequence.parts) {
+    Writer writer;
+    write_kernel(writer, part.kernel, target);
+    const std::string text = std::move(writer).take();
+    const std::size_t definition = std::ranges::find(definitions, text) - definitions.begin();
+    if (definition == definitions.size()) definitions.push_back(text);
+    if (!runs.empty() && runs.back().definition == definition && !part.waits &&
+        part.kernel.rank_of(ir::inner_scope) == 0)
+      ++runs.back().count;
+    else runs.push_back({definition, i, 1});
+    resident_blocks = std::min(resident_blocks, part.kernel.schedule.resident_blocks);
+    ++i;
+  }
+
+  const std::vector<int> starts = sequence.starts();
+  std::vector<std::string> calls;
+  for (const auto [definition, first, count] : runs) {
+    if (sequence.parts[first].waits) calls.emplace_back("parts.wait();");
+    calls.push_back(format("parts.template run<part{}::{}_kernel, {}, {}>();", definition,
+                           sequence.parts[first].kernel.name(), starts[first], count));
   }
 
   std::string source;

@@ -24,6 +24,7 @@ public:
     takes(0);
     require(input.strides.ndim() == term_.shape.ndim(), "its strides do not match its shape");
   }
+  void operator()(const prim::Uninitialized& /*array*/) const { takes(0); }
   void operator()(const prim::Scalar& /*scalar*/) const { gives(term_.type, {}); }
   void operator()(const prim::Constant& /*constant*/) const { gives(DType::int64, {}); }
   void operator()(const prim::Iota& /*iota*/) const { gives(DType::int64, term_.shape); }
@@ -61,6 +62,18 @@ public:
     for (int i = 1; i < count_of(term_.operands); ++i)
       require(operand(i).type == DType::int64, "an index is not an int64");
     stays_within(gather.map, term_.shape, operand(0).shape);
+  }
+
+  void operator()(const prim::Concatenate& join) const {
+    SymInt extent = 0;
+    for (int i = 0; i < count_of(term_.operands); ++i) {
+      const SymInt length = join.adds_axis ? 1 : operand(i).shape[join.axis];
+      require(operand(i).type == term_.type, "a piece has another type");
+      require(operand(i).size() == term_.size() / term_.shape[join.axis] * length,
+              "a piece has the wrong shape");
+      extent += length;
+    }
+    require(extent == term_.shape[join.axis], "its pieces do not add up to it");
   }
 
   void operator()(const prim::Reduce& reduce) const {

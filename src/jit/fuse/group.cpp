@@ -24,7 +24,8 @@ std::string_view FusionGroup::obstacle_in_kind(int id) const {
   if (const auto* reduce = term.as<prim::Reduce>();
       reduce != nullptr && (reduce->tile.rows > 0 || nest().tile.rows > 0))
     return "a product starts a kernel, and shares it only with elementwise work";
-  if (term.base() != none && std::ranges::count(members_, term.base()) > 0)
+  if (term.base() != none && std::ranges::count(members_, term.base()) > 0 &&
+      !(term.is_patch() && (*program_)[term.base()].is_patch()))
     return "it writes to a result of that kernel";
   return {};
 }

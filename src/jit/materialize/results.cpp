@@ -18,8 +18,9 @@ bool is_view(const Trace::Entry& entry) {
 /// What computing `demand` elements of an entry asks of each of its inputs.
 void pass_on_demand(const Program& program, const Trace& trace, int entry,
                     std::vector<SymInt>& demands) {
-  const bool is_by_element =
-      is_of(Kind::elementwise, trace[entry]) || is_of(Kind::reindexing, trace[entry]);
+  const bool is_by_element = is_of(Kind::elementwise, trace[entry]) ||
+                             is_of(Kind::reindexing, trace[entry]) ||
+                             is_of(Kind::join, trace[entry]);
   if (demands[entry] == 0) return;
   for (const int input : trace.inputs_of(entry)) {
     const SymInt size = program[program.entries[input]].size();
@@ -108,8 +109,8 @@ private:
       return is_private && whole.marks.reassociate && 2 * part.size() <= whole.size() ? entry
                                                                                       : source;
     }
-    const bool is_cheap_in_part =
-        whole.is(Kind::elementwise) || whole.is(Kind::source) || whole.is(Kind::reindexing);
+    const bool is_cheap_in_part = whole.is(Kind::elementwise) || whole.is(Kind::source) ||
+                                  whole.is(Kind::reindexing) || whole.is(Kind::join);
     const int share = part.is_flat_view() ? 2 : 1; // A reshape may have to store it anyway.
     return is_cheap_in_part && share * part.size() < whole.size() ? entry : source;
   }

@@ -17,7 +17,7 @@ struct KernelSizes {
     SymInt bytes_touched;
   };
 
-  ir::BasicLaunch<SymInt> launch;
+  ir::BasicLaunch<SymInt> launch = {};
   std::vector<Word> words = {};
   std::vector<Word> divisors = {};    ///< Each becomes the prelude's Divisor for its value.
   std::vector<Pointer> pointers = {}; ///< The first of the step's.

@@ -4,6 +4,7 @@
 #include "jit/plan/buffers.hpp"
 #include "jit/plan/chunks.hpp"
 #include "jit/plan/kernel_step.hpp"
+#include "jit/plan/shared_launch.hpp"
 #include "jit/plan/solver_batches.hpp"
 #include "jit/writes.hpp"
 #include "runtime/describe.hpp"
@@ -44,7 +45,9 @@ public:
     plan_.steps.back().notes.insert(plan_.steps.back().notes.begin(), stage.notes.begin(),
                                     stage.notes.end());
     for (const int output : stage.outputs) {
-      note_stored(program_[output]);
+      // Of a chain of patches, only the last is worth a line.
+      if (!program_[output].is_patch() || !is_patched_further(output))
+        note_stored(program_[output]);
       steps_until_[output] = count_of(plan_.steps);
     }
     if (!stage.group && program_[stage.call].is(prim::Kind::check))
@@ -53,6 +56,7 @@ public:
   }
 
   void finish(const Trace& trace) {
+    finish_launches();
     plan_.buffer_bytes.resize(buffers_.bytes().size());
     result_.add_binder([bytes = buffers_.bytes()](runtime::Plan& plan, SizeValues value_of) {
       std::ranges::transform(bytes, plan.buffer_bytes.begin(), value_of);
@@ -66,6 +70,12 @@ public:
   }
 
 private:
+  bool is_patched_further(int term) const {
+    return std::ranges::any_of(program_[term].users, [&](int user) {
+      return program_[user].is_patch() && program_[user].base() == term;
+    });
+  }
+
   Address address_of(int term) const { return {buffers_.of(term)}; }
 
   /// `bind(work, values)` gives the step its sizes.
@@ -79,11 +89,33 @@ private:
     return plan_.steps.back();
   }
 
+  /// Later kernels may yet join its launch.
   runtime::Step& add_step(ScheduledKernel kernel) {
-    return add_step(std::move(kernel.step), [sizes = std::move(kernel.sizes)](
-                                                runtime::KernelStep& step, SizeValues value_of) {
-      sizes.bind(step, value_of);
-    });
+    plan_.steps.push_back({kernel.step});
+    launches_.emplace(plan_.steps.size() - 1, std::move(kernel));
+    return plan_.steps.back();
+  }
+
+  bool try_share_launch(const ScheduledKernel& kernel, const Stage& stage) {
+    const auto last = launches_.find(plan_.steps.size() - 1);
+    const auto patch =
+        std::ranges::find_if(stage.outputs, [&](int id) { return program_[id].is_patch(); });
+    if (patch == stage.outputs.end() || last == launches_.end() || target_.is_stepwise())
+      return false;
+    const int base = program_[*patch].base();
+    return program_[base].is_patch() && steps_until_[base] == count_of(plan_.steps) &&
+           last->second.try_add(kernel, buffers_.of(*patch));
+  }
+
+  void finish_launches() {
+    for (auto& [position, launch] : launches_) {
+      ScheduledKernel kernel = std::move(launch).joined(target_);
+      plan_.steps[position].work = std::move(kernel.step);
+      result_.add_binder([position = position, sizes = std::move(kernel.sizes)](
+                             runtime::Plan& plan, SizeValues value_of) {
+        sizes.bind(std::get<runtime::KernelStep>(plan.steps[position].work), value_of);
+      });
+    }
   }
 
   void note_stored(const Term& term) {
@@ -120,6 +152,7 @@ private:
   /// says that the step itself reads nothing of `input` that it has overwritten.
   void start_from(int input, int output, bool is_harmless) {
     constexpr int64_t cheap_copy_bytes = 64 * kibibyte;
+    if (program_[input].is<prim::Uninitialized>()) return buffers_.place(output);
     const Reuse reuse = is_harmless ? buffers_.reuse_of(input, output) : Reuse::no;
     if (reuse == Reuse::yes) return buffers_.replace(input, output);
     if (reuse == Reuse::too_early && blocked_write_ == none && program_[output].base() == input &&
@@ -203,6 +236,7 @@ private:
     if (kernel.scratch_bytes > 0)
       kernel.step.pointers.push_back(
           {ir::ArgumentLayout::scratch, {buffers_.scratch(kernel.scratch_bytes)}});
+    if (try_share_launch(kernel, stage)) return;
     runtime::Step& step = add_step(std::move(kernel));
     if (std::ranges::any_of(stage.outputs, [&](int output) { return is_in_place(output); }))
       step.notes.emplace_back("writes in place");
@@ -331,7 +365,8 @@ private:
   const Target& target_;
   Advisor& advisor_;
   Buffers buffers_;
-  std::vector<int> steps_until_; ///< For each term, those that it takes to make it.
+  std::map<std::size_t, SharedLaunch> launches_; ///< By step.
+  std::vector<int> steps_until_;                 ///< For each term, those that it takes to make it.
   int steps_until_checked_ = 0;
   int blocked_write_ = none;
 };

@@ -67,7 +67,8 @@ bool may_merge(const Program& program, const Term& term) {
   const bool is_fill = term.is<prim::Apply>() && term.shape.ndim() > 0 &&
                        std::ranges::all_of(term.operands, is_scalar);
   return term.is_live() && !term.marks.unfused && !is_fill && !term.is<prim::Scalar>() &&
-         !term.is<prim::Collective>() && !term.is<prim::Result>();
+         !term.is<prim::Uninitialized>() && !term.is<prim::Collective>() &&
+         !term.is<prim::Result>();
 }
 
 void note_coincidences(Program& program, const Term& a, const Term& b) {

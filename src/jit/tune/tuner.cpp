@@ -19,8 +19,9 @@ bool can_race(const Nest& nest) {
   return nest.frame.slabs.empty() && nest.points_in(ir::outer_scope) >= 32 * kibibyte &&
          std::none_of(nest.accesses.begin(), nest.accesses.end(),
                       [](const Nest::Access& access) { return access.grain != 0; }) &&
-         std::none_of(nest.values.begin(), nest.values.end(),
-                      [](const ir::Value& value) { return value.function != nullptr; });
+         std::none_of(nest.values.begin(), nest.values.end(), [](const ir::Value& value) {
+           return value.function != nullptr || value.op == Op::checked_index;
+         });
 }
 
 } // namespace

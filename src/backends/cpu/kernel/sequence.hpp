@@ -23,14 +23,18 @@ struct Parts {
   const u64* words;
   Spread spread;
 
-  template <class K, int First> AFX_INLINE void run() const {
-    PartShape shape;
-    Geometry space;
-    const u64* const args = words + First + shape_words;
-    __builtin_memcpy(&shape, words + First, sizeof shape);
-    __builtin_memcpy(&space, args, sizeof space);
-    if (shape.grid_x * space.splits == 1) run_part<K>(args, 0, space.outer_units, 0);
-    else spread(run_part<K>, args, shape.grid_x, shape.block_x, space.splits);
+  /// So many parts of one kernel, from a word on.
+  template <class K, int First, int Count> AFX_INLINE void run() const {
+    for (int i = 0; i < Count; ++i) {
+      const u64* const part = words + First + i * (sizeof(Part<K>) / sizeof(u64));
+      PartShape shape;
+      Geometry space;
+      __builtin_memcpy(&shape, part, sizeof shape);
+      __builtin_memcpy(&space, part + shape_words, sizeof space);
+      if (shape.grid_x * space.splits == 1)
+        run_part<K>(part + shape_words, 0, space.outer_units, 0);
+      else spread(run_part<K>, part + shape_words, shape.grid_x, shape.block_x, space.splits);
+    }
   }
   AFX_INLINE void wait() const {}
 };

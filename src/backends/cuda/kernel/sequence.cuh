@@ -10,13 +10,18 @@ namespace afx::prelude {
 /// Independent parts, each with a range of the blocks.
 struct PartsSideBySide {
   const u64* words;
-  u32 block; ///< Counted from the next part's first. It wraps round once its own part has passed.
+  u32 block; ///< Counted from the next part's first.
 
-  template <class K, int First> AFX_INLINE void run() {
-    const auto& part = *reinterpret_cast<const Part<K>*>(words + First);
-    const auto columns = static_cast<u32>(part.grid_x);
-    if (block < columns) Schedule<K>::run(part.args, {block, 0, columns, 1});
-    block -= columns;
+  /// So many parts of one kernel, from a word on.
+  template <class K, int First, int Count> AFX_INLINE void run() {
+    const auto* parts = reinterpret_cast<const Part<K>*>(words + First);
+    int i = 0;
+#pragma unroll 1
+    for (; i < Count && block >= static_cast<u32>(parts[i].grid_x); ++i) block -= parts[i].grid_x;
+    if (i == Count) return;
+    const Part<K>& part = parts[Count == 1 ? 0 : i];
+    Schedule<K>::run(part.args, {block, 0, static_cast<u32>(part.grid_x), 1});
+    block = ~0U;
   }
 };
 
@@ -25,9 +30,14 @@ template <class S> class PartsInTurn {
 public:
   AFX_INLINE explicit PartsInTurn(const SequenceHead& head) : head_(head) {}
 
-  template <class K, int First> AFX_INLINE void run() {
-    using Block = BlockOf<K, First>;
-    const typename K::Args& a = part<K, First>().args;
+  /// There are several only if they have no thread groups.
+  template <class K, int First, int Count> AFX_INLINE void run() {
+#pragma unroll 1
+    for (int i = 0; i < Count; ++i) run_part<K, BlockOf<K, First>>((&part<K, First>())[i].args);
+  }
+
+  template <class K, class Block> AFX_INLINE void run_part(const typename K::Args& a) {
+
     const u32 per_block = K::inner_rank == 0 ? S::threads * K::unroll : Block::groups() * K::rows;
     const auto columns =
         max((static_cast<u32>(a.space.outer_units) + per_block - 1) / per_block, 1U);
