@@ -46,7 +46,7 @@ if(AFX_HAS_CUDA)
   afx_embed(afx afx::cuda ${prelude} backends/cuda/kernel/lanes.cuh backends/cuda/kernel/thread_group.cuh
             backends/cuda/kernel/schedule.cuh backends/cuda/kernel/partial_reduction.cuh
             backends/cuda/kernel/product.cuh backends/cuda/kernel/filter.cuh
-            backends/cuda/kernel/sequence.cuh)
+            backends/cuda/kernel/stencil.cuh backends/cuda/kernel/sequence.cuh)
   if(AFX_NCCL_INCLUDE_DIR)
     target_sources(afx PRIVATE backends/cuda/nccl.cpp)
     target_include_directories(afx SYSTEM PRIVATE ${AFX_NCCL_INCLUDE_DIR})

@@ -11,7 +11,7 @@ target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJE
 target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 # The work is in the library, and references must round as kernels do.
 target_compile_options(afx-tests PRIVATE -O0 -ffp-contract=off)
-set_source_files_properties(linalg/host_matrix.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(linalg/host_matrix.cpp programs/loops.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Eigen3::Eigen fmt::fmt
   nlohmann_json::nlohmann_json Threads::Threads)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)

@@ -242,12 +242,16 @@ void settle_later(Node& node) {
 }
 
 void settle_views() {
-  if (Journal::own().is_running_batch()) return;
-  for (auto& views = runtime::immortal<UnsettledViews>(); !views.empty();) {
+  const bool spares_journal = Journal::own().is_running_batch();
+  auto& views = runtime::immortal<UnsettledViews>();
+  UnsettledViews spared;
+  while (!views.empty()) {
     Node& view = views.front();
     views.pop_front();
-    settle(view);
+    if (spares_journal && view.journal_hook.is_linked()) spared.push_back(view);
+    else settle(view);
   }
+  views.swap(spared);
 }
 
 } // namespace graph

@@ -45,6 +45,14 @@ int Kernel::lane_axis() const {
   return rank_of(outer_scope) + (schedule.lanes_are_inner ? rank_of(inner_scope) : 0) - 1;
 }
 
+std::array<int, 2> Kernel::reach() const {
+  std::array<int, 2> greatest{};
+  for (const Operand& operand : operands)
+    for (std::size_t axis = 0; operand.shift && axis < greatest.size(); ++axis)
+      greatest[axis] = std::max(greatest[axis], std::abs((*operand.shift)[axis]));
+  return greatest;
+}
+
 std::string Kernel::name() const {
   constexpr std::size_t most_words = 6;
   std::vector<std::string> words;
@@ -170,6 +178,7 @@ ArgumentLayout::ArgumentLayout(const Kernel& kernel)
     words += static_cast<int>(ceil_div(size_of(type), 8));
   }
   frame = words;
+  if (kernel.schedule.stencil.steps > 0) words += sizeof(prelude::StencilGrid<char>) / 8;
   if (kernel.frame_slabs > 0)
     words += 2 + kernel.frame_slabs * static_cast<int>(sizeof(prelude::Slab) / 8);
 }

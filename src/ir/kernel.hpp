@@ -57,6 +57,8 @@ struct Operand {
   bool staged = false;
   /// An unrolled axis along which it lies in aligned runs of 16 bytes, which a GPU reads at once.
   int aligned_axis = -1;
+  /// If it is a neighbour in a stencil: how far down and across from the element that is written.
+  std::optional<std::array<int, 2>> shift = {};
 };
 
 struct Value {
@@ -132,6 +134,12 @@ struct FilterTile {
   bool is_padded = false; ///< The products are Op::multiply_padded.
 };
 
+/// Several iterations of a stencil in one pass. Without steps, there is no such schedule.
+struct StencilTile {
+  int steps = 0;
+  bool is_aligned = false; ///< Every row starts with a whole run of lanes.
+};
+
 /// How the space is cut up. Lanes run along the last axis of the outer or of the inner scope.
 struct Schedule {
   bool lanes_are_inner = false;
@@ -158,6 +166,7 @@ struct Schedule {
   int tile_overhang = 0;
   ProductTile product = {};
   FilterTile filter = {};
+  StencilTile stencil = {};
   std::array<TiledFactor, 2> factors = {}; ///< For a filter, the signal and the taps.
   bool wide_indices = true;
 
@@ -177,6 +186,8 @@ struct Kernel {
 
   int rank_of(int scope) const;
   int lane_axis() const;
+  /// The greatest shift of an operand, down and across.
+  std::array<int, 2> reach() const;
   /// Made of the first few operations, and of all that are not elementwise: `subtract_square_sum`.
   std::string name() const;
   std::string listing() const;
@@ -203,7 +214,7 @@ private:
 };
 
 /// Where each argument lies among a kernel's 8-byte words: the prelude's Space, then each operand's
-/// base and its strides that are `any`, then the numbers, then any Frame.
+/// base and its strides that are `any`, then the numbers, then any Frame or StencilGrid.
 struct ArgumentLayout {
   explicit ArgumentLayout(const Kernel& kernel);
 

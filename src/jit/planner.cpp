@@ -59,14 +59,14 @@ std::shared_ptr<BoundPlan> Planner::plan_for(const Trace& trace, runtime::Cautio
   }
 }
 
-bool Planner::prepare(BoundPlan& bound, const Trace& trace, Device device, bool as_loop) {
+bool Planner::prepare(BoundPlan& bound, const Trace& trace, Device device,
+                      runtime::KernelCode* only) {
   const Options& options = detail::options();
   if (tuning_ == Tuning::measure && tuner_->measure_what_was_asked()) return false;
   if (!options.warm.empty() && warm_cache(trace, bound.plan.caution)) return false;
-  const bool is_loaded = as_loop ? bound.plan.loop->code->module != nullptr : bound.plan.is_loaded;
+  const bool is_loaded = only != nullptr ? only->module != nullptr : bound.plan.is_loaded;
   if (!is_loaded && options.debug >= 2) log_line(describe(bound.plan, device));
-  if (as_loop)
-    return runtime::load_kernels(std::array{bound.plan.loop->code.get()}, *context_.backend);
+  if (only != nullptr) return runtime::load_kernels({&only, 1}, *context_.backend);
   return load_kernels(bound.plan, *context_.backend);
 }
 

@@ -25,9 +25,10 @@ public:
   std::shared_ptr<BoundPlan> plan_for(const Trace& trace, runtime::Caution::Order order = {},
                                       int64_t chunk_bytes = 0);
 
-  /// Makes a plan ready to run, or with `as_loop` its LoopKernel. Returns false if that released
-  /// the Lock or outdated the plan, and the caller must start again.
-  bool prepare(BoundPlan& bound, const Trace& trace, Device device, bool as_loop = false);
+  /// Makes a plan ready to run, or `only` a kernel that stands for its steps. Returns false if that
+  /// released the Lock or outdated the plan, and the caller must start again.
+  bool prepare(BoundPlan& bound, const Trace& trace, Device device,
+               runtime::KernelCode* only = nullptr);
 
 private:
   struct Variants {

@@ -59,6 +59,18 @@ template <class T, int Slabs> struct Frame {
   }
 };
 
+/// The array that a stencil steps forward in time. The kernel's space is the box that changes.
+template <class T> struct StencilGrid {
+  T* to;
+  const T* from;
+  i64 rows;
+  i64 columns;
+  i64 first_row; ///< Of the box.
+  i64 first_column;
+  i64 rows_each; ///< That one warp writes.
+  i64 steps;
+};
+
 /// Divides numbers below 2^31 with a multiplication (Granlund and Montgomery, 1994).
 struct Divisor {
   u32 multiplier;

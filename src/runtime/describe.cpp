@@ -1,6 +1,5 @@
 #include "runtime/describe.hpp"
 
-#include "runtime/run/repeat.hpp"
 #include "support/text.hpp"
 
 #include <fmt/format.h>
@@ -20,6 +19,8 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Launch& launch) {
   else if (schedule.product.rows > 0)
     words = fmt::format("product in tiles of {} by {}", schedule.product.rows,
                         schedule.product.columns);
+  else if (schedule.stencil.steps > 0)
+    words = fmt::format("up to {} steps of a stencil", schedule.stencil.steps);
   else if (schedule.filter.rows > 0)
     words =
         fmt::format("filter in tiles of {} by {}", schedule.filter.rows, schedule.filter.columns);
@@ -171,9 +172,11 @@ std::string describe(const Plan& plan, Device device) {
   return out;
 }
 
-std::string describe_loop(const Plan& plan, Device device, int iterations) {
+std::string describe_loop(const Plan& plan, Device device, int iterations, Pace pace) {
   std::string how = "step by step";
-  if (pays_as_one_launch(plan, iterations)) {
+  if (pace == Pace::in_blocks)
+    how = fmt::format("blocked in time, {} to a pass", plan.stencil->steps);
+  if (pace == Pace::one_launch) {
     const auto& parts = plan.loop->code->sequence->parts;
     const auto waits = 1 + std::ranges::count_if(parts, &ir::Sequence::Part::waits);
     how = fmt::format("in one kernel, each in {} phase{}", waits, waits == 1 ? "" : "s");

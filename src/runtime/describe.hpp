@@ -3,6 +3,7 @@
 // How plans read in explain(), in logs and in errors.
 
 #include "runtime/plan.hpp"
+#include "runtime/run/repeat.hpp"
 
 namespace afx::runtime {
 
@@ -12,6 +13,6 @@ std::string name_of(const Step& step);
 std::string summary_of(const Step& step);
 std::string describe(const Plan& plan, Device device);
 /// Likewise for the body of a rolled loop.
-std::string describe_loop(const Plan& plan, Device device, int iterations);
+std::string describe_loop(const Plan& plan, Device device, int iterations, Pace pace);
 
 } // namespace afx::runtime

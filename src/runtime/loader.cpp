@@ -5,6 +5,7 @@
 #include "runtime/host/processors.hpp"
 #include "runtime/host/threads.hpp"
 #include "runtime/lock.hpp"
+#include "runtime/run/repeat.hpp"
 #include "runtime/span.hpp"
 #include "support/lru_cache.hpp"
 #include "support/text.hpp"
@@ -93,7 +94,9 @@ void compile_into_cache(Plan& plan, const Compiler& compiler) {
   std::map<std::string, Job> jobs;
   std::vector<Job*> queue;
   for (KernelCode* kernel : kernels_of(plan)) jobs[kernel->source].kernels.push_back(kernel);
-  if (plan.loop) jobs[plan.loop->code->source].kernels.push_back(plan.loop->code.get());
+  for (KernelCode* kernel : {plan.loop ? kernel_for(plan, Pace::one_launch) : nullptr,
+                             plan.stencil ? kernel_for(plan, Pace::in_blocks) : nullptr})
+    if (kernel != nullptr) jobs[kernel->source].kernels.push_back(kernel);
   queue.reserve(jobs.size());
   for (auto& [source, job] : jobs) queue.push_back(&job);
   build_in_parallel(queue, compiler);

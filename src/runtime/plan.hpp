@@ -177,6 +177,19 @@ struct LoopKernel {
   bool is_by_element;
 };
 
+/// A loop's body that is one write, to most of an array, of a function of each element's
+/// neighbours.
+struct Stencil {
+  int source; ///< The buffer that it reads.
+  int target; ///< The one that it writes.
+  int steps;  ///< How many iterations share a pass over memory.
+  /// On a GPU, a kernel for such a pass. Its last word is the number of iterations.
+  std::optional<Step> pass = {};
+  // Otherwise, in positions along the first axis of the body's kernel:
+  int64_t reach = 0; ///< How far away its neighbours are.
+  int64_t band = 0;  ///< How many are computed at a time.
+};
+
 struct Plan {
   /// The node at `entry` of the trace ends up in `buffer`.
   struct Result {
@@ -205,7 +218,9 @@ struct Plan {
   bool is_stepwise = false;
   Caution caution;
   bool is_loaded = false;
+  // For the body of a loop:
   std::optional<LoopKernel> loop;
+  std::optional<Stencil> stencil;
 };
 
 /// What replays one plan, at one set of extents.

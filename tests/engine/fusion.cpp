@@ -63,7 +63,7 @@ TEST_CASE("views, makers and random numbers fuse", "[engine]") {
 TEST_CASE("gathers, joins, padding and rolls fuse", "[engine]") {
   const Array<float> x = sample<float>({40, 64});
   const Array<int> rows{3, 39, 3, 0};
-  check_fused(2, 0, [&] { return exp((x + 1)(rows)) * 2; }); // The second checks the indices.
+  check_fused(1, 0, [&] { return exp((x + 1)(rows)) * 2; });
   check_fused(1, 0, [&] { return take(x(0), rows) + 1; });
   check_fused(1, 0, [&] { return concatenate({x * 2, x(slice(), slice(0, 5)) + 1}, 1) - 1; });
   check_fused(1, 0, [&] {

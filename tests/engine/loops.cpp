@@ -60,8 +60,8 @@ TEST_CASE("a loop without eval settles, in flat memory", "[engine]") {
     host[1] -= dt * host[0];
     host[0] += dt * host[1];
   });
-  CHECK(cost.peak_bytes < 16384);
-  CHECK(cost.kernel_launches < 50000 / 4);
+  CHECK(cost.peak_bytes < 65536); // Mostly the numbers of one batch.
+  CHECK(cost.kernel_launches < 50000 / 500);
   CHECK_VALUES(position, {host[0], 2 * host[0]}, 1e-9);
 }
 

@@ -55,7 +55,7 @@ TEST_CASE("a loop of stencils and edge writes needs no eval", "[engine]") {
     }
     eval(u);
   });
-  CHECK((cost.kernel_launches == 400 && cost.copies == 0 && cost.plans <= 4));
+  CHECK((cost.kernel_launches <= 4 && cost.copies == 0 && cost.plans <= 4));
   CHECK_VALUES(u, expected);
 }
 
@@ -156,7 +156,7 @@ TEST_CASE("writes between reshapes and flips pass over nothing but their slices"
     }
     eval(x);
   });
-  CHECK(steps_in(cost) == 80);
+  CHECK(steps_in(cost) <= 80);
   CHECK_VALUES(x, expected);
 }
 

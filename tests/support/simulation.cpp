@@ -46,7 +46,8 @@ public:
   explicit SimulatedBackend(int64_t bytes) : capacity(bytes) {}
 
   const runtime::DeviceProfile& profile() const override {
-    static constexpr runtime::DeviceProfile host_with_graphs{.has_graphs = true};
+    static constexpr runtime::DeviceProfile host_with_graphs{.cache_bytes = 256 * kibibyte,
+                                                             .has_graphs = true};
     return host_with_graphs;
   }
   std::string model() const override { return "a simulation"; }

@@ -73,6 +73,7 @@ public:
             changes_.data() + ends_[dropped_ + iteration]};
   }
   bool has_varied(int field) const { return has_varied_[field] != 0; }
+  bool is_steady() const { return changes_.empty(); }
   bool has_moving_offsets() const { return has_moving_offsets_; }
 
 private:

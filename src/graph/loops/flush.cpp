@@ -71,7 +71,7 @@ SmallVector<Value> companions(const SmallVector<Node*>& recent, const Node& root
         latest.erase(std::remove(latest.begin(), latest.end(), input.get()), latest.end());
     }
     if (follows) followers.push_back(node);
-    if (follows && node->was_assigned && node->size() <= root.size() && !node->is_split)
+    if (follows && node->was_assigned && node->is<prim::Statement>() && node->size() <= root.size())
       latest.push_back(node);
   }
   SmallVector<Value> values;

@@ -4,6 +4,7 @@
 #include "graph/evaluate.hpp"
 #include "graph/execution.hpp"
 #include "graph/loops/arguments.hpp"
+#include "graph/loops/rotation.hpp"
 #include "jit/loop_plan.hpp"
 #include "runtime/describe.hpp"
 #include "runtime/lock.hpp"
@@ -41,91 +42,6 @@ Capture capture_of(const Iteration& iteration, Node& loop, bool tells_alignment)
   return capture;
 }
 
-/// The buffers of the state take turns. After an iteration, each new value is in the buffer of an
-/// oldest one or in a spare, and the other buffers of the oldest values become the spares.
-class Rotation {
-public:
-  /// Adds the spares to `places`, and any state that the plan does not read.
-  Rotation(Node& loop, const Iteration& iteration, const Capture& capture,
-           const runtime::Plan& plan, runtime::Places& places) {
-    const LoopBody& body = rolled_of(loop).body;
-    const auto entry_of = [&](const Value& value) {
-      return static_cast<int>(std::ranges::find(capture.nodes, value.get()) -
-                              capture.nodes.begin());
-    };
-    for (const Value& value : state_of(loop)) {
-      const int entry = entry_of(value);
-      if (entry == plan.given) places.push_back(value->place());
-      holders_.push_back(
-          {entry < plan.given ? entry : count_of(places) - 1, value->stored().buffer});
-    }
-
-    std::vector<bool> is_taken(2 * body.slots.size());
-    for (int slot = 0; slot < count_of(body.slots); ++slot) {
-      int source = slot - 1;
-      if (const Value& value = iteration.state[slot]; value->is_pending()) {
-        const int buffer =
-            std::ranges::find(plan.results, entry_of(value), &runtime::Plan::Result::entry)->buffer;
-        source = static_cast<int>(std::ranges::find(holders_, buffer, &Holder::place) -
-                                  holders_.begin());
-        if (source == count_of(holders_)) {
-          holders_.push_back(
-              {buffer, make_buffer(runtime::context(loop.device).memory, value->bytes())});
-          places[buffer].storage = &holders_.back().buffer->storage;
-        }
-      }
-      is_sound_ = is_sound_ && !is_taken[source];
-      is_taken[source] = true;
-      sources_.push_back(source);
-    }
-    for (std::size_t spare = body.slots.size(); spare < holders_.size() && is_sound_; ++spare) {
-      int source = 0;
-      while (is_taken[source] ||
-             holders_[source].buffer->storage.bytes != holders_[spare].buffer->storage.bytes)
-        ++source;
-      is_taken[source] = true;
-      sources_.push_back(source);
-    }
-    for (int i = 0; i < count_of(holders_); ++i) contents_.push_back(i);
-  }
-
-  /// False if the plan has found two values of the state to be equal, and stores them as one.
-  bool is_sound() const { return is_sound_; }
-
-  std::vector<int> places() const {
-    std::vector<int> all(holders_.size());
-    std::ranges::transform(holders_, all.begin(), &Holder::place);
-    return all;
-  }
-
-  void mark_written() const {
-    for (const Holder& holder : holders_) holder.buffer->storage.drop_other_copy();
-  }
-
-  void turn(runtime::Addresses& addresses) {
-    const SmallVector<int> before = contents_;
-    for (std::size_t i = 0; i < holders_.size(); ++i) {
-      contents_[i] = before[sources_[i]];
-      addresses[holders_[i].place] = holders_[contents_[i]].buffer->storage.device.data();
-    }
-  }
-
-  const std::shared_ptr<Buffer>& buffer_of(int slot) const {
-    return holders_[contents_[slot]].buffer;
-  }
-
-private:
-  struct Holder {
-    int place;                      ///< Among the plan's buffers.
-    std::shared_ptr<Buffer> buffer; ///< At the start.
-  };
-
-  SmallVector<Holder> holders_; ///< The slots, then the spares.
-  SmallVector<int> sources_;    ///< For each holder, the one whose buffer it gets at a turn.
-  SmallVector<int> contents_;   ///< For each holder, the one that its buffer started in.
-  bool is_sound_ = true;
-};
-
 /// Makes other threads wait for a loop, while it runs without the Lock.
 class LoopClaim {
 public:
@@ -143,83 +59,95 @@ private:
   SmallVector<std::shared_ptr<Buffer>> buffers_; ///< Nothing overwrites a buffer that is shared.
 };
 
-/// One attempt to run the first iterations of a loop, for as long as they can share a plan.
-class Stretch {
+runtime::Pace pace_of(const runtime::Plan& plan, const IterationLog& log,
+                      const Rotation& rotation) {
+  return pace_for(plan, log.size(), rotation.state(), log.is_steady());
+}
+
+/// The iterations after a captured one, for as long as they can share its plan.
+class Followers final : public runtime::Iterations {
 public:
-  explicit Stretch(Node& loop)
-      : loop_(loop), rolled_(rolled_of(loop)), context_(runtime::context(loop.device)),
-        planner_(jit::Planner::of(context_)), iteration_(loop),
-        capture_(capture_of(iteration_, loop, planner_.needs_alignment())) {}
+  Followers(const RolledLoop& loop, const Iteration& first, const Capture& capture,
+            const jit::BoundPlan& bound, Rotation& rotation)
+      : log_(loop.log), rotation_(rotation), arguments_(loop, first, capture),
+        plan_(bound, capture.trace, arguments_.varying_sizes()) {}
 
-  void advance() && {
-    const std::shared_ptr<jit::BoundPlan> bound = planner_.plan_for(capture_.trace);
-    const runtime::Plan& plan = bound->plan;
-    if (!can_repeat(plan) || !fits_whole(plan, context_.memory, capture_.places) ||
-        (context_.memory.is_library_busy && !plan.loop))
-      return peel();
-    const bool is_one_launch = runtime::pays_as_one_launch(plan, rolled_.log.size());
-    if (!planner_.prepare(*bound, capture_.trace, loop_.device, is_one_launch)) return;
+  const jit::LoopPlan& plan() const { return plan_; }
 
-    LoopArguments arguments(rolled_, iteration_, capture_);
-    jit::LoopPlan moving(*bound, capture_.trace, arguments.varying_sizes());
-    runtime::Places& places = capture_.places;
-    places.resize(plan.given + plan.buffer_bytes.size());
-    Rotation rotation(loop_, iteration_, capture_, plan, places);
-    if (!rotation.is_sound()) return peel();
-    std::optional<runtime::Repetition> repetition;
-    try {
-      repetition.emplace(moving.plan(), moving.room(), context_, places, rotation.places(),
-                         is_one_launch ? rolled_.log.size() : 0);
-    } catch (const OutOfMemory&) {
-      return peel();
-    }
-    rotation.mark_written();
-
-    const LoopClaim claim(loop_);
-    int done = 0;
-    repetition->run(
-        [&](runtime::Addresses& addresses) {
-          if (done > 0) rotation.turn(addresses);
-          const bool holds = done == 0 || (done < rolled_.log.size() &&
-                                           arguments.try_apply(rolled_.log.changes(done)) &&
-                                           moving.try_bind(arguments.sizes(), arguments.numbers()));
-          done += holds ? 1 : 0;
-          return holds;
-        },
-        arguments.numbers());
-    rolled_.log.drop(done);
-    for (int slot = 0; Value & value : state_of(loop_))
-      value = make_stored(value->type, value->device, rotation.buffer_of(slot++),
-                          Layout::row_major(value->shape));
+  void turn(runtime::Addresses& addresses) override { rotation_.turn(addresses); }
+  bool try_bind(int iteration) override {
+    return iteration < log_.size() && (log_.changes(iteration).empty() ||
+                                       (arguments_.try_apply(log_.changes(iteration)) &&
+                                        plan_.try_bind(arguments_.sizes(), arguments_.numbers())));
   }
+  std::span<const Number> numbers() const override { return arguments_.numbers(); }
 
 private:
-  /// Leaves the iteration to an ordinary evaluation, which can give way and can work in chunks.
-  void peel() {
-    std::ranges::move(iteration_.state, loop_.inputs.begin());
-    rolled_.log.drop(1);
-    rolled_.is_peeled = true;
-  }
-
-  const DefaultFloatMode mode_;
-  Node& loop_;
-  RolledLoop& rolled_;
-  runtime::Context& context_;
-  jit::Planner& planner_;
-  Iteration iteration_;
-  Capture capture_;
+  const IterationLog& log_;
+  Rotation& rotation_;
+  LoopArguments arguments_;
+  jit::LoopPlan plan_;
 };
 
-/// The loop overwrites its state, so it must have all of it to itself. Returns whether it has, and
-/// otherwise asks for one copy: two at once might be found equal, and so share a buffer again.
-bool own_state(Node& loop) {
-  const std::span<Value> state = state_of(loop);
-  const auto shared = std::ranges::find_if_not(state, [](const Value& x) {
-    return x->references == 1 && x->stored().buffer->view_count == 1 && fills_own_buffer(*x);
-  });
-  if (shared == state.end()) return true;
-  *shared = dense_copy(*shared);
-  return false;
+/// Leaves an iteration to an ordinary evaluation, which can give way and can work in chunks.
+void peel(Node& loop, Iteration& iteration) {
+  std::ranges::move(iteration.state, loop.inputs.begin());
+  rolled_of(loop).log.drop(1);
+  rolled_of(loop).is_peeled = true;
+}
+
+/// Runs some of the first iterations, or else compiles for them or peels one off.
+void advance(Node& loop) {
+  const DefaultFloatMode mode;
+  RolledLoop& rolled = rolled_of(loop);
+  runtime::Context& context = runtime::context(loop.device);
+  jit::Planner& planner = jit::Planner::of(context);
+  Iteration first(loop);
+  Capture capture = capture_of(first, loop, planner.needs_alignment());
+  const std::shared_ptr<jit::BoundPlan> bound = planner.plan_for(capture.trace);
+  const runtime::Plan& plan = bound->plan;
+  if (!can_repeat(plan) || !fits_whole(plan, context.memory, capture.places) ||
+      (context.memory.is_library_busy && !plan.loop))
+    return peel(loop, first);
+  Rotation rotation(state_of(loop), {first.state.data(), first.state.size()}, capture, plan);
+  if (!rotation.is_sound()) return peel(loop, first);
+  const runtime::Pace pace = pace_of(plan, rolled.log, rotation);
+  if (!planner.prepare(*bound, capture.trace, loop.device, kernel_for(plan, pace))) return;
+
+  Followers followers(rolled, first, capture, *bound, rotation);
+  try {
+    const jit::LoopPlan& own = followers.plan();
+    runtime::Placement placement(own.plan(), own.room(), context, capture.places);
+    rotation.mark_written();
+    const LoopClaim claim(loop);
+    rolled.log.drop(repeat(own.plan(), pace, rolled.log.size(), rotation.state(), context,
+                           placement.addresses, followers));
+  } catch (const OutOfMemory&) {
+    return peel(loop, first);
+  }
+  for (int slot = 0; Value & value : state_of(loop))
+    value = make_stored(value->type, value->device, rotation.buffer_of(slot++),
+                        Layout::row_major(value->shape));
+}
+
+bool is_shared(const Value& x) {
+  return x->references > 1 || x->stored().buffer->view_count > 1 || !fills_own_buffer(*x);
+}
+
+/// The loop overwrites its state, so it must have all of it to itself. It asks for one copy at a
+/// time, since two might be found equal, and so share a buffer again.
+void take_over(Value& shared, Node& loop) {
+  // A single iteration can write to a large array without a copy, if the other views lie elsewhere.
+  const LoopBody& body = rolled_of(loop).body;
+  const auto* write = std::get_if<prim::Update>(
+      &body.operations[body.slots[&shared - loop.inputs.data()].operation].primitive);
+  if (write != nullptr && shared->bytes() > 256 * kibibyte && shared->references == 1 &&
+      fills_own_buffer(*shared)) {
+    Iteration first(loop);
+    peel(loop, first);
+  } else {
+    shared = dense_copy(shared);
+  }
 }
 
 } // namespace
@@ -228,6 +156,7 @@ void run_iterations(Node& loop) {
   RolledLoop& rolled = rolled_of(loop);
   for (Setbacks setbacks;;) {
     await(loop);
+    settle_views();
     if (const Request request = request_for(state_of(loop), rolled.log);
         rolled.is_peeled && !request.roots.empty()) {
       const Inputs held = loop.inputs;
@@ -241,8 +170,11 @@ void run_iterations(Node& loop) {
     } else if (rolled.log.size() == 0) {
       rolled.status_blocks.clear();
       return;
-    } else if (own_state(loop)) {
-      Stretch(loop).advance();
+    } else if (const auto shared = std::ranges::find_if(state_of(loop), is_shared);
+               shared != state_of(loop).end()) {
+      take_over(*shared, loop);
+    } else {
+      advance(loop);
     }
   }
 }
@@ -270,9 +202,12 @@ std::string explain_loop(Node& loop) {
   twin->define(Form(loop.form), std::move(inputs));
   jit::Planner& planner = jit::Planner::of(context);
   const Iteration iteration(*twin);
-  const Capture capture = capture_of(iteration, *twin, planner.needs_alignment());
-  return runtime::describe_loop(planner.plan_for(capture.trace)->plan, loop.device,
-                                rolled.log.size());
+  Capture capture = capture_of(iteration, *twin, planner.needs_alignment());
+  const std::shared_ptr<jit::BoundPlan> bound = planner.plan_for(capture.trace);
+  const Rotation rotation(state_of(*twin), {iteration.state.data(), iteration.state.size()},
+                          capture, bound->plan);
+  return describe_loop(bound->plan, loop.device, rolled.log.size(),
+                       pace_of(bound->plan, rolled.log, rotation));
 }
 
 } // namespace afx::graph

@@ -164,6 +164,9 @@ private:
     if (kernel_.operands[operand].role == ir::Operand::Role::index)
       return names_.address(operand) + (varies ? " + l * " + names_.lane_stride(operand) : "");
 
+    if (const auto& shift = kernel_.operands[operand].shift)
+      return format("window.template at<{}, {}>()", shift->front(), shift->back());
+
     const char* lane = varies ? "[l]" : "";
     switch (names_.timing(operand)) {
     case Names::Timing::ahead:

@@ -125,7 +125,9 @@ int Names::held_axis(int operand) const {
 }
 
 Names::Timing Names::timing(int operand) const {
-  if (kernel_.operands[operand].indirect || kernel_.schedule.multiplies()) return Timing::on_use;
+  if (kernel_.operands[operand].indirect || kernel_.schedule.multiplies() ||
+      kernel_.schedule.stencil.steps > 0)
+    return Timing::on_use;
   if (kernel_.operands[operand].staged) return Timing::staged;
   const AxisSet scopes = analysis_.operand_scopes[operand];
   if (scopes >> ir::first_serial_scope != 0)

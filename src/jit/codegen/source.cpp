@@ -3,7 +3,7 @@
 #include "jit/codegen/body.hpp"
 #include "jit/codegen/names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace afx::jit {
 namespace {
@@ -75,6 +75,9 @@ void write_arguments(Writer& out, const Names& names) {
     out.line(format("Frame<{}, {}> frame;",
                     Names::type(kernel.operands[kernel.stores[0].operand].type),
                     kernel.frame_slabs));
+  if (kernel.schedule.stencil.steps > 0)
+    out.line(format("StencilGrid<{}> grid;",
+                    Names::type(kernel.operands[kernel.stores[0].operand].type)));
   out.line("};");
   out.line(format("static_assert(sizeof(Args) == 8 * {});", ir::ArgumentLayout(kernel).words));
 }
@@ -220,13 +223,42 @@ void write_factors(Writer& out, const Names& names) {
   if (schedule.filter.rows > 0) write_window(out, schedule.filter);
 }
 
+/// It takes the place of the pass.
+void write_stencil(Writer& out, const Names& names) {
+  const ir::Kernel& kernel = names.kernel();
+  const auto [down, across] = kernel.reach();
+  out.lines({"",
+             format("using Element = {};", Names::type(kernel.values[kernel.stores[0].value].type)),
+             format("static constexpr int steps = {}, reach_down = {}, reach_across = {};",
+                    kernel.schedule.stencil.steps, down, across),
+             format("static constexpr bool is_aligned = {};", kernel.schedule.stencil.is_aligned)});
+  for (const int side : {-1, 1}) {
+    std::vector<int> reaches(2 * down + 1);
+    for (const ir::Operand& operand : kernel.operands)
+      if (operand.shift) {
+        int& reach = reaches[down + operand.shift->front()];
+        reach = std::max(reach, side * operand.shift->back());
+      }
+    out.line(
+        format("static AFX_INLINE int reach_{}(int row) {{ return Pack<int, {}>{{{}}}[row]; }}",
+               side < 0 ? "left" : "right", reaches.size(), fmt::join(reaches, ", ")));
+  }
+  out.lines({"template <int W, class Window>",
+             "static AFX_INLINE void compute(const Args& a, const At& at, const Window& window,",
+             "                               Pack<Element, W>& result) {"});
+  write_value(out, names, kernel.stores[0].value);
+  out.line("}");
+}
+
 const char* loops_for(const ir::Schedule& schedule) {
+  if (schedule.stencil.steps > 0) return "StencilSchedule";
   if (schedule.filter.rows > 0) return "FilterSchedule";
   if (schedule.product.rows > 0) return "ProductSchedule";
   return schedule.keeps_partial_sums ? "PartialReductionSchedule" : "Schedule";
 }
 
 void write_passes(Writer& out, const Names& names, bool vector_math) {
+  if (names.kernel().schedule.stencil.steps > 0) return write_stencil(out, names);
   const int passes = names.analysis().passes;
   const bool is_product = names.kernel().schedule.multiplies();
   if (is_product) write_factors(out, names);

@@ -16,43 +16,6 @@ using Word = ir::ArgumentLayout::Word;
 
 constexpr int64_t longest_unrolled_loop = 32;
 
-ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Target& target) {
-  ir::Kernel kernel{{},
-                    {},
-                    std::vector<DType>(nest.numbers.size()),
-                    nest.values,
-                    nest.stores,
-                    schedule,
-                    count_of(nest.frame.slabs)};
-  for (const Nest::Loop& loop : nest.loops) {
-    const bool is_unrolled =
-        loop.scope >= ir::first_serial_scope && nest.points_in(loop.scope) <= longest_unrolled_loop;
-    kernel.axes.push_back({loop.scope, is_unrolled ? static_cast<int>(loop.extent.pinned()) : 0});
-  }
-  for (const ir::Value& value : nest.values)
-    if (value.form == ir::Value::Form::number) kernel.numbers[value.source] = value.type;
-
-  const int lane_axis = kernel.lane_axis();
-  for (const Nest::Access& access : nest.accesses) {
-    ir::Operand& operand = kernel.operands.emplace_back(ir::Operand{access.role, access.type});
-    for (const SymInt stride : access.strides)
-      operand.strides.push_back(stride == 0   ? ir::Stride::zero
-                                : stride == 1 ? ir::Stride::one
-                                              : ir::Stride::any);
-    operand.indirect = access.grain != 0;
-    operand.staged = schedule.stages_tiles && runs_across(nest, access, lane_axis);
-    if (lane_axis >= 0)
-      operand.packed = target.is_gpu ? is_packed(access, lane_axis, schedule.lanes)
-                                     : access.strides[lane_axis] == 1;
-    if (!target.is_gpu || access.role != Role::input || operand.indirect) continue;
-    for (int axis = 0; axis < count_of(kernel.axes); ++axis)
-      if (kernel.axes[axis].fixed_extent != 0 &&
-          is_packed(access, axis, target.access_bytes / size_of(access.type)))
-        operand.aligned_axis = axis;
-  }
-  return kernel;
-}
-
 prelude::Divisor divisor_for(std::uint64_t steps) {
   if (steps >> 31 != 0) return {}; // Such a kernel has wide indices, and divides.
   const auto shift = static_cast<unsigned>(std::bit_width(steps - 1));
@@ -122,6 +85,43 @@ KernelSizes list_arguments(runtime::KernelStep& step, const Nest& nest, const Ma
 
 } // namespace
 
+ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Target& target) {
+  ir::Kernel kernel{{},
+                    {},
+                    std::vector<DType>(nest.numbers.size()),
+                    nest.values,
+                    nest.stores,
+                    schedule,
+                    count_of(nest.frame.slabs)};
+  for (const Nest::Loop& loop : nest.loops) {
+    const bool is_unrolled =
+        loop.scope >= ir::first_serial_scope && nest.points_in(loop.scope) <= longest_unrolled_loop;
+    kernel.axes.push_back({loop.scope, is_unrolled ? static_cast<int>(loop.extent.pinned()) : 0});
+  }
+  for (const ir::Value& value : nest.values)
+    if (value.form == ir::Value::Form::number) kernel.numbers[value.source] = value.type;
+
+  const int lane_axis = kernel.lane_axis();
+  for (const Nest::Access& access : nest.accesses) {
+    ir::Operand& operand = kernel.operands.emplace_back(ir::Operand{access.role, access.type});
+    for (const SymInt stride : access.strides)
+      operand.strides.push_back(stride == 0   ? ir::Stride::zero
+                                : stride == 1 ? ir::Stride::one
+                                              : ir::Stride::any);
+    operand.indirect = access.grain != 0;
+    operand.staged = schedule.stages_tiles && runs_across(nest, access, lane_axis);
+    if (lane_axis >= 0)
+      operand.packed = target.is_gpu ? is_packed(access, lane_axis, schedule.lanes)
+                                     : access.strides[lane_axis] == 1;
+    if (!target.is_gpu || access.role != Role::input || operand.indirect) continue;
+    for (int axis = 0; axis < count_of(kernel.axes); ++axis)
+      if (kernel.axes[axis].fixed_extent != 0 &&
+          is_packed(access, axis, target.access_bytes / size_of(access.type)))
+        operand.aligned_axis = axis;
+  }
+  return kernel;
+}
+
 void KernelSizes::bind(runtime::KernelStep& step, SizeValues value_of) const {
   step.launch = {value_of(launch.grid_x), value_of(launch.splits), value_of(launch.block_x),
                  value_of(launch.block_y)};
@@ -140,7 +140,13 @@ ScheduledKernel schedule_kernel(Nest nest, const Target& target, LaunchShape wis
   const ir::Analysis analysis(kernel_of(nest, {}, target));
   const Mapping mapping = target.is_gpu ? map_to_gpu(nest, analysis.passes, target, wish)
                                         : map_to_cpu(nest, analysis.passes, wish);
-  ir::Kernel kernel = kernel_of(nest, mapping.schedule, target);
+  return with_arguments(kernel_of(nest, mapping.schedule, target), nest, mapping, target);
+}
+
+ScheduledKernel with_arguments(ir::Kernel kernel, const Nest& nest, const Mapping& mapping,
+                               const Target& target) {
+  const int totals = count_of(ir::Analysis(kernel).main_reductions) *
+                     (mapping.schedule.lanes_are_inner ? 1 : mapping.schedule.lanes);
   std::string source = generate_source(kernel, target);
   runtime::KernelStep step;
   step.code = std::make_shared<runtime::KernelCode>(
@@ -148,8 +154,6 @@ ScheduledKernel schedule_kernel(Nest nest, const Target& target, LaunchShape wis
   KernelSizes sizes = list_arguments(step, nest, mapping);
   sizes.bind(step, {});
 
-  const int totals = count_of(analysis.main_reductions) *
-                     (mapping.schedule.lanes_are_inner ? 1 : mapping.schedule.lanes);
   const SymInt partials =
       totals > 0 && mapping.launch.splits > 1 ? mapping.launch.splits * mapping.outer_units : 0;
   return {std::move(step), std::move(sizes), partials * totals * prelude::max_reducer_bytes};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/advisor.hpp"
+#include "jit/plan/schedule.hpp"
 #include "jit/target.hpp"
 #include "runtime/plan.hpp"
 
@@ -35,5 +36,10 @@ struct ScheduledKernel {
 /// Schedules a nest, and splits it into a kernel, which has no sizes, its source, and that kernel's
 /// arguments.
 ScheduledKernel schedule_kernel(Nest nest, const Target& target, LaunchShape wish = {});
+
+/// The two halves of that, for a schedule that is chosen elsewhere.
+ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Target& target);
+ScheduledKernel with_arguments(ir::Kernel kernel, const Nest& nest, const Mapping& mapping,
+                               const Target& target);
 
 } // namespace afx::jit

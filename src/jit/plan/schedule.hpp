@@ -11,8 +11,8 @@ namespace afx::jit {
 /// How a nest is spread over a device. That of a reduction follows from the shapes, the layouts and
 /// the device profile alone, which is what makes it reproducible.
 struct Mapping {
-  ir::Schedule schedule;
-  ir::BasicLaunch<SymInt> launch;
+  ir::Schedule schedule = {};
+  ir::BasicLaunch<SymInt> launch = {};
   SymInt outer_units = 1;
   SymInt inner_units = 1;
 };

@@ -6,6 +6,7 @@
 #include "jit/plan/kernel_step.hpp"
 #include "jit/plan/shared_launch.hpp"
 #include "jit/plan/solver_batches.hpp"
+#include "jit/plan/time_blocks.hpp"
 #include "jit/writes.hpp"
 #include "runtime/describe.hpp"
 #include "support/text.hpp"
@@ -34,8 +35,8 @@ public:
   Assembler(PlanTemplate& result, const Program& program, const std::vector<Stage>& stages,
             const Target& target, Advisor& advisor)
       : result_(result), plan_(result.plan), program_(program), target_(target), advisor_(advisor),
-        buffers_(program, stages, plan_.given, target.is_stepwise()), steps_until_(program.size()) {
-  }
+        buffers_(program, stages, plan_.given, target.is_stepwise()), steps_until_(program.size()),
+        is_whole_body_(target.repeats == Repeats::in_place && stages.size() == 1) {}
 
   void add(const Stage& stage) {
     if (stage.group) add_kernel(stage);
@@ -243,6 +244,8 @@ private:
     if (!nest.frame.slabs.empty())
       step.notes.emplace_back("writes a new array, and copies into it what lies around the region");
     if (target_.is_stepwise()) add_chunks(nest, step);
+    if (is_whole_body_ && !nest.frame.slabs.empty())
+      block_in_time(result_, std::move(nest), program_, buffers_, target_);
   }
 
   void add_chunks(const Nest& nest, runtime::Step& step) const {
@@ -367,6 +370,7 @@ private:
   Buffers buffers_;
   std::map<std::size_t, SharedLaunch> launches_; ///< By step.
   std::vector<int> steps_until_;                 ///< For each term, those that it takes to make it.
+  bool is_whole_body_; ///< Of a loop whose slices stay in place, for a program of one stage.
   int steps_until_checked_ = 0;
   int blocked_write_ = none;
 };

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "runtime/plan.hpp"
+#include "runtime/run/barrier.hpp"
 
 namespace afx::runtime {
 
-/// Gathers the arguments of a LoopKernel, an iteration at a time, and chooses its barrier.
+/// Gathers the arguments of a LoopKernel, an iteration at a time.
 class LoopTable {
 public:
   struct Finished {
@@ -16,42 +16,45 @@ public:
   /// `state` lists the given buffers that the loop changes.
   LoopTable(const Plan& plan, const DeviceProfile& device, std::span<const int> state);
 
-  /// Enough, unless very many words vary.
-  int64_t bytes_for(int iterations) const;
-  /// Whether any further iteration is sure to fit in so many bytes.
-  bool has_room(int64_t bytes) const;
   /// The plan must be bound to that iteration.
   void add_iteration(const Addresses& addresses, std::span<const Number> numbers);
+  int64_t bytes() const;
 
   /// `memory` is where the contents will lie on the device.
-  Finished finish(std::byte* memory) &&;
+  Finished finish(std::byte* memory) const;
 
 private:
-  /// A pointer into a buffer that the loop writes to.
-  struct Shared {
+  /// A step, and where its words start among the loop's.
+  struct Source {
     const KernelStep* step;
-    const KernelStep::Pointer* pointer;
+    int start;
+    std::vector<std::uint64_t> sizes = {}; ///< Its own words, as they last were.
+  };
+  struct Change {
+    int position;
+    std::uint64_t value;
   };
 
-  void list_shared_pointers(std::span<const int> state);
-  bool keeps_elements_apart() const;
-  std::vector<int64_t> blocks_between_barriers() const;
-  ir::Launch cheapest_launch() const;
+  void set(int position, std::uint64_t value) {
+    if (words_[position] == value) return;
+    words_[position] = value;
+    if (ends_.empty()) return;
+    changes_.push_back({position, value});
+    if (std::exchange(varies_[position], 1) == 0) varying_.push_back(position);
+  }
+  void set_sizes(Source& source);
 
-  const Plan& plan_;
   const DeviceProfile& device_;
   const ir::Sequence& sequence_;
   std::vector<int> starts_;
-  int words_;
-  int iterations_ = 0;
-  std::vector<std::uint64_t> rows_; ///< All the words of each iteration.
-  std::vector<std::uint64_t> changed_bits_;
-
-  std::vector<Shared> shared_;
-  bool needs_barrier_;
+  std::vector<Source> sources_;
+  std::vector<std::uint64_t> first_; ///< The words of the first iteration.
+  std::vector<std::uint64_t> words_; ///< Those of the latest.
+  std::vector<Change> changes_;
+  std::vector<std::size_t> ends_; ///< Of each iteration's changes.
+  std::vector<char> varies_;
+  std::vector<int> varying_;
+  BarrierChoice barrier_;
 };
-
-/// As in ", with a grid barrier"; empty for a CPU.
-std::string barrier_text(const ir::Launch& launch);
 
 } // namespace afx::runtime

@@ -1,40 +1,43 @@
 #pragma once
 
-// Running the plan of a loop's body many times: step by step, or as one launch of its LoopKernel.
-// Both give the same bits.
+// Running the plan of a loop's body many times. Every pace gives the same bits.
 
-#include "runtime/run/loop_table.hpp"
 #include "runtime/run/placement.hpp"
 
 namespace afx::runtime {
 
+enum class Pace : std::uint8_t {
+  by_steps,   ///< A launch for each step of each iteration.
+  one_launch, ///< Of the plan's LoopKernel.
+  in_blocks   ///< Several iterations of a stencil in each pass over memory.
+};
+
 /// Whether none of its steps can fail or wait.
 bool can_repeat(const Plan& plan);
-/// A short loop makes do with the kernels of its steps, which other plans may share.
-bool pays_as_one_launch(const Plan& plan, int iterations);
+/// `state` lists the given buffers that the loop changes. A loop `is_steady` if its iterations
+/// differ in nothing else.
+Pace pace_for(const Plan& plan, int iterations, std::span<const int> state, bool is_steady);
+/// Null if the pace needs the kernels of the plan's steps.
+KernelCode* kernel_for(const Plan& plan, Pace pace);
 
-class Repetition {
+/// What repeat() asks of its loop.
+class Iterations {
 public:
-  /// Gives the plan and the addresses the arguments of the next iteration, or returns false.
-  using Advance = std::function<bool(Addresses&)>;
+  virtual ~Iterations() = default;
 
-  /// It takes all its memory now. `state` lists the buffers that take turns. `launched_together` is
-  /// the most iterations that its one launch may have, or 0 to go step by step.
-  Repetition(const Plan& plan, std::span<const int64_t> own_bytes, Context& context,
-             const Places& places, std::span<const int> state, int launched_together);
-
-  /// It lets go of the Lock if the device does its work on the caller's thread.
-  void run(const Advance& advance, std::span<const Number> numbers);
-
-private:
-  void run_by_steps(const Advance& advance, std::span<const Number> numbers);
-  void run_as_one(const Advance& advance, std::span<const Number> numbers);
-
-  const Plan& plan_;
-  Context& context_;
-  Placement placement_;
-  std::optional<LoopTable> table_;
-  Block table_memory_;
+  /// Says that the current iteration has been issued, and gives each array of the state the address
+  /// that it has after that.
+  virtual void turn(Addresses& addresses) = 0;
+  /// Binds the plan and the numbers to the iteration at this position, which is the next. False if
+  /// there is none, or the plan does not hold for it.
+  virtual bool try_bind(int iteration) = 0;
+  virtual std::span<const Number> numbers() const = 0;
 };
+
+/// Runs some of the first `count` iterations, at least one, and returns how many. The plan is bound
+/// to the first. If it throws OutOfMemory it has started none. It lets go of the Lock if the device
+/// works on the caller's thread.
+int repeat(const Plan& plan, Pace pace, int count, std::span<const int> state, Context& context,
+           Addresses& addresses, Iterations& iterations);
 
 } // namespace afx::runtime
