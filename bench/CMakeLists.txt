@@ -5,7 +5,9 @@ target_include_directories(afx-bench-floors SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_D
 target_link_libraries(afx-bench-floors PUBLIC afx::afx fmt::fmt BLAS::BLAS)
 
 add_executable(afx-bench main.cpp expression.cpp harness.cpp fused.cpp vocabulary.cpp awkward.cpp
-  products.cpp factorizations.cpp signals.cpp small.cpp eigen.cpp)
+  products.cpp factorizations.cpp signals.cpp small.cpp eigen.cpp programs/program.cpp programs/loops.cpp
+  programs/models.cpp programs/simulations.cpp)
+target_include_directories(afx-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(afx-bench SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR})
 target_link_libraries(afx-bench PRIVATE afx-bench-floors Eigen3::Eigen nlohmann_json::nlohmann_json)
 afx_unity_by_folder(afx-bench)

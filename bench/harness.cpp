@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <chrono>
 #include <cmath>
 
 namespace bench {
@@ -39,6 +41,29 @@ void Run::measure(const std::function<void()>& work) {
   }
   const afx::ScopedOptions guard({.fusion = false});
   row_.unfused = afx::timeit(work);
+}
+
+void Run::time_program(const std::function<double()>& program) {
+  using Clock = std::chrono::steady_clock;
+  const auto timed = [&] {
+    afx::synchronize();
+    afx::reset_stats();
+    const Clock::time_point start = Clock::now();
+    row_.check = program();
+    afx::synchronize();
+    row_.cost = afx::stats();
+    return std::chrono::duration<double>(Clock::now() - start).count();
+  };
+  row_.first_run = timed();
+  std::vector<double> times;
+  for (double spent = 0; times.size() < 9 && spent < 1; spent += times.back())
+    times.push_back(timed());
+  std::ranges::sort(times);
+  row_.fused = times[times.size() / 2];
+  if (mode_ != Mode::profile) return;
+  const afx::Profile profile;
+  program();
+  fmt::print("{}", profile.report());
 }
 
 void Run::floor(const std::function<double()>& seconds) {

@@ -42,7 +42,10 @@ struct Row {
   double unfused = 0;
   std::optional<double> floor = {};
   std::optional<double> eigen = {};
-  afx::Stats cost = {}; ///< Of one fused call.
+  // For a whole program:
+  std::optional<double> first_run = {};
+  std::optional<double> check = {}; ///< The number that it gives.
+  afx::Stats cost = {};             ///< Of one fused call.
 };
 
 /// One workload's run: it makes its data, checks its results, and is timed.
@@ -81,6 +84,9 @@ public:
   template <class Work> void time(Work work) {
     measure([&] { afx::eval(work()); });
   }
+  /// Times the first run of a whole program, and then takes the median of a few more.
+  void time_program(const std::function<double()>& program);
+  bool only_checks() const { return mode_ == Mode::check; }
   void floor(const std::function<double()>& seconds);
   /// The least bytes that the work must move.
   void floor_bytes(int64_t bytes);
@@ -113,5 +119,8 @@ std::vector<Workload> product_workloads();
 std::vector<Workload> factorization_workloads();
 std::vector<Workload> signal_workloads();
 std::vector<Workload> small_workloads();
+std::vector<Workload> loop_workloads();
+std::vector<Workload> model_workloads();
+std::vector<Workload> simulation_workloads();
 
 } // namespace bench

@@ -19,7 +19,7 @@ constexpr const char* usage =
        afx-bench --csv FILE
 
 Runs on the default device; AFX_DEVICE chooses another. A name selects every workload that starts
-with it.
+with it. Those of `loops` and `jobs` are whole programs, and are always timed at their full size.
 
   --json FILE  also write the results as JSON
   --shrink N   with 1/N of the elements; by default 1 on a GPU and 8 on the CPU
@@ -49,7 +49,8 @@ std::vector<Workload> all_workloads() {
   std::vector<Workload> all;
   for (const auto& family :
        {fused_workloads(), vocabulary_workloads(), awkward_workloads(), product_workloads(),
-        factorization_workloads(), signal_workloads(), small_workloads()})
+        factorization_workloads(), signal_workloads(), small_workloads(), loop_workloads(),
+        model_workloads(), simulation_workloads()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }
@@ -92,9 +93,9 @@ void print(const Row& row) {
     if (other) fmt::print("{:>11.1f}{:>9.2f}", *other * 1e6, row.fused / *other);
     else fmt::print("{:20}", "");
   };
-  fmt::print("{:<20}{:>13}{:>6}{:>11.1f}{:>11.1f}", row.id, row.size,
+  fmt::print("{:<22}{:>13}{:>6}{:>11.1f}{:>11}", row.id, row.size,
              row.cost.kernel_launches + row.cost.library_calls + row.cost.copies, row.fused * 1e6,
-             row.unfused * 1e6);
+             row.first_run ? "" : fmt::format("{:.1f}", row.unfused * 1e6));
   print_beside(row.floor);
   if (row.eigen) print_beside(row.eigen);
   std::cout << '\n' << std::flush;
@@ -108,6 +109,7 @@ nlohmann::json to_json(const Row& row) {
                        {"kernel_launches", row.cost.kernel_launches},
                        {"library_calls", row.cost.library_calls},
                        {"copies", row.cost.copies}};
+  if (row.first_run) entry.update({{"first_us", *row.first_run * 1e6}, {"check", *row.check}});
   if (row.floor) entry["floor_us"] = *row.floor * 1e6;
   if (row.eigen) entry["eigen_us"] = *row.eigen * 1e6;
   return entry;
@@ -125,7 +127,7 @@ void run(const Arguments& arguments) {
 
   fmt::print("{}\n", device_text());
   if (!arguments.check)
-    fmt::print("{:<20}{:>13}{:>6}{:>11}{:>11}{:>11}{:>9}{}\n", "workload", "size", "steps",
+    fmt::print("{:<22}{:>13}{:>6}{:>11}{:>11}{:>11}{:>9}{}\n", "workload", "size", "steps",
                "fused us", "unfused us", "floor us", "/ floor",
                on_cpu ? "   Eigen us  / Eigen" : "");
   nlohmann::json report{{"device", on_cpu ? "cpu" : "cuda"}, {"description", device_text()}};

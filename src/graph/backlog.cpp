@@ -18,7 +18,7 @@ namespace {
 
 constexpr int max_depth = 32;
 constexpr int64_t max_orphaned_bytes = 64 * mebibyte;
-constexpr int64_t max_checks = 4096;
+constexpr int max_checks = 16384;
 
 struct Survey {
   /// Memory that only this pending work keeps alive.
@@ -155,7 +155,7 @@ void limit_retention(bool is_assignment) {
 }
 
 void limit_checks(const Value& x) {
-  if (x->checks != nullptr && x->checks->size > max_checks) settle_checks(x);
+  if (x->checks != nullptr && x->checks->depth > max_checks) settle_checks(x);
 }
 
 void limit_backlog(const Value& x, int slack) {
@@ -169,8 +169,12 @@ void limit_backlog(const Value& x, int slack) {
       (is_update ? bytes : 0) +
       slack * std::max(max_orphaned_bytes,
                        3 * (is_update ? std::min(x->inputs[1]->bytes(), bytes) : bytes));
-  if (x->depth <= slack * max_depth && x->retained <= allowance) return;
+  // Until there is a new buffer, what the work keeps alive adds nothing to the program's peak.
+  const int64_t buffers = Journal::own().buffers();
+  if (x->depth <= slack * max_depth && (x->retained <= allowance || x->surveyed_at == buffers))
+    return;
   const auto [orphaned_bytes, recurs] = survey(*x);
+  if (orphaned_bytes <= allowance) x->surveyed_at = buffers;
   if ((x->depth > slack * max_depth || (recurs && orphaned_bytes > allowance)) &&
       !Journal::own().try_postpone())
     flush(x);

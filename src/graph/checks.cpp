@@ -10,8 +10,19 @@ namespace {
 
 std::uint64_t visits = 0;
 
-template <class T> std::shared_ptr<T> made(T&& value) {
-  return std::allocate_shared<T>(runtime::Recycler<T>(), std::forward<T>(value));
+template <class T, class... Arguments> std::shared_ptr<T> made(Arguments&&... arguments) {
+  return std::allocate_shared<T>(runtime::Recycler<T>(), std::forward<Arguments>(arguments)...);
+}
+
+/// Shows `visit` each set within one, in order, unless the current walk has met it already. It
+/// looks into the halves of those for which that returns true.
+template <class Visit> void walk(const Checks& whole, Visit visit) {
+  for (SmallVector<CheckSet*> open{whole.get()}; !open.empty();) {
+    CheckSet* const set = open.back();
+    open.pop_back();
+    if (set != nullptr && std::exchange(set->visit, visits) != visits && visit(*set))
+      open.insert(open.end(), {set->halves[1].get(), set->halves[0].get()});
+  }
 }
 
 void list_check(const std::shared_ptr<Check>& check, CheckList& list) {
@@ -20,10 +31,11 @@ void list_check(const std::shared_ptr<Check>& check, CheckList& list) {
   if (check->is_open || check->code != 0) list.push_back(check);
 }
 
-void list_set(const Checks& set, CheckList& list) {
-  if (set == nullptr || std::exchange(set->visit, visits) == visits) return;
-  for (const Checks& half : set->halves) list_set(half, list);
-  for (const std::shared_ptr<Check>& check : set->own) list_check(check, list);
+void list_set(const Checks& whole, CheckList& list) {
+  walk(whole, [&](const CheckSet& set) {
+    if (set.check != nullptr) list_check(set.check, list);
+    return set.check == nullptr;
+  });
 }
 
 bool visit_status(const Check& check, const std::function<void(const Value&)>& visit) {
@@ -33,16 +45,35 @@ bool visit_status(const Check& check, const std::function<void(const Value&)>& v
   return is_pending;
 }
 
-bool visit_statuses(const Checks& set, const std::function<void(const Value&)>& visit) {
-  if (set == nullptr || !set->has_pending_status) return false;
-  if (std::exchange(set->visit, visits) == visits) return true;
-  bool is_pending = false;
-  for (const Checks& half : set->halves) is_pending |= visit_statuses(half, visit);
-  for (const std::shared_ptr<Check>& check : set->own) is_pending |= visit_status(*check, visit);
-  return set->has_pending_status = is_pending;
+/// Moves out the halves of a set, and of those below it that `descends` picks, without recursion.
+template <class Test> void dismantle(CheckSet& whole, Test descends) {
+  SmallVector<Checks, 8> open;
+  const auto take_halves = [&](CheckSet& set) {
+    for (Checks& half : set.halves)
+      if (Checks taken = std::move(half); taken != nullptr && descends(taken))
+        open.push_back(std::move(taken));
+  };
+  for (take_halves(whole); !open.empty();) {
+    const Checks set = std::move(open.back());
+    open.pop_back();
+    take_halves(*set);
+  }
 }
 
 } // namespace
+
+CheckSet::CheckSet(std::shared_ptr<Check> one)
+    : check(std::move(one)), has_pending_status(check->status.get() != nullptr) {}
+
+CheckSet::CheckSet(Checks first, Checks second)
+    : halves{std::move(first), std::move(second)},
+      depth(1 + std::max(halves[0]->depth, halves[1]->depth)),
+      has_pending_status(halves[0]->has_pending_status || halves[1]->has_pending_status) {}
+
+CheckSet::~CheckSet() {
+  if (halves[0] != nullptr)
+    dismantle(*this, [](const Checks& half) { return half.use_count() == 1; });
+}
 
 void Check::settle(int64_t read) {
   code = read;
@@ -62,31 +93,24 @@ void Check::stand_for(std::span<const Value> values, const Checks& inherited) {
 }
 
 Checks merged(const Checks& a, const Checks& b) {
-  constexpr int greatest_depth = 128;
-  const auto is_half_of = [](const Checks& half, const Checks& whole) {
-    return half == nullptr || half == whole || half == whole->halves[0] || half == whole->halves[1];
+  const auto is_in = [](const Checks& part, const Checks& whole) {
+    return part == whole || part == whole->halves[0] || part == whole->halves[1];
   };
-  if (b == nullptr || (a != nullptr && is_half_of(b, a))) return a;
-  if (is_half_of(a, b)) return b;
-  Checks both =
-      made(CheckSet{.halves = {a, b},
-                    .depth = 1 + std::max(a->depth, b->depth),
-                    .size = 1 + std::max(a->size, b->size),
-                    .has_pending_status = a->has_pending_status || b->has_pending_status});
-  if (both->depth < greatest_depth) return both;
-  CheckList all = listed(both);
-  if (all.empty()) return nullptr;
-  return made(
-      CheckSet{.own = {std::make_move_iterator(all.begin()), std::make_move_iterator(all.end())},
-               .size = std::ssize(all),
-               .has_pending_status = both->has_pending_status});
+  if (b == nullptr || b->depth == 0) return a;
+  if (a == nullptr || a->depth == 0 || is_in(a, b)) return b;
+  return is_in(b, a) ? a : made<CheckSet>(a, b);
 }
 
-Checks only(std::shared_ptr<Check> check) {
-  CheckSet set{.has_pending_status = check->status.get() != nullptr};
-  set.own.push_back(std::move(check));
-  return made(std::move(set));
+void clear(const Checks& checks) {
+  const auto empty = [](const Checks& set) {
+    set->check = nullptr;
+    set->has_pending_status = false;
+    return std::exchange(set->depth, 0) > 0;
+  };
+  if (empty(checks)) dismantle(*checks, empty);
 }
+
+Checks only(std::shared_ptr<Check> check) { return made<CheckSet>(std::move(check)); }
 
 CheckList listed(const Checks& checks) {
   CheckList list;
@@ -96,8 +120,18 @@ CheckList listed(const Checks& checks) {
 }
 
 void for_each_pending_status(const Checks& checks, const std::function<void(const Value&)>& visit) {
+  if (!checks->has_pending_status) return;
+  SmallVector<CheckSet*> sets;
+  bool is_pending = false;
   ++visits;
-  visit_statuses(checks, visit);
+  walk(checks, [&](CheckSet& set) {
+    if (!set.has_pending_status) return false;
+    sets.push_back(&set);
+    if (set.check != nullptr) is_pending |= visit_status(*set.check, visit);
+    return true;
+  });
+  if (!is_pending)
+    for (CheckSet* set : sets) set->has_pending_status = false;
 }
 
 std::shared_ptr<Check> add_check(std::span<const Value> values, Value status,
@@ -105,17 +139,18 @@ std::shared_ptr<Check> add_check(std::span<const Value> values, Value status,
   const runtime::Lock lock;
   status->checks = nullptr;
   const Device device = status->device;
-  const Checks set = only(made(Check{std::move(raise), device, std::move(status)}));
+  const Checks set = only(made<Check>(Check{std::move(raise), device, std::move(status)}));
   for (const Value& value : values)
     value->checks = own_part(value)->checks = merged(value->checks, set);
-  return set->own.front();
+  return set->check;
 }
 
 Value with_index_check(const Value& indices, int64_t extent, std::function<void(int64_t)> raise) {
   const runtime::Lock lock;
-  const auto check = made(Check{.raise = std::move(raise),
-                                .device = indices->device,
-                                .word = runtime::context(indices->device).status_words.take()});
+  const auto check =
+      made<Check>(Check{.raise = std::move(raise),
+                        .device = indices->device,
+                        .word = runtime::context(indices->device).status_words.take()});
   Value safe = apply(
       {Op::checked_index, DType::int64},
       std::array<Argument, 3>{indices, extent, std::bit_cast<int64_t>(check->word.address())});

@@ -36,21 +36,29 @@ struct Check {
 
 using CheckList = std::vector<std::shared_ptr<Check>>;
 
-/// Some checks, in order. A union only points to its two halves, so that a loop of gathers pays the
-/// same for each.
+/// Some checks, in order: a single one, or the union of two sets. A union only points to its
+/// halves, so a loop of gathers pays the same for each.
 struct CheckSet {
-  std::array<Checks, 2> halves = {};
-  runtime::SmallVector<std::shared_ptr<Check>, 1> own = {};
-  int depth = 0;
-  int64_t size = 1; ///< Roughly.
-  mutable bool has_pending_status = true;
-  mutable std::uint64_t visit = 0;
+  explicit CheckSet(std::shared_ptr<Check> one);
+  CheckSet(Checks first, Checks second);
+  ~CheckSet();
+  CheckSet(const CheckSet&) = delete;
+  CheckSet& operator=(const CheckSet&) = delete;
+
+  std::shared_ptr<Check> check;
+  std::array<Checks, 2> halves;
+  int depth = 1; ///< It is 0 once they have all passed.
+  bool has_pending_status;
+  std::uint64_t visit = 0;
 };
 
 Checks merged(const Checks& a, const Checks& b);
 Checks only(std::shared_ptr<Check> check);
 /// Those that have not passed, each once, with the parts of a check in its place.
 CheckList listed(const Checks& checks);
+
+/// Empties a set whose checks have all passed, and the sets that it is made of.
+void clear(const Checks& checks);
 
 /// Makes nodes that nothing else refers to yet depend on `status`.
 std::shared_ptr<Check> add_check(std::span<const Value> values, Value status,

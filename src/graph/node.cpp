@@ -18,8 +18,6 @@ namespace {
 
 struct UnsettledViews : graph::List<detail::Node, &detail::Node::hook> {};
 
-constinit runtime::RecentBlocks<sizeof(detail::Node)> recent_nodes;
-
 /// Drops a reference unless it is the last. That must go under the Lock, since a buffer's list of
 /// views can hand out new ones.
 bool is_last_reference(detail::Node& node) {
@@ -55,9 +53,6 @@ void detail::retain(Node* node) noexcept {
     delete std::exchange(node, next);
   }
 }
-
-void* detail::Node::operator new(std::size_t /*bytes*/) { return recent_nodes.take(); }
-void detail::Node::operator delete(void* memory) { recent_nodes.give_back(memory); }
 
 detail::Node::~Node() {
   if (!is_pending()) leave_buffer();
@@ -164,6 +159,7 @@ void estimate_backlog(Node& node) {
   const Node* last = nullptr;
   for (const Value& input : node.inputs) {
     node.depth = std::max(node.depth, input->depth + 1);
+    if (input->is_pending()) node.surveyed_at = std::max(node.surveyed_at, input->surveyed_at);
     const Node* source = input->is<prim::View>() ? input->inputs[0].get() : input.get();
     if (std::exchange(last, source) != source)
       node.retained = std::min(node.retained + input->retained, plenty);

@@ -37,7 +37,7 @@ struct Check;
 struct CheckSet;
 class Partition;
 /// What can make a value invalid; null if nothing can.
-using Checks = std::shared_ptr<const CheckSet>;
+using Checks = std::shared_ptr<CheckSet>;
 
 struct Stored {
   std::shared_ptr<Buffer> buffer; ///< Null if there are no elements.
@@ -95,9 +95,8 @@ struct afx::detail::Node {
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
-  /// These need the Lock.
-  static void* operator new(std::size_t bytes);
-  static void operator delete(void* memory);
+  static void* operator new(std::size_t bytes) { return runtime::take_recycled(bytes); }
+  static void operator delete(void* memory) { runtime::recycle(memory, sizeof(Node)); }
 
   /// F is a form, or one of the primitives.
   template <class F> F* as() {
@@ -155,6 +154,8 @@ struct afx::detail::Node {
   /// that they keep alive.
   int depth = 0;
   int64_t retained = 0;
+  /// Journal::buffers() when the backlog last found out what it, or work behind it, really keeps.
+  int64_t surveyed_at = 0;
 
   /// If it is in the WatchList: an estimate of the memory that it keeps alive. Otherwise 0.
   int64_t weight = 0;

@@ -145,9 +145,10 @@ bool has_open_checks(const Value& x) {
 
 void settle_checks(const Value& x) {
   const runtime::Lock lock;
-  if (x->checks == nullptr) return;
+  const Checks all = x->checks;
+  if (all == nullptr) return;
   graph::evaluate(x);
-  const CheckList checks = listed(x->checks);
+  const CheckList checks = listed(all);
   start_statuses(checks);
   for (const std::shared_ptr<Check>& check : checks) {
     if (check->is_open) {
@@ -159,6 +160,7 @@ void settle_checks(const Value& x) {
       return;
     }
   }
+  clear(all);
   x->checks = nullptr;
 }
 
@@ -168,7 +170,7 @@ void detail::verify(const Value& x) {
   const runtime::Lock lock;
   const Value& own = graph::own_part(x);
   graph::settle_checks(own);
-  if (own->checks != nullptr) own->checks->own.front()->raise(own->checks->own.front()->code);
+  if (own->checks != nullptr) own->checks->check->raise(own->checks->check->code);
 }
 
 void detail::read(const char* operation, const Value& x, void* destination, std::int64_t count) {

@@ -21,6 +21,7 @@
 #include "jit/simplify/lower_joins.hpp"
 #include "jit/simplify/merge_equal.hpp"
 #include "jit/simplify/merge_writes.hpp"
+#include "jit/simplify/write_chains.hpp"
 #include "support/text.hpp"
 
 namespace afx::jit {
@@ -77,6 +78,7 @@ PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
     passes.run("lower_joins", lower_joins);
     passes.run("drop_dead_writes", drop_dead_writes);
     passes.run("merge_writes", merge_writes, target);
+    passes.run("gather_independent_writes", gather_independent_writes);
     if (program.size() > given_terms)
       passes.run("merge_equal_terms", merge_equal_terms, trace, trusts_coincidences);
 

@@ -19,7 +19,9 @@ public:
   static Planner& of(runtime::Context& context);
 
   /// Whether its plans depend on how their arrays are aligned.
-  bool needs_alignment() const { return runtime::plans_for_gpu(context_.device); }
+  bool needs_alignment() const {
+    return context_.backend->profile().is_gpu || !detail::options().warm.empty();
+  }
 
   /// The boldest plan of this order that suits the numbers. With `chunk_bytes`, a stepwise one.
   std::shared_ptr<BoundPlan> plan_for(const Trace& trace, runtime::Caution::Order order = {},

@@ -27,8 +27,6 @@ struct Marks {
   bool is_unchecked = false; ///< It checks indices, and no evaluation has yet computed all of it.
   Precision precision = Precision::full; ///< Of a product.
   Structure structure = Structure::general;
-
-  friend bool operator==(Marks, Marks) = default;
 };
 
 /// The facts from which choose_results() decides whether a pending node is stored.

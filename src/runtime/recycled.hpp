@@ -7,40 +7,11 @@
 
 #include <cstddef>
 
-// So that AddressSanitizer still sees a use of a node that has died.
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <array>
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(memory, bytes)
-#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes)
-#endif
-
 namespace afx::runtime {
 
 /// These take the Lock.
 void* take_recycled(std::size_t bytes);
 void recycle(void* memory, std::size_t bytes) noexcept;
-
-/// A few of the latest blocks of one size, which are quicker to reuse. The caller holds the Lock.
-template <std::size_t Bytes> class RecentBlocks {
-public:
-  void* take() {
-    if (count_ == 0) return take_recycled(Bytes);
-    void* const memory = blocks_[--count_];
-    ASAN_UNPOISON_MEMORY_REGION(memory, Bytes);
-    return memory;
-  }
-  void give_back(void* memory) noexcept {
-    if (count_ == blocks_.size()) return recycle(memory, Bytes);
-    ASAN_POISON_MEMORY_REGION(memory, Bytes);
-    blocks_[count_++] = memory;
-  }
-
-private:
-  std::array<void*, 1024> blocks_{};
-  std::size_t count_ = 0;
-};
 
 template <class T> struct Recycler {
   using value_type = T; // NOLINT(readability-identifier-naming)

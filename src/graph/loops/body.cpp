@@ -11,77 +11,71 @@ namespace {
 
 using From = LoopBody::Operand::From;
 
-bool have_same_steps(const IndexMap& a, const IndexMap& b) {
-  const IndexMap::Link* other = b.links().data();
-  const IndexMap::Link* const end = other + b.links().size();
-  const auto skip_offsets = [&] {
-    while (other != end && other->is_offset()) ++other;
-  };
-  for (const IndexMap::Link& link : a.links()) {
-    if (link.is_offset()) continue;
-    skip_offsets();
-    if (other == end || link.axis != other->axis || link.loop != other->loop ||
-        link.step.hint() != other->step.hint())
+/// Writes the offsets of a map, if its other links are those of the model.
+bool try_read_offsets(const IndexMap& map, const LoopBody::Operation& operation, int64_t* offsets) {
+  for (int axis = 0; axis < operation.offsets; ++axis) offsets[axis] = 0;
+  const IndexMap::Link* expected = operation.steps.links().data();
+  const IndexMap::Link* const end = expected + operation.steps.links().size();
+  for (const IndexMap::Link& link : map.links()) {
+    if (link.axis >= operation.offsets) return false;
+    if (link.is_offset()) offsets[link.axis] = link.step.hint();
+    else if (expected == end || link.axis != expected->axis || link.loop != expected->loop ||
+             link.step.hint() != (expected++)->step.hint())
       return false;
-    ++other;
   }
-  skip_offsets();
-  return other == end;
+  return expected == end;
 }
 
-/// Whether two primitives of one kind differ in nothing but fields.
-template <class P> bool are_alike(const P& a, const P& b) {
-  if constexpr (std::same_as<P, prim::Statement>) {
-    return a.code.size() == b.code.size() &&
-           std::memcmp(a.code.data(), b.code.data(), a.code.size() * sizeof(Instruction)) == 0 &&
-           std::ranges::equal(a.numbers, b.numbers, {}, &Number::type, &Number::type);
-  } else if constexpr (std::same_as<P, prim::View>) {
-    return a.is_flat == b.is_flat && have_same_steps(a.map, b.map);
-  } else if constexpr (std::same_as<P, prim::Update>) {
-    return a.is_flat == b.is_flat && have_same_steps(a.region, b.region);
-  } else if constexpr (std::same_as<P, prim::Gather>) {
-    return a.axes == b.axes && have_same_steps(a.map, b.map);
-  } else if constexpr (std::same_as<P, prim::Product> || std::is_empty_v<P>) {
-    return true; // Only the planner gives a product its attributes.
-  } else if constexpr (P::traits.kind == prim::Kind::library ||
-                       P::traits.kind == prim::Kind::memory) {
+bool try_read_numbers(const prim::Statement& own, const prim::Statement& model, int64_t* words) {
+  if (own.code.size() != model.code.size() ||
+      std::memcmp(own.code.data(), model.code.data(), own.code.size() * sizeof(Instruction)) != 0)
     return false;
-  } else {
-    return fields_of(a) == fields_of(b);
-  }
-}
-
-/// Writes the fields of a node, if it is like the operation.
-bool try_read_fields(Node& node, const LoopBody::Operation& operation, int64_t* fields) {
-  prim::Primitive* primitive = node.as<prim::Primitive>();
-  if (primitive == nullptr || primitive->index() != operation.primitive.index() ||
-      node.type != operation.type || node.shape.ndim() != operation.rank ||
-      node.marks != operation.marks || node.inputs.size() != operation.operands.size() ||
-      !std::visit([&]<class P>(const P& own) { return are_alike(own, *std::get_if<P>(primitive)); },
-                  operation.primitive))
-    return false;
-  for (const int64_t extent : node.shape) *fields++ = extent;
-  if (const auto* statement = std::get_if<prim::Statement>(primitive)) {
-    for (const Number& number : statement->numbers)
-      for (const std::uint64_t word : number.bits) *fields++ = static_cast<int64_t>(word);
-  } else if (operation.offsets > 0) {
-    if (node.inputs[0]->shape.ndim() != operation.offsets) return false;
-    for (int axis = 0; axis < operation.offsets; ++axis) fields[axis] = 0;
-    for (const IndexMap::Link& link : map_of(*primitive)->links())
-      if (link.is_offset()) fields[link.axis] = link.step.hint();
+  for (std::size_t i = 0; i < own.numbers.size(); ++i) {
+    if (own.numbers[i].type != model.numbers[i].type) return false;
+    for (const std::uint64_t word : own.numbers[i].bits) *words++ = static_cast<int64_t>(word);
   }
   return true;
 }
 
-prim::Primitive with_fields(prim::Primitive primitive, int offsets, const int64_t* fields) {
+/// Writes the fields of a primitive, if it differs from the operation's in nothing else.
+template <class P>
+bool try_read(const P& own, const LoopBody::Operation& operation, int64_t* fields) {
+  const P& model = *std::get_if<P>(&operation.primitive);
+  if constexpr (std::same_as<P, prim::Statement>) return try_read_numbers(own, model, fields);
+  else if constexpr (std::same_as<P, prim::View>)
+    return own.is_flat == model.is_flat && try_read_offsets(own.map, operation, fields);
+  else if constexpr (std::same_as<P, prim::Update>)
+    return own.is_flat == model.is_flat && try_read_offsets(own.region, operation, fields);
+  else if constexpr (std::same_as<P, prim::Gather>)
+    return own.axes == model.axes && try_read_offsets(own.map, operation, fields);
+  // Only the planner gives a product its attributes.
+  else if constexpr (P::traits.kind == prim::Kind::library || P::traits.kind == prim::Kind::memory)
+    return std::same_as<P, prim::Product>;
+  else return fields_of(own) == fields_of(model);
+}
+
+/// Writes the fields of a node, if it is like the operation.
+[[gnu::flatten]] bool try_read_fields(Node& node, const LoopBody::Operation& operation,
+                                      int64_t* fields) {
+  const prim::Primitive* primitive = node.as<prim::Primitive>();
+  if (primitive == nullptr || primitive->index() != operation.primitive.index() ||
+      node.type != operation.type || node.shape.ndim() != operation.rank ||
+      std::memcmp(&node.marks, &operation.marks, sizeof node.marks) != 0 ||
+      node.inputs.size() != operation.operands.size())
+    return false;
+  for (const int64_t extent : node.shape) *fields++ = extent;
+  return std::visit([&](const auto& own) { return try_read(own, operation, fields); }, *primitive);
+}
+
+prim::Primitive with_fields(const LoopBody::Operation& operation, const int64_t* fields) {
+  prim::Primitive primitive = operation.primitive;
   if (auto* statement = std::get_if<prim::Statement>(&primitive)) {
     for (Number& number : statement->numbers)
       for (std::uint64_t& word : number.bits) word = *fields++;
   } else if (IndexMap* map = map_of(primitive)) {
-    const IndexMap given = std::exchange(*map, {});
-    for (const auto& [axis, loop, step] : given.links())
-      if (loop != IndexMap::constant) map->add(axis, loop, step);
-    for (int axis = 0; axis < offsets; ++axis) map->add(axis, IndexMap::constant, fields[axis]);
+    *map = operation.steps;
+    for (int axis = 0; axis < operation.offsets; ++axis)
+      map->add(axis, IndexMap::constant, fields[axis]);
   }
   return primitive;
 }
@@ -127,6 +121,9 @@ LoopBody::Operation& LoopBody::add(Node& node) {
   Operation& operation = operations.emplace_back(
       Operation{primitive, node.type, node.marks, node.shape.ndim(),
                 map_of(primitive) != nullptr ? node.inputs[0]->shape.ndim() : 0, count_of(fields)});
+  if (const IndexMap* map = map_of(primitive))
+    for (const auto& [axis, loop, step] : map->links())
+      if (loop != IndexMap::constant) operation.steps.add(axis, loop, step);
   fields.insert(fields.end(), operation.rank, Field::extent);
   fields.insert(fields.end(), operation.offsets, Field::offset);
   if (const auto* statement = node.as<prim::Statement>())
@@ -141,7 +138,8 @@ bool IterationLog::try_add(std::span<const int64_t> fields, const LoopBody& body
     has_varied_.resize(fields.size());
   }
   const std::size_t start = changes_.size();
-  for (int i = 0; i < count_of(fields); ++i) {
+  const bool is_same = std::ranges::equal(fields, last_);
+  for (int i = 0, count = is_same ? 0 : count_of(fields); i < count; ++i) {
     if (fields[i] == last_[i]) [[likely]]
       continue;
     // An axis of extent 1 has no loop, so it makes another kind of operation.
@@ -225,8 +223,7 @@ Iteration::Iteration(Node& loop) {
         new Node(operation.type, std::span(fields, operation.rank), loop.device));
     node.marks = operation.marks;
     if (std::holds_alternative<prim::Result>(operation.primitive)) inputs[0]->results.resize(2);
-    node.define(with_fields(operation.primitive, operation.offsets, fields + operation.rank),
-                std::move(inputs));
+    node.define(with_fields(operation, fields + operation.rank), std::move(inputs));
     nodes.push_back(&node);
   }
 

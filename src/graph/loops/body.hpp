@@ -29,6 +29,7 @@ struct LoopBody {
     int rank = 0;
     int offsets = 0;     ///< One for each axis that its index map leads to.
     int first_field = 0; ///< Its extents, then its offsets or the words of its numbers.
+    IndexMap steps = {}; ///< Its index map, without the offsets.
     SmallVector<Operand, 4> operands = {};
     int uses = 0;          ///< In its own iteration.
     int slot = prim::none; ///< Where it enters the state, if a later iteration reads it.

@@ -68,6 +68,13 @@ public:
   /// The node at this phase, in an iteration well inside the run.
   Node& model_of(int position) const { return *nodes_[model_ + phase_of(position)]; }
 
+  /// Whether it is a slice that lies elsewhere in the next iteration.
+  bool moves(int position) const {
+    const auto* own = model_of(position).as<prim::View>();
+    const auto* next = nodes_[model_ + phase_of(position) + period_]->as<prim::View>();
+    return own != nullptr && next != nullptr && own->map != next->map;
+  }
+
   /// The first position from `first` on at which an iteration would carry the least state.
   int best_start(int first) const {
     std::vector<int> lifetimes(period_);
@@ -114,7 +121,8 @@ public:
   }
 
   std::optional<FoundLoop> roll() && {
-    if (!is_sound_ || body_.slots.empty() || !is_worthwhile()) return std::nullopt;
+    if (!is_sound_ || has_independent_reductions()) return std::nullopt;
+    if (body_.slots.empty() || gains_from_fusing()) return FoundLoop();
     SmallVector<Node*> state(inputs_.begin(), inputs_.begin() + count_of(body_.slots));
     Inputs inputs;
     for (Node* input : inputs_) inputs.push_back(share(*input));
@@ -195,21 +203,45 @@ private:
     return std::find(nodes_.begin() + start_, nodes_.end(), &node) == nodes_.end();
   }
 
-  /// Large reductions that do not depend on each other can share their passes, but not in a loop.
-  bool is_worthwhile() const {
-    constexpr int64_t large = 1 << 16;
-    std::vector<bool> follows_state;
+  /// Whether a large value of the state could stay in registers from one iteration to the next, or
+  /// be computed in the kernel that reduces it.
+  bool gains_from_fusing() const {
+    std::vector<bool> is_stored(body_.slots.size());
+    bool is_elementwise = true;
     for (const LoopBody::Operation& operation : body_.operations) {
-      const Node& model = dependences_.model_of(start_ + count_of(follows_state));
-      follows_state.push_back(std::ranges::any_of(operation.operands, [&](LoopBody::Operand x) {
-        if (x.from == From::operation) return bool{follows_state[x.index]};
-        // Another slice of an invariant shares no pass either.
-        return x.index < count_of(body_.slots) || model.is<prim::View>();
-      }));
-      if (model.is<prim::Reduce>() && !follows_state.back() && model.inputs[0]->size() > large)
-        return false;
+      const prim::Kind kind = traits_of(operation.primitive).kind;
+      const auto [from, index] =
+          operation.operands.empty() ? LoopBody::Operand{} : operation.operands[0];
+      if (kind == prim::Kind::reindexing && from == From::input && index < count_of(is_stored))
+        is_stored[index] = true;
+      if (operation.slot != prim::none && kind != prim::Kind::elementwise)
+        is_stored[operation.slot] = true;
+      is_elementwise =
+          is_elementwise && (kind == prim::Kind::elementwise || kind == prim::Kind::reindexing);
     }
-    return true;
+    const int64_t large = is_elementwise ? 1 << 12 : 1 << 20;
+    return std::ranges::any_of(body_.operations, [&](const LoopBody::Operation& operation) {
+      return operation.slot != prim::none && !is_stored[operation.slot] &&
+             inputs_[operation.slot]->size() > large;
+    });
+  }
+
+  /// Large reductions that do not depend on each other can share their passes, but not in a loop.
+  bool has_independent_reductions() const {
+    constexpr int64_t large = 1 << 16;
+    std::vector<bool> differs; // From one iteration to the next, in more than its numbers.
+    for (const LoopBody::Operation& operation : body_.operations) {
+      const int position = start_ + count_of(differs);
+      Node& model = dependences_.model_of(position);
+      differs.push_back(dependences_.moves(position) ||
+                        std::ranges::any_of(operation.operands, [&](LoopBody::Operand x) {
+                          return x.from == From::operation ? bool{differs[x.index]}
+                                                           : x.index < count_of(body_.slots);
+                        }));
+      if (model.is<prim::Reduce>() && !differs.back() && model.inputs[0]->size() > large)
+        return true;
+    }
+    return false;
   }
 
   std::span<Node* const> nodes_;
@@ -250,17 +282,7 @@ std::uint64_t signature_of(Node& node) {
 }
 
 bool suits_rolling(std::span<Node* const> nodes) {
-  if (!std::ranges::all_of(nodes, [](Node* node) { return can_be_rolled(*node); })) return false;
-  // Only elementwise work can share a kernel with the next iteration's.
-  int64_t most_elements = 1 << 12;
-  for (Node* node : nodes) {
-    if (node->is<prim::Statement>() || node->is<prim::Call>() || node->is<prim::View>()) continue;
-    const int64_t written = node->is<prim::Update>() ? node->inputs[1]->size() : 0;
-    most_elements = std::max({most_elements, int64_t{1} << 20, 2 * written});
-  }
-  return std::ranges::all_of(nodes, [&](Node* node) {
-    return node->size() <= most_elements || node->is_write() || node->inputs.empty();
-  });
+  return std::ranges::all_of(nodes, [](Node* node) { return can_be_rolled(*node); });
 }
 
 std::optional<FoundLoop> find_loop(std::span<Node* const> nodes) {

@@ -11,14 +11,15 @@ namespace afx::graph {
 /// What the nodes of one statement have in common in every iteration.
 std::uint64_t signature_of(Node& node);
 
-/// Whether a loop of such nodes may gain from being rolled. Large elementwise work gains more from
-/// fusing several iterations, and the large steps of a library need no help.
+/// Whether a loop of such nodes can be rolled. A library's work cannot, unless a kernel can do it.
 bool suits_rolling(std::span<Node* const> nodes);
 
 struct FoundLoop {
-  Value node;               ///< A Loop that has absorbed one iteration.
-  SmallVector<Node*> state; ///< For try_absorb().
-  std::size_t next;         ///< The position of the next iteration's first node.
+  /// A Loop that has absorbed one iteration. It is null if the iterations gain more from being
+  /// fused with each other.
+  Value node = {};
+  SmallVector<Node*> state = {}; ///< For try_absorb().
+  std::size_t next = 0;          ///< The position of the next iteration's first node.
 };
 
 /// Looks for a run of iterations that takes up at least half of these pending nodes, which are in

@@ -38,7 +38,7 @@ bool is_irregular(std::span<const std::size_t> statements) {
 }
 
 /// The values that were assigned on the way to a traversal's root, if their order is irregular.
-SmallVector<Value> irregular_steps(const SmallVector<Node*>& recent) {
+SmallVector<Value> irregular_steps(std::span<Node* const> recent) {
   SmallVector<std::size_t> statements;
   std::size_t hash = 0;
   const auto is_step = [](const Node* node) { return node->entry >= 0 && node->was_assigned; };
@@ -55,7 +55,7 @@ SmallVector<Value> irregular_steps(const SmallVector<Node*>& recent) {
 }
 
 /// The latest values of other variables that are made from the pending work of a traversal.
-SmallVector<Value> companions(const SmallVector<Node*>& recent, const Node& root) {
+SmallVector<Value> companions(std::span<Node* const> recent, const Node& root) {
   const auto is_shared_work = [](const Node& node) {
     return node.entry >= 0 && node.is_pending() && !node.is<prim::View>() && !node.inputs.empty();
   };
@@ -85,7 +85,7 @@ void flush(const Value& x) {
   SmallVector<Value> steps;
   SmallVector<Value> roots;
   {
-    const SmallVector<Node*> recent = Journal::own().newest(recent_nodes);
+    const std::span<Node* const> recent = Journal::own().newest(recent_nodes);
     const Traversal traversal(Roots{x.get()});
     steps = irregular_steps(recent);
     if (steps.empty()) roots = companions(recent, *x);

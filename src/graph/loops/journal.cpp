@@ -50,19 +50,19 @@ private:
   return *(own_ = new Journal());
 }
 
-SmallVector<Node*> Journal::newest(int count) {
-  SmallVector<Node*> nodes;
-  for (auto node = nodes_.rbegin(); node != nodes_.rend() && count_of(nodes) < count; ++node)
-    nodes.push_back(&*node);
-  std::ranges::reverse(nodes);
-  return nodes;
+std::span<Node* const> Journal::newest(int count) {
+  listed_.clear();
+  for (auto node = nodes_.rbegin(); node != nodes_.rend() && count-- > 0; ++node)
+    listed_.push_back(&*node);
+  std::ranges::reverse(listed_);
+  return listed_;
 }
 
 bool Journal::try_postpone() {
   constexpr int sample = 16;
   if (phase_ != Phase::idle) return false;
-  const SmallVector<Node*> nodes = newest(sample);
-  if (count_of(nodes) < sample || !suits_rolling({nodes.data(), nodes.size()})) return false;
+  const std::span<Node* const> nodes = newest(sample);
+  if (count_of(nodes) < sample || !suits_rolling(nodes)) return false;
   phase_ = Phase::searching;
   searched_ = countdown_ = first_search;
   has_new_buffer_ = false;
@@ -70,6 +70,7 @@ bool Journal::try_postpone() {
 }
 
 void Journal::note_new_buffer() {
+  ++buffers_;
   has_new_buffer_ = true;
   countdown_ = 0;
 }
@@ -80,13 +81,13 @@ Node* Journal::loop() {
 }
 
 bool Journal::roll(int lag) {
-  const SmallVector<Node*> all = newest(phase_ == Phase::rolling ? INT_MAX : 2 * last_search);
-  std::span<Node* const> nodes(all.data(), all.size());
+  std::span<Node* const> nodes = newest(phase_ == Phase::rolling ? INT_MAX : 2 * last_search);
   SmallVector<Node*> state;
   Value rolled;
   if (phase_ == Phase::searching) {
     std::optional<FoundLoop> found = find_loop(nodes);
-    if (!found) return false;
+    if (found && found->node.get() == nullptr) searched_ = last_search;
+    if (!found || found->node.get() == nullptr) return false;
     nodes = nodes.subspan(found->next);
     state = std::move(found->state);
     rolled = std::move(found->node);
@@ -114,12 +115,12 @@ void Journal::advance() {
     const RolledLoop& rolled = *loop()->as<Loop>()->rolled;
     const int period = count_of(rolled.body.operations);
     if (rolled.log.size() >= std::max(batch_nodes / period, least_batch)) run_batch();
-    countdown_ = std::max(2 * period, 48);
+    countdown_ = std::max(4 * period, 96);
     return;
   }
-  const SmallVector<Node*> sample = newest(first_search / 2);
+
   if (phase_ == Phase::searching && !has_new_buffer_ && searched_ < last_search &&
-      suits_rolling({sample.data(), sample.size()})) {
+      suits_rolling(newest(first_search / 2))) {
     countdown_ = 3 * searched_;
     searched_ *= 4;
     return;

@@ -21,8 +21,8 @@ public:
     nodes_.push_back(node);
     --countdown_;
   }
-  /// Up to so many of the newest nodes, oldest first.
-  SmallVector<Node*> newest(int count);
+  /// Up to so many of the newest nodes, oldest first. The list lasts until the next call.
+  std::span<Node* const> newest(int count);
 
   /// For work that would start now. If it returns true, the backlog has no limits until further
   /// notice, and the caller calls advance() whenever that is due.
@@ -33,6 +33,8 @@ public:
   void advance();
   /// Postponed work must not keep any more memory alive.
   void note_new_buffer();
+  /// Counts the buffers that this thread has made, from 1.
+  int64_t buffers() const { return buffers_; }
 
   /// Before an evaluation: rolls what it can, and starts what was postponed.
   void close();
@@ -57,9 +59,11 @@ private:
   static constinit thread_local Journal* own_;
 
   Nodes nodes_; ///< While it is rolling, the Loop node comes first.
+  std::vector<Node*> listed_;
   Phase phase_ = Phase::idle;
   int64_t countdown_ = 0; ///< The nodes until advance() is due.
   int64_t searched_ = 0;  ///< The nodes that it has waited for, in search of a loop.
+  int64_t buffers_ = 1;
   bool has_new_buffer_ = false;
 };
 

@@ -56,7 +56,8 @@ private:
     Stage& stage = drafts_[draft].stage;
     if (stage.group) stage.inputs = stage.group->inputs();
     for (const int input : stage.inputs) {
-      if (stage_of_[input] != none) drafts_[stage_of_[input]].has_dependents = true;
+      if (stage_of_[input] != none && stage_of_[input] != draft)
+        drafts_[stage_of_[input]].has_dependents = true;
       if (readers_[input].empty() || readers_[input].back() != draft)
         readers_[input].push_back(draft);
     }
@@ -111,7 +112,7 @@ private:
   }
 
   /// The kernels that produce its inputs, latest first; then recent ones over the same domain that
-  /// read the same array, or that compute another result.
+  /// read the same array, that compute another result, or that reduce another output of one kernel.
   std::vector<int> candidates(int id, const FusionGroup& alone,
                               const std::vector<int>& inputs) const {
     constexpr int how_far_back = 16;
@@ -134,7 +135,10 @@ private:
       const int last = other.group->members().back();
       const bool are_like_results =
           is_result(id) && is_result(last) && reduces(last) == reduces(id);
-      if (shares_input || are_like_results) found.push_back(draft);
+      const bool are_like_reductions = reduces(id) && reduces(last) && !inputs.empty() &&
+                                       !other.inputs.empty() && stage_of_[inputs[0]] != none &&
+                                       stage_of_[inputs[0]] == stage_of_[other.inputs[0]];
+      if (shares_input || are_like_results || are_like_reductions) found.push_back(draft);
     }
     return found;
   }

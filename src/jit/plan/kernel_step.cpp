@@ -122,12 +122,15 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Targe
   return kernel;
 }
 
-void KernelSizes::bind(runtime::KernelStep& step, SizeValues value_of) const {
+void KernelSizes::bind_words(runtime::KernelStep& step, SizeValues value_of) const {
   step.launch = {value_of(launch.grid_x), value_of(launch.splits), value_of(launch.block_x),
                  value_of(launch.block_y)};
   for (const auto& [position, value] : words) step.words[position] = value_of(value);
   for (const auto& [position, value] : divisors)
     step.words[position] = std::bit_cast<std::uint64_t>(divisor_for(value_of(value)));
+}
+
+void KernelSizes::bind_pointers(runtime::KernelStep& step, SizeValues value_of) const {
   for (std::size_t i = 0; i < pointers.size(); ++i) {
     step.pointers[i].address.byte = value_of(pointers[i].byte);
     step.pointers[i].bytes = value_of(pointers[i].bytes_touched);

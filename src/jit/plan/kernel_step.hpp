@@ -23,7 +23,13 @@ struct KernelSizes {
   std::vector<Word> divisors = {};    ///< Each becomes the prelude's Divisor for its value.
   std::vector<Pointer> pointers = {}; ///< The first of the step's.
 
-  void bind(runtime::KernelStep& step, SizeValues value_of) const;
+  void bind(runtime::KernelStep& step, SizeValues value_of) const {
+    bind_words(step, value_of);
+    bind_pointers(step, value_of);
+  }
+  // A loop that only moves its slices needs only the second half.
+  void bind_words(runtime::KernelStep& step, SizeValues value_of) const;
+  void bind_pointers(runtime::KernelStep& step, SizeValues value_of) const;
 };
 
 struct ScheduledKernel {

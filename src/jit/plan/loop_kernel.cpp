@@ -14,9 +14,24 @@ using runtime::KernelStep;
 
 /// The largest thread group, with registers to spare for the heaviest part.
 constexpr int loop_threads = 512;
-/// More would take long to compile, and their words would crowd a block's shared memory.
-constexpr int most_parts = 48;
+/// More would crowd a block's shared memory.
 constexpr int most_words = 2048;
+
+/// The steps of a plan compile side by side. One kernel with all their code would take much longer.
+bool compiles_quickly(const ir::Sequence& sequence) {
+  constexpr int most_weight = 1500;
+  constexpr int part_weight = 20;
+  constexpr int total_weight = 40; // For the code that merges a reduction's totals.
+  int weight = 0;
+  for (const auto& [kernel, waits, words] : sequence.parts) {
+    const ir::Schedule& schedule = kernel.schedule;
+    const int totals_each = schedule.lanes_are_inner ? 1 : std::min(schedule.lanes, 4);
+    weight += part_weight + count_of(kernel.values) +
+              total_weight * totals_each *
+                  static_cast<int>(std::ranges::count_if(kernel.values, &ir::Value::is_total));
+  }
+  return weight <= most_weight;
+}
 
 bool can_be_part(const ir::Kernel& kernel, const Target& target) {
   const ir::Schedule& schedule = kernel.schedule;
@@ -91,8 +106,7 @@ std::optional<runtime::LoopKernel> as_loop_kernel(const runtime::Plan& plan, con
     }
     cost += kernel->code->cost;
   }
-  if (count_of(sequence.parts) > most_parts || sequence.starts().back() > most_words)
-    return std::nullopt;
+  if (!compiles_quickly(sequence) || sequence.starts().back() > most_words) return std::nullopt;
 
   const bool is_by_element =
       sequence.parts.size() == plan.steps.size() && are_by_element(sequence.parts);

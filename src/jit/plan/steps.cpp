@@ -112,10 +112,13 @@ private:
     for (auto& [position, launch] : launches_) {
       ScheduledKernel kernel = std::move(launch).joined(target_);
       plan_.steps[position].work = std::move(kernel.step);
-      result_.add_binder([position = position, sizes = std::move(kernel.sizes)](
-                             runtime::Plan& plan, SizeValues value_of) {
-        sizes.bind(std::get<runtime::KernelStep>(plan.steps[position].work), value_of);
-      });
+      const auto sizes = std::make_shared<const KernelSizes>(std::move(kernel.sizes));
+      for (const auto bind : {&KernelSizes::bind_words, &KernelSizes::bind_pointers})
+        result_.add_binder(
+            [position = position, sizes, bind](runtime::Plan& plan, SizeValues value_of) {
+              std::invoke(bind, *sizes, std::get<runtime::KernelStep>(plan.steps[position].work),
+                          value_of);
+            });
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "jit/indexing.hpp"
 #include "jit/simplify/piecewise.hpp"
+#include "jit/simplify/write_chains.hpp"
 
 #include <algorithm>
 #include <set>
@@ -9,45 +10,7 @@
 namespace afx::jit {
 namespace {
 
-constexpr int longest_chain = 16;
 constexpr int most_patches = 32;
-
-/// For each term, whether its kernel may check indices, all of which must then be computed.
-std::vector<bool> terms_that_check(const Program& program) {
-  std::vector<bool> checks(program.size());
-  for (int id = 0; id < program.size(); ++id) {
-    const Term& term = program[id];
-    checks[id] = term.marks.is_unchecked || std::ranges::any_of(term.operands, [&](int operand) {
-                   return checks[operand] && !program[operand].is_kept() &&
-                          !program[operand].is(prim::Kind::write);
-                 });
-  }
-  return checks;
-}
-
-/// The only write whose base a term is; else none.
-int next_write(const Program& program, int id) {
-  const auto is_write = [&](int user) { return program[user].base() == id; };
-  const auto& users = program[id].users;
-  return std::ranges::count_if(users, is_write) == 1 ? *std::ranges::find_if(users, is_write)
-                                                     : none;
-}
-
-bool is_plain_write(const Program& program, int id) {
-  return program[id].is<prim::Update>() && program[id].is_live() && !program[id].marks.unfused &&
-         !program[id].is_patch();
-}
-
-/// It makes guards only if the answer is yes, since a plan that takes it for no stays right.
-bool surely_overwrites(const Program& program, int later, int earlier) {
-  const auto overwrites = [&] {
-    const std::optional<Box> inner = Box::of(program, earlier);
-    const std::optional<Box> outer = Box::of(program, later);
-    return inner && outer && inner->without(*outer).empty();
-  };
-  if (const SizeTape::Recording unguarded(nullptr); !overwrites()) return false;
-  return overwrites();
-}
 
 class Chain {
 public:
@@ -158,18 +121,8 @@ private:
     if (base.is_kept() || base.is_reachable ||
         (input != nullptr && !input->memory.is_updatable && !input->memory.is_donatable))
       return false;
-    std::set<int> seen;
-    std::vector<int> open(patches.size());
-    std::ranges::transform(patches, open.begin(), &Patch::term);
-    while (!open.empty()) {
-      const int id = open.back();
-      open.pop_back();
-      if (id == base_) return false;
-      const Term& term = program_[id];
-      if (program_.is_fusible(id) && term.traits().barrier == nullptr && seen.insert(id).second)
-        open.insert(open.end(), term.operands.begin(), term.operands.end());
-    }
-    return true;
+    return std::ranges::none_of(
+        patches, [&](const Patch& patch) { return kernel_reads(program_, patch.term, base_); });
   }
 
   Program& program_;
@@ -180,21 +133,6 @@ private:
 };
 
 } // namespace
-
-void drop_dead_writes(Program& program) {
-  const std::vector<bool> checks = terms_that_check(program);
-  for (int id = 0; id < program.size(); ++id) {
-    if (!is_plain_write(program, id) || checks[id]) continue;
-    int later = id;
-    for (int step = 0; step < longest_chain && program.is_private(later); ++step) {
-      later = next_write(program, later);
-      if (later == none) break;
-      if (!surely_overwrites(program, later, id)) continue;
-      program.replace(id, program[id].base());
-      break;
-    }
-  }
-}
 
 void merge_writes(Program& program, const Target& target) {
   if (target.is_stepwise()) return; // It has no room for a second array.

@@ -5,9 +5,6 @@
 
 namespace afx::jit {
 
-/// Drops a write whose region a later one overwrites before anything has read it.
-void drop_dead_writes(Program& program);
-
 /// Turns a write to most of an array, and the small ones that follow it, into patches that can run
 /// together. Where a small one reads what an earlier one wrote, it computes that again. Nothing is
 /// computed that would be overwritten, also of the array that the writes start from.

@@ -35,7 +35,7 @@ private:
     std::uint64_t value;
   };
 
-  void set(int position, std::uint64_t value) {
+  [[gnu::always_inline]] void set(int position, std::uint64_t value) {
     if (words_[position] == value) return;
     words_[position] = value;
     if (ends_.empty()) return;

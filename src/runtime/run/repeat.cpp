@@ -88,6 +88,19 @@ int repeat_in_blocks(const Plan& plan, int count, Context& context, Addresses& a
   return count;
 }
 
+/// Steps that take much longer than a launch run best with the schedules that were made for them.
+bool has_long_steps(const Plan& plan) {
+  constexpr int64_t long_step_bytes = 12 * mebibyte;
+  int64_t bytes = 0;
+  for (const Step& step : plan.steps) {
+    std::map<int, int64_t> by_array;
+    for (const KernelStep::Pointer& pointer : std::get<KernelStep>(step.work).pointers)
+      by_array[pointer.array] = std::max(by_array[pointer.array], pointer.bytes);
+    for (const auto& [array, touched] : by_array) bytes += touched;
+  }
+  return bytes > long_step_bytes * count_of(plan.steps);
+}
+
 } // namespace
 
 bool can_repeat(const Plan& plan) {
@@ -104,7 +117,7 @@ Pace pace_for(const Plan& plan, int iterations, std::span<const int> state, bool
   if (plan.stencil && is_steady && iterations > 2 && state.size() == 1 &&
       state[0] == plan.stencil->source)
     return Pace::in_blocks;
-  return plan.loop && options.graphs && !options.synchronous &&
+  return plan.loop && !has_long_steps(plan) && options.graphs && !options.synchronous &&
                  (iterations * count_of(plan.steps) >= least_launches ||
                   plan.loop->code->module != nullptr)
              ? Pace::one_launch
