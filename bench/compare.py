@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,8 @@ from workloads import WORKLOADS
 HERE = Path(__file__).resolve().parent
 
 TENTHS_BELOW = 100
+CHECK_TOLERANCE = 1e-3
+PEERS_OF_PROGRAMS = {"cuda": ["torch", "torch.compile", "jax", "cupy"], "cpu": ["numpy"]}
 
 # Workloads whose size is the first axis of every input.
 SWEPT = ["sigmoid", "softmax", "standardize"]
@@ -40,11 +43,10 @@ def run_sweep(program: Path) -> dict[str, Any]:
     return reports[0] | {"workloads": rows}
 
 
-def run_peer(peer: str, names: list[str], shrinks: list[int]) -> dict[str, list[float]]:
+def run_peer(script: str, peer: str, words: list[str]) -> dict[str, Any]:
     """Give each peer a process, and so the whole GPU. One that fails says why and is left out."""
     print(f"timing {peer}", file=sys.stderr)
-    command = [sys.executable, str(HERE / "peers.py"), peer, *names, "--shrink"]
-    command += map(str, shrinks)
+    command = [sys.executable, str(HERE / script), peer, *words]
     result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     return json.loads(result.stdout.splitlines()[-1]) if result.returncode == 0 else {}
 
@@ -52,13 +54,27 @@ def run_peer(peer: str, names: list[str], shrinks: list[int]) -> dict[str, list[
 def add_peers(report: dict[str, Any], shrinks: list[int]) -> None:
     rows: list[Row] = report["workloads"]
     names = [row["id"] for row in rows if row["id"] in WORKLOADS and report["device"] == "cuda"]
-    times = {peer: run_peer(peer, list(dict.fromkeys(names)), shrinks) for peer in PEERS if names}
+    words = [*dict.fromkeys(names), "--shrink", *map(str, shrinks)]
+    times = {peer: run_peer("peers.py", peer, words) for peer in PEERS if names}
     for row in rows:
         row["peers_us"] = {
             peer: us[row["id"]].pop(0) for peer, us in times.items() if row["id"] in us
         }
         if "eigen_us" in row:
             row["peers_us"]["Eigen"] = row.pop("eigen_us")
+
+
+def add_peers_of_programs(report: dict[str, Any]) -> None:
+    rows = {row["id"]: row for row in report["workloads"] if "first_us" in row}
+    for peer in PEERS_OF_PROGRAMS[report["device"]] if rows else []:
+        for name, result in run_peer("program_peers.py", peer, list(rows)).items():
+            row = rows[name]
+            if not math.isclose(result["check"], row["check"], rel_tol=CHECK_TOLERANCE):
+                print(
+                    f"{name}: {peer} gives {result['check']}, afx {row['check']}", file=sys.stderr
+                )
+            row["peers_us"][peer] = result["us"]
+            row.setdefault("peers_first_us", {})[peer] = result["first_us"]
 
 
 def table(rows: list[Row]) -> str:
@@ -97,6 +113,7 @@ def main() -> None:
     else:
         report = run_afx(arguments.bench, arguments.workloads)
     add_peers(report, SHRINKS if arguments.sweep else [1])
+    add_peers_of_programs(report)
     print(f"{report['description']}; microseconds per call\n\n{table(report['workloads'])}")
     if arguments.json:
         arguments.json.write_text(json.dumps(report, indent=2) + "\n")

@@ -1,0 +1,1 @@
+"""The peers' versions of the whole programs."""
