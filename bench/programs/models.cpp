@@ -13,117 +13,131 @@ Floats softmax(const Floats& x) {
   return e / sum(e, -1, keepdims);
 }
 
-struct Gpt {
-  struct Block {
-    Floats g1, b1, Wqkv, bqkv, Wo, bo, g2, b2, Wfc, bfc, Wp, bp, K, V;
-  };
-  Floats wte;
-  Floats wpe;
-  Floats gf;
-  Floats bf;
-  std::vector<Block> blocks;
-  int64_t heads = 12;
-  bool fixed =
-      false; // attend to the whole cache under a mask, as JAX must, or only to its filled part
+Floats gelu(const Floats& x) {
+  return 0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * x * x * x)));
+}
 
-  static Floats layer_norm(const Floats& x, const Floats& g, const Floats& b) {
-    return (x - mean(x, -1, keepdims)) / sqrt(var(x, -1, keepdims) + 1e-5) * g + b;
-  }
-  static Floats gelu(const Floats& x) {
-    return 0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * x * x * x)));
-  }
-  void clear(int64_t capacity) {
-    for (auto& b : blocks) b.K = b.V = zeros<float>({heads, capacity, wte.shape(1) / heads});
-  }
-  /// The logits after the last of these tokens, the first of which is at `pos`.
-  Floats forward(const Indices& tokens, int64_t pos) {
-    const int64_t T = tokens.size();
-    const int64_t D = wte.shape(1);
-    const int64_t d = D / heads;
-    Floats x = wte(tokens) + wpe(slice(pos, pos + T));
-    for (auto& b : blocks) {
-      const Floats qkv =
-          permute(reshape(matmul(layer_norm(x, b.g1, b.b1), b.Wqkv) + b.bqkv, {T, 3, heads, d}),
-                  {1, 2, 0, 3});
-      b.K(whole, slice(pos, pos + T)) = qkv(1);
-      b.V(whole, slice(pos, pos + T)) = qkv(2);
-      const int64_t n = fixed ? b.K.shape(1) : pos + T;
-      const Floats scores = matmul(qkv(0), b.K(whole, slice(0, n)).t()) / std::sqrt(d);
-      const auto visible = arange<int64_t>(n) <= arange<int64_t>(pos, pos + T)(whole, newaxis);
-      const Floats a = matmul(softmax(where(visible, scores, -1e30F)), b.V(whole, slice(0, n)));
-      x += matmul(reshape(permute(a, {1, 0, 2}), {T, D}), b.Wo) + b.bo;
-      x += matmul(gelu(matmul(layer_norm(x, b.g2, b.b2), b.Wfc) + b.bfc), b.Wp) + b.bp;
-    }
-    return matmul(layer_norm(x(-1), gf, bf), wte.t());
+struct LayerNorm {
+  Floats gain;
+  Floats bias;
+
+  Floats operator()(const Floats& x) const {
+    return (x - mean(x, -1, keepdims)) / sqrt(var(x, -1, keepdims) + 1e-5) * gain + bias;
   }
 };
 
-Gpt random_gpt(bool small) {
-  const int64_t D = small ? 48 : 768;
-  const int64_t vocabulary = small ? 211 : 50257;
-  std::uint32_t k = 0;
-  const auto w = [&](const Shape& s, float offset = 0) {
-    Floats x = offset + 0.02F * noise(s, ++k);
-    eval(x);
-    return x;
+struct Linear {
+  Floats weights;
+  Floats bias;
+
+  Floats operator()(const Floats& x) const { return matmul(x, weights) + bias; }
+};
+
+/// GPT-2, with random weights.
+class Gpt {
+public:
+  explicit Gpt(bool small) : width_(small ? 48 : 768) {
+    std::uint32_t seed = 0;
+    const auto random = [&](const Shape& shape, float offset = 0) {
+      Floats x = offset + 0.02F * noise(shape, ++seed);
+      eval(x);
+      return x;
+    };
+    const auto layer_norm = [&] { return LayerNorm{random({width_}, 1), random({width_})}; };
+    const auto linear = [&](int64_t in, int64_t out) {
+      return Linear{random({in * width_, out * width_}), random({out * width_})};
+    };
+    by_token_ = random({small ? 211 : 50257, width_});
+    by_place_ = random({1024, width_});
+    last_norm_ = layer_norm();
+    for (int i = 0; i < (small ? 2 : 12); ++i)
+      blocks_.push_back(
+          {layer_norm(), linear(1, 3), linear(1, 1), layer_norm(), linear(1, 4), linear(4, 1)});
+  }
+
+  Indices prompt(int64_t length) const {
+    return arange<int64_t>(length) * 7919 % by_token_.shape(0);
+  }
+  void clear(int64_t capacity) {
+    cache.assign(2 * blocks_.size(), zeros<float>({heads, capacity, width_ / heads}));
+  }
+
+  /// The logits after the last of these tokens, the first of which is at `place`. They attend to
+  /// the first `seen` places of the cache, under a mask.
+  Floats forward(const Indices& tokens, int64_t place, int64_t seen) {
+    const int64_t length = tokens.size();
+    const int64_t depth = width_ / heads;
+    const slice places(place, place + length);
+    Floats x = by_token_(tokens) + by_place_(places);
+    auto cached = cache.begin();
+    for (const Block& block : blocks_) {
+      Floats& keys = *cached++;
+      Floats& values = *cached++;
+      const Floats qkv =
+          permute(reshape(block.qkv(block.first_norm(x)), {length, 3, heads, depth}), {1, 2, 0, 3});
+      keys(whole, places) = qkv(1);
+      values(whole, places) = qkv(2);
+      const Floats scores = matmul(qkv(0), keys(whole, slice(0, seen)).t()) / std::sqrt(depth);
+      const auto visible =
+          arange<int64_t>(seen) <= arange<int64_t>(place, place + length)(whole, newaxis);
+      const Floats mixed =
+          matmul(softmax(where(visible, scores, -1e30F)), values(whole, slice(0, seen)));
+      x += block.out(reshape(permute(mixed, {1, 0, 2}), {length, width_}));
+      x += block.down(gelu(block.up(block.second_norm(x))));
+    }
+    return matmul(last_norm_(x(-1)), by_token_.t());
+  }
+
+  std::vector<Floats> cache; ///< The keys and the values of each block.
+
+private:
+  struct Block {
+    LayerNorm first_norm;
+    Linear qkv;
+    Linear out;
+    LayerNorm second_norm;
+    Linear up;
+    Linear down;
   };
-  Gpt m{w({vocabulary, D}), w({1024, D}), w({D}, 1), w({D}), {}};
-  for (int i = 0; i < (small ? 2 : 12); ++i)
-    m.blocks.push_back({w({D}, 1),
-                        w({D}),
-                        w({D, 3 * D}),
-                        w({3 * D}),
-                        w({D, D}),
-                        w({D}),
-                        w({D}, 1),
-                        w({D}),
-                        w({D, 4 * D}),
-                        w({4 * D}),
-                        w({4 * D, D}),
-                        w({D}),
-                        {},
-                        {}});
-  return m;
-}
-Indices prompt(int64_t n, bool small) { return arange<int64_t>(n) * 7919 % (small ? 211 : 50257); }
+
+  static constexpr int64_t heads = 12;
+
+  int64_t width_;
+  Floats by_token_;
+  Floats by_place_;
+  LayerNorm last_norm_;
+  std::vector<Block> blocks_;
+};
 
 Program gpt_prefill(bool small) {
-  Gpt m = random_gpt(small);
-  const Indices tokens = prompt(small ? 32 : 1024, small);
+  Gpt gpt(small);
+  const Indices tokens = gpt.prompt(small ? 32 : 1024);
   eval(tokens);
   return [=]() mutable {
-    m.clear(tokens.size());
-    const Floats logits = m.forward(tokens, 0);
-    std::vector<Floats> kept{logits};
-    for (auto& b : m.blocks) {
-      kept.push_back(b.K);
-      kept.push_back(b.V);
-    }
-    eval(kept);
+    gpt.clear(tokens.size());
+    const Floats logits = gpt.forward(tokens, 0, tokens.size());
+    eval(logits, gpt.cache);
     return magnitude(logits);
   };
 }
 
-/// Greedy steps after a prompt, reading each token as a chat program would. Unless `fixed`, each
-/// run has a slightly larger cache, so that, as in a real generation, no step finds the plan of an
-/// earlier run.
-Program gpt_decode(bool small, bool fixed) {
-  Gpt m = random_gpt(small);
+/// Greedy steps after a prompt, reading each token as a chat program would. If `IsFixed`, they
+/// attend to the whole cache, as JAX must. Otherwise each run has a slightly larger cache, so that,
+/// as in a real generation, no step has the sizes of an earlier one.
+template <bool IsFixed> Program gpt_decode(bool small) {
+  Gpt gpt(small);
   const int64_t start = small ? 20 : 924;
-  const int64_t steps = small ? 12 : 100;
-  m.clear(start + steps);
-  const Indices first = argmax(m.forward(prompt(start, small), 0))(newaxis);
-  eval(first);
-  for (auto& b : m.blocks) eval(b.K, b.V);
-  m.fixed = fixed;
+  const int64_t end = small ? 32 : 1024;
+  gpt.clear(end);
+  const Indices first = argmax(gpt.forward(gpt.prompt(start), 0, start))(newaxis);
+  eval(first, gpt.cache);
   return [=]() mutable {
-    if (!fixed)
-      for (auto& b : m.blocks)
-        eval(b.K = pad(b.K, {{0, 0}, {0, 16}, {0, 0}}), b.V = pad(b.V, {{0, 0}, {0, 16}, {0, 0}}));
+    if (!IsFixed)
+      for (Floats& x : gpt.cache) eval(x = pad(x, {{0, 0}, {0, 16}, {0, 0}}));
     Indices token = first;
     Floats logits;
-    for (int64_t pos = start; pos < start + steps; ++pos) {
-      logits = m.forward(token, pos);
+    for (int64_t place = start; place < end; ++place) {
+      logits = gpt.forward(token, place, IsFixed ? end : place + 1);
       token = argmax(logits)(newaxis);
       token.item();
     }
@@ -148,6 +162,7 @@ struct Adam {
   std::vector<Floats> m;
   std::vector<Floats> v;
   int t = 0;
+
   void step(std::vector<Floats>& p, const std::vector<Floats>& g, float rate = 1e-3F) {
     if (t++ == 0)
       for (const Floats& x : p) {
@@ -162,6 +177,7 @@ struct Adam {
     }
   }
 };
+
 /// The loss of a ReLU network, and its gradient, by hand.
 Floats mlp_gradient(const std::vector<Floats>& p, const Floats& x, const Indices& y,
                     std::vector<Floats>& g) {
@@ -183,7 +199,8 @@ Floats mlp_gradient(const std::vector<Floats>& p, const Floats& x, const Indices
   }
   return -mean(log(sum(probability * hot, 1)));
 }
-Program mlp_adam(bool small) { // 20 steps
+
+Program mlp_adam(bool small) {
   const int64_t in = small ? 20 : 784;
   const int64_t hidden = small ? 32 : 1024;
   const int64_t batch = small ? 16 : 256;
@@ -213,14 +230,11 @@ Program mlp_adam(bool small) { // 20 steps
 
 std::vector<Workload> model_workloads() {
   using namespace programs;
-  return {
-      workload("jobs.attention", attention, 6.791744),
-      workload("jobs.mlp_adam", mlp_adam, 2.373336),
-      workload("jobs.gpt_prefill", gpt_prefill, 2.074345),
-      workload(
-          "jobs.gpt_decode", [](bool small) { return gpt_decode(small, false); }, 2.100537),
-      workload(
-          "jobs.gpt_decode_fixed", [](bool small) { return gpt_decode(small, true); }, 2.100537)};
+  return {workload("jobs.attention", attention, 6.791744),
+          workload("jobs.mlp_adam", mlp_adam, 2.373336),
+          workload("jobs.gpt_prefill", gpt_prefill, 2.074345),
+          workload("jobs.gpt_decode", gpt_decode<false>, 2.100537),
+          workload("jobs.gpt_decode_fixed", gpt_decode<true>, 2.100537)};
 }
 
 } // namespace bench

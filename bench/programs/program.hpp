@@ -1,7 +1,7 @@
 #pragma once
 
-// Whole programs, written as a NumPy user first would. loops.py and jobs.py have them for the
-// peers.
+// Whole programs, written as a NumPy user first would. The Python files beside these have them for
+// the peers.
 
 #include "harness.hpp"
 

@@ -88,7 +88,8 @@ Floats v_cycle(Floats u, const Floats& f) {
   smooth();
   return u;
 }
-Program multigrid(bool small) { // one V-cycle
+
+Program multigrid(bool small) {
   const int64_t n = small ? 33 : 4097;
   const Floats f = noise({n, n}, 1);
   const Floats u0 = zeros_like(f);
@@ -100,7 +101,8 @@ Program multigrid(bool small) { // one V-cycle
   };
 }
 
-Program bilateral(bool small) { // 7 x 7
+/// A filter of 7 by 7.
+Program bilateral(bool small) {
   const int64_t n = small ? 32 : 4096;
   const Floats image = 0.1 * noise({n, n}, 1);
   eval(image);
@@ -122,7 +124,8 @@ Program bilateral(bool small) { // 7 x 7
   };
 }
 
-Program warp(bool small) { // bilinear, along a flow field
+/// Bilinear, along a flow field.
+Program warp(bool small) {
   const int64_t n = small ? 32 : 4096;
   const Floats image = noise({n, n}, 1);
   const Floats fx = 2 * noise({n, n}, 2);

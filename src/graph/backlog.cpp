@@ -19,6 +19,8 @@ namespace {
 constexpr int max_depth = 32;
 constexpr int64_t max_orphaned_bytes = 64 * mebibyte;
 constexpr int max_checks = 16384;
+/// In assignments.
+constexpr int quiet_period = 256;
 
 struct Survey {
   /// Memory that only this pending work keeps alive.
@@ -132,26 +134,31 @@ void keep_to_budget(WatchList& watched, int spared) {
     if (Journal::own().try_postpone()) return;
     evaluate_oldest(watched);
   }
-  if (watched.size() <= spared || watched.weight() <= room() ||
-      watched.unmeasured_weight < retention_budget / 8)
+  if (watched.size() <= spared || watched.weight() <= room() || watched.weight_until_measuring > 0)
     return;
-  watched.unmeasured_weight = 0;
-  if (bytes_held_by(watched) <= room() || Journal::own().try_postpone()) return;
+  const int64_t spare_room = room() - bytes_held_by(watched);
+  watched.weight_until_measuring = std::max(spare_room / 2, retention_budget / 8);
+  if (spare_room >= 0 || (spared > 0 && Journal::own().try_postpone())) return;
   for (int64_t due = watched.size() - spared; due > 0 && watched.size() > spared; --due)
     evaluate_oldest(watched);
 }
 
 /// It costs one comparison while the watched nodes weigh little.
-void limit_retention(bool is_assignment) {
+void limit_retention() {
   constexpr int few = 4;
-  constexpr int quiet_period = 256;
   WatchList& watched = watch_list();
   // What a route is made of is about to be evaluated anyway.
+  if (watched.weight() > retention_budget / 2 && !is_lowering()) keep_to_budget(watched, few);
+}
+
+/// The program may drop large arrays long after it has made the last small result from them.
+void count_assignments(int count) {
+  WatchList& watched = watch_list();
   if (watched.weight() <= retention_budget / 2 || is_lowering()) return;
-  // The program may drop large arrays long after it has made the last small result from them.
-  const bool is_quiet = is_assignment && ++watched.quiet_assignments % quiet_period == 0;
-  if (is_quiet) watched.unmeasured_weight = retention_budget;
-  keep_to_budget(watched, is_quiet ? 0 : few);
+  if ((watched.quiet_assignments += count) < quiet_period) return;
+  watched.quiet_assignments = 0;
+  watched.weight_until_measuring = 0;
+  keep_to_budget(watched, 0);
 }
 
 void limit_checks(const Value& x) {
@@ -187,6 +194,7 @@ bool is_left_to_journal() {
   if (journal.is_due()) {
     const runtime::Lock lock;
     journal.advance();
+    count_assignments(quiet_period); // It has stood in for many.
   }
   return true;
 }
@@ -196,7 +204,8 @@ bool is_left_to_journal() {
 void limit_backlog_of_variable(const Value& x) {
   const runtime::Lock lock;
   if (is_left_to_journal()) return limit_checks(own_part(x));
-  limit_retention(true);
+  count_assignments(1);
+  limit_retention();
   if (!Journal::own().is_postponing()) limit_backlog(own_part(x), 1);
 }
 
@@ -204,7 +213,7 @@ void limit_backlog_of_variable(const Value& x) {
   if (is_left_to_journal()) return;
   const runtime::Lock lock;
   // Not for a stored one, which relocate() gives in the middle of an evaluation.
-  if (x->is_pending()) limit_retention(false);
+  if (x->is_pending()) limit_retention();
   if (!Journal::own().is_postponing()) limit_backlog(own_part(x), 4);
 }
 
@@ -221,7 +230,7 @@ void add_to_watch_list(const Value& x) {
   const runtime::Lock lock;
   if (!x->is_pending()) return;
   watch_list().add(*x);
-  limit_retention(false);
+  limit_retention();
 }
 
 void limit_views_of(const Value& x) {

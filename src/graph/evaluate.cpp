@@ -25,6 +25,13 @@ using runtime::Lock;
 struct WouldCompute {};
 constinit thread_local bool is_explaining = false;
 
+struct Explaining {
+  Explaining() { is_explaining = true; }
+  ~Explaining() { is_explaining = false; }
+  Explaining(const Explaining&) = delete;
+  Explaining& operator=(const Explaining&) = delete;
+};
+
 /// The pending nodes among some values and their checks, a request for each device.
 SmallVector<Request, 1> requests_for(std::span<const Value> values) {
   settle_views();
@@ -48,8 +55,7 @@ SmallVector<Request, 1> requests_for(std::span<const Value> values) {
 /// False if the route would have to compute.
 bool try_lower_quietly(Node& composite) {
   if (composite.is<Loop>()) return false;
-  const std::unique_ptr<bool, void (*)(bool*)> guard(&(is_explaining = true),
-                                                     [](bool* flag) { *flag = false; });
+  const Explaining explaining;
   try {
     lower_composite(composite);
     return true;

@@ -30,7 +30,7 @@ void WatchList::add(Node& node) {
   nodes_.push_back(node);
   ++size_;
   weight_ += weight;
-  unmeasured_weight = std::min(unmeasured_weight + weight, plenty);
+  weight_until_measuring = std::max<int64_t>(weight_until_measuring - weight, 0);
   quiet_assignments = 0;
 }
 

@@ -25,9 +25,9 @@ public:
   /// An estimate of the memory that they hold. It includes arrays that the program still uses.
   int64_t weight() const { return weight_; }
 
-  /// Since the backlog last measured what they really hold: the weight that was added, and the
-  /// assignments that were made since the newest node came.
-  int64_t unmeasured_weight = 0;
+  /// What may be added before it is worth finding out again what the nodes really hold.
+  int64_t weight_until_measuring = 0;
+  /// The assignments since the newest node came, or since they last led to a measurement.
   int64_t quiet_assignments = 0;
 
 private:

@@ -55,8 +55,8 @@ std::shared_ptr<BoundPlan> PlanFamily::bind(const Trace& trace) {
   if (chosen == bindings_.end()) {
     if (bindings_.size() < room_for(source->plan)) bindings_.emplace_back();
     chosen = bindings_.end() - 1;
-    if (is_free(*chosen)) (*chosen)->graphs = {};
-    else *chosen = std::make_shared<BoundPlan>(BoundPlan{source, source->plan});
+    if (is_free(*chosen)) (*chosen)->graphs.captures.clear();
+    else *chosen = std::make_shared<BoundPlan>(BoundPlan{source, source->plan, {source->replays}});
     (*chosen)->extents.assign(trace.extents().begin(), trace.extents().end());
   }
   const std::shared_ptr<BoundPlan>& bound = moved_to_front(bindings_, chosen);

@@ -17,6 +17,8 @@ struct PlanTemplate {
   runtime::Plan plan = {}; ///< With the sizes that it was made for.
   std::vector<Binder> binders = {};
   Coincidences coincidences = {};
+  /// Those that all its bindings share.
+  decltype(runtime::Graphs::replays) replays = runtime::Graphs().replays;
 
   void add_binder(Binder binder) {
     binder(plan, {});

@@ -117,8 +117,9 @@ public:
                    std::span<std::uint64_t> words) = 0;
   /// Ends the adding.
   virtual void instantiate() = 0;
-  /// Gives the kernel at this position new arguments. Earlier launches are not affected.
-  virtual void update(int position, std::span<std::uint64_t> words) = 0;
+  /// Gives the kernel at this position a new shape and arguments. Earlier launches are not
+  /// affected.
+  virtual void update(int position, const ir::Launch& launch, std::span<std::uint64_t> words) = 0;
 };
 
 class Backend {

@@ -225,10 +225,10 @@ struct Plan {
 
 /// What replays one plan, at one set of extents.
 struct Graphs {
-  /// Of each run of consecutive kernels, by its first step.
-  std::map<int, Replays> replays;
+  /// Of each run of consecutive kernels, by its first step. They serve any extents.
+  std::shared_ptr<std::map<int, Replays>> replays = std::make_shared<std::map<int, Replays>>();
   /// Likewise for runs of kernels, products and copies.
-  std::map<int, Captures> captures;
+  std::map<int, Captures> captures = {};
 };
 
 } // namespace afx::runtime

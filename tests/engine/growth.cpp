@@ -81,7 +81,7 @@ TEST_CASE("joining many results that can fail takes linear work", "[growth]") {
     CHECK(sum(stack(pieces)).item() == count / 4 * 6);
     return heap_allocations() - before;
   };
-  allocations_for(1000);
+  allocations_for(500);
   CHECK(allocations_for(8000) < 12 * allocations_for(1000));
 }
 

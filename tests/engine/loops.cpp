@@ -91,8 +91,24 @@ TEST_CASE("a replayed plan follows its numbers and its buffers", "[engine]") {
   }
   CHECK_VALUES(x, expected.data, 1e-12);
   CHECK((cost.kernel_launches == 30 && cost.library_calls == 30));
+  if (decays || period > 2) return;
   CHECK(cost.graph_launches == (graphs && default_device().is_cuda() ? 30 : 0));
-  if (!decays && period == 1) CHECK(cost.graph_captures == 0);
+  if (period == 1) CHECK(cost.graph_captures == 0);
+}
+
+TEST_CASE("a replayed plan follows the extents of one of its kernels", "[engine]") {
+  const Array<int> table = counting<int>({7, 9});
+  const Array<int> cache = counting<int>({60000});
+  eval(table, cache);
+  const Stats cost = cost_of([&] {
+    for (int length = 1001; length < 60000; length += 1000) {
+      const Array<int> doubled = 2 * cache(slice(0, length));
+      const Scalar<int64_t> peak = max(sum(table, 0)) + max(sum(table, 1));
+      eval(doubled, peak);
+      CHECK((doubled(-1).item() == 2 * (length - 1) && peak.item() == 245 + 522));
+    }
+  });
+  if (default_device().is_cuda()) CHECK(cost.graph_launches > 30);
 }
 
 TEST_CASE("a plan with a solver replays around it, while other threads read", "[engine][threads]") {

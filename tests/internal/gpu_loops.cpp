@@ -13,7 +13,6 @@ runtime::Plan body_plan(const std::vector<Array<float>>& state, jit::Repeats rep
   const runtime::Lock lock;
   graph::Request request{.repeats = repeats};
   for (const Array<float>& x : state) request.roots.push_back(detail::value_of(x).get());
-  graph::settle_views();
   jit::Advisor advisor;
   return jit::make_plan(graph::Capture(request).trace, {runtime::nominal_gpu(90)}, advisor).plan;
 }

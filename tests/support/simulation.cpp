@@ -172,8 +172,9 @@ private:
       kernels.push_back({&module, launch, {words.begin(), words.end()}});
     }
     void instantiate() override { is_instantiated = true; }
-    void update(int position, std::span<std::uint64_t> words) override {
+    void update(int position, const ir::Launch& launch, std::span<std::uint64_t> words) override {
       require(is_instantiated, "a graph is updated before it is instantiated");
+      kernels.at(position).launch = launch;
       kernels.at(position).words.assign(words.begin(), words.end());
       ++backend.updated_kernels;
     }

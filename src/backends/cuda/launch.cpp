@@ -139,9 +139,10 @@ public:
     instance_.reset(made);
   }
 
-  void update(int position, std::span<std::uint64_t> words) override {
+  void update(int position, const ir::Launch& launch, std::span<std::uint64_t> words) override {
     const Queue::Entered entered(queue_);
-    const Kernel& kernel = kernels_[position];
+    Kernel& kernel = kernels_[position];
+    kernel.launch = launch;
     void* arguments = kernel.module->completed(words);
     const CUDA_KERNEL_NODE_PARAMS call = kernel.called_with(&arguments);
     check(driver().cuGraphExecKernelNodeSetParams(instance_.get(), kernel.node, &call),

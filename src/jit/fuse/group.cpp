@@ -117,7 +117,6 @@ bool FusionGroup::can_sweep_again(const Target& target) const {
   const SymInt length = nest().points_in(ir::inner_scope);
   const Nest::Access* dominant = nest().dominant();
   const int fastest = dominant == nullptr ? none : nest().fastest_loop(*dominant);
-  if (rows == 1) return false;
   if (fastest != none && nest().loops[fastest].scope == ir::outer_scope) return length <= 256;
   return length <= 16384 || rows >= (target.is_gpu ? target.multiprocessors : 16);
 }

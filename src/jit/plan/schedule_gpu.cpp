@@ -31,8 +31,9 @@ bool choose_inner_lanes(const Nest& nest) {
 }
 
 /// As many as fill one access of the widest array, if most arrays can then use such accesses.
-int choose_lanes(const Nest& nest, int loop, const Target& target) {
+int choose_lanes(const Nest& nest, int loop, int passes, const Target& target) {
   if (has_nested_loops(nest)) return 1;
+  const bool may_have_tail = nest.loops.size() == 1 && passes == 1 && !nest.is_sequential();
   int widest = 1;
   for (const Nest::Access& access : nest.accesses)
     if (nest.movement(access)[loop] != 0)
@@ -47,8 +48,7 @@ int choose_lanes(const Nest& nest, int loop, const Target& target) {
       else --balance;
     }
     return balance >= 0 && lanes * nest.cost() <= 2 * unrolling_budget &&
-           ((nest.loops.size() == 1 && !nest.is_sequential()) ||
-            nest.loops[loop].extent % lanes == 0);
+           (may_have_tail || nest.loops[loop].extent % lanes == 0);
   };
   int lanes = target.access_bytes / widest;
   if (nest.loops[loop].scope == ir::outer_scope) // Columns keep a total for each lane.
@@ -188,11 +188,11 @@ void form_thread_groups(const Nest& nest, Mapping& mapping, int passes, const Ta
 }
 
 /// A thread group keeps whole rows in registers, and each thread the sums of its own columns.
-Mapping map_partial_reduction(Nest& nest, const Target& target) {
+Mapping map_partial_reduction(Nest& nest, int passes, const Target& target) {
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   schedule.lanes_are_inner = schedule.keeps_partial_sums = true;
-  schedule.lanes = choose_lanes(nest, last_loop(nest, ir::inner_scope), target);
+  schedule.lanes = choose_lanes(nest, last_loop(nest, ir::inner_scope), passes, target);
   schedule.threads = 256;
   mapping.outer_units = units_in(nest, ir::outer_scope);
   mapping.inner_units = units_in(nest, ir::inner_scope) / schedule.lanes;
@@ -243,7 +243,7 @@ bool is_packed(const Nest::Access& access, int loop, int lanes) {
 }
 
 Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wish) {
-  if (ir::has_partial_sums(nest.stores)) return map_partial_reduction(nest, target);
+  if (ir::has_partial_sums(nest.stores)) return map_partial_reduction(nest, passes, target);
   if (const auto product = map_product(nest, passes)) return *product;
   if (const auto filter = map_filter(nest, passes, target)) return *filter;
   Mapping mapping;
@@ -254,7 +254,7 @@ Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wis
   const int loop = last_loop(nest, scope);
   const bool is_tiled = (schedule.lanes_are_inner || !reduces) &&
                         gather_transposed_loop(nest, scope) && nest.loops[loop].extent >= 24;
-  schedule.lanes = choose_lanes(nest, loop, target);
+  schedule.lanes = choose_lanes(nest, loop, passes, target);
   if (is_tiled) form_tiles(nest, loop, reduces, schedule);
   schedule.threads = reduces ? 512 : 256;
   schedule.unroll = reduces ? runs_in_flight(nest, loop, schedule.lanes, 64, 8)

@@ -47,6 +47,17 @@ void append(ScheduledKernel& all, const ScheduledKernel& part) {
   all.sizes.pointers.resize(all.step.pointers.size());
 }
 
+/// A row of the grid is a few times what runs at once, and so reads much less than the cache holds.
+ir::BasicLaunch<SymInt> grid_for(std::span<const ScheduledKernel> parts, const Target& target) {
+  constexpr int most_rows = 1 << 15;
+  SymInt blocks = 0;
+  for (const ScheduledKernel& part : parts) blocks += part.sizes.launch.grid_x;
+  const SymInt rows = bit_floor(clamp(blocks / (16 * target.multiprocessors), 1, most_rows));
+  SymInt row = 0;
+  for (const ScheduledKernel& part : parts) row += ceil_div(part.sizes.launch.grid_x, rows);
+  return {.grid_x = row, .splits = rows, .block_x = parts[0].sizes.launch.block_x};
+}
+
 } // namespace
 
 bool SharedLaunch::try_add(const ScheduledKernel& kernel, int common) {
@@ -69,15 +80,12 @@ ScheduledKernel SharedLaunch::joined(const Target& target) && {
   ScheduledKernel all{{.words = std::vector<std::uint64_t>(prelude::head_words)}, {}, 0};
   ir::Sequence sequence;
   int cost = 0;
-  SymInt blocks = 0;
   for (const ScheduledKernel& kernel : kernels_) {
     append(all, kernel);
     sequence.parts.push_back({kernel.step.code->kernel});
     cost = std::max(cost, kernel.step.code->cost);
-    blocks += kernel.sizes.launch.grid_x;
   }
-  if (target.is_gpu)
-    all.sizes.launch = {.grid_x = blocks, .block_x = kernels_[0].sizes.launch.block_x};
+  if (target.is_gpu) all.sizes.launch = grid_for(kernels_, target);
   std::string source = generate_source(sequence, target);
   all.step.code = std::make_shared<runtime::KernelCode>(
       runtime::KernelCode{sequence.parts[0].kernel, std::move(source), cost, sequence});

@@ -189,12 +189,13 @@ std::optional<Inverse> inverse_at(const Program& program, int id) {
 std::optional<Chain> find_chain(const Program& program, int root) {
   const Term& term = program[root];
   const auto* reduce = term.as<prim::Reduce>();
-  const bool can_start = term.is<prim::Product>() ||
-                         (reduce != nullptr && (reduce->reducer == ir::Reducer::sum ||
-                                                reduce->reducer == ir::Reducer::mean)) ||
-                         (term.is<prim::View>() && term.size() < program[term.operands[0]].size());
-  if (!can_start || !term.is_live() || !term.marks.reassociate || !ir::is_blas_type(term.type))
-    return std::nullopt;
+  const bool sums = reduce != nullptr &&
+                    (reduce->reducer == ir::Reducer::sum || reduce->reducer == ir::Reducer::mean);
+  // A view has no marks, so those of the product decide.
+  const bool can_start = term.is<prim::View>()
+                             ? term.size() < program[term.operands[0]].size()
+                             : (term.is<prim::Product>() || sums) && term.marks.reassociate;
+  if (!can_start || !term.is_live() || !ir::is_blas_type(term.type)) return std::nullopt;
   return Finder(program, root).run();
 }
 

@@ -55,9 +55,15 @@ void Pool::recycle(Block& block) noexcept {
 bool Pool::take_idle(Block& block, int64_t size) {
   const auto found = idle_.find(size);
   if (found == idle_.end() || found->second.empty()) return false;
-  block.data_ = found->second.back().data; // The one most likely to be in a cache.
-  block.uses = found->second.back().uses;
-  found->second.pop_back();
+  // The lowest of those that were used last, and so may be in a cache. A loop then gets the same
+  // addresses each time, in whatever order it frees them, and its graphs need no updates.
+  constexpr std::ptrdiff_t recent = 16;
+  auto& blocks = found->second;
+  const auto chosen = std::ranges::min_element(blocks.end() - std::min(std::ssize(blocks), recent),
+                                               blocks.end(), {}, &Idle::data);
+  block.data_ = chosen->data;
+  block.uses = chosen->uses;
+  blocks.erase(chosen);
   idle_bytes_ -= size;
   return true;
 }

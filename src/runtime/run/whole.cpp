@@ -70,7 +70,7 @@ private:
   }
 
   int position_of(Steps steps) const { return static_cast<int>(steps.data() - plan_.steps.data()); }
-  Replays& replays_of(Steps kernels) { return graphs_.replays[position_of(kernels)]; }
+  Replays& replays_of(Steps kernels) { return (*graphs_.replays)[position_of(kernels)]; }
 
   void issue_singly(Steps steps) const {
     for (const Step& step : steps) {

@@ -7,20 +7,27 @@
 
 namespace afx::prelude {
 
-/// Independent parts, each with a range of the blocks.
+/// Independent parts. Each row of the grid has the next share of every part's blocks, so that the
+/// parts pass over their common inputs together. The number of rows is a power of two.
 struct PartsSideBySide {
   const u64* words;
-  u32 block; ///< Counted from the next part's first.
+  u32 block; ///< In its row, counted from the next part's first.
+
+  static AFX_INLINE u32 share_of(const PartShape& part) {
+    return (static_cast<u32>(part.grid_x) + gridDim.y - 1) >> (__ffs(gridDim.y) - 1);
+  }
 
   /// So many parts of one kernel, from a word on.
   template <class K, int First, int Count> AFX_INLINE void run() {
     const auto* parts = reinterpret_cast<const Part<K>*>(words + First);
     int i = 0;
 #pragma unroll 1
-    for (; i < Count && block >= static_cast<u32>(parts[i].grid_x); ++i) block -= parts[i].grid_x;
+    for (; i < Count && block >= share_of(parts[i]); ++i) block -= share_of(parts[i]);
     if (i == Count) return;
     const Part<K>& part = parts[Count == 1 ? 0 : i];
-    Schedule<K>::run(part.args, {block, 0, static_cast<u32>(part.grid_x), 1});
+    const u32 column = blockIdx.y * share_of(part) + block;
+    const auto columns = static_cast<u32>(part.grid_x);
+    if (column < columns) Schedule<K>::run(part.args, {column, 0, columns, 1});
     block = ~0U;
   }
 };
@@ -37,7 +44,6 @@ public:
   }
 
   template <class K, class Block> AFX_INLINE void run_part(const typename K::Args& a) {
-
     const u32 per_block = K::inner_rank == 0 ? S::threads * K::unroll : Block::groups() * K::rows;
     const auto columns =
         max((static_cast<u32>(a.space.outer_units) + per_block - 1) / per_block, 1U);
