@@ -19,8 +19,6 @@ namespace {
 constexpr int max_depth = 32;
 constexpr int64_t max_orphaned_bytes = 64 * mebibyte;
 constexpr int max_checks = 16384;
-/// In assignments.
-constexpr int quiet_period = 256;
 
 struct Survey {
   /// Memory that only this pending work keeps alive.
@@ -152,12 +150,11 @@ void limit_retention() {
 }
 
 /// The program may drop large arrays long after it has made the last small result from them.
-void count_assignments(int count) {
+void limit_retention_when_quiet() {
+  constexpr int quiet_period = 256;
   WatchList& watched = watch_list();
-  if (watched.weight() <= retention_budget / 2 || is_lowering()) return;
-  if ((watched.quiet_assignments += count) < quiet_period) return;
-  watched.quiet_assignments = 0;
-  watched.weight_until_measuring = 0;
+  if (watched.quiet_assignments < quiet_period || is_lowering()) return;
+  watched.quiet_assignments = watched.weight_until_measuring = 0;
   keep_to_budget(watched, 0);
 }
 
@@ -194,7 +191,7 @@ bool is_left_to_journal() {
   if (journal.is_due()) {
     const runtime::Lock lock;
     journal.advance();
-    count_assignments(quiet_period); // It has stood in for many.
+    limit_retention_when_quiet();
   }
   return true;
 }
@@ -204,7 +201,7 @@ bool is_left_to_journal() {
 void limit_backlog_of_variable(const Value& x) {
   const runtime::Lock lock;
   if (is_left_to_journal()) return limit_checks(own_part(x));
-  count_assignments(1);
+  limit_retention_when_quiet();
   limit_retention();
   if (!Journal::own().is_postponing()) limit_backlog(own_part(x), 1);
 }

@@ -3,6 +3,7 @@
 #include "graph/backlog.hpp"
 #include "graph/build.hpp"
 #include "graph/promise.hpp"
+#include "graph/retention.hpp"
 #include "runtime/lock.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"
@@ -91,6 +92,7 @@ void Handle::assign(Value value) {
   const Lock lock;
   reset(with_rank(std::move(value), rank_));
   peek()->was_assigned = true;
+  ++graph::watch_list().quiet_assignments;
   if (!graph::Journal::own().is_quiet()) graph::limit_backlog_of_variable(share());
 }
 

@@ -22,7 +22,7 @@ struct Context {
   const Device device;
   const std::unique_ptr<Backend> backend;
   Memory memory;
-  StatusWords status_words{*backend};
+  StatusWords status_words{*backend, memory};
 };
 
 /// Opens the device on first use. Throws DeviceError if it cannot be used.

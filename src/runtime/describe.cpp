@@ -33,7 +33,8 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Launch& launch) {
                     kernel.values[analysis.main_reductions[0]].is_running() ? "scan" : "reduction");
   if (schedule.tile_rows > 1) words += " in tiles";
   if (analysis.passes > 1) words += fmt::format(" in {} passes", analysis.passes);
-  if (launch.splits > 1) words += fmt::format(" split {} ways", launch.splits);
+  if (launch.splits > 1 && kernel.rank_of(ir::inner_scope) > 0)
+    words += fmt::format(" split {} ways", launch.splits);
   if (kernel.axes.back().scope >= ir::first_serial_scope) words += " with nested loops";
   return words;
 }

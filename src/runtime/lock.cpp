@@ -14,16 +14,17 @@
 
 namespace afx::runtime {
 
-using Chores = std::vector<std::function<void()>>;
-
-constinit thread_local LockHolder this_holder;
+constinit std::atomic<void*> Lock::holder_ = nullptr;
+constinit int Lock::depth_ = 0;
 
 namespace {
 
 constinit std::mutex mutex;
 constinit std::atomic<int> threads_in_unlock = 0;
+constinit Chores* chores = nullptr; ///< Of the thread that holds the lock.
 
 constinit int long_runs = 0;
+constinit thread_local int own_long_runs = 0;
 constinit std::atomic<unsigned> progress_reports = 0;
 /// The threads that are waiting for there to be none. Meanwhile every run keeps the lock.
 constinit int drainers = 0;
@@ -31,29 +32,12 @@ constinit int drainers = 0;
 using Clock = std::chrono::steady_clock;
 constinit std::optional<Clock::time_point> closed_until;
 constinit std::atomic<bool> closes_early = false;
-
-[[gnu::noinline]] void do_chores() {
-  const std::unique_ptr<Chores> due(std::exchange(this_holder.chores, nullptr));
-  for (const auto& chore : *due) chore();
-}
+constinit thread_local bool is_exiting = false;
 
 [[gnu::cold]] void sleep_unlocked(Clock::time_point until) {
   mutex.unlock();
   std::this_thread::sleep_until(until);
   mutex.lock();
-}
-
-inline void wait_while_closed() {
-  while (closed_until && !this_holder.is_exiting && Clock::now() < *closed_until)
-    sleep_unlocked(*closed_until);
-}
-
-void enter() {
-  if (this_holder.depth++ == 0) this_holder.acquire();
-}
-
-void leave() {
-  if (--this_holder.depth == 0) this_holder.relinquish();
 }
 
 void drain_long_runs() {
@@ -65,16 +49,17 @@ void drain_long_runs() {
 
 // A child process must not inherit the graph halfway through another thread's change.
 [[gnu::constructor]] void watch_for_forks() {
+  static constinit thread_local std::optional<Lock> held;
   pthread_atfork(
       [] {
-        enter();
+        held.emplace();
         drain_long_runs();
       },
-      [] { leave(); },
+      [] { held.reset(); },
       [] {
         threads_in_unlock = 0;
         drainers = 0;
-        leave();
+        held.reset();
       });
 }
 
@@ -88,7 +73,7 @@ void close_for_exit() {
     closed_until = Clock::now() + patience;
     return *closed_until;
   };
-  this_holder.is_exiting = true;
+  is_exiting = true;
   const Clock::time_point until = close();
   while (threads_in_unlock > 0 && Clock::now() < until) std::this_thread::yield();
   close();
@@ -108,25 +93,29 @@ struct CloseEarly {
 
 } // namespace
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
-void LockHolder::acquire() {
+void Lock::acquire(int depth) {
   mutex.lock();
-  wait_while_closed();
+  while (closed_until && !is_exiting && Clock::now() < *closed_until) sleep_unlocked(*closed_until);
+  holder_.store(__builtin_thread_pointer(), std::memory_order_relaxed);
+  depth_ = depth;
 }
 
-void LockHolder::relinquish() { // NOLINT(readability-make-member-function-const)
+void Lock::relinquish() {
+  const std::unique_ptr<Chores> due(std::exchange(chores, nullptr));
+  holder_.store(nullptr, std::memory_order_relaxed);
   mutex.unlock();
-  if (chores != nullptr) do_chores();
+  if (due != nullptr) [[unlikely]]
+    for (const auto& chore : *due) chore();
 }
 
 LongRun::LongRun() {
   ++long_runs;
-  ++this_holder.long_runs;
+  ++own_long_runs;
 }
 
 LongRun::~LongRun() {
   --long_runs;
-  --this_holder.long_runs;
+  --own_long_runs;
   report_progress();
 }
 
@@ -136,7 +125,7 @@ void LongRun::report_progress() {
 }
 
 bool LongRun::wait_for_another() {
-  if (long_runs == this_holder.long_runs) return false;
+  if (long_runs == own_long_runs) return false;
   const unsigned seen = progress_reports;
   const Unlock unlock;
   progress_reports.wait(seen);
@@ -144,29 +133,30 @@ bool LongRun::wait_for_another() {
 }
 
 SlowStep::SlowStep(bool is_slow) {
-  if (is_slow && this_holder.long_runs > 0 && drainers == 0) unlock_.emplace();
+  if (is_slow && own_long_runs > 0 && drainers == 0) unlock_.emplace();
 }
 
 void after_unlock(std::function<void()> work) {
   const Lock lock;
-  if (this_holder.chores == nullptr) this_holder.chores = new Chores();
-  this_holder.chores->push_back(std::move(work));
+  if (chores == nullptr) chores = new Chores();
+  chores->push_back(std::move(work));
 }
 
 void close_early_at_exit() { closes_early = true; }
 
-Unlock::Unlock() : depth_(std::exchange(this_holder.depth, 0)) {
-  if (depth_ == 0) return;
+Unlock::Unlock() {
+  if (!Lock::is_held()) return;
+  depth_ = Lock::depth_;
+  chores_.reset(std::exchange(chores, nullptr));
   ++threads_in_unlock;
-  mutex.unlock();
+  Lock::relinquish();
 }
 
 Unlock::~Unlock() {
   if (depth_ == 0) return;
-  mutex.lock();
   --threads_in_unlock;
-  wait_while_closed();
-  this_holder.depth = depth_;
+  Lock::acquire(depth_);
+  chores = chores_.release();
 }
 
 } // namespace afx::runtime

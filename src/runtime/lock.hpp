@@ -4,41 +4,42 @@
 
 #include "support/float_mode.hpp"
 
+#include <atomic>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
 namespace afx::runtime {
 
-/// What one thread has of the lock.
-struct LockHolder {
-  int depth = 0;
-  int long_runs = 0;
-  std::vector<std::function<void()>>* chores = nullptr;
-  bool is_exiting = false;
-
-  /// For the outermost Lock.
-  void acquire();
-  void relinquish();
-};
-
-extern constinit thread_local LockHolder this_holder;
-
-/// Holds the lock. A thread may nest these.
+/// Holds the lock. A thread may nest these, at the cost of a comparison.
 class Lock {
 public:
-  Lock() : holder_(this_holder) {
-    if (holder_.depth++ == 0) holder_.acquire();
+  Lock() {
+    if (is_held()) ++depth_;
+    else acquire();
   }
   ~Lock() {
-    if (--holder_.depth == 0) holder_.relinquish();
+    if (--depth_ == 0) relinquish();
   }
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
 
 private:
-  LockHolder& holder_; ///< This thread's, which takes a call to find in a shared library.
+  friend class Unlock;
+
+  /// By this thread. A thread-local variable would take a call to find in a shared library.
+  static bool is_held() {
+    return holder_.load(std::memory_order_relaxed) == __builtin_thread_pointer();
+  }
+  static void acquire(int depth = 1);
+  static void relinquish();
+
+  static constinit std::atomic<void*> holder_;
+  static constinit int depth_;
 };
+
+using Chores = std::vector<std::function<void()>>;
 
 /// Lets other threads in during a compilation or a wait, however deeply the lock is held.
 class Unlock {
@@ -49,7 +50,8 @@ public:
   Unlock& operator=(const Unlock&) = delete;
 
 private:
-  int depth_;
+  int depth_ = 0;
+  std::unique_ptr<Chores> chores_;
   DefaultFloatMode mode_; ///< Files are parsed and printed meanwhile.
 };
 

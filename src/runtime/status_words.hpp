@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/backend.hpp"
+#include "runtime/memory/manager.hpp"
 
 namespace afx::runtime {
 
@@ -11,20 +11,19 @@ public:
   static constexpr int words_per_block = 512;
 
   struct Word {
-    /// Once nothing refers to a block, it is zeroed and used again.
     std::shared_ptr<std::uint64_t[]> block;
     int position = 0;
 
     std::uint64_t* address() const { return block.get() + position; }
   };
 
-  explicit StatusWords(Backend& backend) : backend_(backend) {}
+  StatusWords(Backend& backend, Memory& memory) : backend_(backend), memory_(memory) {}
 
   Word take();
 
 private:
   Backend& backend_;
-  std::vector<std::uint64_t*> idle_;
+  Memory& memory_;
   Word next_{nullptr, words_per_block};
 };
 

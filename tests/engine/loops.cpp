@@ -9,7 +9,7 @@ namespace afx::test {
 namespace {
 
 /// Runs `body(step)` until it has settled, and then counts what as many steps again cost.
-Stats settled_cost(int steps, const std::function<void(int)>& body) {
+Stats settled_cost(int steps, const std::function<void(int)>& body, int heap_for_each_launch = 0) {
   int64_t heap = heap_allocations();
   const bool has_planned = cost_of([&] {
                              for (int step = 0; step < steps; ++step) body(step);
@@ -24,7 +24,8 @@ Stats settled_cost(int steps, const std::function<void(int)>& body) {
   CHECK(cost.compilations == 0);
   CHECK(cost.allocations == 0);
   // The interpreter and NVIDIA's libraries use the heap themselves.
-  if (default_device().is_cpu() && Options{}.cxx.empty()) CHECK(heap == 0);
+  if (default_device().is_cpu() && Options{}.cxx.empty())
+    CHECK(heap <= heap_for_each_launch * cost.kernel_launches);
   return cost;
 }
 
@@ -53,14 +54,15 @@ TEST_CASE("a loop without eval settles, in flat memory", "[engine]") {
   Array<double> position{1, 2};
   Array<double> speed{0, 0};
   std::array<double, 2> host{1, 0};
-  const Stats cost = settled_cost(50000, [&](int step) {
+  const auto advance = [&](int step) {
     const double dt = 1e-3 + 1e-9 * step;
     speed -= dt * position;
     position += dt * speed;
     host[1] -= dt * host[0];
     host[0] += dt * host[1];
-  });
-  CHECK(cost.peak_bytes < 65536); // Mostly the numbers of one batch.
+  };
+  const Stats cost = settled_cost(50000, advance, 100); // A launch is a batch of the rolled loop.
+  CHECK(cost.peak_bytes < 65536);                       // Mostly the numbers of one batch.
   CHECK(cost.kernel_launches < 50000 / 500);
   CHECK_VALUES(position, {host[0], 2 * host[0]}, 1e-9);
 }

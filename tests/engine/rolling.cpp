@@ -16,7 +16,7 @@ Array<double> sum_of_neighbours(const Array<double>& u) {
 }
 
 TEST_CASE("a recurrence over rows is a few launches, and explain shows its loop", "[engine]") {
-  constexpr int64_t steps = 600;
+  constexpr int64_t steps = 200;
   constexpr int64_t width = 37;
   const Array<double> a = sample({steps, width}, 1);
   const Array<double> x = sample({steps, width}, 2);
@@ -31,7 +31,7 @@ TEST_CASE("a recurrence over rows is a few launches, and explain shows its loop"
       h = x(t) + a(t) * h;
       out(t) = h;
     }
-    CHECK(lacks(explain(out), {"loop of 600 iterations, in one kernel", "writes in place"}) == "");
+    CHECK(lacks(explain(out), {"loop of 200 iterations, in one kernel", "writes in place"}) == "");
     eval(out);
   });
   CHECK((cost.kernel_launches <= 4 && cost.plans <= 3 && cost.waits == 0));

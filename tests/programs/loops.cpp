@@ -302,6 +302,7 @@ template <class Run> void for_each_seed(unsigned count, Run run) {
   }
   for (unsigned seed = first; seed < first + count; ++seed) {
     INFO("seed " << seed);
+    trim_memory(); // On a tiny device, the workspace of an earlier product would take half.
     CHECK((seed % 3 == 0   ? run(seed, int{})
            : seed % 3 == 1 ? run(seed, float{})
                            : run(seed, double{})) == "");

@@ -6,6 +6,7 @@
 #include "runtime/lock.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace afx::graph {
 namespace {
@@ -13,9 +14,23 @@ namespace {
 /// A shorter inner loop becomes part of the body of the loop around it.
 constexpr int first_search = 256;
 constexpr int last_search = 4096;
-/// A batch costs as much as recording a few hundred nodes, and the device idles during the first.
-constexpr int batch_nodes = 4096;
+/// A batch costs as much as recording a few hundred nodes. The device idles until the first, so
+/// they start small and double. A power of two leaves no block of time half empty.
+constexpr int most_batch_nodes = 6000;
 constexpr int least_batch = 32;
+
+/// In iterations. The first batch decides the pace and so what is compiled, unless the work takes
+/// so much longer than its launches that there is no choice.
+int first_batch_for(std::span<Node* const> iteration) {
+  const int64_t long_work = mebibyte * count_of(iteration);
+  int64_t bytes = 0;
+  for (Node* node : iteration)
+    if (!node->is<prim::View>() && !node->is_write()) bytes += std::min(node->bytes(), long_work);
+  if (bytes >= long_work && count_of(iteration) > least_batch) return 4;
+  return std::max<int>(std::bit_floor(most_batch_nodes / 4 / iteration.size()), least_batch);
+}
+
+int period_of(Node& loop) { return count_of(loop.as<Loop>()->rolled->body.operations); }
 
 } // namespace
 
@@ -80,7 +95,7 @@ Node* Journal::loop() {
                                                                                   : nullptr;
 }
 
-bool Journal::roll(int lag) {
+bool Journal::roll(Roll how) {
   std::span<Node* const> nodes = newest(phase_ == Phase::rolling ? INT_MAX : 2 * last_search);
   SmallVector<Node*> state;
   Value rolled;
@@ -95,6 +110,7 @@ bool Journal::roll(int lag) {
     nodes_.erase(nodes_.begin(), nodes_.iterator_to(*nodes.front()));
     nodes_.push_front(*rolled);
     phase_ = Phase::rolling;
+    batch_ = first_batch_for(nodes.first(period_of(*rolled)));
   } else {
     if (loop() == nullptr) return false;
     rolled = share(*loop());
@@ -102,19 +118,24 @@ bool Journal::roll(int lag) {
     nodes = nodes.subspan(1);
   }
 
-  const std::size_t period = rolled->as<Loop>()->rolled->body.operations.size();
-  for (; nodes.size() >= (1 + lag) * period; nodes = nodes.subspan(period))
+  const std::size_t period = period_of(*rolled);
+  const IterationLog& log = rolled->as<Loop>()->rolled->log;
+  // The names in the newest iteration are still in scope, and a variable that is declared outside
+  // the loop lets go of its value only during the next.
+  const std::size_t lag = how == Roll::batch ? 2 : 0;
+  for (; nodes.size() >= (1 + lag) * period && (how == Roll::all || log.size() < batch_);
+       nodes = nodes.subspan(period))
     if (!try_absorb(*rolled, nodes.first(period), {state.data(), state.size()})) return false;
   return rolled->references > 1;
 }
 
 void Journal::advance() {
-  // The names in the newest iteration are still in scope, and a variable that is declared outside
-  // the loop lets go of its value only during the next.
-  if (!has_new_buffer_ && roll(2)) {
-    const RolledLoop& rolled = *loop()->as<Loop>()->rolled;
-    const int period = count_of(rolled.body.operations);
-    if (rolled.log.size() >= std::max(batch_nodes / period, least_batch)) run_batch();
+  if (!has_new_buffer_ && roll(Roll::batch)) {
+    const int period = period_of(*loop());
+    if (loop()->as<Loop>()->rolled->log.size() >= batch_) {
+      run_batch();
+      if (batch_ < least_batch || 2 * batch_ * period <= most_batch_nodes) batch_ *= 2;
+    }
     countdown_ = std::max(4 * period, 96);
     return;
   }
@@ -125,7 +146,7 @@ void Journal::advance() {
     searched_ *= 4;
     return;
   }
-  if (has_new_buffer_) roll(0);
+  if (has_new_buffer_) roll(Roll::all);
   catch_up();
 }
 
@@ -151,12 +172,12 @@ void Journal::catch_up() {
 }
 
 void Journal::roll_all() {
-  if (is_postponing()) roll(0);
+  if (is_postponing()) roll(Roll::all);
 }
 
 void Journal::close() {
   if (is_postponing()) {
-    roll(0);
+    roll(Roll::all);
     try {
       catch_up();
     } catch (const Error&) { // Whoever asks for such a value gets the error again.

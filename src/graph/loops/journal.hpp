@@ -46,12 +46,13 @@ public:
 
 private:
   enum class Phase : std::uint8_t { idle, searching, rolling, running, catching_up };
+  enum class Roll : std::uint8_t { batch, all };
   class Pause;
 
   static Journal& make_own();
-  /// Finds a loop if there is none yet, and absorbs iterations until only `lag` are left. False if
-  /// there is no loop, or it has ended.
-  bool roll(int lag);
+  /// Finds a loop if there is none yet, and absorbs iterations: up to the end of a batch, or all.
+  /// False if there is no loop, or it has ended.
+  bool roll(Roll how);
   Node* loop();
   void run_batch();
   void catch_up();
@@ -63,6 +64,7 @@ private:
   Phase phase_ = Phase::idle;
   int64_t countdown_ = 0; ///< The nodes until advance() is due.
   int64_t searched_ = 0;  ///< The nodes that it has waited for, in search of a loop.
+  int batch_ = 0;         ///< The iterations of the next batch.
   int64_t buffers_ = 1;
   bool has_new_buffer_ = false;
 };

@@ -47,12 +47,13 @@ void append(ScheduledKernel& all, const ScheduledKernel& part) {
   all.sizes.pointers.resize(all.step.pointers.size());
 }
 
-/// A row of the grid is a few times what runs at once, and so reads much less than the cache holds.
-ir::BasicLaunch<SymInt> grid_for(std::span<const ScheduledKernel> parts, const Target& target) {
+/// Rows are short, so that the parts run together, but long enough that few of their blocks idle.
+ir::BasicLaunch<SymInt> grid_for(std::span<const ScheduledKernel> parts) {
+  constexpr int least_share = 32;
   constexpr int most_rows = 1 << 15;
   SymInt blocks = 0;
   for (const ScheduledKernel& part : parts) blocks += part.sizes.launch.grid_x;
-  const SymInt rows = bit_floor(clamp(blocks / (16 * target.multiprocessors), 1, most_rows));
+  const SymInt rows = bit_floor(clamp(blocks / (least_share * count_of(parts)), 1, most_rows));
   SymInt row = 0;
   for (const ScheduledKernel& part : parts) row += ceil_div(part.sizes.launch.grid_x, rows);
   return {.grid_x = row, .splits = rows, .block_x = parts[0].sizes.launch.block_x};
@@ -85,7 +86,7 @@ ScheduledKernel SharedLaunch::joined(const Target& target) && {
     sequence.parts.push_back({kernel.step.code->kernel});
     cost = std::max(cost, kernel.step.code->cost);
   }
-  if (target.is_gpu) all.sizes.launch = grid_for(kernels_, target);
+  if (target.is_gpu) all.sizes.launch = grid_for(kernels_);
   std::string source = generate_source(sequence, target);
   all.step.code = std::make_shared<runtime::KernelCode>(
       runtime::KernelCode{sequence.parts[0].kernel, std::move(source), cost, sequence});

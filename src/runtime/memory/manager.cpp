@@ -130,6 +130,22 @@ Block Memory::take_from(Pool& pool, int64_t bytes) {
   }
 }
 
+std::shared_ptr<std::byte[]> Memory::take_uncounted(int64_t bytes) {
+  const auto give_back = [this](std::byte* memory) {
+    const Lock lock;
+    try {
+      backend_.free(memory);
+    } catch (const Error&) { // The device has failed, and its next use says so.
+    }
+  };
+  while (true) {
+    if (std::byte* const memory = backend_.allocate(bytes)) return {memory, give_back};
+    if (arrays_.idle_bytes() == 0 && !(is_limited() && evict_some(bytes)))
+      refuse(bytes, "the device has no more");
+    arrays_.shrink_idle_to(0);
+  }
+}
+
 Block Memory::take_pinned(int64_t bytes) {
   const auto attempt = [&] {
     int64_t room = pinned_limit();

@@ -34,6 +34,8 @@ public:
   /// For a caller that awaits and stamps its uses.
   Block take(int64_t bytes);
   Block take_pinned(int64_t bytes);
+  /// A little memory for the `work` stream, which does not count against the limit.
+  std::shared_ptr<std::byte[]> take_uncounted(int64_t bytes);
   /// The BLAS workspace, which stays from call to call. It has at most an eighth of the limit.
   std::span<std::byte> standing_workspace(int64_t wanted_bytes);
 
