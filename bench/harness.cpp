@@ -56,8 +56,8 @@ void Run::time_program(const std::function<double()>& program) {
   };
   row_.first_run = timed();
   std::vector<double> times;
-  for (double spent = 0; times.size() < 9 && spent < 1; spent += times.back())
-    times.push_back(timed());
+  double spent = 0;
+  while (times.size() < 9 && spent < 1) spent += times.emplace_back(timed());
   std::ranges::sort(times);
   row_.fused = times[times.size() / 2];
   if (mode_ != Mode::profile) return;

@@ -56,7 +56,7 @@ private:
 } // namespace
 
 PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
-                       runtime::Caution caution, bool trusts_coincidences) {
+                       runtime::Caution caution, Trust trust) {
   target.repeats = trace.repeats();
   const Trace::Sizes sizes = trace.sizes();
   PlanTemplate result{SizeTape({sizes.data(), sizes.size()})};
@@ -72,15 +72,15 @@ PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
     Pipeline passes(program);
     passes.run("choose_results", choose_results, trace);
     passes.run("complete_index_checks", complete_index_checks);
-    passes.run("merge_equal_terms", merge_equal_terms, trace, trusts_coincidences);
+    passes.run("merge_equal_terms", merge_equal_terms, trace, trust.coincidences);
 
     const int given_terms = program.size();
     passes.run("lower_joins", lower_joins);
     passes.run("drop_dead_writes", drop_dead_writes);
-    passes.run("merge_writes", merge_writes, target);
+    if (trust.overlaps) passes.run("merge_writes", merge_writes, target);
     passes.run("gather_independent_writes", gather_independent_writes);
     if (program.size() > given_terms)
-      passes.run("merge_equal_terms", merge_equal_terms, trace, trusts_coincidences);
+      passes.run("merge_equal_terms", merge_equal_terms, trace, trust.coincidences);
 
     passes.run("copy_awkward_operands", copy_awkward_operands);
     passes.run("fold_transforms", fold_transforms);

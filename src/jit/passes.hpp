@@ -9,6 +9,6 @@ namespace afx::jit {
 
 /// Runs every pass. The tape's arguments are the trace's extents, and then its offsets.
 PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
-                       runtime::Caution caution = {}, bool trusts_coincidences = true);
+                       runtime::Caution caution = {}, Trust trust = {});
 
 } // namespace afx::jit

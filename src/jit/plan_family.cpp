@@ -32,7 +32,13 @@ std::shared_ptr<BoundPlan> PlanFamily::find(const Trace& trace) {
     trusts_coincidences_ = trusts_coincidences_ && holds;
     return holds;
   });
-  if (fitting == templates_.end()) return nullptr;
+  if (fitting == templates_.end()) {
+    if (std::ranges::any_of(bindings_, [&](const auto& bound) {
+          return std::ranges::equal(bound->extents, trace.extents());
+        }))
+      ++misses_by_offsets_;
+    return nullptr;
+  }
   moved_to_front(templates_, fitting);
   return bind(trace);
 }

@@ -25,9 +25,8 @@ public:
   /// Adds a template that was made for this trace.
   std::shared_ptr<BoundPlan> add(PlanTemplate made, const Trace& trace);
 
-  /// Once one has failed, a new template should rest on none, or a loop over random rows would make
-  /// one for each pattern of repeats.
-  bool trusts_coincidences() const { return trusts_coincidences_; }
+  /// It is lost once a coincidence has failed, or offsets alone have twice made a further template.
+  Trust trust() const { return {trusts_coincidences_, misses_by_offsets_ < 2}; }
 
 private:
   /// Binds the first template, whose tape has the trace's sizes.
@@ -37,6 +36,7 @@ private:
   std::vector<std::shared_ptr<PlanTemplate>> templates_;
   std::vector<std::shared_ptr<BoundPlan>> bindings_;
   bool trusts_coincidences_ = true;
+  int misses_by_offsets_ = 0;
 };
 
 } // namespace afx::jit

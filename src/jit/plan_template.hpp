@@ -8,6 +8,13 @@
 
 namespace afx::jit {
 
+/// What a new plan may rest on, to save work. Where that keeps changing, each change would make a
+/// further plan, with kernels of its own.
+struct Trust {
+  bool coincidences = true; ///< That equal numbers, addresses and offsets stay equal.
+  bool overlaps = true;     ///< That slices which are written keep overlapping as they do.
+};
+
 /// A plan for all the evaluations that have one key and pass its guards.
 struct PlanTemplate {
   /// Writes some of the sizes of an evaluation into a copy of `plan`.

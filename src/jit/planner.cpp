@@ -50,7 +50,7 @@ std::shared_ptr<BoundPlan> Planner::plan_for(const Trace& trace, runtime::Cautio
       bound = family.add(make_plan(trace, {context_.backend->profile(), chunk_bytes},
                                    tuning_ == Tuning::off ? untuned : *tuner_,
                                    {static_cast<runtime::Caution::Scalars>(level), order},
-                                   family.trusts_coincidences()),
+                                   family.trust()),
                          trace);
       ++runtime::counters().plans;
     }

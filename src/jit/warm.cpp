@@ -40,8 +40,8 @@ bool warm_cache(const Trace& trace, runtime::Caution caution) {
   if (family().find(trace) != nullptr) return false;
 
   Advisor untuned;
-  PlanTemplate made = make_plan(trace, {runtime::nominal_gpu(capability)}, untuned, caution,
-                                family().trusts_coincidences());
+  PlanTemplate made =
+      make_plan(trace, {runtime::nominal_gpu(capability)}, untuned, caution, family().trust());
   compile_into_cache(made.plan, compiler_for(capability));
   family().add(std::move(made), trace);
   return true;

@@ -35,12 +35,20 @@ int64_t checked_product(const char* operation, int64_t extent, int64_t count) {
 /// `(i - shift) mod period` for each i below `count`.
 Value cycle(int64_t count, int64_t shift, int64_t period, Device device) {
   const int64_t first = (period - shift % period) % period;
-  const Value at = counting(count, device, period) + first;
-  if (first + count > 3 * period) return divided(Op::fmod, at, period, first + count);
-  const auto reduced = [&](const Value& x) {
-    return where(x < convert(period, x->type), x, x - period);
+  const Value at = counting(count, device, period);
+  if (first + count > 3 * period) return divided(Op::fmod, at + first, period, first + count);
+  // x + step, less one period if it reaches that. Loops record this often, so it is one node.
+  const auto advanced = [&](const Value& x, int64_t step) {
+    using enum Op;
+    std::array<Instruction, 8> code{};
+    std::ranges::transform(std::array{input, input, number, less, number, number, where, add},
+                           code.begin(), [&](Op op) { return Instruction{op, x->type}; });
+    const std::array numbers{convert(period - step, x->type), convert(step, x->type),
+                             convert(step - period, x->type)};
+    std::array inputs{x, x};
+    return graph::statement(code, numbers, inputs, x->shape, device);
   };
-  return reduced(reduced(at));
+  return count <= period ? advanced(at, first) : advanced(advanced(at, first), 0);
 }
 
 Value extended(Value x, int axis, int64_t before, int64_t extent, Pad how) {

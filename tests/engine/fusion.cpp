@@ -113,7 +113,8 @@ TEST_CASE("reductions fuse with producers, consumers and siblings", "[engine]") 
 TEST_CASE("a row reduction and its broadcast are one kernel", "[engine]") {
   const Shape shape =
       GENERATE(Shape{300, 256}, Shape{33, 1001}, Shape{5000, 3}, Shape{140, 20000}, Shape{901, 13},
-               Shape{301, 101}, Shape{41, 301}, Shape{9, 5001}, Shape{7, 9973});
+               Shape{301, 101}, Shape{41, 301}, Shape{9, 5001}, Shape{7, 9973}, Shape{1, 3},
+               Shape{1, 6}, Shape{1, 768}, Shape{1, 1001}, Shape{1, 16384});
   const Array<float> x = sample<float>(shape);
   check_fused(1, 1e-6, [&] {
     const auto e = exp(x - max(x, axis(1), keepdims));

@@ -98,7 +98,35 @@ TEST_CASE("reductions of one array under many masks share their passes", "[engin
     eval(centres);
   });
   CHECK((cost.kernel_launches <= 8 && cost.waits == 0));
-  CHECK(centres(3, 1).item() == 4 * (3 + (n - groups) / 2) + 1);
+  CHECK(centres(3, 1).item() == 4 * (3 + (n - groups) / 2.0) + 1);
+}
+
+TEST_CASE("a sum under a mask of rows keeps its filler and its checks", "[engine]") {
+  const Array<double> x = counting({6, 300});
+  const Array<bool> odd = counting<int>({6, 1}) % 2 == 1;
+  CHECK(sum(x(ravel(odd)), 0)(7).item() == 300 * (1 + 3 + 5) + 3 * 7);
+  CHECK(sum(where(odd, x, 2.0), 0)(7).item() == 300 * (1 + 3 + 5) + 3 * 7 + 3 * 2);
+  CHECK(std::isnan(sum(where(odd, x, NAN)).item()));
+  Array<int> places = zeros<int>({6, 300});
+  places(2, 5) = 1800;
+  eval(places, odd);
+  CHECK_FAILS(IndexError, sum(where(odd, ravel(x)(places), 0), 0).to_vector(), "1800",
+              "out of range");
+}
+
+TEST_CASE("costly work under a mask is right in full, mixed and empty runs", "[engine]") {
+  const Array<double> x = counting({2000});
+  const auto is_chosen = [](int i) { return (i >= 500 && i < 1100) || i == 1999; };
+  const Array<bool> mask = ((x >= 500) & (x < 1100)) | (x == 1999);
+  Array<double> y = x;
+  y(mask) = log(y(mask)) + sin(y(mask));
+  std::vector<double> expected(2000);
+  for (int i = 0; i < 2000; ++i) expected[i] = is_chosen(i) ? std::log(i) + std::sin(i) : i;
+  CHECK_VALUES(y, expected, 1e-14);
+  Array<int> places = zeros<int>({2000});
+  places(3) = 2000;
+  eval(places);
+  CHECK_FAILS(IndexError, where(mask, log(x(places)), x).to_vector(), "2000", "out of range");
 }
 
 TEST_CASE("a loop of gathers makes no launch and no wait for its checks", "[engine]") {

@@ -8,7 +8,7 @@ namespace afx::test {
 namespace {
 
 const slice every;
-const slice interior(1, -1);
+constexpr slice interior(1, -1);
 
 Array<double> sum_of_neighbours(const Array<double>& u) {
   return u(slice(0, -2), interior) + u(slice(2, {}), interior) + u(interior, slice(0, -2)) +
@@ -36,6 +36,27 @@ TEST_CASE("a recurrence over rows is a few launches, and explain shows its loop"
   });
   CHECK((cost.kernel_launches <= 4 && cost.plans <= 3 && cost.waits == 0));
   CHECK_VALUES(out, expected);
+}
+
+TEST_CASE("a write that wanders over a stencil's region makes a few plans", "[engine]") {
+  constexpr int n = 40;
+  Array<int> u = counting<int>({n, n});
+  std::vector<int> expected = u.to_vector();
+  const Stats cost = cost_of([&] {
+    for (int t = 0; t < 300; ++t) {
+      u(slice(0, -2), slice(2, -1)) = u(slice(2, {}), slice(1, -2)) ^ t;
+      u(slice(), (t + 4) % n) = u(slice(), t % n) ^ u(slice(), -1 - t % n);
+    }
+    eval(u);
+  });
+  for (int t = 0; t < 300; ++t) {
+    for (int i = 0; i < n - 2; ++i)
+      for (int j = 2; j < n - 1; ++j) expected[i * n + j] = expected[(i + 2) * n + j - 1] ^ t;
+    for (int row = 0; row < n * n; row += n)
+      expected[row + (t + 4) % n] = expected[row + t % n] ^ expected[row + n - 1 - t % n];
+  }
+  CHECK(cost.plans <= 10);
+  CHECK_VALUES(u, expected);
 }
 
 TEST_CASE("a loop whose slices grow is rolled", "[engine]") {

@@ -89,7 +89,7 @@ TEST_CASE("a transform is a lazy step, and its scaling costs no kernel", "[signa
   // after.
   CHECK(counts([&] { return abs(ifft(z)); }) == Counts(2, 1));
   CHECK(counts([&] { return ifft(fft(z) * gain); }) == Counts(2, 2));
-  CHECK(counts([&] { return irfft(rfft(gain) * 3); }) == Counts(3, 2));
+  CHECK(counts([&] { return irfft(rfft(gain) * 3); }) == Counts(2, 2));
   // A plane is mirrored without a pass over the whole spectrum.
   const Array<c64> wide = sample<c64>({8, 129});
   const std::string unscaled = explain(irfft2(wide * exp(wide), FftNorm::forward));

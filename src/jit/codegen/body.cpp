@@ -12,9 +12,17 @@ namespace {
 using Form = ir::Value::Form;
 using fmt::format;
 
-bool has_vector_routine(Op op, DType type) {
-  if (op == Op::exp && type == DType::float32) return false; // The prelude has it inline.
-#define AFX_LISTED(name) op == Op::name ||
+bool is_complex_division(const ir::Value& value) {
+  return value.op == Op::divide && is_complex(value.type);
+}
+
+/// Whether the CPU computes it by a routine that takes a whole run of lanes.
+bool has_vector_routine(const ir::Value& value) {
+  if (value.form != Form::apply) return false;
+  if (category(value.type) != detail::Category::real) return is_complex_division(value);
+  if (value.op == Op::exp && value.type == DType::float32)
+    return false; // The prelude has it inline.
+#define AFX_LISTED(name) value.op == Op::name ||
   return AFX_VECTOR_ROUTINES(AFX_LISTED,
                              AFX_LISTED) false; // NOLINT(readability-simplify-boolean-expr)
 #undef AFX_LISTED
@@ -24,9 +32,9 @@ bool has_vector_routine(Op op, DType type) {
 /// the lanes, as few loops as possible; one that a later loop needs is kept in a Pack.
 class PassWriter {
 public:
-  PassWriter(Writer& out, const Names& names, bool vector_math, std::vector<bool>& is_packed)
+  PassWriter(Writer& out, const Names& names, bool on_cpu, std::vector<bool>& is_packed)
       : out_(out), names_(names), kernel_(names.kernel()), analysis_(names.analysis()),
-        vector_math_(vector_math), is_packed_(is_packed), made_in_(kernel_.values.size(), unmade) {
+        on_cpu_(on_cpu), is_packed_(is_packed), made_in_(kernel_.values.size(), unmade) {
     for (const ir::Value& value : kernel_.values) {
       const bool inherited = std::any_of(value.arguments.begin(), value.arguments.end(),
                                          [&](int v) { return varies_[v]; });
@@ -44,6 +52,9 @@ public:
       if (analysis_.ready_after[v] == pass + 1) reductions.push_back(v);
     for (int s = 0; s < count_of(kernel_.stores); ++s)
       if (analysis_.store_pass[s] == pass) stores.push_back(kernel_.stores[s]);
+
+    if (may_skip_runs() && stores.empty())
+      std::erase_if(reductions, [&](int v) { return try_sum_under_mask(v); });
 
     // All values come first, since an output may overwrite an input.
     for (const int v : reductions) make_arguments(v);
@@ -184,15 +195,15 @@ private:
 
   void make_apply(int v) {
     const ir::Value& value = kernel_.values[v];
+    if (value.op == Op::where && try_choose_under_mask(v)) return;
     make_arguments(v);
     const char* name = info(value.op).name;
     if (info(value.op).rule == detail::Rule::cast)
       return define(v, format("{}<{}>({})", name, type_of(v), use_arguments(v)));
-    if (!vector_math_ || !varies_[v] || !has_vector_routine(value.op, value.type) ||
-        category(value.type) != detail::Category::real)
+    if (!on_cpu_ || !varies_[v] || !has_vector_routine(value))
       return define(v, format("{}({})", name, use_arguments(v)));
-
-    define_by_packs(v, format("AFX_BY_VECTOR({}, n", name));
+    define_by_packs(v, is_complex_division(value) ? "divide_lanes(n"
+                                                  : format("AFX_BY_VECTOR({}, n", name));
   }
 
   void make_call(int v) {
@@ -269,6 +280,80 @@ private:
     else inside_.push_back(format("totals.v{}[l].take({});", v, use_arguments(v)));
   }
 
+  bool may_skip_runs() const { return on_cpu_ && analysis_.passes == 1; }
+
+  /// Whether it must be made even if its user is skipped: another needs it, or it checks an index.
+  bool is_needed_anyway(int v) const {
+    const ir::Value& value = kernel_.values[v];
+    const auto uses_it = [&](const ir::Value& user) {
+      return std::ranges::count(user.arguments, v) > 0;
+    };
+    return made_in_[v] != unmade || value.folds() || value.op == Op::checked_index ||
+           std::ranges::count_if(kernel_.values, uses_it) > 1;
+  }
+
+  void make_what_is_needed_anyway(int v) {
+    if (kernel_.values[v].is_leaf()) return;
+    if (is_needed_anyway(v)) return make(v);
+    for (const int argument : kernel_.values[v].arguments) make_what_is_needed_anyway(argument);
+  }
+
+  bool is_worth_skipping(int v) const {
+    const ir::Value& value = kernel_.values[v];
+    return varies_[v] && !is_needed_anyway(v) &&
+           (has_vector_routine(value) || std::ranges::any_of(value.arguments, [&](int argument) {
+              return is_worth_skipping(argument);
+            }));
+  }
+
+  /// Writes work on `v` that is done only under a condition, which may use the open loop's values.
+  template <class Write> void write_if(const std::string& condition, int v, Write write) {
+    make_what_is_needed_anyway(v);
+    close_loop();
+    const std::vector<int> made_outside = made_in_;
+    out_.line(format("if ({}) {{", condition));
+    make(v);
+    write();
+    close_loop();
+    out_.line("}");
+    made_in_ = made_outside;
+  }
+
+  /// `where(c, x, y)` skips a costly x in the runs where c is false throughout.
+  bool try_choose_under_mask(int v) {
+    const int condition = kernel_.values[v].arguments[0];
+    const int chosen = kernel_.values[v].arguments[1];
+    const int other = kernel_.values[v].arguments[2];
+    if (!may_skip_runs() || !varies_[condition] || !is_worth_skipping(chosen)) return false;
+    make(condition);
+    before_.push_back(format("Pack<{}, W> chosen{};", type_of(chosen), v));
+    write_if(format("any_lane(n, {})", as_packs({condition})), chosen,
+             [&] { inside_.push_back(format("chosen{}[l] = {};", v, use(chosen))); });
+    make(other);
+    define(v, format("where({}, chosen{}[l], {})", use(condition), v, use(other)));
+    return true;
+  }
+
+  /// A sum of `where(c, x, 0)` skips the runs in which c is false throughout, as for a mask of
+  /// rows.
+  bool try_sum_under_mask(int v) {
+    using enum ir::Reducer;
+    const ir::Value& total = kernel_.values[v];
+    const ir::Value& term = kernel_.values[total.arguments[0]];
+    if (!total.is_total() ||
+        (total.reducer != sum && total.reducer != plain_sum && total.reducer != mean) ||
+        term.form != Form::apply || term.op != Op::where || !varies_[term.arguments[1]])
+      return false;
+    const int condition = term.arguments[0];
+    const int filler = term.arguments[2];
+    if (varies_[condition] || varies_[filler]) return false;
+    make(condition);
+    make(filler);
+    write_if(format("v{} || cast<bool>(v{})", condition, filler), total.arguments[0],
+             [&] { accumulate(v); });
+    return true;
+  }
+
   void write_store(const ir::Store& store) {
     if (store.offset >= 0)
       return after_.push_back(format("{}_lanes(a.{}, n, {});", name_of(store.scatter),
@@ -294,7 +379,7 @@ private:
   const Names& names_;
   const ir::Kernel& kernel_;
   const ir::Analysis& analysis_;
-  bool vector_math_;
+  bool on_cpu_;
   std::vector<bool>& is_packed_;
   std::vector<bool> varies_;
   std::vector<int> made_in_;
@@ -310,17 +395,16 @@ private:
 
 /// A rehearsal finds the values that outlive their loop.
 template <class Write>
-void rehearse_and_write(Writer& out, const Names& names, bool vector_math, Write write) {
+void rehearse_and_write(Writer& out, const Names& names, bool on_cpu, Write write) {
   std::vector<bool> is_packed(names.kernel().values.size());
   Writer rehearsal;
-  for (Writer* writer : {&rehearsal, &out})
-    write(PassWriter(*writer, names, vector_math, is_packed));
+  for (Writer* writer : {&rehearsal, &out}) write(PassWriter(*writer, names, on_cpu, is_packed));
 }
 
 } // namespace
 
-void write_pass(Writer& out, const Names& names, int pass, bool vector_math) {
-  rehearse_and_write(out, names, vector_math, [&](PassWriter&& writer) { writer.write(pass); });
+void write_pass(Writer& out, const Names& names, int pass, bool on_cpu) {
+  rehearse_and_write(out, names, on_cpu, [&](PassWriter&& writer) { writer.write(pass); });
 }
 
 void write_value(Writer& out, const Names& names, int value) {

@@ -7,8 +7,8 @@ namespace afx::jit {
 /// Writes the statements of one pass: its values, its reductions and its stores. The pass after the
 /// last is what follows the reductions of a row.
 ///
-/// With `vector_math`, the routines that libmvec has are called on whole runs of lanes.
-void write_pass(Writer& out, const Names& names, int pass, bool vector_math);
+/// On the CPU, the routines that libmvec has are called on whole runs of lanes.
+void write_pass(Writer& out, const Names& names, int pass, bool on_cpu);
 
 /// Writes the statements that compute one value, and leave it in the Pack `result`.
 void write_value(Writer& out, const Names& names, int value);

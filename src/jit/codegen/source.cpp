@@ -257,7 +257,7 @@ const char* loops_for(const ir::Schedule& schedule) {
   return schedule.keeps_partial_sums ? "PartialReductionSchedule" : "Schedule";
 }
 
-void write_passes(Writer& out, const Names& names, bool vector_math) {
+void write_passes(Writer& out, const Names& names, bool on_cpu) {
   if (names.kernel().schedule.stencil.steps > 0) return write_stencil(out, names);
   const int passes = names.analysis().passes;
   const bool is_product = names.kernel().schedule.multiplies();
@@ -275,7 +275,7 @@ void write_passes(Writer& out, const Names& names, bool vector_math) {
                  "static AFX_INLINE void finish(const Args& a, const At& at, const Held<W>& held,",
                  "                              const Totals<W>& totals) {"});
     out.line("const int n = lane_count<W>(at);");
-    write_pass(out, names, pass, vector_math);
+    write_pass(out, names, pass, on_cpu);
     out.line("}");
   }
 }

@@ -111,10 +111,6 @@ void fit_rows(SymInt units, int warp_size, ir::Schedule& schedule) {
   if (units <= 8) {
     schedule.unroll = 1;
     schedule.rows = 4;
-    if (const char* x = getenv("XU"); x && schedule.lanes == 1 && units > 4) {
-      schedule.unroll = x[0] - '0';
-      schedule.rows = x[1] - '0';
-    }
   } else if (schedule.lanes == 1 && schedule.unroll == 8) {
     // Single elements leave no instructions to spare for units past the end of a row, or for
     // merging large thread groups.

@@ -42,7 +42,7 @@ void Pool::recycle(Block& block) noexcept {
   const Lock lock;
   const int64_t size = size_class(block.bytes_);
   if (block.uses[Stream::work] == Block::in_use) streams_.stamp(Stream::work, block.uses);
-  idle_[size].push_back({block.data_, block.uses, ++clock_});
+  idle_[size].push_back({block.data_, block.uses, block.born_, ++clock_});
   idle_bytes_ += size;
   used_bytes_ -= size;
   if (is_counted_) counters().live_bytes -= size;
@@ -55,14 +55,15 @@ void Pool::recycle(Block& block) noexcept {
 bool Pool::take_idle(Block& block, int64_t size) {
   const auto found = idle_.find(size);
   if (found == idle_.end() || found->second.empty()) return false;
-  // The lowest of those that were used last, and so may be in a cache. A loop then gets the same
+  // The oldest of those that were used last, and so may be in a cache. A loop then gets the same
   // addresses each time, in whatever order it frees them, and its graphs need no updates.
   constexpr std::ptrdiff_t recent = 16;
   auto& blocks = found->second;
   const auto chosen = std::ranges::min_element(blocks.end() - std::min(std::ssize(blocks), recent),
-                                               blocks.end(), {}, &Idle::data);
+                                               blocks.end(), {}, &Idle::born);
   block.data_ = chosen->data;
   block.uses = chosen->uses;
+  block.born_ = chosen->born;
   blocks.erase(chosen);
   idle_bytes_ -= size;
   return true;
@@ -72,6 +73,7 @@ bool Pool::take_fresh(Block& block, int64_t size, int64_t room) {
   // A program of ever-changing shapes must not hoard: idle memory stays within what it once used.
   shrink_idle_to(std::min(std::max(most_used_bytes_, 64 * mebibyte), room - used_bytes_ - size));
   ++counters().allocations;
+  block.born_ = ++clock_;
   block.data_ = source_.allocate(size, block.uses);
   if (block) return true;
   shrink_idle_to(0);

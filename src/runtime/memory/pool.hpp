@@ -18,12 +18,13 @@ public:
   Block() = default;
   Block(Block&& other) noexcept
       : uses(other.uses), pool_(other.pool_), data_(std::exchange(other.data_, nullptr)),
-        bytes_(std::exchange(other.bytes_, 0)) {}
+        bytes_(std::exchange(other.bytes_, 0)), born_(other.born_) {}
   Block& operator=(Block other) noexcept {
     std::swap(uses, other.uses);
     std::swap(pool_, other.pool_);
     std::swap(data_, other.data_);
     std::swap(bytes_, other.bytes_);
+    std::swap(born_, other.born_);
     return *this;
   }
   ~Block();
@@ -51,6 +52,7 @@ private:
   Pool* pool_ = nullptr;
   std::byte* data_ = nullptr;
   int64_t bytes_ = 0;
+  int64_t born_ = 0; ///< By its pool's clock.
 };
 
 using Blocks = SmallVector<Block, 8>;
@@ -85,6 +87,7 @@ private:
   struct Idle {
     std::byte* data;
     Uses uses;
+    int64_t born;
     int64_t since;
   };
 

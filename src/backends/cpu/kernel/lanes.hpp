@@ -167,6 +167,19 @@ AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const
   }
 }
 
+template <int W> AFX_INLINE bool any_lane(int n, const Pack<bool, W>& flags) {
+  u8 any = 0;
+  for (int l = 0; l < n; ++l) any |= reinterpret_cast<const u8&>(flags[l]);
+  return any != 0;
+}
+
+/// It has so many cases that a vectorised copy for each use would take seconds to compile.
+template <class T, int W>
+[[gnu::noinline]] void divide_lanes(int n, Pack<Complex<T>, W>& result,
+                                    const Pack<Complex<T>, W>& z, const Pack<Complex<T>, W>& w) {
+  AFX_LANES(n) result[l] = divide(z[l], w[l]);
+}
+
 #define AFX_SCATTER(name, value)                                                                   \
   template <class T, int W>                                                                        \
   AFX_INLINE void name(T* to, int n, const Pack<i64, W>& at, const Pack<T, W>& x) {                \
