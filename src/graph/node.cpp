@@ -26,6 +26,11 @@ bool is_last_reference(detail::Node& node) {
   return true;
 }
 
+/// Under the Lock. The last reference needs no atomic change, since nothing can then copy it.
+bool dies_with_release(detail::Node& node) {
+  return node.references.load(std::memory_order_acquire) == 1 || --node.references == 0;
+}
+
 /// The memory that a view would take in a buffer of its own, but no more than it has now.
 int64_t bytes_if_moved(const detail::Node& view, const graph::Buffer& buffer) {
   constexpr int64_t smallest_block = 256;
@@ -41,14 +46,14 @@ void detail::retain(Node* node) noexcept {
 [[gnu::noinline]] void detail::release(Node* node) noexcept {
   if (!is_last_reference(*node)) return;
   const Lock lock;
-  if (--node->references > 0) return;
+  if (!dies_with_release(*node)) return;
   // Inputs join a list rather than die inside their consumer, so a long chain needs no stack.
   for (node->next_dead = nullptr; node != nullptr;) {
     Node* next = node->next_dead;
     if (node->marks.is_unchecked) graph::leave_orphan(*node);
     node->leave_inputs();
     for (Value& input : node->inputs)
-      if (Node* const below = input.detach(); below != nullptr && --below->references == 0)
+      if (Node* const below = input.detach(); below != nullptr && dies_with_release(*below))
         below->next_dead = std::exchange(next, below);
     delete std::exchange(node, next);
   }

@@ -24,7 +24,7 @@ template <class T> AFX_INLINE T abs(Complex<T> z) {
   const T scale = size > large ? 1 / step : size < 1 / large ? step : 1;
   const T back = size > large ? step : size < 1 / large ? 1 / step : 1;
   const T root = sqrt(square(z.re * scale) + square(z.im * scale)) * back;
-  return isinf(z.re) | isinf(z.im) ? highest<T>() : root;
+  return isinf(z) ? highest<T>() : root;
 }
 
 template <class T> AFX_INLINE bool equal(Complex<T> z, Complex<T> w) {

@@ -22,9 +22,10 @@ prelude::Barrier barrier_of(const runtime::Plan& plan) {
   REQUIRE(plan.loop);
   const runtime::DeviceProfile device = runtime::nominal_gpu(90);
   runtime::LoopTable table(plan, device, std::array{0});
-  table.add_iteration(runtime::Addresses(plan.given + plan.buffer_bytes.size()),
+  std::vector<std::byte> memory(2 * mebibyte);
+  table.add_iteration(runtime::Addresses(plan.given + plan.buffer_bytes.size(), memory.data()),
                       std::vector<Number>(8));
-  return table.finish(nullptr).head.barrier;
+  return table.finish(memory.data()).head.barrier;
 }
 
 Array<float> smoothed(Array<float> u) {
