@@ -184,7 +184,7 @@ Value iota(const Shape& shape, Device device) {
 }
 
 Value view(Value x, const IndexMap& map, const Shape& shape) {
-
+  if (shape == x->shape && map == IndexMap::identity(shape)) return x;
   return make_view(std::move(x), map, false, shape);
 }
 

@@ -72,10 +72,10 @@ Value ops::gathered(Value x, std::span<const Pick> picks, int at) {
   keep_whole(after);
   require_valid("index", rest.shape);
 
-  std::vector<Value> indices;
+  graph::Inputs indices;
   for (const Pick& pick : picks)
     indices.push_back(with_trailing_axes(cast(pick.array, DType::int64), after));
-  return graph::gather(std::move(x), rest.map, axes, indices, rest.shape);
+  return graph::gather(std::move(x), rest.map, axes, {indices.data(), indices.size()}, rest.shape);
 }
 
 Value ops::gathered(Value x, int axis, Value indices) {

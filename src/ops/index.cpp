@@ -32,8 +32,8 @@ std::vector<Value> positions_in(const Value& mask) {
 }
 
 /// An int64 index, in range, for each picked axis. A mask is waited for.
-std::vector<Pick> resolved_picks(const Selection& selection) {
-  std::vector<Pick> picks;
+Picks resolved_picks(const Selection& selection) {
+  Picks picks;
   for (const Pick& pick : selection.picks) {
     int axis = pick.axis;
     if (!pick.is_mask())
@@ -51,9 +51,9 @@ Value selected(Value x, const Selection& selection) {
     graph::watch(part);
     return part;
   }
-  const std::vector<Pick> picks = resolved_picks(selection);
-  return graph::sealed(gathered(graph::view(std::move(x), selection.map, selection.shape), picks,
-                                selection.picks_at));
+  const Picks picks = resolved_picks(selection);
+  return graph::sealed(gathered(graph::view(std::move(x), selection.map, selection.shape),
+                                {picks.data(), picks.size()}, selection.picks_at));
 }
 
 /// A write to no elements still passes on the deferred errors of what it was given.
@@ -62,10 +62,10 @@ void write_nothing(Handle& variable, const Value& source) {
 }
 
 /// Which of the picked places no later index names again.
-Value are_final(std::span<const Pick> picks, const Shape& shape) {
+Value are_final(const Picks& picks, const Shape& shape) {
   Value places = picks[0].array;
   int64_t place_count = shape[picks[0].axis];
-  for (const Pick& pick : picks.subspan(1)) {
+  for (const Pick& pick : std::span(picks.data(), picks.size()).subspan(1)) {
     places = places * shape[pick.axis] + pick.array;
     place_count *= shape[pick.axis];
   }
@@ -119,10 +119,10 @@ void write_picked(Handle& variable, const Selection& region, Value source) {
     return write_masked(variable, region, source);
 
   const Shape whole = variable.share()->shape;
-  const std::vector<Pick> picks = resolved_picks(region);
+  const Picks picks = resolved_picks(region);
   Value offsets =
-      gathered(graph::view(graph::iota(whole, source->device), region.map, region.shape), picks,
-               region.picks_at);
+      gathered(graph::view(graph::iota(whole, source->device), region.map, region.shape),
+               {picks.data(), picks.size()}, region.picks_at);
   source = fitted("assignment", std::move(source), offsets->shape);
   // A bad index is thrown here, where the variable is still whole.
   for (const Pick& pick : picks) detail::verify(pick.array);

@@ -4,8 +4,6 @@
 
 #include <afx/expr/index.hpp>
 
-#include <vector>
-
 namespace afx::ops {
 
 /// An index array, or a mask, and the first axis that it runs along.
@@ -17,12 +15,14 @@ struct Pick {
   bool is_mask() const { return array->type == DType::boolean; }
 };
 
+using Picks = runtime::SmallVector<Pick, 2>;
+
 /// What a list of indices means for one shape: a view, from which arrays may then pick.
 struct Selection {
   IndexMap map;
   Shape shape;
   std::optional<Shape> indexed = {}; ///< What the indices were applied to, if there are picks.
-  std::vector<Pick> picks = {};
+  Picks picks = {};
   /// The axis of the result at which those of the index arrays start.
   int picks_at = 0;
 

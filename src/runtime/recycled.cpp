@@ -2,13 +2,13 @@
 
 #include "runtime/lock.hpp"
 
+#include <array>
 #include <memory_resource>
+#include <utility>
 
 // So that AddressSanitizer still sees a use of a node that has died.
 #if __has_include(<sanitizer/asan_interface.h>)
-#include <array>
 #include <sanitizer/asan_interface.h>
-#include <utility>
 #else
 #define ASAN_POISON_MEMORY_REGION(memory, bytes)
 #define ASAN_UNPOISON_MEMORY_REGION(memory, bytes)
