@@ -69,6 +69,8 @@ afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
 # Interpreted, since each chunk's kernel would be compiled too.
 afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=32768 AFX_CXX=no-such-compiler
           AFX_TEST_PROGRAMS=0:400)
+# The longest start first, so that no core is left idle at the end.
+set_tests_properties(cpu.linalg simulated.programs interpreter.linalg PROPERTIES COST 200)
 afx_suite(cpu.threads [threads],[concurrent] AFX_DEVICE=cpu)
 afx_suite(cuda.threads [concurrent] AFX_DEVICE=cuda)
 afx_suite(simulated.threads [threads] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
