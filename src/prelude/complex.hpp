@@ -16,7 +16,7 @@ template <class T> AFX_INLINE bool isfinite(Complex<T> z) {
   return isfinite(z.re) && isfinite(z.im);
 }
 
-/// Within 1 ULP, as hypot is, but with no call and no branch, so that a loop of it vectorises.
+/// To about 1 ULP. Unlike hypot it has no call and no branch, so a loop of it vectorises.
 template <class T> AFX_INLINE T abs(Complex<T> z) {
   constexpr T large = static_cast<T>(same<T, float> ? 0x1p50 : 0x1p400);
   constexpr T step = static_cast<T>(same<T, float> ? 0x1p100 : 0x1p700);
