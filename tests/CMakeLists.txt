@@ -53,8 +53,8 @@ foreach(part language io interop manual linalg routes signal sparse engine growt
   afx_suite(interpreter.${part} ${filter} AFX_DEVICE=cpu AFX_CXX=no-such-compiler)
   afx_suite(cuda.${part} ${filter} AFX_DEVICE=cuda)
 endforeach()
-# Each takes a minute or two, and repeats what the other way of running kernels has checked.
-set_tests_properties(cpu.routes interpreter.large PROPERTIES LABELS slow)
+# Each takes minutes, and repeats what the other way of running kernels has checked.
+set_tests_properties(cpu.linalg cpu.routes interpreter.large PROPERTIES LABELS slow)
 
 # The libraries are the same however kernels run.
 afx_suite(cpu.extents [extents] AFX_DEVICE=cpu)
@@ -70,7 +70,7 @@ afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
 afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=32768 AFX_CXX=no-such-compiler
           AFX_TEST_PROGRAMS=0:400)
 # The longest start first, so that no core is left idle at the end.
-set_tests_properties(cpu.linalg simulated.programs interpreter.linalg PROPERTIES COST 200)
+set_tests_properties(cpu.linalg cpu.language simulated.programs interpreter.linalg PROPERTIES COST 200)
 afx_suite(cpu.threads [threads],[concurrent] AFX_DEVICE=cpu)
 afx_suite(cuda.threads [concurrent] AFX_DEVICE=cuda)
 afx_suite(simulated.threads [threads] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
