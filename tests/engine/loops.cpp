@@ -93,9 +93,10 @@ TEST_CASE("a replayed plan follows its numbers and its buffers", "[engine]") {
   }
   CHECK_VALUES(x, expected.data, 1e-12);
   CHECK((cost.kernel_launches == 30 && cost.library_calls == 30));
-  if (decays || period > 2) return;
-  CHECK(cost.graph_launches == (graphs && default_device().is_cuda() ? 30 : 0));
-  if (period == 1) CHECK(cost.graph_captures == 0);
+  // Its only kernel gets a graph only if the same arguments keep coming back.
+  if (!graphs || !default_device().is_cuda()) CHECK(cost.graph_launches == 0);
+  else if (!decays && period <= 2) CHECK(cost.graph_launches == 30);
+  if (!decays && period == 1) CHECK(cost.graph_captures == 0);
 }
 
 TEST_CASE("a replayed plan follows the extents of one of its kernels", "[engine]") {
