@@ -55,8 +55,8 @@ void Pool::recycle(Block& block) noexcept {
 bool Pool::take_idle(Block& block, int64_t size) {
   const auto found = idle_.find(size);
   if (found == idle_.end() || found->second.empty()) return false;
-  // The oldest of those that were used last, and so may be in a cache. A loop then gets the same
-  // addresses each time, in whatever order it frees them, and its graphs need no updates.
+  // The blocks that were freed last may still be in a cache. Taking the first-born of them gives a
+  // loop the same addresses each time, in whatever order it frees them, so its graphs stay valid.
   constexpr std::ptrdiff_t recent = 16;
   auto& blocks = found->second;
   const auto chosen = std::ranges::min_element(blocks.end() - std::min(std::ssize(blocks), recent),
