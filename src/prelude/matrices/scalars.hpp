@@ -1,0 +1,87 @@
+#pragma once
+
+// Arithmetic that reads the same for real and complex elements, and scaling by powers of two. The
+// factorizations keep their elements in range, so these products need no guard against overflow.
+
+#include "prelude/complex.hpp"
+
+namespace afx::prelude::matrices {
+
+template <class T> using Real = decltype(real(T{}));
+template <class T> constexpr bool is_single = same<Real<T>, float>;
+
+AFX_COMPLEX operator-(Complex<T> z) { return negative(z); }
+AFX_COMPLEX operator*(Complex<T> z, T factor) { return scaled(z, factor); }
+AFX_COMPLEX operator*(Complex<T> z, Complex<T> w) {
+  return {fma(z.re, w.re, -z.im * w.im), fma(z.re, w.im, z.im * w.re)};
+}
+
+/// x * y + z.
+template <class T> AFX_INLINE T multiply_add(T x, T y, T z) {
+  if constexpr (is_real<T>) return fma(x, y, z);
+  else return {fma(x.re, y.re, fma(-x.im, y.im, z.re)), fma(x.re, y.im, fma(x.im, y.re, z.im))};
+}
+
+/// A cheap stand-in for |x|, which cannot overflow.
+template <class T> AFX_INLINE Real<T> size_of(T x) {
+  if constexpr (is_real<T>) return abs(x);
+  else return libm::fmax(abs(x.re), abs(x.im));
+}
+
+template <class T> AFX_INLINE T reciprocal(T x) {
+  if constexpr (is_real<T>) {
+    return 1 / x;
+  } else {
+    const bool is_steep = abs(x.re) < abs(x.im);
+    const T z = where(is_steep, over_i(x), x);
+    const Real<T> ratio = z.im / z.re;
+    const T inverse = T{1, -ratio} * (1 / fma(z.im, ratio, z.re));
+    return where(is_steep, over_i(inverse), inverse);
+  }
+}
+
+/// x / y, for a y of any size. Quotients by the same y share one reciprocal. The step of refinement
+/// makes a real x / x exactly 1, so that equal rows cancel.
+template <class T> AFX_INLINE T quotient(T x, T y) {
+  const Real<T> scale = safe_scale(size_of(y));
+  const T inverse = reciprocal(y * scale);
+  const T estimate = x * scale * inverse;
+  const T rest = multiply_add(-estimate, y * scale, x * scale);
+  return where(isfinite(estimate), multiply_add(rest, inverse, estimate), estimate);
+}
+
+template <class T> constexpr int fraction_bits = is_single<T> ? 23 : 52;
+template <class T> constexpr int exponent_bias = is_single<T> ? 127 : 1023;
+
+/// 2^n, which must be a normal number.
+template <class T> AFX_INLINE Real<T> two_to(int n) {
+  using Bits = decltype(wrapping(Real<T>{}));
+  return bit_cast<Real<T>>(static_cast<Bits>(n + exponent_bias<T>) << fraction_bits<T>);
+}
+
+/// x * 2^n, for an n of up to twice the greatest exponent.
+template <class T> AFX_INLINE T times_two_to(T x, int n) {
+  return x * two_to<T>(n >> 1) * two_to<T>(n - (n >> 1));
+}
+
+/// The e with 2^e <= size < 2^(e + 1). That of zero is below all others.
+template <class T> AFX_INLINE int exponent_of(T size) {
+  const bool is_subnormal = size < least_normal<T>();
+  const auto bits = bit_cast<decltype(wrapping(size))>(is_subnormal ? size * T{0x1p60} : size);
+  return static_cast<int>(bits >> fraction_bits<T>) - exponent_bias<T> - (is_subnormal ? 60 : 0);
+}
+
+struct Exponents {
+  int low, high;
+};
+
+/// Sums of such numbers do not overflow, and their rounding errors do not underflow.
+template <class T> constexpr Exponents safe_to_add{0, is_single<T> ? 100 : 960};
+
+/// The n nearest to 0 for which the exponent of size * 2^n is in the range.
+template <class T> AFX_INLINE int power_into(Exponents range, T size) {
+  const int given = exponent_of(size);
+  return minimum(maximum(given, range.low), range.high) - given;
+}
+
+} // namespace afx::prelude::matrices
