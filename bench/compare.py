@@ -6,14 +6,15 @@ from __future__ import annotations
 import argparse
 import json
 import math
+import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from peers import PEERS
-from workloads import WORKLOADS
+from peers import DEFAULT_SHRINK, PEERS_ON
+from workloads import CAPTURED, SHRINKABLE, WORKLOADS
 
 HERE = Path(__file__).resolve().parent
 
@@ -43,19 +44,38 @@ def run_sweep(program: Path) -> dict[str, Any]:
     return reports[0] | {"workloads": rows}
 
 
-def run_peer(script: str, peer: str, words: list[str]) -> dict[str, Any]:
-    """Give each peer a process, and so the whole GPU. One that fails says why and is left out."""
+def run_peer(script: str, peer: str, words: list[str]) -> tuple[list[Row], int]:
+    """Give each peer a process, and so the whole device. Return its JSON lines and its status."""
     print(f"timing {peer}", file=sys.stderr)
     command = [sys.executable, str(HERE / script), peer, *words]
-    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    return json.loads(result.stdout.splitlines()[-1]) if result.returncode == 0 else {}
+    # A file, since a pipe would stay open for as long as the compilers of a stopped peer ran.
+    with tempfile.TemporaryFile("w+") as output:
+        status = subprocess.run(command, stdout=output, check=False).returncode
+        output.seek(0)
+        return [json.loads(line) for line in output if line.startswith("{")], status
 
 
-def add_peers(report: dict[str, Any], shrinks: list[int]) -> None:
+def time_peer(peer: str, names: list[str], options: list[str]) -> dict[str, list[float]]:
+    """If a workload crashes the peer or runs out of time, start again with the next one."""
+    times: dict[str, list[float]] = {}
+    names = [name for name in names if peer != "captured" or name in CAPTURED]
+    while names:
+        lines, status = run_peer("peers.py", peer, [*names, *options])
+        times |= {line["id"]: line["us"] for line in lines if "us" in line}
+        if status >= 0 or len(lines) == len(names):
+            break
+        lost, *names = names[len(lines) :]
+        print(f"{lost} is left out for {peer}: {signal.strsignal(-status)}", file=sys.stderr)
+    return times
+
+
+def add_peers(report: dict[str, Any], shrinks: list[int], timeout: int) -> None:
     rows: list[Row] = report["workloads"]
-    names = [row["id"] for row in rows if row["id"] in WORKLOADS and report["device"] == "cuda"]
-    words = [*dict.fromkeys(names), "--shrink", *map(str, shrinks)]
-    times = {peer: run_peer("peers.py", peer, words) for peer in PEERS if names}
+    device = report["device"]
+    known = WORKLOADS if device == "cuda" else SHRINKABLE
+    names = list(dict.fromkeys(row["id"] for row in rows if row["id"] in known))
+    options = ["--device", device, "--timeout", str(timeout), "--shrink", *map(str, shrinks)]
+    times = {peer: time_peer(peer, names, options) for peer in PEERS_ON[device]}
     for row in rows:
         row["peers_us"] = {
             peer: us[row["id"]].pop(0) for peer, us in times.items() if row["id"] in us
@@ -67,7 +87,8 @@ def add_peers(report: dict[str, Any], shrinks: list[int]) -> None:
 def add_peers_of_programs(report: dict[str, Any]) -> None:
     rows = {row["id"]: row for row in report["workloads"] if "first_us" in row}
     for peer in PEERS_OF_PROGRAMS[report["device"]] if rows else []:
-        for name, result in run_peer("program_peers.py", peer, list(rows)).items():
+        lines, status = run_peer("program_peers.py", peer, list(rows))
+        for name, result in (lines[-1] if status == 0 else {}).items():
             row = rows[name]
             if not math.isclose(result["check"], row["check"], rel_tol=CHECK_TOLERANCE):
                 print(
@@ -102,6 +123,7 @@ def main() -> None:
     parser.add_argument("--bench", type=Path, default=HERE.parent / "build/default/bin/afx-bench")
     parser.add_argument("--json", type=Path, help="also write every time to this file")
     parser.add_argument("--sweep", action="store_true", help="three workloads, at six sizes")
+    parser.add_argument("--timeout", type=int, default=120, help="seconds for a peer's workload")
     arguments = parser.parse_args()
     if arguments.sweep and arguments.workloads:
         parser.error("--sweep has workloads of its own")
@@ -112,7 +134,8 @@ def main() -> None:
         report = run_sweep(arguments.bench)
     else:
         report = run_afx(arguments.bench, arguments.workloads)
-    add_peers(report, SHRINKS if arguments.sweep else [1])
+    shrinks = SHRINKS if arguments.sweep else [DEFAULT_SHRINK[report["device"]]]
+    add_peers(report, shrinks, arguments.timeout)
     add_peers_of_programs(report)
     print(f"{report['description']}; microseconds per call\n\n{table(report['workloads'])}")
     if arguments.json:

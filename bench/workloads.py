@@ -4,36 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-MEGA = 1 << 20
-
-Array = Any
-
-
-@dataclass(frozen=True)
-class Input:
-    """An array that is uniform on [low, high). With a `diagonal` to add, it is made symmetric."""
-
-    shape: tuple[int, ...]
-    low: float = -1
-    high: float = 1
-    dtype: str = "float32"
-    diagonal: float = 0
-
-
-@dataclass(frozen=True)
-class Workload:
-    """`formula` takes a namespace of functions, and then the inputs.
-
-    If there is a `loop`, that is timed. It takes the compiled formula, and then the inputs.
-    """
-
-    formula: Callable[..., Any]
-    inputs: list[Input]
-    loop: Callable[..., Any] | None = None
-    needs: str = "exp"  # A peer without this function is left out.
+from formulas import FORMULAS
+from workload import MEGA, Array, Input, Workload
 
 
 def sigmoid(xp: Any, x: Array) -> Array:
@@ -196,6 +170,11 @@ WORKLOADS = {
         [Input((100000, 8, 8), diagonal=16), Input((100000, 8, 1))],
     ),
 }
+
+WORKLOADS |= FORMULAS
+
+# These shrink here as they do in afx-bench, so they can be compared at the CPU's smaller size.
+SHRINKABLE = {"sigmoid", "softmax", "standardize", "solve_batch", *FORMULAS}
 
 # These are also timed as CUDA graphs that are captured by hand.
 CAPTURED = {"tiny", "gemm_small", "rbm_step"}
