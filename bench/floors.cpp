@@ -1,5 +1,7 @@
 #include "floors.hpp"
 
+#include "floors_host.hpp"
+
 #include <afx/afx.hpp>
 
 #include <cblas.h>
@@ -7,24 +9,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 #include <memory>
-#include <thread>
 
 namespace bench {
 namespace {
-
-Bare host_copy(std::int64_t bytes) {
-  return {[bytes, memory = std::make_shared<std::vector<char>>(2 * bytes, 'x')] {
-            const std::int64_t share = bytes / std::max(std::thread::hardware_concurrency(), 1U);
-            std::vector<std::jthread> threads;
-            for (std::int64_t at = 0; at + share <= bytes; at += share)
-              threads.emplace_back([&, at] {
-                std::memcpy(memory->data() + bytes + at, memory->data() + at, share);
-              });
-          },
-          [] {}};
-}
 
 Bare host_gemm(const BareGemm& call) {
   return {[call, c = std::make_shared<std::vector<double>>(std::int64_t{call.m} * call.n)] {
@@ -37,7 +25,8 @@ Bare host_gemm(const BareGemm& call) {
 }
 
 Machine machine() {
-  if (afx::default_device().is_cpu()) return {host_copy, host_gemm, nullptr, nullptr};
+  if (afx::default_device().is_cpu())
+    return {host_copy, host_arithmetic, host_gemm, nullptr, nullptr};
 #ifdef AFX_BENCH_CUDA_MODULE
   if (void* module = dlopen(AFX_BENCH_CUDA_MODULE, RTLD_NOW))
     return *reinterpret_cast<Machine* (*)(int)>(dlsym(module, "afx_bench_cuda"))(
@@ -72,6 +61,17 @@ double memory_floor(std::int64_t bytes) {
     return seconds_for(machine().copy(size)) / static_cast<double>(2 * size);
   }();
   return seconds_per_byte * static_cast<double>(bytes);
+}
+
+double arithmetic_floor(double float_operations, double double_operations) {
+  const auto seconds_per_operation = [](bool is_double) {
+    const std::int64_t operations = std::int64_t{1} << (afx::default_device().is_cpu() ? 32 : 36);
+    return seconds_for(machine().arithmetic(operations, is_double)) /
+           static_cast<double>(operations);
+  };
+  static const double per_float = seconds_per_operation(false);
+  static const double per_double = seconds_per_operation(true);
+  return per_float * float_operations + per_double * double_operations;
 }
 
 double gemm_floor(const BareGemm& call) { return seconds_for(machine().gemm(call)); }

@@ -8,6 +8,9 @@ namespace bench {
 /// bytes read and the bytes written.
 double memory_floor(std::int64_t bytes);
 
+/// Seconds for this many multiplies and adds, at the best rate of the default device.
+double arithmetic_floor(double float_operations, double double_operations);
+
 /// Seconds for the bare library call.
 double gemm_floor(const BareGemm& call);
 

@@ -14,7 +14,9 @@ int64_t Run::side(int64_t full) const {
   return static_cast<int64_t>(static_cast<double>(full) / std::sqrt(shrink_));
 }
 
-std::string Run::text_of(const afx::Shape& shape) { return fmt::to_string(fmt::join(shape, "x")); }
+void Run::name_size(const afx::Shape& shape) {
+  if (row_.size.empty()) row_.size = fmt::to_string(fmt::join(shape, "x"));
+}
 
 void Run::compare(int64_t size, const std::function<double(int64_t)>& actual,
                   const std::function<double(int64_t)>& expected, double tolerance) const {

@@ -2,6 +2,7 @@
 
 #include <afx/afx.hpp>
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -57,7 +58,7 @@ public:
   Run(std::string id, int64_t shrink, Mode mode)
       : row_{std::move(id)}, shrink_(shrink), mode_(mode) {}
 
-  int64_t count(int64_t full) const { return full / shrink_; }
+  int64_t count(int64_t full) const { return std::max<int64_t>(full / shrink_, 1); }
   /// The side of a square matrix.
   int64_t side(int64_t full) const;
 
@@ -66,9 +67,20 @@ public:
   afx::Array<T> random(const afx::Shape& shape, double low = -1, double high = 1) {
     afx::Array<T> x = low + (high - low) * afx::randu<T>(shape, rng_);
     eval(x);
-    if (row_.size.empty()) row_.size = text_of(shape);
+    name_size(shape);
     return x;
   }
+
+  /// Uniform on 0, 1, ..., limit - 1, in memory.
+  template <class T = int64_t> afx::Array<T> integers(const afx::Shape& shape, int64_t limit) {
+    afx::Array<T> x = afx::randint<T>(0, limit, shape, rng_);
+    eval(x);
+    name_size(shape);
+    return x;
+  }
+
+  /// The first shape that is named is shown as the workload's size.
+  void name_size(const afx::Shape& shape);
 
   /// Compares a spread of elements with `expected(row-major position)`, and throws if one differs.
   template <afx::ArrayLike X>
@@ -96,7 +108,6 @@ public:
   const Row& row() const { return row_; }
 
 private:
-  static std::string text_of(const afx::Shape& shape);
   void compare(int64_t size, const std::function<double(int64_t)>& actual,
                const std::function<double(int64_t)>& expected, double tolerance) const;
   void measure(const std::function<void()>& work);
@@ -119,6 +130,8 @@ std::vector<Workload> product_workloads();
 std::vector<Workload> factorization_workloads();
 std::vector<Workload> signal_workloads();
 std::vector<Workload> small_workloads();
+std::vector<Workload> formula_workloads();
+std::vector<Workload> small_matrix_workloads();
 std::vector<Workload> loop_workloads();
 std::vector<Workload> model_workloads();
 std::vector<Workload> simulation_workloads();

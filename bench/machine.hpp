@@ -31,6 +31,8 @@ struct Bare {
 
 struct Machine {
   Bare (*copy)(std::int64_t bytes);
+  /// Multiplies and adds in registers, on every core. A fused pair counts as two operations.
+  Bare (*arithmetic)(std::int64_t operations, bool is_double);
   Bare (*gemm)(const BareGemm& call);
   Bare (*launch)(); ///< Of a kernel that does nothing.
   Bare (*transfer)(void* host, std::int64_t bytes, bool is_upload);
