@@ -25,6 +25,9 @@ set(prelude prelude/types.hpp prelude/cast.hpp prelude/libm.hpp prelude/ops.hpp 
             prelude/reducers.hpp prelude/space.hpp prelude/sequence.hpp prelude/user.hpp)
 afx_embed(afx afx::cpu ${prelude} backends/cpu/kernel/lanes.hpp backends/cpu/kernel/schedule.hpp
           backends/cpu/kernel/sequence.hpp)
+afx_embed(afx afx::jit prelude/matrices/scalars.hpp prelude/matrices/matrix.hpp
+          prelude/matrices/elimination.hpp prelude/matrices/cholesky.hpp prelude/matrices/householder.hpp
+          prelude/matrices/jacobi.hpp prelude/matrices/call.hpp)
 
 if(AFX_HAS_CUDA)
   target_sources(afx PRIVATE
@@ -44,7 +47,10 @@ if(AFX_HAS_CUDA)
   set_source_files_properties(backends/cuda/toolkit.cpp PROPERTIES
     COMPILE_DEFINITIONS AFX_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   afx_embed(afx afx::cuda ${prelude} backends/cuda/kernel/lanes.cuh backends/cuda/kernel/thread_group.cuh
+            backends/cuda/kernel/units.cuh backends/cuda/kernel/elementwise.cuh
+            backends/cuda/kernel/reduction.cuh backends/cuda/kernel/scan.cuh
             backends/cuda/kernel/schedule.cuh backends/cuda/kernel/partial_reduction.cuh
+            backends/cuda/kernel/scatter.cuh backends/cuda/kernel/batch.cuh
             backends/cuda/kernel/product.cuh backends/cuda/kernel/filter.cuh
             backends/cuda/kernel/stencil.cuh backends/cuda/kernel/sequence.cuh)
   if(AFX_NCCL_INCLUDE_DIR)

@@ -301,6 +301,13 @@ std::vector<Value> solve(const prim::Solve& call, Inputs inputs) {
   return results_of(derived(types[0].type, {}, call, std::move(inputs)), types);
 }
 
+std::vector<Value> factor(const prim::Matrices& call, Inputs inputs) {
+  const Lock lock;
+  const DType type = inputs[0]->type;
+  const Shape batch = batch_of(inputs[0]->shape);
+  return results_of(derived(type, batch, call, std::move(inputs)), results_of(call, type, batch));
+}
+
 Value operation(prim::Primitive primitive, DType type, const Shape& shape, Inputs inputs) {
   Value result = derived(type, shape, std::move(primitive), std::move(inputs));
   watch(result);

@@ -115,6 +115,8 @@ Value scatter(ir::Scatter how, Value x, Value offsets, Value values);
 Value product(Value a, Value b, const Shape& shape);
 /// The results of a routine, as prim::results_of() lists them.
 std::vector<Value> solve(const prim::Solve& call, Inputs inputs);
+/// Likewise. The inputs have one type and one batch.
+std::vector<Value> factor(const prim::Matrices& call, Inputs inputs);
 /// Any primitive that has no builder of its own. No input is empty, unless the result is.
 Value operation(prim::Primitive primitive, DType type, const Shape& shape, Inputs inputs);
 

@@ -54,11 +54,24 @@ struct LastMentions {
 
 /// Stably, with NaN as the greatest.
 struct Sort {
-  enum class Gives : std::uint8_t { values, order, descending_order };
+  enum class Gives : std::uint8_t { values, order };
 
   static constexpr const char* name = "sort";
   int axis;
   Gives gives;
+};
+
+/// The positions of the greatest elements, from the greatest down, and equal ones in their order.
+struct Greatest {
+  static constexpr const char* name = "topk";
+  int axis;
+  int64_t count;
+};
+
+/// For each rank, the element that a sort along the last axis would put there.
+struct Ranked {
+  static constexpr const char* name = "order_statistics";
+  std::vector<int64_t> ranks; ///< Rising.
 };
 
 struct Fourier {
@@ -134,8 +147,8 @@ struct Factorize {
   int iterations = 0; ///< Likewise.
 };
 
-using Operation = std::variant<Matmul, Accumulate, Totals, ScatterAdd, LastMentions, Sort, Fourier,
-                               Convolve, Factorize>;
+using Operation = std::variant<Matmul, Accumulate, Totals, ScatterAdd, LastMentions, Sort, Greatest,
+                               Ranked, Fourier, Convolve, Factorize>;
 
 inline const char* name_of(const Operation& operation) {
   return std::visit([](const auto& attributes) { return attributes.name; }, operation);

@@ -22,6 +22,7 @@ std::string Value::word() const {
   case Form::apply: return info(op).name;
   case Form::call: return function->name;
   case Form::gather: return "gather";
+  case Form::routine: return name_of(routine.routine);
   default: return folds() ? fmt::format("{}{}", is_running() ? "cum" : "", name_of(reducer)) : "";
   }
 }
@@ -179,6 +180,7 @@ ArgumentLayout::ArgumentLayout(const Kernel& kernel)
   }
   frame = words;
   if (kernel.schedule.stencil.steps > 0) words += sizeof(prelude::StencilGrid<char>) / 8;
+  if (kernel.schedule.combines_scatter) ++words;
   if (kernel.frame_slabs > 0)
     words += 2 + kernel.frame_slabs * static_cast<int>(sizeof(prelude::Slab) / 8);
 }

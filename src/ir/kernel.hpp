@@ -4,6 +4,7 @@
 // strides, addresses and numbers are arguments, so one kernel serves every size.
 
 #include "ir/function.hpp"
+#include "ir/matrix_routine.hpp"
 #include "ir/reducer.hpp"
 #include "prelude/sequence.hpp"
 #include "support/sym_int.hpp"
@@ -42,6 +43,16 @@ struct Axis {
 
 enum class Stride : std::uint8_t { zero, one, any };
 
+/// One of several operands that lie side by side in memory and together fill each step of the
+/// lanes, as the channels of a pixel do. They are addressed from the first, so that their accesses
+/// merge.
+struct Field {
+  int first;     ///< That operand.
+  int position;  ///< In elements, from that one.
+  int width;     ///< How many there are.
+  int alignment; ///< Of the first at the start of a row, in bytes.
+};
+
 /// An affine function of the loop indices: an address, or the value of an index.
 struct Operand {
   enum class Role : std::uint8_t { input, output, index };
@@ -59,20 +70,33 @@ struct Operand {
   int aligned_axis = -1;
   /// If it is a neighbour in a stencil: how far down and across from the element that is written.
   std::optional<std::array<int, 2>> shift = {};
+  std::optional<Field> field = {};
 };
 
 struct Value {
-  enum class Form : std::uint8_t { operand, number, apply, call, gather, scan, reduce, component };
+  enum class Form : std::uint8_t {
+    operand,
+    number,
+    apply,
+    call,
+    gather,
+    scan,
+    reduce,
+    routine,
+    component
+  };
 
   Form form;
   DType type;
-  /// Which operand or number it reads, which scope it folds, or which component of a pair it is.
+  /// Which operand or number it reads, which scope it folds, or which component it is of a pair or
+  /// of the results of a routine.
   int source = 0;
   Op op = Op::cast;
   Reducer reducer = Reducer::sum;
   /// Earlier values. A gather takes an offset; an argmin or argmax, the value and its position.
   std::vector<int> arguments = {};
   const Function* function = nullptr;
+  MatrixCall routine = {};
 
   bool reads_operand() const { return form == Form::operand || form == Form::gather; }
   bool is_leaf() const { return form == Form::operand || form == Form::number; }
@@ -112,6 +136,16 @@ struct ProductTile {
   friend bool operator==(ProductTile, ProductTile) = default;
 };
 
+/// The small products of a batch that one block computes. Without any, there is no such schedule.
+struct BatchTile {
+  static constexpr int longest_side = 32;
+
+  int products = 0;
+  int rows = 0;
+  int columns = 0;
+  int depth = 0; ///< The length of the inner axis.
+};
+
 /// One side of a tiled product: a value that follows the inner axis and only one of the outer two.
 struct TiledFactor {
   int value = 0;
@@ -145,14 +179,22 @@ struct Schedule {
   bool lanes_are_inner = false;
   int lanes = 1;
   int unroll = 1; ///< The units, each a run of lanes, that a GPU thread loads before it uses any.
-  int rows = 1;   ///< Likewise, the short rows that a thread group loads.
+  int rows = 1;   ///< The reductions that it works on together.
   /// How many of those units never lie past the end of a row that is kept in registers.
   int live_unroll = 0;
-  bool holds_row = false; ///< Such a row has no part that is not in registers.
+  bool holds_row = false; ///< A thread group loads all of a row at once, and keeps it in registers.
+  /// Units that are all inside the row run without tests, and what they have in common runs once.
+  bool peels_batches = false;
   /// On a CPU, the runs of a row for which there is room to keep expensive values between passes.
   int kept_runs = 0;
   /// On a GPU, each thread adds up its share of a block's partial sums in registers.
   bool keeps_partial_sums = false;
+  /// A block or a task combines what it scatters in counters of its own.
+  bool combines_scatter = false;
+  /// The blocks of a GPU share a row of a scan, and each hands its total on to the later ones.
+  bool chains_scan = false;
+  /// The threads of a GPU block share a column of a scan.
+  bool shares_columns = false;
   int threads = 1;
   /// The blocks that a multiprocessor must have room for. Told nothing, the assembler would save
   /// registers by waiting for each load before it starts the next.
@@ -165,13 +207,21 @@ struct Schedule {
   /// Extra columns of a staged tile, which let each of its rows start where the output is aligned.
   int tile_overhang = 0;
   ProductTile product = {};
+  BatchTile batch = {};
   FilterTile filter = {};
   StencilTile stencil = {};
   std::array<TiledFactor, 2> factors = {}; ///< For a filter, the signal and the taps.
   bool wide_indices = true;
 
   /// The schedule itself adds up products, and the kernel only gives it their factors.
-  bool multiplies() const { return product.rows > 0 || filter.rows > 0; }
+  bool multiplies() const { return product.rows > 0 || batch.products > 0 || filter.rows > 0; }
+};
+
+/// A sum of `where(position < end, x, filler)`, which can stop early if the filler is 0.
+struct RaggedSum {
+  int position; ///< An operand, which counts the steps of the inner scope.
+  int end;
+  int filler;
 };
 
 struct Kernel {
@@ -183,6 +233,8 @@ struct Kernel {
   Schedule schedule;
   /// The slabs of a prelude::Frame, for the output of its first store. Such a kernel folds nothing.
   int frame_slabs = 0;
+  /// One for each main reduction, or none. The inner scope can stop at the greatest of their ends.
+  std::vector<RaggedSum> ragged_sums = {};
 
   int rank_of(int scope) const;
   int lane_axis() const;
@@ -214,7 +266,8 @@ private:
 };
 
 /// Where each argument lies among a kernel's 8-byte words: the prelude's Space, then each operand's
-/// base and its strides that are `any`, then the numbers, then any Frame or StencilGrid.
+/// base and its strides that are `any`, then the numbers, then any Frame or StencilGrid, or the
+/// number of places that a combined scatter has.
 struct ArgumentLayout {
   explicit ArgumentLayout(const Kernel& kernel);
 

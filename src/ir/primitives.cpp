@@ -35,6 +35,18 @@ std::vector<ArrayType<S>> results_of(const Solve& solve, DType type, const S& sh
   return results;
 }
 
+template <AnyShape S>
+std::vector<ArrayType<S>> results_of(const Matrices& matrices, DType type, const S& batch) {
+  std::vector<ArrayType<S>> results;
+  for (const ir::MatrixCall::Result& each : matrices.call.results(type)) {
+    results.push_back({each.type, batch});
+    for (const int64_t extent : each.shape) results.back().shape.push_back(extent);
+  }
+  return results;
+}
+
+template std::vector<ArrayType<Shape>> results_of(const Matrices&, DType, const Shape&);
+template std::vector<ArrayType<SymShape>> results_of(const Matrices&, DType, const SymShape&);
 template std::vector<ArrayType<Shape>> results_of(const Solve&, DType, const Shape&);
 template std::vector<ArrayType<SymShape>> results_of(const Solve&, DType, const SymShape&);
 

@@ -27,7 +27,8 @@ struct Traits {
     reindexing,  ///< Its elements are some of those of its first operand.
     join,        ///< Its elements are all those of its operands.
     fold,        ///< It combines elements of its operand.
-    write, ///< It is its first operand with a part changed, and may take over that one's memory.
+    write,   ///< It is its first operand with a part changed, and may take over that one's memory.
+    routine, ///< A thread computes all its results for one item of a batch.
     component, ///< It is one of the results of a tuple.
     library,   ///< A library computes it.
     check      ///< It has no value.
@@ -213,6 +214,14 @@ struct Solve {
   ir::Routine routine;
   ir::Transpose op = ir::Transpose::none; ///< Of the matrix that getrs or trsm divides by.
   bool vectors = true;                    ///< For gesvd, gesvj, syevd, geev and sort.
+  int key_bits = 0;                       ///< For a sort, if not 0: the bits above these are 0.
+};
+
+/// A tuple, with the results of the call for each matrix of a batch. Its own shape is the batch,
+/// with which those of its operands and of its results begin.
+struct Matrices {
+  static constexpr Traits traits{"matrices", Kind::routine, "it factors small matrices"};
+  ir::MatrixCall call;
 };
 
 struct Fft {
@@ -244,7 +253,7 @@ struct RangeCheck {
 using Primitive =
     std::variant<Input, Uninitialized, Scalar, Constant, Iota, Statement, Apply, Call, View, Gather,
                  Concatenate, Reduce, Scan, PartialReduce, Update, Scatter, Product, Gemm, Solve,
-                 Fft, SparseProduct, Collective, Result, RangeCheck>;
+                 Matrices, Fft, SparseProduct, Collective, Result, RangeCheck>;
 
 inline const Traits& traits_of(const Primitive& primitive) {
   return std::visit([](const auto& p) -> const Traits& { return p.traits; }, primitive);
@@ -276,6 +285,8 @@ template <AnyShape S> struct ArrayType {
 /// The results of a routine whose first operand is this.
 template <AnyShape S>
 std::vector<ArrayType<S>> results_of(const Solve& solve, DType type, const S& shape);
+template <AnyShape S>
+std::vector<ArrayType<S>> results_of(const Matrices& matrices, DType type, const S& batch);
 
 /// The matrices of such an operand, as the routine sees them. Its lines are those of a sort.
 template <AnyShape S> struct SolveExtents {

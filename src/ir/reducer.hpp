@@ -22,7 +22,10 @@ enum class Reducer : std::uint8_t {
   /// Of floats: the mean, and the sum of squared deviations from it.
   moments,
   /// Of doubles: a power of two, and that sum for the values times that power.
-  scaled_moments
+  scaled_moments,
+  /// Of floats: a base near the greatest, and the sum of the exponentials of their distances from
+  /// it.
+  exponentials
 };
 
 struct ReducerInfo {
@@ -41,7 +44,7 @@ struct ReducerInfo {
 
 constexpr ReducerInfo info(Reducer reducer) {
   using enum ReducerInfo::Gives;
-  constexpr std::array<ReducerInfo, 10> table{{
+  constexpr std::array<ReducerInfo, 11> table{{
       {"sum", "Sum", element, true},
       {"sum", "PlainSum", element, true},
       {"mean", "Sum"},
@@ -52,6 +55,7 @@ constexpr ReducerInfo info(Reducer reducer) {
       {"argmax", "ArgMax", position},
       {"moments", "Moments", pair, false, 2},
       {"moments", "ScaledMoments", pair, false, 2},
+      {"exponentials", "Exponentials", pair},
   }};
   return table[static_cast<std::size_t>(reducer)];
 }

@@ -140,6 +140,7 @@ struct Solver {
   int batch = 1;
   /// How many of them a back end is given in one call. Only a GPU takes several: a batched call.
   int at_once = 1;
+  int key_bits = 0; ///< For a sort, if not 0: the bits above these are 0.
 
   /// How many columns of the first array a back end is given in one call. Right-hand sides go in
   /// pieces, since cuSOLVER writes out of bounds with hundreds of millions.

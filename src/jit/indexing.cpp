@@ -56,6 +56,21 @@ IndexMap placed(const SymShape& shape, AxisSet skipped) {
   return map;
 }
 
+std::vector<IndexMap> placed_by_element(const SymShape& shape, int loops) {
+  std::vector<IndexMap> maps(1);
+  for (int axis = 0, loop = 0; axis < shape.ndim(); ++axis) {
+    if (shape[axis] == 1) continue;
+    if (loop < loops) {
+      maps[0].add(axis, loop++, 1);
+      continue;
+    }
+    for (const IndexMap& start : std::exchange(maps, {}))
+      for (int64_t index = 0; index < shape[axis].pinned(); ++index)
+        maps.emplace_back(start).add(axis, IndexMap::constant, index);
+  }
+  return maps;
+}
+
 IndexMap aligned(const SymShape& from, const SymShape& to) {
   IndexMap loops;
   const IndexMap placement = placed(to);

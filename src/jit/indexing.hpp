@@ -19,6 +19,8 @@ SymShape reduced_extents(const Program& program, int term);
 
 /// The axes of `shape` that are longer than 1 follow the loops in order, but for `skipped` ones.
 IndexMap placed(const SymShape& shape, AxisSet skipped = 0);
+/// Likewise for the first so many of them. There is a map for each element along the rest.
+std::vector<IndexMap> placed_by_element(const SymShape& shape, int loops);
 /// Reads an array with the indices of a shape that differs only in axes of extent 1.
 IndexMap aligned(const SymShape& from, const SymShape& to);
 

@@ -8,12 +8,13 @@
 #include "jit/materialize/temporaries.hpp"
 #include "jit/plan/loop_kernel.hpp"
 #include "jit/plan/steps.hpp"
+#include "jit/rewrite/dependent_reductions.hpp"
 #include "jit/rewrite/fold_products.hpp"
 #include "jit/rewrite/fold_transforms.hpp"
 #include "jit/rewrite/fused_matvec.hpp"
 #include "jit/rewrite/one_pass_matvec.hpp"
-#include "jit/rewrite/one_pass_variance.hpp"
 #include "jit/rewrite/route_products.hpp"
+#include "jit/rewrite/small_products.hpp"
 #include "jit/rewrite/split_factor.hpp"
 #include "jit/rewrite/tuned_products.hpp"
 #include "jit/simplify/expand.hpp"
@@ -84,10 +85,11 @@ PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
 
     passes.run("copy_awkward_operands", copy_awkward_operands);
     passes.run("fold_transforms", fold_transforms);
-    passes.run("share_pass_of_variance", share_pass_of_variance);
+    passes.run("share_dependent_passes", share_dependent_passes, target);
     passes.run("route_products", route_products, target);
     passes.run("share_pass_of_matvecs", share_pass_of_matvecs, target);
     passes.run("fuse_matvecs", fuse_matvecs, target);
+    passes.run("generate_small_products", generate_small_products, target);
     passes.run("tune_products", tune_products, advisor);
     passes.run("split_factors", split_factors, target);
     passes.run("fold_products", fold_products, target);

@@ -19,6 +19,8 @@ int Program::add(Term term) {
   std::vector<prim::ArrayType<SymShape>> results;
   if (const auto* solve = term.as<prim::Solve>())
     results = results_of(*solve, terms_[term.operands[0]].type, terms_[term.operands[0]].shape);
+  else if (const auto* matrices = term.as<prim::Matrices>())
+    results = results_of(*matrices, term.type, term.shape);
   else if (const auto* fold = term.as<prim::Reduce>(); fold != nullptr && gives_pair(fold->reducer))
     results.assign(2, {term.type, term.shape});
   term.result_count = count_of(results);

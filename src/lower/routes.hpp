@@ -18,6 +18,8 @@ Value route(const composite::Totals& call, const Inputs& inputs);
 Value route(const composite::ScatterAdd& call, const Inputs& inputs);
 Value route(const composite::LastMentions& call, const Inputs& inputs);
 Value route(const composite::Sort& call, const Inputs& inputs);
+Value route(const composite::Greatest& call, const Inputs& inputs);
+std::vector<Value> route(const composite::Ranked& call, const Inputs& inputs);
 Value route(const composite::Fourier& call, const Inputs& inputs);
 Value route(const composite::Convolve& call, const Inputs& inputs);
 std::vector<Value> route(const composite::Factorize& call, const Inputs& inputs);

@@ -1,14 +1,16 @@
 #include "lower/routes.hpp"
 
 #include "ops/gather.hpp"
+#include "runtime/options.hpp"
 
 #include <cmath>
 
 namespace afx::lower {
 
-// A kernel scans each line with one thread or one warp. Where there are too few lines to fill a
-// device, they are cut into chunks. One pass finds the total of each chunk, and a second scans each
-// from the total of those before it.
+// A kernel scans each line with one thread or, on a GPU, a column with a block and a row with as
+// many as it takes. Where the lines are then too few to fill a device, they are cut into chunks.
+// One pass finds the total of each chunk, and a second scans each from the total of those before
+// it.
 
 namespace {
 
@@ -21,8 +23,12 @@ Value scanned_whole(Reducer reducer, const Value& x, int axis) {
 }
 
 /// The length of a chunk, or 0 if the lines are better left whole.
-int64_t chunk_for(const Shape& shape, int axis) {
+int64_t chunk_for(const Value& x, int axis) {
+  const Shape& shape = x->shape;
   const bool is_row = Layout::row_major(shape).strides[axis] == 1;
+  if (runtime::plans_for_gpu(x->device) &&
+      (is_row || shape.elements() / shape[axis] >= 2 * kibibyte))
+    return 0;
   const int64_t chunk = is_row ? 2048 : 256;
   const bool are_many = shape.elements() / shape[axis] >= (is_row ? 4 : 128) * kibibyte;
   return shape[axis] <= 2 * chunk || are_many ? 0 : chunk;
@@ -61,10 +67,6 @@ private:
 
   Value position() const {
     return cast(positions(pieces_->shape, 2, pieces_->device), DType::int32);
-  }
-
-  static Value fold_along(int axis, Reducer reducer, const Value& x) {
-    return fold(reducer, x, Reduced("", x->shape, {Shape(axis), true}));
   }
 
   Value totals_through_each() const {
@@ -115,7 +117,7 @@ Value running_product_in_chunks(const Value& x, int axis) {
 Value scanned(Reducer reducer, const Value& x, int axis) {
   const int64_t length = x->shape[axis];
   if (length == 1 || x->size() == 0) return x;
-  const int64_t chunk = chunk_for(x->shape, axis);
+  const int64_t chunk = chunk_for(x, axis);
   if (chunk == 0) return scanned_whole(reducer, x, axis);
 
   const int64_t inner = Layout::row_major(x->shape).strides[axis];
@@ -139,7 +141,7 @@ Value scanned(Reducer reducer, const Value& x, int axis) {
 Value route(const composite::Accumulate& call, const Inputs& inputs) {
   const Value& x = inputs[0];
   const bool needs_levelling = call.reducer == Reducer::prod && is_inexact(x->type) &&
-                               x->size() > 0 && chunk_for(x->shape, call.axis) != 0;
+                               x->size() > 0 && chunk_for(x, call.axis) != 0;
   return needs_levelling ? running_product_in_chunks(x, call.axis)
                          : scanned(call.reducer, x, call.axis);
 }

@@ -6,6 +6,7 @@
 #include "graph/evaluate.hpp"
 #include "graph/inherit.hpp"
 #include "graph/transfer.hpp"
+#include "lower/segments.hpp"
 #include "ops/gather.hpp"
 #include "ops/scatter.hpp"
 
@@ -18,22 +19,10 @@ namespace afx::lower {
 
 namespace {
 
-/// Where many values meet at few places, each place has several counters, so that they do not
-/// queue.
 Value combined(ir::Scatter how, int64_t places, const Value& offsets, const Value& values) {
-  if (offsets->size() == 0)
-    return graph::inheriting(zeros(DType::int64, places, offsets->device), {offsets, values});
-  const int64_t room = std::min(offsets->size() / 16, 64 * kibibyte) / std::max<int64_t>(places, 1);
-  const auto copies = static_cast<int64_t>(
-      std::bit_floor(static_cast<std::uint64_t>(std::clamp<int64_t>(room, 1, 1024))));
-  const Value spread =
-      copies == 1
-          ? offsets
-          : offsets * copies + (graph::iota(offsets->shape, offsets->device) & (copies - 1));
-  const Value counters =
-      graph::scatter(how, zeros(DType::int64, {places, copies}, offsets->device), spread, values);
-  return fold(how == ir::Scatter::add ? ir::Reducer::sum : ir::Reducer::max, counters,
-              Reduced("", counters->shape, {Shape(1)}));
+  const Value counters = zeros(DType::int64, places, offsets->device);
+  return offsets->size() == 0 ? graph::inheriting(counters, {offsets, values})
+                              : graph::scatter(how, counters, offsets, values);
 }
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -125,6 +114,8 @@ Value offsets_of(const Value& x, int axis, const Value& indices) {
 }
 
 Value with_totals(const Value& x, int axis, const Value& indices, const Value& terms) {
+  if (suits_segments(x, axis, indices, terms))
+    return with_sums_of_segments(x, axis, indices, terms);
   const Value offsets = offsets_of(x, axis, indices);
   if (real_type(x->type) != DType::float64) { // The totals have a wider range than x.
     const Value totals =

@@ -118,6 +118,11 @@ std::vector<Value> fold_to_pair(ir::Reducer reducer, Value x, const Reduced& ove
   return {reducer == ir::Reducer::moments ? only : scale, abs(only) * 0};
 }
 
+Value fold_along(int axis, ir::Reducer reducer, Value x, bool keepdims) {
+  const Reduced over("", x->shape, {Shape(axis), keepdims});
+  return fold(reducer, std::move(x), over);
+}
+
 Value fold_all(ir::Reducer reducer, Value x) {
   const Reduced over("", x->shape, {});
   return fold(reducer, std::move(x), over);

@@ -57,6 +57,7 @@ struct Reduced {
 Value fold(ir::Reducer reducer, Value x, const Reduced& over);
 /// Likewise for a reducer that gives a pair.
 std::vector<Value> fold_to_pair(ir::Reducer reducer, Value x, const Reduced& over);
+Value fold_along(int axis, ir::Reducer reducer, Value x, bool keepdims = true);
 Value fold_all(ir::Reducer reducer, Value x);
 
 /// The sum of a * b, in their common type. It wraps for integers, and is `or` for bool.

@@ -21,16 +21,39 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 using Gives = composite::Sort::Gives;
 
-Value sorted_along(const char* operation, Value x, int axis, Gives gives) {
+void require_sortable(const char* operation, const Value& x, int axis) {
   const int64_t length = x->shape[axis];
-  if (length == 1 || x->size() == 0)
-    return gives == Gives::values ? x : graph::sealed(cast(x, DType::int64) * 0);
   const int64_t lines = x->size() / length;
   if (std::max(length, lines) > INT32_MAX)
     fail<ShapeError>("{}: {} lines of {} elements are past the limit of 2^31 - 1 for each",
                      operation, lines, length);
+}
+
+Value sorted_along(const char* operation, Value x, int axis, Gives gives) {
+  if (x->shape[axis] == 1 || x->size() == 0)
+    return gives == Gives::values ? x : graph::sealed(cast(x, DType::int64) * 0);
+  require_sortable(operation, x, axis);
   const graph::ArrayType result{gives == Gives::values ? x->type : DType::int64, x->shape};
   return graph::record(composite::Sort{axis, gives}, {std::move(x)}, result);
+}
+
+Value positions_of_greatest(const Value& x, int axis, int64_t count) {
+  Shape shape = x->shape;
+  shape[axis] = count;
+  if (x->shape[axis] == 1 || shape.elements() == 0)
+    return narrowed(graph::sealed(cast(x, DType::int64) * 0), axis, 0, count);
+  require_sortable("topk", x, axis);
+  return graph::record(composite::Greatest{axis, count}, {x}, {DType::int64, shape});
+}
+
+/// The element of each line at each rank, in a last axis of extent 1.
+std::vector<Value> at_ranks(const char* operation, const Value& lines, std::vector<int64_t> ranks) {
+  const int axis = lines->shape.ndim() - 1;
+  Value first = narrowed(lines, axis, 0, 1);
+  if (lines->size() == first->size()) return {ranks.size(), first};
+  require_sortable(operation, lines, axis);
+  const std::vector<graph::ArrayType> results(ranks.size(), {lines->type, first->shape});
+  return graph::record(composite::Ranked{std::move(ranks)}, {lines}, results);
 }
 
 /// The reduced axes, as one last axis.
@@ -61,8 +84,7 @@ std::pair<Value, Value> detail::greatest(const Value& x, std::int64_t k, Axis ax
   if (k < 0 || k > x->shape[along])
     fail<ValueError>("topk: axis {} of shape {} does not have {} elements", along, text(x->shape),
                      k);
-  const Value order = sorted_along("topk", x, along, Gives::descending_order);
-  Value indices = narrowed(order, along, 0, k);
+  Value indices = positions_of_greatest(x, along, k);
   Value values = graph::sealed(gathered_by_line(x, along, indices));
   return {std::move(values), std::move(indices)};
 }
@@ -112,14 +134,19 @@ std::vector<Value> detail::quantiles(const char* name, Value x, std::span<const 
             graph::inheriting(
                 graph::constant(cast_number(not_a_number, type), axes.shape, x->device), {x})};
 
-  const Value lines = lines_of(std::move(x), axes);
-  const Value in_order = sorted_along(name, lines, lines->shape.ndim() - 1, Gives::values);
-  const auto ranked = [&](double rank) {
-    const Value line =
-        narrowed(in_order, in_order->shape.ndim() - 1, static_cast<int64_t>(rank), 1);
-    return cast(graph::reshape(line, axes.shape), DType::float64);
-  };
   const auto last = static_cast<double>(axes.count - 1);
+  std::vector ranks{axes.count - 1};
+  for (const double fraction : fractions)
+    for (const double rank : {std::floor(fraction * last), std::ceil(fraction * last)})
+      ranks.push_back(static_cast<int64_t>(rank));
+  std::ranges::sort(ranks);
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  const std::vector<Value> found = at_ranks(name, lines_of(std::move(x), axes), ranks);
+  const auto ranked = [&](double rank) {
+    const auto position =
+        std::ranges::lower_bound(ranks, static_cast<int64_t>(rank)) - ranks.begin();
+    return cast(graph::reshape(found[position], axes.shape), DType::float64);
+  };
   std::vector<Value> results;
   for (const double fraction : fractions) {
     const double rank = fraction * last;

@@ -32,7 +32,13 @@ template <class To> AFX_INLINE To narrow(float x) {
   const u32 magnitude = bits & 0x7fffffffU;
   const bool is_nan = magnitude > 0x7f800000U;
   if constexpr (same<To, BFloat>) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    u32 pair; // The instruction for two is the faster.
+    asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(pair) : "f"(x));
+    return {static_cast<u16>(pair)};
+#else
     return {static_cast<u16>(is_nan ? 0x7fc0U : round_off<16>(bits))};
+#endif
   } else {
 #ifdef __CUDACC_RTC__
     To result;

@@ -76,9 +76,27 @@ template <class T> AFX_INLINE T floor_divide(T x, T y) {
   }
 }
 
+/// Whether multiplying gives x^y within 2 ULP, and leaves the range only if the result does. Past
+/// the fourth power that takes a wider type.
+template <class T> AFX_INLINE bool is_small_power(T y) {
+  return (y == libm::rint(y)) & (same<T, float> ? libm::fabs(y) < 16 : (y >= -1) & (y <= 4));
+}
+
+template <class T> AFX_INLINE T small_power(T x, int power) {
+  if (power >= 1 && power <= 4)
+    return power == 1 ? x : x * x * (power == 2 ? 1 : (power == 3 ? x : x * x));
+  const int bits = power < 0 ? -power : power;
+  const double first = x;
+  const double second = first * first;
+  const double fourth = second * second;
+  const double result = ((bits & 1) != 0 ? first : 1) * ((bits & 2) != 0 ? second : 1) *
+                        ((bits & 4) != 0 ? fourth : 1) * ((bits & 8) != 0 ? fourth * fourth : 1);
+  return static_cast<T>(power < 0 ? 1 / result : result);
+}
+
 template <class T> AFX_INLINE T pow(T x, T y) {
   if constexpr (is_real<T>) {
-    return y == 2 ? x * x : libm::pow(x, y);
+    return is_small_power(y) ? small_power(x, static_cast<int>(y)) : libm::pow(x, y);
   } else {
     if (signbit(y)) x = divide(T{1}, x);
     T result = 1;

@@ -215,9 +215,30 @@ template <class T> struct Moments {
   }
 };
 
-/// Likewise for doubles, which have neither digits nor range to spare. So `squares` is kept centred
-/// on the mean, and all values are multiplied by a `scale` that suits the greatest. The result is
-/// that scale, and the sum of squared deviations under it.
+/// The sum of exp(x - base), in one pass. The base rises only for a value well above it, so that
+/// the sum is rescaled, and rounded, few times.
+template <class T> struct Exponentials {
+  static constexpr T margin = 2;
+  T base = -0x1.fffffep127F;
+  double sum = 0;
+
+  AFX_INLINE void take(T x) { merge({x, 1}); }
+  AFX_INLINE void merge(const Exponentials& other) {
+    const T rise = other.base - base;
+    const double factor = exp(rise > margin ? -rise : rise);
+    sum = rise > margin ? sum * factor + other.sum : sum + other.sum * factor;
+    base = rise > margin ? other.base : base;
+  }
+  /// Makes room for values up to this one, whose exponentials the caller then adds.
+  AFX_INLINE void admit(T greatest) {
+    if (__builtin_expect(greatest - base > margin, false)) merge({greatest, 0});
+  }
+  AFX_INLINE Pair result() const { return {base, sum}; }
+};
+
+/// Like Moments, for doubles, which have neither digits nor range to spare. So `squares` is kept
+/// centred on the mean, and all values are multiplied by a `scale` that suits the greatest. The
+/// result is that scale, and the sum of squared deviations under it.
 template <class T> struct ScaledMoments {
   static constexpr double step = 0x1p600;
   double count = 0;

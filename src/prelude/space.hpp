@@ -95,6 +95,12 @@ template <int Rank> struct Space : Geometry {
   }
 };
 
+/// The steps that a sum of `where(first + step < end, x, filler)` needs.
+AFX_INLINE i64 ragged_end(i64 steps, i64 first, i64 end, bool has_filler) {
+  if (has_filler || end >= first + steps) return steps;
+  return end > first ? end - first : 0;
+}
+
 template <class Index, int Rank> struct Point {
   Index i[Rank];
   int count; ///< How many lanes are inside the space; on a GPU, how many threads of a scanning
@@ -102,6 +108,11 @@ template <class Index, int Rank> struct Point {
 };
 
 template <int P> struct Pass {};
+/// The pass of a scan that finds its totals and stores nothing.
+struct Rehearsal {};
+
+/// A schedule may wrap the states of a kernel's reductions. This leaves them as they are.
+template <class State> using Itself = State;
 
 /// Visits axes [First, First + Rank) in tiles over the last two, so that operands which run along
 /// either are read in whole cache lines. A tile is `Strips` strips, each `Rows` by `Across` units.

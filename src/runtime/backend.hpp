@@ -100,6 +100,12 @@ public:
   /// `arrays` are as ir::Routine lists them.
   virtual void solve(const ir::Solver& call, std::span<void* const> arrays,
                      Workspace& workspace) = 0;
+  /// Likewise for the whole of a batch, whose items lie so many bytes apart, if it can share them
+  /// out among threads.
+  virtual bool try_solve_each(const ir::Solver& /*call*/, std::span<void* const> /*arrays*/,
+                              std::span<const int64_t> /*strides*/) {
+    return false;
+  }
 };
 
 /// Steps that start together, at less cost than one by one.

@@ -19,6 +19,8 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Launch& launch) {
   else if (schedule.product.rows > 0)
     words = fmt::format("product in tiles of {} by {}", schedule.product.rows,
                         schedule.product.columns);
+  else if (schedule.batch.products > 0)
+    words = fmt::format("{} products to a block", schedule.batch.products);
   else if (schedule.stencil.steps > 0)
     words = fmt::format("up to {} steps of a stencil", schedule.stencil.steps);
   else if (schedule.filter.rows > 0)
@@ -32,6 +34,9 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Launch& launch) {
                                                          : "column",
                     kernel.values[analysis.main_reductions[0]].is_running() ? "scan" : "reduction");
   if (schedule.tile_rows > 1) words += " in tiles";
+  if (schedule.chains_scan) words += " by a chain of blocks";
+  if (schedule.combines_scatter) words += " with private counters";
+  if (!kernel.ragged_sums.empty()) words += " to ragged ends";
   if (analysis.passes > 1) words += fmt::format(" in {} passes", analysis.passes);
   if (launch.splits > 1 && kernel.rank_of(ir::inner_scope) > 0)
     words += fmt::format(" split {} ways", launch.splits);

@@ -100,7 +100,7 @@ TEST_CASE("a cache is warmed for sizes that only a GPU tells apart", "[processes
   };
   plans_for_rows_of(48);
   CHECK(entries_in(folder.path() / "sm_90").size() == 1);
-  CHECK(plans_for_rows_of(320) == 0);
+  CHECK(plans_for_rows_of(512) == 0);
   CHECK(entries_in(folder.path() / "sm_90").size() == 2);
 }
 #endif

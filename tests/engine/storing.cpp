@@ -14,7 +14,7 @@ TEST_CASE("a name in scope forces no store", "[engine]") {
     const auto gap = x - x(slice(), newaxis);
     return sum(gap / sum(gap * gap, 2, keepdims), 1);
   };
-  CHECK(lacks(explain(sum(d / r2, 1)), {"1 kernel", " 384 KiB allocated"}) == "");
+  CHECK(lacks(explain(sum(d / r2, 1)), {"1 kernel", "writes 384 KiB"}) == "");
   CHECK(explain(sum(d / r2, 1)) == explain(returned()));
 }
 

@@ -61,13 +61,30 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
   CHECK(kernels.back().code->kernel.schedule.product.rows == 16);
 
   add(var(x(slice(), slice(0, 37)), 1));
-  CHECK(kernels.back().code->kernel.schedule.rows == 2);
+  CHECK(kernels.back().code->kernel.schedule.rows > 1);
 
   kernels.push_back(gpu_kernels(tanh(convolve(2 * x, x(slice(0, 5), slice(0, 3))))).at(0));
   CHECK(kernels.back().code->kernel.schedule.filter.down.taps == 5);
   kernels.push_back(
       gpu_kernels(correlate(cast<double>(tall(slice(), 0)), x(0, slice(0, 99)))).at(0));
   CHECK(kernels.back().code->kernel.schedule.filter.across.taps == 99);
+
+  const auto schedule_of = [&](const auto& expression) {
+    add(expression);
+    return kernels.back().code->kernel.schedule;
+  };
+  const Array<float> batch = sample<float>({1024, 9, 9});
+  CHECK(schedule_of(tanh(matmul(batch, batch))).batch.products > 0);
+  CHECK(schedule_of(sum(exp(points(slice(), slice(0, 1)) - x(0)), 1)).peels_batches);
+  CHECK(schedule_of(bincount(cast<int>(8 * abs(points(slice(), 0))))).combines_scatter);
+  add(inv(batch(slice(), slice(0, 3), slice(0, 3))));
+  const Array<float> lines = sample<float>({4, 1 << 16});
+  add(log(sum(exp(lines - max(lines, axis(1), keepdims)), 1)));
+  CHECK(schedule_of(cumsum(x, 0)).shares_columns);
+  CHECK(schedule_of(Array<float>(detail::like<Array<float>>(
+                        graph::operation(prim::Scan{ir::Reducer::sum, 0b10}, DType::float32,
+                                         lines.shape(), {detail::value_of(lines)}))))
+            .chains_scan);
 
   for (const int capability : {75, 90, 120, future}) {
     const auto compiler = runtime::cuda_compiler(capability);

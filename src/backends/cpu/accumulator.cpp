@@ -55,8 +55,10 @@ private:
 template <class T> std::unique_ptr<Accumulator> accumulator_for(ir::Reducer reducer) {
   using namespace prelude;
   using ir::Reducer;
-  if constexpr (same<T, float>)
+  if constexpr (same<T, float>) {
     if (reducer == Reducer::moments) return std::make_unique<Totals<Moments<T>, T>>();
+    if (reducer == Reducer::exponentials) return std::make_unique<Totals<Exponentials<T>, T>>();
+  }
   if constexpr (same<T, double>)
     if (reducer == Reducer::scaled_moments) return std::make_unique<Totals<ScaledMoments<T>, T>>();
   if constexpr (is_real<T> || prelude::is_complex<T>)

@@ -94,7 +94,34 @@ template <class Call> void call_openblas(const Call& call) {
   else limited();
 }
 
-/// For a call on the side thread, which cannot use the pools: the caller may hold the Lock.
+/// Whether the items of a batch, of so many operations each, are better shared out among afx's
+/// threads than each among OpenBLAS's. The OpenMP build would start a team in every one of them.
+bool suits_pool(int64_t items, double operations) {
+  constexpr double least_work = 1 << 20;
+  constexpr double most_each = 1 << 27;
+  return !uses_openmp() && items >= thread_count() && thread_count() > 1 &&
+         operations <= most_each &&
+         static_cast<double>(items) * std::max(operations, 4096.0) >= least_work;
+}
+
+/// Calls `work(first, count)` for parts of a batch, while OpenBLAS has no threads of its own.
+template <class Work> void share_out(int64_t items, const Work& work) {
+  const int64_t share = ceil_div(items, 64); // OpenBLAS has buffers for only so many callers.
+  const ThreadLimit limit(1);
+  std::mutex mutex;
+  std::exception_ptr failure;
+  parallel_for(ceil_div(items, share), [&](int64_t part) {
+    try {
+      work(part * share, std::min(share, items - part * share));
+    } catch (...) {
+      const std::lock_guard guard(mutex);
+      failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+/// For a call on another thread, which cannot use the pools: the caller may hold the Lock.
 class HeapWorkspace : public runtime::Workspace {
 public:
   void* reserve(int64_t bytes) override {
@@ -114,13 +141,37 @@ public:
   std::string version() const override { return library_->version(); }
 
   void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments) override {
-    call_openblas([&] { library_->gemm(call, arguments); });
+    if (!suits_pool(call.batch, 1.0 * call.m * call.n * call.k))
+      return call_openblas([&] { library_->gemm(call, arguments); });
+    share_out(call.batch, [&](int64_t first, int64_t count) {
+      ir::Gemm part = call;
+      part.batch = static_cast<int>(count);
+      const int64_t bytes = first * size_of(call.type);
+      library_->gemm(part,
+                     {arguments.alpha, arguments.beta, arguments.a + bytes * call.a.stride,
+                      arguments.b + bytes * call.b.stride, arguments.c + bytes * call.c.stride});
+    });
   }
 
   void solve(const ir::Solver& call, std::span<void* const> arrays,
              runtime::Workspace& workspace) override {
     HeapWorkspace heap;
     call_openblas([&] { library_->solve(call, arrays, uses_openmp() ? heap : workspace); });
+  }
+
+  bool try_solve_each(const ir::Solver& call, std::span<void* const> arrays,
+                      std::span<const int64_t> strides) override {
+    if (!suits_pool(call.batch, 1.0 * call.m * call.n * std::max(call.m, call.n))) return false;
+    share_out(call.batch, [&](int64_t first, int64_t count) {
+      std::vector<void*> own(arrays.size());
+      for (int64_t item = first; item < first + count; ++item) {
+        for (std::size_t i = 0; i < own.size(); ++i)
+          own[i] = static_cast<std::byte*>(arrays[i]) + item * strides[i];
+        HeapWorkspace heap;
+        library_->solve(call, own, heap);
+      }
+    });
+    return true;
   }
 
 private:

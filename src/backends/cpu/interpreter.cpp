@@ -2,6 +2,7 @@
 
 #include "backends/cpu/accumulator.hpp"
 #include "backends/cpu/block_ops.hpp"
+#include "backends/cpu/matrix_routines.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "prelude/complex.hpp"
 #include "prelude/reducers.hpp"
@@ -12,6 +13,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 namespace afx::cpu {
 namespace {
@@ -80,9 +82,23 @@ private:
   using Block = std::array<prelude::Complex<double>, block_size>;
   using Offsets = std::array<int64_t, block_size>;
 
+  int64_t length_of(int64_t row) {
+    const int64_t steps = program_.points_in(ir::inner_scope, words_);
+    spread_over(ir::outer_scope, row, row + 1);
+    prelude::i64 length = kernel_.ragged_sums.empty() ? steps : 0;
+    for (const auto [position, end, filler] : kernel_.ragged_sums) {
+      const std::byte* const bytes = bytes_of(block_of(filler));
+      const bool has_filler = std::any_of(bytes, bytes + size_of(kernel_.values[filler].type),
+                                          [](std::byte x) { return x != std::byte(); });
+      const auto first = static_cast<int64_t>(words_[program_.layout.operands[position]]);
+      length = std::max(length, prelude::ragged_end(steps, first, *integers_of(end), has_filler));
+    }
+    return length;
+  }
+
   void reduce_row(int64_t row) {
     const ir::Analysis& analysis = program_.analysis;
-    const int64_t length = program_.points_in(ir::inner_scope, words_);
+    const int64_t length = length_of(row);
     for (const int v : analysis.main_reductions) totals_[v]->reset(1);
     for (int pass = 0; pass < analysis.passes; ++pass) {
       for (int64_t first = 0; first < length; first += block_size) {
@@ -218,12 +234,10 @@ private:
       const prelude::i64* at = integers_of(value.arguments[0]);
       for_each_element(value.source, block,
                        [&](const auto* memory, auto& lane, int l) { lane = memory[at[l]]; });
+    } else if (value.form == Form::routine) {
+      factor(v);
     } else if (value.form == Form::component) {
-      const auto* pairs =
-          reinterpret_cast<const prelude::Pair*>(block_of(value.arguments[0]).data());
-      for (int l = 0; l < lanes_; ++l)
-        reinterpret_cast<double*>(block.data())[l] =
-            value.source == 0 ? pairs[l].first : pairs[l].second;
+      take_component(value, block);
     } else if (value.is_running()) {
       totals_[v]->take_running(lanes_, block_of(value.arguments[0]).data(), block.data());
     } else {
@@ -233,6 +247,33 @@ private:
     known_[v] = true;
     return block;
   }
+
+  /// Leaves the results of each lane in turn in `results_`.
+  void factor(int v) {
+    const ir::Value& value = kernel_.values[v];
+    const std::size_t size = size_of(value.type);
+    const std::size_t each = value.routine.result_elements() * size;
+    std::vector<std::byte> in(value.arguments.size() * size);
+    results_[v].resize(lanes_ * each);
+    for (int l = 0; l < lanes_; ++l) {
+      for (std::size_t i = 0; i < value.arguments.size(); ++i)
+        std::memcpy(&in[i * size], bytes_of(block_of(value.arguments[i])) + l * size, size);
+      run_routine(value.routine, value.type, in.data(), &results_[v][l * each]);
+    }
+  }
+
+  void take_component(const ir::Value& value, Block& block) {
+    const int tuple = value.arguments[0];
+    const bool is_pair = kernel_.values[tuple].is_pair();
+    const std::byte* all = bytes_of(block_of(tuple));
+    if (!is_pair) all = results_[tuple].data();
+    const std::size_t count = is_pair ? 2 : kernel_.values[tuple].routine.result_elements();
+    const std::size_t size = size_of(value.type);
+    for (int l = 0; l < lanes_; ++l)
+      std::memcpy(bytes_of(block) + l * size, all + (l * count + value.source) * size, size);
+  }
+
+  static std::byte* bytes_of(Block& block) { return reinterpret_cast<std::byte*>(block.data()); }
 
   void run_serial_loop(int v) {
     const int scope = kernel_.values[v].source;
@@ -251,6 +292,7 @@ private:
   std::vector<Block> blocks_;
   std::vector<bool> known_;
   std::vector<std::unique_ptr<Accumulator>> totals_;
+  std::map<int, std::vector<std::byte>> results_; ///< Of each routine.
 };
 
 class Interpreter : public runtime::Module {

@@ -179,9 +179,10 @@ public:
   void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
             runtime::Workspace& workspace) override {
     const Queue::Entered entered(queue_);
-    const char* failure =
-        sort_lines({keys, size_of(call.type), origins, call.m, call.n, queue_.stream(),
-                    [&](int64_t bytes) { return workspace.reserve(bytes); }});
+    const char* failure = sort_lines({keys, size_of(call.type),
+                                      call.key_bits > 0 ? call.key_bits : 8 * size_of(call.type),
+                                      origins, call.m, call.n, queue_.stream(),
+                                      [&](int64_t bytes) { return workspace.reserve(bytes); }});
     if (failure != nullptr) fail<DeviceError>("CUDA could not sort: {}", failure);
   }
 

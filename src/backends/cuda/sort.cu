@@ -1,6 +1,7 @@
 #include "backends/cuda/sort.hpp"
 
-#include <cub/block/block_merge_sort.cuh>
+#include "backends/cuda/sort_on_chip.cuh"
+
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_segmented_radix_sort.cuh>
 #include <thrust/iterator/counting_iterator.h>
@@ -15,43 +16,6 @@ namespace {
 using std::int32_t, std::int64_t;
 
 constexpr int threads = 256;
-constexpr int items_per_thread = 8;
-constexpr int block_capacity = threads * items_per_thread;
-
-template <class Key> struct Item {
-  Key key;
-  unsigned short line;
-  unsigned short origin;
-};
-
-/// A block takes as many whole lines as it can hold, and sorts them as one, by line and then key.
-template <class Key>
-__global__ void __launch_bounds__(threads)
-    sort_short_lines(Key* keys, int32_t* origins, int length, int64_t count) {
-  using Sort = cub::BlockMergeSort<Item<Key>, threads, items_per_thread>;
-  __shared__ typename Sort::TempStorage storage;
-  const int share = block_capacity / length * length;
-  const int64_t first = int64_t{blockIdx.x} * share;
-  const auto held = static_cast<int>(::min(count - first, int64_t{share}));
-
-  Item<Key> items[items_per_thread];
-  for (int k = 0; k < items_per_thread; ++k) {
-    const int i = threadIdx.x * items_per_thread + k;
-    items[k] = {0, USHRT_MAX, 0};
-    if (i < held)
-      items[k] = {keys[first + i], static_cast<unsigned short>(i / length),
-                  static_cast<unsigned short>(i % length)};
-  }
-  Sort(storage).StableSort(items, [](const Item<Key>& a, const Item<Key>& b) {
-    return a.line != b.line ? a.line < b.line : a.key < b.key;
-  });
-  for (int k = 0; k < items_per_thread; ++k) {
-    const int i = threadIdx.x * items_per_thread + k;
-    if (i >= held) break;
-    keys[first + i] = items[k].key;
-    if (origins != nullptr) origins[first + i] = items[k].origin;
-  }
-}
 
 __global__ void number_lines(int32_t* origins, int length, int64_t count) {
   const int64_t i = int64_t{blockIdx.x} * threads + threadIdx.x;
@@ -84,7 +48,7 @@ template <class Key> cudaError_t sort_long_lines(const SortJob& job) {
     const auto starts =
         thrust::make_transform_iterator(thrust::make_counting_iterator(0), LineStart{job.length});
     const auto run = [&] {
-      constexpr int bits = 8 * sizeof(Key);
+      const int bits = job.key_bits;
       if (!has_origins)
         return batch == 1
                    ? cub::DeviceRadixSort::SortKeys(storage, storage_bytes, keys, count, 0, bits,
@@ -118,19 +82,17 @@ template <class Key> cudaError_t sort_long_lines(const SortJob& job) {
   return cudaGetLastError();
 }
 
-template <class Key> cudaError_t sort(const SortJob& job) {
-  if (job.length > block_capacity) return sort_long_lines<Key>(job);
-  const int blocks = (job.lines - 1) / (block_capacity / job.length) + 1;
-  sort_short_lines<<<blocks, threads, 0, job.stream>>>(static_cast<Key*>(job.keys), job.origins,
-                                                       job.length, int64_t{job.lines} * job.length);
-  return cudaGetLastError();
+template <class Key, class Pair> cudaError_t sort(const SortJob& job) {
+  const std::optional<cudaError_t> status =
+      job.origins != nullptr ? try_sort_on_chip<Key, Pair>(job) : try_sort_on_chip<Key, Key>(job);
+  return status ? *status : sort_long_lines<Key>(job);
 }
 
 } // namespace
 
 const char* sort_lines(const SortJob& job) {
-  const cudaError_t status =
-      job.key_bytes == 4 ? sort<std::uint32_t>(job) : sort<std::uint64_t>(job);
+  const cudaError_t status = job.key_bytes == 4 ? sort<std::uint32_t, std::uint64_t>(job)
+                                                : sort<std::uint64_t, __uint128_t>(job);
   return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
 }
 

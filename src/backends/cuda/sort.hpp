@@ -13,6 +13,7 @@ namespace afx::cuda {
 struct SortJob {
   void* keys;
   int key_bytes;
+  int key_bits;          ///< The bits above these are 0.
   std::int32_t* origins; ///< Null if they are not wanted.
   int length;
   int lines;

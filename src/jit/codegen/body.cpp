@@ -73,11 +73,33 @@ public:
     close_loop();
   }
 
+  void write_rehearsal() {
+    make(analysis_.main_reductions.front());
+    close_loop();
+  }
+
+  void write_inner_end() {
+    std::string end = kernel_.ragged_sums.empty() ? "a.space.inner_units" : "i64{0}";
+    for (const auto [position, bound, filler] : kernel_.ragged_sums) {
+      make(bound);
+      make(filler);
+      end = format("maximum({}, ragged_end(a.space.inner_units, a.{}, v{}, cast<bool>(v{})))", end,
+                   names_.operand(position), bound, filler);
+    }
+    close_loop();
+    out_.line(format("return {};", end));
+  }
+
 private:
+  /// A CPU overlaps the iterations of a loop only if they are short.
+  static constexpr int longest_cpu_loop = 48;
   static constexpr int unmade = -1;
 
   std::string type_of(int v) const {
-    return std::string(kernel_.values[v].is_pair() ? "Pair" : Names::type(kernel_.values[v].type));
+    const ir::Value& value = kernel_.values[v];
+    if (value.form == Form::routine)
+      return format("Pack<{}, {}>", Names::type(value.type), value.routine.result_elements());
+    return std::string(value.is_pair() ? "Pair" : Names::type(value.type));
   }
 
   void close_loop() {
@@ -136,11 +158,9 @@ private:
       before_.push_back(declaration_of_pack(v));
       inside_.push_back(format("v{}[l] = {};", v, expression));
     } else {
-      // GCC does not vectorise a loop that defines a constant struct.
-      const ir::Value& value = kernel_.values[v];
-      const char* qualifier = is_complex(value.type) || value.is_pair() ? "" : "const ";
-      (varies_[v] ? inside_ : before_)
-          .push_back(format("{}{} v{} = {};", qualifier, type_of(v), v, expression));
+      // None is const. GCC does not vectorise a loop that defines a constant struct, and NVRTC
+      // takes exponential time over a chain of constant integers.
+      (varies_[v] ? inside_ : before_).push_back(format("{} v{} = {};", type_of(v), v, expression));
     }
     made_in_[v] = loop_;
   }
@@ -163,6 +183,7 @@ private:
     else if (value.form == Form::call) make_call(v);
     else if (value.form == Form::gather) make_gather(v);
     else if (value.form == Form::scan) make_scan(v);
+    else if (value.form == Form::routine) make_routine(v);
     else if (value.form == Form::component) make_component(v);
     else if (value.source == ir::inner_scope)
       define(v, names_.result(v, format("totals.v{}[{}]", v, varies_[v] ? "l" : "0")));
@@ -197,13 +218,15 @@ private:
     const ir::Value& value = kernel_.values[v];
     if (value.op == Op::where && try_choose_under_mask(v)) return;
     make_arguments(v);
+    if (on_cpu_ && count_of(inside_) >= longest_cpu_loop) close_loop();
     const char* name = info(value.op).name;
     if (info(value.op).rule == detail::Rule::cast)
       return define(v, format("{}<{}>({})", name, type_of(v), use_arguments(v)));
     if (!on_cpu_ || !varies_[v] || !has_vector_routine(value))
       return define(v, format("{}({})", name, use_arguments(v)));
-    define_by_packs(v, is_complex_division(value) ? "divide_lanes(n"
-                                                  : format("AFX_BY_VECTOR({}, n", name));
+    define_by_packs(v, is_complex_division(value) || value.op == Op::pow
+                           ? format("{}_lanes(n", name)
+                           : format("AFX_BY_VECTOR({}, n", name));
   }
 
   void make_call(int v) {
@@ -211,10 +234,20 @@ private:
     define(v, format("user::{}({})", names_.function(v), use_arguments(v)));
   }
 
-  void make_component(int v) {
+  void make_routine(int v) {
+    const ir::MatrixCall& call = kernel_.values[v].routine;
     make_arguments(v);
-    define(v,
-           format("{}.{}", use_arguments(v), kernel_.values[v].source == 0 ? "first" : "second"));
+    define(v, format("matrices::results<{}, matrices::{}<{}>>({{{}, {}, {}}}, {})", type_of(v),
+                     name_of(call.routine), Names::type(kernel_.values[v].type), call.rows,
+                     call.columns, call.right_columns, use_arguments(v)));
+  }
+
+  void make_component(int v) {
+    const ir::Value& value = kernel_.values[v];
+    make_arguments(v);
+    define(v, kernel_.values[value.arguments[0]].is_pair()
+                  ? format("{}.{}", use_arguments(v), value.source == 0 ? "first" : "second")
+                  : format("{}[{}]", use_arguments(v), value.source));
   }
 
   void make_gather(int v) {
@@ -356,7 +389,10 @@ private:
 
   void write_store(const ir::Store& store) {
     if (store.offset >= 0)
-      return after_.push_back(format("{}_lanes(a.{}, n, {});", name_of(store.scatter),
+      return after_.push_back(format("{}(a.{}, n, {});",
+                                     kernel_.schedule.combines_scatter && !on_cpu_
+                                         ? "combine_lanes<Combiner>"
+                                         : format("{}_lanes", name_of(store.scatter)),
                                      names_.operand(store.operand),
                                      as_packs({store.offset, store.value})));
     if (!names_.varies(store.operand))
@@ -393,22 +429,30 @@ private:
   std::vector<std::string> after_;
 };
 
-/// A rehearsal finds the values that outlive their loop.
+/// A first draft finds the values that outlive their loop.
 template <class Write>
-void rehearse_and_write(Writer& out, const Names& names, bool on_cpu, Write write) {
+void draft_and_write(Writer& out, const Names& names, bool on_cpu, Write write) {
   std::vector<bool> is_packed(names.kernel().values.size());
-  Writer rehearsal;
-  for (Writer* writer : {&rehearsal, &out}) write(PassWriter(*writer, names, on_cpu, is_packed));
+  Writer draft;
+  for (Writer* writer : {&draft, &out}) write(PassWriter(*writer, names, on_cpu, is_packed));
 }
 
 } // namespace
 
 void write_pass(Writer& out, const Names& names, int pass, bool on_cpu) {
-  rehearse_and_write(out, names, on_cpu, [&](PassWriter&& writer) { writer.write(pass); });
+  draft_and_write(out, names, on_cpu, [&](PassWriter&& writer) { writer.write(pass); });
+}
+
+void write_rehearsal(Writer& out, const Names& names) {
+  draft_and_write(out, names, false, [&](PassWriter&& writer) { writer.write_rehearsal(); });
+}
+
+void write_inner_end(Writer& out, const Names& names) {
+  draft_and_write(out, names, false, [&](PassWriter&& writer) { writer.write_inner_end(); });
 }
 
 void write_value(Writer& out, const Names& names, int value) {
-  rehearse_and_write(out, names, false, [&](PassWriter&& writer) { writer.write_value(value); });
+  draft_and_write(out, names, false, [&](PassWriter&& writer) { writer.write_value(value); });
 }
 
 } // namespace afx::jit

@@ -13,4 +13,10 @@ void write_pass(Writer& out, const Names& names, int pass, bool on_cpu);
 /// Writes the statements that compute one value, and leave it in the Pack `result`.
 void write_value(Writer& out, const Names& names, int value);
 
+/// The statements that take a scan's values into its state, and store nothing.
+void write_rehearsal(Writer& out, const Names& names);
+
+/// The statements that return where the inner scope ends at one outer point.
+void write_inner_end(Writer& out, const Names& names);
+
 } // namespace afx::jit

@@ -44,10 +44,19 @@ std::string Names::operand(int operand) const {
 
 std::string Names::stride(int operand, int axis) const {
   if (kernel_.operands[operand].strides[axis] == ir::Stride::one) return "1";
+  if (const auto& field = kernel_.operands[operand].field; field && axis == kernel_.lane_axis())
+    return std::to_string(field->width);
   return fmt::format("a.{}_stride{}", this->operand(operand), axis);
 }
 
 std::string Names::address(int operand) const {
+  const std::optional<ir::Field>& field = kernel_.operands[operand].field;
+  if (!field) return plain_address(operand);
+  return fmt::format("record_at<{}, {} * W>({}) + {}", field->alignment, field->width,
+                     plain_address(field->first), field->position);
+}
+
+std::string Names::plain_address(int operand) const {
   const int aligned_axis = kernel_.operands[operand].aligned_axis;
   std::string offset;
   for (int axis = 0; axis < count_of(kernel_.axes); ++axis) {
@@ -135,6 +144,11 @@ Names::Timing Names::timing(int operand) const {
                                                                         : Timing::on_use;
   // Read on use, it would make each row of a block wait for memory a second time.
   if (kernel_.schedule.keeps_partial_sums && scopes == 1U << ir::outer_scope) return Timing::held;
+  // What all rows share is in the cache, and would crowd a row out of the registers.
+  if (analysis_.passes > 1 && kernel_.schedule.lanes_are_inner &&
+      !kernel_.schedule.keeps_partial_sums && kernel_.rank_of(ir::outer_scope) > 0 &&
+      !contains(scopes, ir::outer_scope))
+    return Timing::on_use;
   const int sweeping = kernel_.rank_of(ir::inner_scope) == 0 ? ir::outer_scope : ir::inner_scope;
   return contains(scopes, sweeping) ? Timing::ahead : Timing::on_use;
 }

@@ -67,6 +67,7 @@ public:
 
 private:
   std::string stride(int operand, int axis) const;
+  std::string plain_address(int operand) const;
 
   const ir::Kernel& kernel_;
   ir::Analysis analysis_;

@@ -6,6 +6,10 @@
 #include <fmt/format.h>
 
 namespace afx::jit {
+
+/// The text of prelude/matrices, embedded by the build. Few kernels need it.
+extern const char* const prelude_text;
+
 namespace {
 
 using fmt::format;
@@ -17,6 +21,10 @@ std::vector<int> inputs_read(const Names& names, Names::Timing timing) {
     if (names.kernel().operands[i].role == Role::input && names.timing(i) == timing)
       inputs.push_back(i);
   return inputs;
+}
+
+bool rehearses(const ir::Schedule& schedule) {
+  return schedule.chains_scan || schedule.shares_columns;
 }
 
 /// The passes, a bit each, that can run on made-up inputs and do no harm.
@@ -50,8 +58,8 @@ void write_constants(Writer& out, const Names& names) {
              s.lanes_are_inner, s.tiles_downwards, s.stages_tiles));
   out.line(format("static constexpr int tile_overhang = {}, harmless_passes = {:#b};",
                   s.tile_overhang, harmless_passes(names)));
-  out.line(format("static constexpr bool holds_row = {}, has_frame = {};", s.holds_row,
-                  kernel.frame_slabs > 0));
+  out.line(format("static constexpr bool holds_row = {}, peels_batches = {}, has_frame = {};",
+                  s.holds_row, s.peels_batches, kernel.frame_slabs > 0));
   out.line(format("using Index = {};", s.wide_indices ? "i64" : "i32"));
   out.line("using At = Point<Index, outer_rank + inner_rank>;");
 }
@@ -75,6 +83,7 @@ void write_arguments(Writer& out, const Names& names) {
     out.line(format("Frame<{}, {}> frame;",
                     Names::type(kernel.operands[kernel.stores[0].operand].type),
                     kernel.frame_slabs));
+  if (kernel.schedule.combines_scatter) out.line("i64 places;");
   if (kernel.schedule.stencil.steps > 0)
     out.line(format("StencilGrid<{}> grid;",
                     Names::type(kernel.operands[kernel.stores[0].operand].type)));
@@ -174,19 +183,21 @@ void write_totals(Writer& out, const Names& names) {
   const ir::Analysis& analysis = names.analysis();
   const bool keeps_partial_sums = names.kernel().schedule.keeps_partial_sums;
   if (keeps_partial_sums) write_partial_sums(out, names);
-  out.line("template <int W> struct Totals {");
+  out.line("template <int W, template <class> class As = Itself> struct Totals {");
   if (keeps_partial_sums) out.line("PartialSums partial_sums;");
   for (const int v : analysis.main_reductions)
-    out.line(format("Pack<{}, W> v{};", names.reducer(v), v));
+    out.line(format("Pack<As<{}>, W> v{};", names.reducer(v), v));
   for (int v = 0; v < count_of(analysis.kept_by); ++v)
     if (analysis.kept_by[v] >= 0)
       out.line(format("Pack<{}, lanes> v{}[{}];", Names::type(names.kernel().values[v].type), v,
                       names.kernel().schedule.kept_runs));
   for (int pass = 0; pass < analysis.passes; ++pass) {
-    out.line(
-        format("template <class F> AFX_INLINE void pair(Pass<{}>, Totals& other, F f) {{", pass));
+    out.line(format(
+        "template <class Other, class F> AFX_INLINE void pair(Pass<{}>, Other& other, F f) {{",
+        pass));
     for (const int v : analysis.main_reductions)
-      if (analysis.ready_after[v] == pass + 1) out.line(format("f(v{0}, other.v{0});", v));
+      if (analysis.ready_after[v] == pass + 1 || rehearses(names.kernel().schedule))
+        out.line(format("f(v{0}, other.v{0});", v));
     out.line("}");
   }
   out.line("};");
@@ -207,12 +218,17 @@ void write_factors(Writer& out, const Names& names) {
   const ir::Schedule& schedule = names.kernel().schedule;
   out.lines({"", format("using Element = {};",
                         Names::type(names.kernel().values[schedule.factors[0].value].type))});
+  std::array widths{schedule.product.rows, schedule.product.columns};
+  if (const ir::BatchTile& batch = schedule.batch; batch.products > 0) {
+    widths = {batch.rows, batch.columns};
+    out.line(
+        format("static constexpr int products = {}, depth = {};", batch.products, batch.depth));
+  }
   for (const int side : {0, 1}) {
     const ir::TiledFactor& factor = schedule.factors[side];
     out.line(format("struct {} {{", side == 0 ? "Left" : "Right"));
-    if (schedule.product.rows > 0)
-      out.lines({format("static constexpr int axis = {}, width = {};", side,
-                        side == 0 ? schedule.product.rows : schedule.product.columns),
+    if (schedule.filter.rows == 0)
+      out.lines({format("static constexpr int axis = {}, width = {};", side, widths[side]),
                  format("static constexpr bool runs_along_inner = {};", factor.runs_along_inner)});
     out.lines(
         {"template <int W>",
@@ -254,30 +270,55 @@ const char* loops_for(const ir::Schedule& schedule) {
   if (schedule.stencil.steps > 0) return "StencilSchedule";
   if (schedule.filter.rows > 0) return "FilterSchedule";
   if (schedule.product.rows > 0) return "ProductSchedule";
+  if (schedule.batch.products > 0) return "BatchSchedule";
+  if (schedule.combines_scatter) return "ScatterSchedule";
+  if (schedule.chains_scan) return "ChainedScanSchedule";
+  if (schedule.shares_columns) return "ColumnScanSchedule";
   return schedule.keeps_partial_sums ? "PartialReductionSchedule" : "Schedule";
 }
 
+void write_scatter_target(Writer& out, const Names& names) {
+  const ir::Store& store = names.kernel().stores.front();
+  out.lines(
+      {"",
+       format("using Combiner = {};", store.scatter == ir::Scatter::add ? "Adding" : "Greatest"),
+       format("template <class A> static AFX_INLINE auto& target(A& a) {{ return a.{}; }}",
+              names.operand(store.operand))});
+}
+
+void open_pass(Writer& out, std::string_view tag) {
+  out.lines(
+      {"", "template <int W, int R, class States>",
+       format("static AFX_INLINE void run({}, const Args& a, const At& at, const Inputs<W>& in,",
+              tag),
+       "                           const Held<R>& held, States& totals) {",
+       "const int n = lane_count<W>(at);"});
+}
+
 void write_passes(Writer& out, const Names& names, bool on_cpu) {
-  if (names.kernel().schedule.stencil.steps > 0) return write_stencil(out, names);
+  const ir::Schedule& schedule = names.kernel().schedule;
+  if (schedule.stencil.steps > 0) return write_stencil(out, names);
+  if (schedule.multiplies()) write_factors(out, names);
+  if (schedule.combines_scatter) write_scatter_target(out, names);
+  if (rehearses(schedule)) {
+    open_pass(out, "Rehearsal");
+    write_rehearsal(out, names);
+    out.line("}");
+  }
   const int passes = names.analysis().passes;
-  const bool is_product = names.kernel().schedule.multiplies();
-  if (is_product) write_factors(out, names);
-  for (int pass = is_product ? passes : 0; pass <= passes; ++pass) {
-    out.line("");
-    if (pass < passes)
-      out.lines({"template <int W, int R>",
-                 format("static AFX_INLINE void run(Pass<{}>, const Args& a, const At& at, const "
-                        "Inputs<W>& in,",
-                        pass),
-                 "                           const Held<R>& held, Totals<R>& totals) {"});
-    else
-      out.lines({"template <int W>",
-                 "static AFX_INLINE void finish(const Args& a, const At& at, const Held<W>& held,",
-                 "                              const Totals<W>& totals) {"});
-    out.line("const int n = lane_count<W>(at);");
+  for (int pass = 0; pass < passes && !schedule.multiplies(); ++pass) {
+    open_pass(out, format("Pass<{}>", pass));
     write_pass(out, names, pass, on_cpu);
     out.line("}");
   }
+  out.lines({"", "template <int W>",
+             "static AFX_INLINE void finish(const Args& a, const At& at, const Held<W>& held,",
+             "                              const Totals<W>& totals) {",
+             "const int n = lane_count<W>(at);"});
+  write_pass(out, names, passes, on_cpu);
+  out.lines({"}", "", "static AFX_INLINE i64 inner_end(const Args& a, const At& at) {"});
+  write_inner_end(out, names);
+  out.line("}");
 }
 
 void write_kernel(Writer& out, const ir::Kernel& kernel, const Target& target) {
@@ -297,6 +338,8 @@ void write_kernel(Writer& out, const ir::Kernel& kernel, const Target& target) {
 
 std::string generate_source(const ir::Kernel& kernel, const Target& target) {
   Writer out;
+  if (std::ranges::count(kernel.values, ir::Value::Form::routine, &ir::Value::form) > 0)
+    out.line(prelude_text);
   out.line("namespace afx::prelude {");
   write_kernel(out, kernel, target);
   out.lines(

@@ -147,10 +147,20 @@ public:
   }
 
   void operator()(const prim::Solve& solve) const {
-    const auto results = results_of(solve, operand(0).type, operand(0).shape);
-    require(term_.result_count == count_of(results), "it has the wrong number of results");
-    for (int i = 0; i < term_.result_count; ++i)
-      ShapeRules(program_, id_ + 1 + i).gives(results[i].type, results[i].shape);
+    gives(results_of(solve, operand(0).type, operand(0).shape));
+  }
+
+  void operator()(const prim::Matrices& matrices) const {
+    const ir::MatrixCall& call = matrices.call;
+    takes(call.right_columns > 0 ? 2 : 1);
+    for (int i = 0; i < count_of(term_.operands); ++i) {
+      const SymShape& shape = operand(i).shape;
+      require(operand(i).type == term_.type && batch_of(shape) == term_.shape &&
+                  rows_of(shape) == call.rows &&
+                  columns_of(shape) == (i == 0 ? call.columns : call.right_columns),
+              "an operand does not match its call");
+    }
+    gives(results_of(matrices, term_.type, term_.shape));
   }
 
   void operator()(const prim::Fft& fft) const {
@@ -202,6 +212,12 @@ private:
   void gives(DType type, const SymShape& shape) const {
     require(term_.type == type, "it has the wrong type");
     require(term_.shape == shape, "it has the wrong shape");
+  }
+
+  void gives(const std::vector<prim::ArrayType<SymShape>>& results) const {
+    require(term_.result_count == count_of(results), "it has the wrong number of results");
+    for (int i = 0; i < term_.result_count; ++i)
+      ShapeRules(program_, id_ + 1 + i).gives(results[i].type, results[i].shape);
   }
 
   void broadcasts_from(int first, const SymShape& shape) const {

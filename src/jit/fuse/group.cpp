@@ -12,17 +12,20 @@ constexpr int max_main_reductions = 8;
 FusionGroup::FusionGroup(const Program& program, int first)
     : program_(&program), domain_(squeezed(domain_of(program, first))),
       lowering_(program, domain_) {
-  add(first, *placement_of(first));
+  if (program[first].is(prim::Kind::routine)) add_by_item(first);
+  else add(first, *placement_of(first));
 }
 
 std::string_view FusionGroup::obstacle_in_kind(int id) const {
   const Term& term = (*program_)[id];
   if (term.is<prim::Scatter>() || (*program_)[members_.front()].is<prim::Scatter>())
     return "a scatter has a kernel to itself";
+  if (term.is(prim::Kind::routine) && !lowering_.is_by_item())
+    return "a factorization starts a kernel";
   if (term.is(prim::Kind::fold) && (nest().is_sequential() || term.traits().is_running))
     return "a running total shares its kernel only with elementwise work";
-  if (const auto* reduce = term.as<prim::Reduce>();
-      reduce != nullptr && (reduce->tile.rows > 0 || nest().tile.rows > 0))
+  if (const auto* reduce = term.as<prim::Reduce>(); reduce != nullptr && !lowering_.is_by_item() &&
+                                                    (reduce->tile.rows > 0 || nest().tile.rows > 0))
     return "a product starts a kernel, and shares it only with elementwise work";
   if (term.base() != none && std::ranges::count(members_, term.base()) > 0 &&
       !(term.is_patch() && (*program_)[term.base()].is_patch()))
@@ -32,12 +35,12 @@ std::string_view FusionGroup::obstacle_in_kind(int id) const {
 
 std::string_view FusionGroup::try_add(int term, const Target& target) {
   if (const std::string_view obstacle = obstacle_in_kind(term); !obstacle.empty()) return obstacle;
-  const auto at = placement_of(term);
-  if (!at) return "it runs over other axes";
+  const auto at = lowering_.is_by_item() ? std::nullopt : placement_of(term);
+  if (!at && !fits_by_item(term)) return "it runs over other axes";
 
   FusionGroup grown = *this;
-  grown.add(term, *at);
-  const auto reductions = std::ranges::count_if(grown.nest().values, &ir::Value::is_total);
+  if (at) grown.add(term, *at);
+  else grown.add_by_item(term);
   const auto is_harmful = [&](int member) {
     const int base = (*program_)[member].base();
     return base != none && !grown.nest().can_overwrite(base, member);
@@ -47,18 +50,48 @@ std::string_view FusionGroup::try_add(int term, const Target& target) {
     return "the kernel would overwrite what it reads";
   if (grown.sweeps_again_ && !grown.can_sweep_again(target))
     return "the reduction must be spread over the whole device";
-  if (count_of(grown.nest().accesses) + count_of(grown.members_) > 2 * max_kernel_operands ||
-      count_of(grown.nest().values) > 3 * max_kernel_operations ||
-      reductions > max_main_reductions || grown.lowering_.scopes() > Shape::max_ndim)
-    return "the kernel is full";
+  if (grown.is_full()) return "the kernel is full";
   *this = std::move(grown);
   return {};
+}
+
+bool FusionGroup::is_full() const {
+  // The elements of a matrix are operands each, but lie together.
+  const int operands = lowering_.is_by_item() ? 8 * max_kernel_operands : 2 * max_kernel_operands;
+  return count_of(nest().accesses) + count_of(members_) > operands ||
+         count_of(nest().values) > (lowering_.is_by_item() ? 6 : 2) * max_kernel_operations ||
+         std::ranges::count_if(nest().values, &ir::Value::is_total) > max_main_reductions ||
+         lowering_.scopes() > Shape::max_ndim;
+}
+
+bool FusionGroup::fits_by_item(int id) const {
+  constexpr int side = ir::MatrixCall::longest_side;
+  const Term& term = (*program_)[id];
+  const SymShape shape = squeezed(term.shape);
+  if (!lowering_.is_by_item() || shape.ndim() < domain_.ndim() ||
+      !std::equal(domain_.begin(), domain_.end(), shape.begin()))
+    return false;
+  if (term.is(prim::Kind::routine)) return shape == domain_;
+  const bool is_plain = term.result_count == 0 && term.traits().barrier == nullptr;
+  return is_plain && term.size() <= domain_.elements() * (side * side) &&
+         domain_of(*program_, id).elements() <= domain_.elements() * (side * side * side);
+}
+
+void FusionGroup::add_by_item(int id) {
+  const int results = (*program_)[id].result_count;
+  if (results > 0) lowering_.add_routine(id);
+  for (int member = id; member <= id + results; ++member) {
+    members_.push_back(member);
+    placements_.push_back(placed_by_element((*program_)[member].shape, domain_.ndim()));
+  }
+  if (results == 0)
+    for (const IndexMap& at : placements_.back()) lowering_.add(id, at, 0);
 }
 
 void FusionGroup::store(int member) {
   if ((*program_)[member].is(prim::Kind::write)) return;
   const auto position = std::find(members_.begin(), members_.end(), member) - members_.begin();
-  lowering_.store(member, placements_[position]);
+  for (const IndexMap& at : placements_[position]) lowering_.store(member, at);
 }
 
 std::vector<int> FusionGroup::inputs() const {
@@ -104,7 +137,7 @@ void FusionGroup::add(int id, const IndexMap& at) {
     sweeps_again_ = true;
   }
   members_.push_back(id);
-  placements_.push_back(at);
+  placements_.push_back({at});
   if (term.is(prim::Kind::write)) lowering_.store(id, at);
   for (int result = id + 1; result <= id + term.result_count; ++result)
     if ((*program_)[result].is_live()) add(result, at);

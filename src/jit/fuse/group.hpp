@@ -15,6 +15,9 @@ namespace afx::jit {
 /// The kernel's domain is the shape of its first member, or of that member's input if it reduces,
 /// without the axes of extent 1. All its reductions run over the same axes. Every member has a
 /// value either for each point of the domain, or for each point that the reductions leave.
+///
+/// If the first member is a routine, the domain is its batch, and every member has a few values for
+/// each item of that.
 class FusionGroup {
 public:
   FusionGroup(const Program& program, int first);
@@ -34,6 +37,9 @@ public:
 private:
   /// Where a term would sit in the domain, if it fits.
   std::optional<IndexMap> placement_of(int id) const;
+  bool fits_by_item(int id) const;
+  void add_by_item(int id);
+  bool is_full() const;
   AxisSet inner_loops(int id) const;
   void add(int id, const IndexMap& at);
   std::string_view obstacle_in_kind(int id) const;
@@ -44,7 +50,7 @@ private:
   Lowering lowering_;
   AxisSet reduced_ = 0;
   std::vector<int> members_;
-  std::vector<IndexMap> placements_;
+  std::vector<std::vector<IndexMap>> placements_;
   bool sweeps_again_ = false;
 };
 

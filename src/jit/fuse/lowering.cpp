@@ -17,7 +17,7 @@ Lowering::Lowering(const Program& program, const SymShape& domain) : program_(&p
 int Lowering::add(int id, const IndexMap& at, AxisSet inner_loops) {
   for (int loop = 0; inner_loops >> loop != 0; ++loop)
     if (contains(inner_loops, loop)) nest_.loops[loop].scope = ir::inner_scope;
-  const auto* reduce = (*program_)[id].as<prim::Reduce>();
+  const auto* reduce = is_by_item() ? nullptr : (*program_)[id].as<prim::Reduce>();
   const int value = reduce != nullptr
                         ? compute_reduce(id, placed(domain_of(*program_, id)), ir::inner_scope)
                         : compute(id, at);
@@ -26,12 +26,35 @@ int Lowering::add(int id, const IndexMap& at, AxisSet inner_loops) {
   return lowered_[{id, at}] = value;
 }
 
+void Lowering::add_routine(int id) {
+  using Form = ir::Value::Form;
+  const Term& term = (*program_)[id];
+  batch_loops_ = squeezed(term.shape).ndim();
+  ir::Value call{
+      .form = Form::routine, .type = term.type, .routine = term.as<prim::Matrices>()->call};
+  for (const int input : term.operands)
+    for (const IndexMap& at : placed_by_element((*program_)[input].shape, batch_loops_))
+      call.arguments.push_back(value_of(input, at));
+  const int results = emit(std::move(call));
+  for (int result = id + 1, position = 0; result <= id + term.result_count; ++result) {
+    members_.insert(result);
+    for (const IndexMap& at : placed_by_element((*program_)[result].shape, batch_loops_)) {
+      const int element = emit({.form = Form::component,
+                                .type = term.type,
+                                .source = position++,
+                                .arguments = {results}});
+      lowered_[{result, at}] = converted(element, (*program_)[result].type);
+    }
+  }
+}
+
 void Lowering::store(int id, const IndexMap& at) {
   const Term& term = (*program_)[id];
   ir::Store store{.operand = none, .value = lowered_.at({id, at})};
   Nest::Access access = access_to(Role::output, id, {});
   if (const auto* scatter = term.as<prim::Scatter>()) {
     access.grain = 1;
+    nest_.places = term.size();
     store.offset = operand_value(id, 1, at);
     store.scatter = scatter->how;
   } else if (const auto* update = term.as<prim::Update>()) {
@@ -112,7 +135,36 @@ int Lowering::compute(int id, const IndexMap& at) {
       term.primitive);
 }
 
+/// The elements of a routine's results are in registers, which a loop could not choose among. So a
+/// short reduction beside it becomes a chain of operations.
+std::optional<int> Lowering::try_write_out(int id, const IndexMap& at) {
+  using enum ir::Reducer;
+  const Term& term = (*program_)[id];
+  const ir::Reducer reducer = term.as<prim::Reduce>()->reducer;
+  const SymShape extents = reduced_extents(*program_, id);
+  if (!info(reducer).adds && reducer != min && reducer != max) return std::nullopt;
+  if (extents.elements() > (info(reducer).adds ? ir::MatrixCall::longest_side : 64))
+    return std::nullopt;
+
+  const Op op = reducer == min ? Op::minimum : reducer == max ? Op::maximum : Op::add;
+  const int first = count_of(nest_.loops);
+  const IndexMap input_at = reduced_map(*program_, id, at, first);
+  int total = none;
+  for (const IndexMap& step : placed_by_element(extents, 0)) {
+    IndexMap fixed;
+    for (const auto& [axis, loop, distance] : input_at.links()) {
+      if (loop < first || loop >= computed) fixed.add(axis, loop, distance);
+      for (const IndexMap::Link& index : step.links())
+        if (loop == first + index.axis) fixed.add(axis, IndexMap::constant, distance * index.step);
+    }
+    const int value = value_of(term.operands[0], fixed);
+    total = total == none ? value : applied(op, term.type, {total, value});
+  }
+  return total;
+}
+
 int Lowering::compute_nested(int id, const IndexMap& at) {
+  if (const auto total = is_by_item() ? try_write_out(id, at) : std::nullopt) return *total;
   const IndexMap input_at = reduced_map(*program_, id, at, count_of(nest_.loops));
   const int scope = next_scope_++;
   for (const SymInt extent : reduced_extents(*program_, id)) nest_.loops.push_back({extent, scope});

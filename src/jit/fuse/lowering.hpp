@@ -18,12 +18,16 @@ public:
 
   /// Computes a materialized term here. One that folds runs over `inner_loops`.
   int add(int term, const IndexMap& at, AxisSet inner_loops);
+  /// Likewise for a routine, and each element of its results.
+  void add_routine(int term);
   /// Makes the kernel write a term that was added.
   void store(int term, const IndexMap& at);
 
   const Nest& nest() const { return nest_; }
   /// The rewrites that made the terms which are computed here.
   const std::set<std::string_view>& rules() const { return rules_; }
+  /// Whether each point is a whole item of a batch, such as a matrix, that a routine works on.
+  bool is_by_item() const { return batch_loops_ >= 0; }
   int scopes() const { return next_scope_; }
   /// Whether a value needs a finished reduction.
   bool follows_reduction(int value) const { return follows_reduction_[value]; }
@@ -35,6 +39,7 @@ private:
   int operand_value(int id, int position, const IndexMap& at);
   int compute(int id, const IndexMap& at);
   int compute_nested(int id, const IndexMap& at);
+  std::optional<int> try_write_out(int id, const IndexMap& at);
   int compute_apply(int id, const IndexMap& at);
   int compute_gather(int id, const IndexMap& at);
   int compute_reduce(int id, const IndexMap& input_at, int scope);
@@ -48,6 +53,7 @@ private:
 
   const Program* program_;
   Nest nest_;
+  int batch_loops_ = -1;
   int next_scope_ = ir::first_serial_scope;
   std::set<int> members_;
   std::set<std::string_view> rules_;

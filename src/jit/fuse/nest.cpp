@@ -15,12 +15,14 @@ SymInt Nest::points_in(int scope) const {
   return points;
 }
 
-bool Nest::is_sequential() const { return std::ranges::any_of(values, &ir::Value::is_running); }
+bool Nest::is_sequential() const { return has(ir::Value::Form::scan); }
+
+bool Nest::has(ir::Value::Form form) const {
+  return std::ranges::count(values, form, &ir::Value::form) > 0;
+}
 
 bool Nest::can_overwrite(int input, int output) const {
   const auto is_store = [](const Access& access) { return access.role == Role::output; };
-  const Access& written = *std::ranges::find_if(
-      accesses, [&](const Access& access) { return is_store(access) && access.term == output; });
   SymShape extents;
   for (const Loop& loop : loops) extents.push_back(loop.extent);
   const auto layout_of = [&](const Access& access) {
@@ -29,16 +31,21 @@ bool Nest::can_overwrite(int input, int output) const {
     return layout;
   };
   // Other threads may still be reading an element when the one that owns it has finished.
-  const auto is_last_use = [&] {
+  const auto is_last_use = [&](const Access& written) {
     return std::ranges::none_of(accesses, [&](const Access& other) {
       return is_store(other) && reach(other) > reach(written);
     });
   };
-  return std::ranges::all_of(accesses, [&](const Access& read) {
-    if (read.role != Role::input || read.term != input) return true;
-    if (read.grain != 0 || written.grain != 0) return false;
-    return is_last_use() ? layout_of(read).is_apart_or_same(layout_of(written))
-                         : !layout_of(read).may_overlap(layout_of(written));
+  const auto spares_reads = [&](const Access& written) {
+    return std::ranges::all_of(accesses, [&](const Access& read) {
+      if (read.role != Role::input || read.term != input) return true;
+      if (read.grain != 0 || written.grain != 0) return false;
+      return is_last_use(written) ? layout_of(read).is_apart_or_same(layout_of(written))
+                                  : !layout_of(read).may_overlap(layout_of(written));
+    });
+  };
+  return std::ranges::all_of(accesses, [&](const Access& access) {
+    return !is_store(access) || access.term != output || spares_reads(access);
   });
 }
 
@@ -63,6 +70,8 @@ int Nest::cost() const {
   int total = 1;
   for (const ir::Value& value : values) {
     if (value.form == ir::Value::Form::call) total += value.function->cost();
+    if (value.form == ir::Value::Form::routine)
+      total += 512 + 8 * value.routine.rows * count_of(value.arguments);
     if (value.form != ir::Value::Form::apply) continue;
     const DType type = values[value.arguments.back()].type;
     total += info(value.op).cost * (is_complex(type) ? 4 : 1) *

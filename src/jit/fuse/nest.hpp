@@ -24,6 +24,7 @@ struct Nest {
     /// If the kernel computes a further offset, that is a multiple of this; else 0.
     SymInt grain = 0;
     int buffer = -1; ///< See Memory::buffer.
+    std::optional<ir::Field> field = {};
 
     /// Whether the two read one array, perhaps at different offsets, and so share cache lines.
     bool is_shift_of(const Access& other) const {
@@ -53,10 +54,12 @@ struct Nest {
   std::vector<ir::Store> stores;
   ir::ProductTile tile = {}; ///< Asked for, if its reduction is a product.
   Frame frame = {};
+  SymInt places = 0; ///< Of the array that it scatters to.
 
   SymInt points_in(int scope) const;
   /// Whether the inner scope must be walked in order, since there is a result after each step.
   bool is_sequential() const;
+  bool has(ir::Value::Form form) const;
   /// Whether the kernel could write `output` over `input`, and still read all that it needs of
   /// that.
   bool can_overwrite(int input, int output) const;

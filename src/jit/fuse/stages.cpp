@@ -127,7 +127,8 @@ private:
     for (int draft = count_of(drafts_) - 1; draft >= std::max(0, count_of(drafts_) - how_far_back);
          --draft) {
       const Stage& other = drafts_[draft].stage;
-      if (!other.group || other.group->domain() != alone.domain() || reads_from(draft, inputs))
+      if (!other.group || other.group->nest().has(ir::Value::Form::routine) ||
+          other.group->domain() != alone.domain() || reads_from(draft, inputs))
         continue;
       const bool shares_input =
           std::find_first_of(inputs.begin(), inputs.end(), other.inputs.begin(),

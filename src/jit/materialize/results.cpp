@@ -146,7 +146,8 @@ private:
       return term.marks.unfused || has_paid_for_storing(entry) ? Keep::yes : Keep::unless_nested;
     }
     // What no consumer can compute by itself is in memory anyway.
-    if (!program_.is_fusible(program_.entries[entry]) || term.traits().barrier != nullptr ||
+    const Term& maker = term.is<prim::Result>() ? program_[term.operands[0]] : term;
+    if (!program_.is_fusible(program_.entries[entry]) || maker.traits().barrier != nullptr ||
         (term.marks.unfused && demands_[entry] > 0))
       return Keep::yes;
     if (is_view(trace_[entry])) {

@@ -21,6 +21,7 @@ struct Estimate {
   SymInt largest_source = 0; ///< In elements, looking through reductions.
   bool is_dense = true;      ///< All its sources are row-major and of its own shape.
   int kernels = 0;           ///< How many compute it so far.
+  int whole_kernels = 0;     ///< Of those, how many need more than a small part.
 };
 
 /// Whether two loops step along one axis together. A GPU computes such a term once for each tile.
@@ -41,7 +42,7 @@ class Materializer {
 public:
   Materializer(Program& program, const Target& target)
       : program_(program), target_(target), estimates_(program.size()),
-        first_write_(program.size(), program.size()) {}
+        first_write_(program.size(), program.size()), is_grown_(program.size()) {}
 
   void run() {
     for (int id = 0; id < program_.size(); ++id)
@@ -52,7 +53,8 @@ public:
       const Term& term = program_[id];
       if (term.is_kept() && !term.is_materialized() && estimates_[id].kernels == 0)
         materialize(id, "it is a result");
-      if (term.is_live() && term.is_materialized() && !term.is<prim::Result>()) grow(id);
+      if (term.is_live() && term.is_materialized() && !term.is<prim::Result>() && !is_grown_[id])
+        grow(id);
     }
     for (int id = 0; id < program_.size(); ++id)
       if (program_[id].keep == Keep::unless_nested)
@@ -121,11 +123,23 @@ private:
     return !program_.is_fusible(id) || program_[id].is_materialized();
   }
 
+  /// A routine's kernel has a copy of an operand's work for each element of a matrix.
+  void limit_copies(int operand, SymInt copies) {
+    const Estimate& work = estimates_[operand];
+    if (!is_source(operand) && (copies * work.cost > 8 * max_kernel_operations ||
+                                copies * count_of(work.sources) > 4 * max_kernel_operands))
+      materialize(operand, "a factorization would repeat its code for each element");
+  }
+
   void estimate(int id) {
     const Term& term = program_[id];
     if (term.is_flat_view() && !is_source(term.operands[0]) &&
         !estimates_[term.operands[0]].is_dense)
       materialize(term.operands[0], "a reshape needs its elements in order");
+
+    if (term.is(prim::Kind::routine))
+      for (const int operand : term.operands)
+        limit_copies(operand, program_[operand].size() / term.size());
 
     Estimate& total = estimates_[id];
     total.cost = own_cost(term);
@@ -157,10 +171,15 @@ private:
     operations_ = operands_ = 0;
     const Term& term = program_[root];
     const SymShape& shape = term.is<prim::Reduce>() ? term.shape : domain_of(program_, root);
-    loops_ = squeezed(shape).ndim();
+    loops_ = squeezed(shape).ndim() + (term.is(prim::Kind::routine) ? 2 : 0);
     take(root, {{placed(shape)}, shape.elements()});
 
+    int seen = term.is(prim::Kind::elementwise) ? root : none;
     while (!frontier_.empty()) {
+      if (seen > frontier_.begin()->first) {
+        seen = take_if_sibling(seen - 1) ? seen - 1 : none;
+        continue;
+      }
       auto next = frontier_.extract(frontier_.begin());
       const int id = next.key();
       Need& need = next.mapped();
@@ -168,6 +187,7 @@ private:
       need.is_exclusive = need.is_exclusive && need.uses == program_[id].uses();
       if (const std::string_view reason = reason_to_materialize(id, need); !reason.empty()) {
         materialize(id, reason);
+        seen = none;
       } else {
         operands_ -= count_of(need.maps);
         take(id, need);
@@ -175,12 +195,33 @@ private:
     }
   }
 
+  /// Long chains that end in several values of one shape, such as the variables of a loop, share
+  /// one kernel and its limits. A limit then cuts them all at the same step, where few values
+  /// cross. Returns false for a term that belongs to another kernel, and so ends the search.
+  bool take_if_sibling(int id) {
+    const Term& term = program_[id];
+    if (!term.is_live() || !term.is_materialized())
+      return !term.is_live() || !term.is(prim::Kind::library);
+    const IndexMap at = placed(term.shape);
+    const auto need = frontier_.find(id);
+    if (!term.is(prim::Kind::elementwise) || term.marks.unfused ||
+        term.shape != program_[root_].shape || estimates_[id].cost <= 4 * cheap ||
+        (need != frontier_.end() && need->second.maps != std::vector{at}))
+      return false;
+    if (need != frontier_.end()) --operands_;
+    is_grown_[id] = true;
+    take(id, {{at}, term.size()});
+    return true;
+  }
+
   void take(int id, const Need& need) {
     const Term& term = program_[id];
     const bool reduces = term.is<prim::Reduce>();
+    const bool is_routine = term.is(prim::Kind::routine);
     const auto* gather = term.as<prim::Gather>();
     const SymShape extents = reduces ? reduced_extents(program_, id) : SymShape();
     ++estimates_[id].kernels;
+    if (count_of(need.maps) * need.points > term.size() / 8) ++estimates_[id].whole_kernels;
     operations_ += reduces ? nested_loop_operations : count_of(need.maps);
     std::vector<int> indices(gather != nullptr ? term.operands.size() - 1 : 0);
     for (int& loop : indices) loop = loops_++;
@@ -191,9 +232,11 @@ private:
       Need& below = frontier_[operand];
       ++below.uses;
       below.is_exclusive = below.is_exclusive && need.is_exclusive;
-      below.points = max(below.points, need.points * extents.elements());
+      below.points = max(below.points,
+                         is_routine ? program_[operand].size() : need.points * extents.elements());
       for (const IndexMap& at : need.maps) {
-        IndexMap map = reduces                       ? reduced_map(program_, id, at, loops_)
+        IndexMap map = is_routine                    ? placed(program_[operand].shape)
+                       : reduces                     ? reduced_map(program_, id, at, loops_)
                        : gather != nullptr && i == 0 ? gathered_map(*gather, at, indices)
                                                      : operand_map(program_, id, operand, at);
         if (std::ranges::any_of(below.maps,
@@ -210,6 +253,15 @@ private:
   bool expands(int id) const {
     const SymInt source = estimates_[id].largest_source;
     return source > 0 && domain_of(program_, id).elements() >= 2 * source;
+  }
+
+  /// Whether nearly all of a term's work is in smaller operands, which are better stored than it
+  /// is.
+  bool only_spreads(const Term& term) const {
+    return term.is<prim::Apply>() && own_cost(term) <= 2 && term.size() > 1 &&
+           std::ranges::all_of(term.operands, [&](int operand) {
+             return 2 * program_[operand].size() <= term.size();
+           });
   }
 
   /// Whether a term is a small part of an array that is overwritten before the kernel runs.
@@ -241,11 +293,11 @@ private:
       return "it is read at several offsets";
     const auto is_repeated = [&](int times) { return need.points >= times * term.size(); };
     if (estimate.cost > (term.size() == 1 ? 4 * cheap : cheap) && is_repeated(2) &&
-        (!expands(id) || is_repeated(9)))
+        (!expands(id) || is_repeated(9)) && !only_spreads(term))
       return "a broadcast would repeat its work";
     if (!target_.is_gpu && estimate.cost > read_cost && is_window(need.maps[0]) && is_repeated(2))
       return "a sliding window would repeat its work";
-    if (estimate.kernels > 0 && term.uses() > 1 && is_cheaper_stored(id))
+    if (estimate.whole_kernels > 0 && term.uses() > 1 && is_cheaper_stored(id))
       return "several kernels need it";
     return {};
   }
@@ -271,11 +323,11 @@ private:
 
   bool is_cheaper_stored(int id) const {
     const Estimate& estimate = estimates_[id];
-    if (expands(id)) return estimate.kernels > 4;
+    if (expands(id)) return estimate.whole_kernels > 4;
     SymInt read = 0;
     for (const int source : estimate.sources)
       read += min(program_[source].size(), program_[id].size()) * size_of(program_[source].type);
-    const int64_t extra = estimate.kernels;
+    const int64_t extra = estimate.whole_kernels;
     return extra * estimate.cost > (target_.is_gpu ? 4 * cheap : cheap) ||
            extra * read > (extra + 1) * program_[id].bytes();
   }
@@ -284,6 +336,7 @@ private:
   const Target& target_;
   std::vector<Estimate> estimates_;
   std::vector<int> first_write_; ///< For each term, the first whose base it is.
+  std::vector<bool> is_grown_;   ///< As the sibling of a later term.
 
   int root_ = none;
   std::map<int, Need, std::greater<>> frontier_;

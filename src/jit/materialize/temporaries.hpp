@@ -5,7 +5,7 @@
 
 namespace afx::jit {
 
-constexpr int max_kernel_operations = 128;
+constexpr int max_kernel_operations = 256;
 constexpr int max_kernel_operands = 32;
 
 /// Chooses between recomputing and storing, and gives the reason in Term::materialized_because.

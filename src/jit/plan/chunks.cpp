@@ -72,7 +72,8 @@ bool match_order(runtime::KernelStep& part, const runtime::KernelStep& whole,
   if (whole.code->kernel.rank_of(ir::inner_scope) == 0) return true;
   ir::Kernel kernel = part.code->kernel;
   kernel.schedule.wide_indices = whole.code->kernel.schedule.wide_indices;
-  if (whole.launch.splits > 1 || generate_source(kernel, target) != whole.code->source)
+  if (whole.launch.splits > 1 || kernel.schedule.chains_scan ||
+      generate_source(kernel, target) != whole.code->source)
     return false;
   if (!target.is_gpu) return part.launch.splits == 1;
   if (!kernel.schedule.lanes_are_inner || kernel.schedule.multiplies())
@@ -123,6 +124,10 @@ std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelS
   for (int i = 0; i < count_of(nest.accesses); ++i)
     if (nest.accesses[i].role == Role::index)
       chunks.indices.push_back({layout.operands[i], pinned(nest.accesses[i].strides)});
+  // The copies that unrolling makes of an index would not follow the chunks.
+  if (std::ranges::count(chunks.kernel.code->kernel.operands, Role::index, &ir::Operand::role) !=
+      std::ssize(chunks.indices))
+    return std::nullopt;
   return chunks;
 }
 

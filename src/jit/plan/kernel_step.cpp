@@ -64,12 +64,14 @@ KernelSizes list_arguments(runtime::KernelStep& step, const Nest& nest, const Ma
                                .is_written = access.role == Role::output,
                                .array = access.term});
       sizes.pointers.push_back(
-          {access.offset * size_of(access.type), nest.reach(access) * size_of(access.type)});
+          {access.offset * size_of(access.type),
+           nest.reach(access) * size_of(access.type) * (access.field ? access.field->width : 1)});
     }
     for (int loop = 0; loop < count_of(nest.loops); ++loop)
       if (kernel.operands[i].strides[loop] == ir::Stride::any)
         sizes.words.push_back({++word, access.strides[loop]});
   }
+  if (schedule.combines_scatter) sizes.words.push_back({layout.frame, nest.places});
   if (!nest.frame.slabs.empty()) {
     const int output = nest.accesses[nest.stores.front().operand].term;
     step.pointers.push_back({.word = layout.frame, .address = {output}, .is_written = true});
@@ -101,6 +103,9 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Targe
   for (const ir::Value& value : nest.values)
     if (value.form == ir::Value::Form::number) kernel.numbers[value.source] = value.type;
 
+  if (!schedule.lanes_are_inner && schedule.rows == 1 && !schedule.multiplies())
+    kernel.ragged_sums = ragged_sums(nest);
+
   const int lane_axis = kernel.lane_axis();
   for (const Nest::Access& access : nest.accesses) {
     ir::Operand& operand = kernel.operands.emplace_back(ir::Operand{access.role, access.type});
@@ -109,11 +114,12 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Targe
                                 : stride == 1 ? ir::Stride::one
                                               : ir::Stride::any);
     operand.indirect = access.grain != 0;
+    operand.field = access.field;
     operand.staged = schedule.stages_tiles && runs_across(nest, access, lane_axis);
     if (lane_axis >= 0)
       operand.packed = target.is_gpu ? is_packed(access, lane_axis, schedule.lanes)
                                      : access.strides[lane_axis] == 1;
-    if (!target.is_gpu || access.role != Role::input || operand.indirect) continue;
+    if (!target.is_gpu || access.role != Role::input || operand.indirect || operand.field) continue;
     for (int axis = 0; axis < count_of(kernel.axes); ++axis)
       if (kernel.axes[axis].fixed_extent != 0 &&
           is_packed(access, axis, target.access_bytes / size_of(access.type)))
@@ -142,7 +148,7 @@ ScheduledKernel schedule_kernel(Nest nest, const Target& target, LaunchShape wis
   if (target.is_gpu) forget_alignment_of_slices(nest, target);
   const ir::Analysis analysis(kernel_of(nest, {}, target));
   const Mapping mapping = target.is_gpu ? map_to_gpu(nest, analysis.passes, target, wish)
-                                        : map_to_cpu(nest, analysis.passes, wish);
+                                        : map_to_cpu(nest, analysis.passes, target, wish);
   return with_arguments(kernel_of(nest, mapping.schedule, target), nest, mapping, target);
 }
 
@@ -159,7 +165,8 @@ ScheduledKernel with_arguments(ir::Kernel kernel, const Nest& nest, const Mappin
 
   const SymInt partials =
       totals > 0 && mapping.launch.splits > 1 ? mapping.launch.splits * mapping.outer_units : 0;
-  return {std::move(step), std::move(sizes), partials * totals * prelude::max_reducer_bytes};
+  return {std::move(step), std::move(sizes),
+          mapping.scratch_bytes + partials * totals * prelude::max_reducer_bytes};
 }
 
 } // namespace afx::jit

@@ -85,6 +85,41 @@ bool stores_every_point(const Nest& nest) {
   });
 }
 
+bool scatters_much(const Nest& nest) {
+  return nest.stores.front().scatter != ir::Scatter::assign &&
+         nest.points_in(ir::outer_scope) >= 32 * kibibyte;
+}
+
+std::vector<ir::RaggedSum> ragged_sums(const Nest& nest) {
+  const int inner = last_loop(nest, ir::inner_scope);
+  if (inner < 1 || inner != last_loop(nest, ir::outer_scope) + 1 ||
+      inner + 1 != count_of(nest.loops) || stores_every_point(nest))
+    return {};
+  std::vector<bool> is_uniform; // Along the inner loop and the lanes.
+  std::vector<ir::RaggedSum> sums;
+  for (const ir::Value& value : nest.values) {
+    const auto is_still = [&](int loop) { return nest.accesses[value.source].strides[loop] == 0; };
+    is_uniform.push_back(
+        !value.folds() && (!value.reads_operand() || (is_still(inner) && is_still(inner - 1))) &&
+        std::ranges::all_of(value.arguments, [&](int v) { return is_uniform[v]; }));
+    if (!value.folds()) continue;
+    const ir::Value& term = nest.values[value.arguments[0]];
+    if (!value.is_total() || !info(value.reducer).adds || term.op != Op::where) return {};
+    const ir::Value& test = nest.values[term.arguments[0]];
+    if (test.op != Op::less || !is_uniform[test.arguments[1]] || !is_uniform[term.arguments[2]])
+      return {};
+    const ir::Value& position = nest.values[test.arguments[0]];
+    std::vector<SymInt> counting(nest.loops.size());
+    counting[inner] = 1;
+    if (position.form != ir::Value::Form::operand ||
+        nest.accesses[position.source].role != ir::Operand::Role::index ||
+        nest.accesses[position.source].strides != counting)
+      return {};
+    sums.push_back({position.source, test.arguments[1], term.arguments[2]});
+  }
+  return sums;
+}
+
 bool gather_transposed_loop(Nest& nest, int scope) {
   const int lanes = last_loop(nest, scope);
   for (const Nest::Access& access : nest.accesses) {

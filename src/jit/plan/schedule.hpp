@@ -15,16 +15,19 @@ struct Mapping {
   ir::BasicLaunch<SymInt> launch = {};
   SymInt outer_units = 1;
   SymInt inner_units = 1;
+  SymInt scratch_bytes = 0; ///< Besides those for the totals of splits.
 };
 
 /// Orders the loops by scope and then as memory lies, and merges those that run as one.
 void simplify_loops(Nest& nest);
 
 /// These may reorder the loops again.
-Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish);
+Mapping map_to_cpu(Nest& nest, int passes, const Target& target, LaunchShape wish);
 Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wish);
 /// For a GPU, if the nest asks for tiles and is still a product after what was fused with it.
 std::optional<Mapping> map_product(const Nest& nest, int passes);
+/// Likewise, for a batch of small products.
+std::optional<Mapping> map_batch(const Nest& nest, int passes, const Target& target);
 /// For a GPU, if the nest slides a small window of taps over a signal.
 std::optional<Mapping> map_filter(const Nest& nest, int passes, const Target& target);
 bool needs_wide_indices(const Nest& nest, const Mapping& mapping);
@@ -45,6 +48,10 @@ void move_loop(Nest& nest, int from, int to);
 bool runs_along_inner(const Nest& nest, bool otherwise);
 /// Whether a reducing kernel also stores a value for each point of its inner scope.
 bool stores_every_point(const Nest& nest);
+/// Whether it adds to computed places, or raises them, so often that private counters pay.
+bool scatters_much(const Nest& nest);
+/// Empty unless all its reductions are such sums, whose ends are the same in all lanes.
+std::vector<ir::RaggedSum> ragged_sums(const Nest& nest);
 /// If a large input runs across the lanes, puts its fastest loop next to them and returns true.
 bool gather_transposed_loop(Nest& nest, int scope);
 /// Cuts the rows of a kernel with partial sums into blocks, which become its first loop.

@@ -1,5 +1,6 @@
 #include "jit/plan/schedule.hpp"
 
+#include "jit/plan/unroll.hpp"
 #include "prelude/space.hpp"
 
 #include <algorithm>
@@ -7,7 +8,8 @@
 namespace afx::jit {
 namespace {
 
-constexpr int lanes = prelude::run_length;
+/// The elements of all its matrices lie on the stack for each lane of a routine.
+constexpr int routine_lanes = 16;
 constexpr int tile_rows = 16;
 constexpr int kept_runs = 32; ///< They lie on a thread's stack.
 /// Below this, a loop is too short to vectorise.
@@ -47,7 +49,9 @@ bool runs_along_inner_loop(const Nest& nest) {
 
 } // namespace
 
-Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish) {
+Mapping map_to_cpu(Nest& nest, int passes, const Target& target, LaunchShape wish) {
+  unroll_short_loops(nest, target);
+  const int lanes = nest.has(ir::Value::Form::routine) ? routine_lanes : prelude::run_length;
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   const bool partial_sums = ir::has_partial_sums(nest.stores);
@@ -56,6 +60,7 @@ Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish) {
   const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
   if (avoid_short_lanes(nest, scope) || gather_transposed_loop(nest, scope))
     schedule.tile_rows = tile_rows;
+  find_records(nest, last_loop(nest, scope));
 
   mapping.outer_units = units_in(nest, ir::outer_scope);
   mapping.inner_units = units_in(nest, ir::inner_scope);
@@ -71,7 +76,9 @@ Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish) {
     return mapping;
   }
 
-  SymInt points = 1;
+  // Costly points count for more, but not in a reduction, whose order would then depend on the
+  // cost.
+  SymInt points = nest.has(ir::Value::Form::reduce) ? 1 : ceil_div(nest.cost(), 32);
   for (const Nest::Loop& loop : nest.loops) points *= loop.extent;
   const SymInt tasks = ceil_div(points, wish.batch > 0 ? wish.batch * kibibyte : points_per_task);
   auto& launch = mapping.launch;
@@ -79,6 +86,15 @@ Mapping map_to_cpu(Nest& nest, int passes, LaunchShape wish) {
     // A column's partial result is a whole run of lanes, so there are fewer of them.
     const SymInt most = (schedule.lanes_are_inner ? 8192 : 256) / mapping.outer_units;
     launch.splits = clamp(tasks / mapping.outer_units, 1, min(most, mapping.inner_units));
+  }
+  if (scatters_much(nest)) {
+    // Merging a copy of the places costs about a third as much as scattering so many values.
+    const SymInt ratio = 3 * nest.points_in(ir::outer_scope) / nest.places;
+    for (SymInt copies = 2; copies <= min(tasks, 64) && copies * copies <= ratio; copies *= 2)
+      launch.splits = copies;
+    schedule.combines_scatter = true;
+    mapping.scratch_bytes =
+        launch.splits > 1 ? launch.splits * nest.places * size_of(DType::int64) : 0;
   }
   // One thread that scatters without atomic instructions is faster than several with them.
   const bool is_serial = nest.stores.front().scatter != ir::Scatter::assign;

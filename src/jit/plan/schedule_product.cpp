@@ -1,4 +1,4 @@
-#include "jit/plan/schedule.hpp"
+#include "jit/plan/gpu_model.hpp"
 
 #include <algorithm>
 
@@ -7,14 +7,13 @@ namespace {
 
 using Form = ir::Value::Form;
 
-constexpr int inner_loop = 2;
-
 struct Reads {
   AxisSet loops = 0;
   bool runs_along_inner = false;
 };
 
 std::vector<Reads> reads_of_values(const Nest& nest) {
+  const int inner_loop = count_of(nest.loops) - 1;
   std::vector<Reads> all;
   for (const ir::Value& value : nest.values) {
     Reads reads;
@@ -37,34 +36,72 @@ std::vector<Reads> reads_of_values(const Nest& nest) {
   return all;
 }
 
-} // namespace
-
-std::optional<Mapping> map_product(const Nest& nest, int passes) {
-  if (nest.tile.rows == 0 || passes > 1 || nest.loops.size() != 3 ||
-      last_loop(nest, ir::outer_scope) != 1 || last_loop(nest, ir::inner_scope) != inner_loop ||
-      stores_every_point(nest))
+/// The factors of a nest that asks for tiles, if it is still a product after what was fused with
+/// it. Its last three loops are then the row, the column and the inner one.
+std::optional<std::array<ir::TiledFactor, 2>> factors_of(const Nest& nest, int passes) {
+  const int row = count_of(nest.loops) - 3;
+  if (nest.tile.rows == 0 || passes > 1 || row < 0 || last_loop(nest, ir::outer_scope) != row + 1 ||
+      last_loop(nest, ir::inner_scope) != row + 2 || stores_every_point(nest))
     return std::nullopt;
-  const auto sum = std::find_if(nest.values.begin(), nest.values.end(),
-                                [](const ir::Value& value) { return value.form == Form::reduce; });
-  const ir::Value& term = nest.values[sum->arguments[0]];
+  const ir::Value& term =
+      nest.values[std::ranges::find(nest.values, Form::reduce, &ir::Value::form)->arguments[0]];
   if (term.form != Form::apply || term.op != Op::multiply) return std::nullopt;
 
   const std::vector<Reads> reads = reads_of_values(nest);
-  std::array sides{term.arguments[0], term.arguments[1]};
-  if (contains(reads[sides[0]].loops, 1) || contains(reads[sides[1]].loops, 0))
-    std::swap(sides[0], sides[1]);
-  if (contains(reads[sides[0]].loops, 1) || contains(reads[sides[1]].loops, 0)) return std::nullopt;
+  for (const int side : {0, 1}) {
+    const int left = term.arguments[side];
+    const int right = term.arguments[1 - side];
+    if (!contains(reads[left].loops, row + 1) && !contains(reads[right].loops, row))
+      return {{{{left, reads[left].runs_along_inner}, {right, reads[right].runs_along_inner}}}};
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Mapping> map_batch(const Nest& nest, int passes, const Target& target) {
+  constexpr int threads = 256;
+  const auto factors = nest.loops.size() > 3 ? factors_of(nest, passes) : std::nullopt;
+  const auto sides = std::span(nest.loops).last(std::min<std::size_t>(nest.loops.size(), 3));
+  if (!factors || std::ranges::any_of(sides, [](const Nest::Loop& loop) {
+        return loop.extent > ir::BatchTile::longest_side;
+      }))
+    return std::nullopt;
+  const int rows = fixed(sides[0].extent);
+  const int columns = fixed(sides[1].extent);
+  const int depth = fixed(sides[2].extent);
+  const int bytes = std::max((rows + columns) * (depth | 1), rows * columns) *
+                    size_of(nest.values[factors->front().value].type);
+  const auto products = static_cast<int>(
+      std::min(threads / (ceil_div(rows, 4) * ceil_div(columns, 4)), target.shared_bytes / bytes));
+
+  Mapping mapping{{.lanes_are_inner = true,
+                   .threads = threads,
+                   .resident_blocks = 4,
+                   .batch = {products, rows, columns, depth},
+                   .factors = *factors}};
+  mapping.outer_units = nest.points_in(ir::outer_scope) / (int64_t{rows} * columns);
+  mapping.inner_units = depth;
+  mapping.schedule.wide_indices = needs_wide_indices(nest, mapping);
+  mapping.launch = {.grid_x = ceil_div(mapping.outer_units, products), .block_x = threads};
+  return mapping;
+}
+
+std::optional<Mapping> map_product(const Nest& nest, int passes) {
+  const auto factors = nest.loops.size() == 3 ? factors_of(nest, passes) : std::nullopt;
+  if (!factors) return std::nullopt;
 
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   schedule.lanes_are_inner = true;
   // The sums of 512 threads fit in shared memory only as floats, and a small tile has no use for
   // them.
-  schedule.threads =
-      term.type == DType::float32 && nest.tile.rows * nest.tile.columns >= 1024 ? 512 : 256;
+  schedule.threads = nest.values[factors->front().value].type == DType::float32 &&
+                             nest.tile.rows * nest.tile.columns >= 1024
+                         ? 512
+                         : 256;
   schedule.product = nest.tile;
-  for (const int side : {0, 1})
-    schedule.factors[side] = {sides[side], reads[sides[side]].runs_along_inner};
+  schedule.factors = *factors;
   mapping.outer_units = nest.points_in(ir::outer_scope);
   mapping.inner_units = nest.points_in(ir::inner_scope);
   schedule.wide_indices = needs_wide_indices(nest, mapping);

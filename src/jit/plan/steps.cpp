@@ -225,6 +225,21 @@ private:
     start_from(base, write, is_harmless);
   }
 
+  void add_scratch(ScheduledKernel& kernel) {
+    const int buffer = buffers_.scratch(kernel.scratch_bytes);
+    kernel.step.pointers.push_back({ir::ArgumentLayout::scratch, {buffer}});
+    if (!kernel.step.code->kernel.schedule.chains_scan) return;
+    const Nest zeros{{{kernel.scratch_bytes / size_of(DType::int64), ir::outer_scope}},
+                     {{Role::index, DType::int64, none, 0, 0, {0}},
+                      {Role::output, DType::int64, buffer, 16, 0, {1}}},
+                     {},
+                     {{ir::Value::Form::operand, DType::int64, 0}},
+                     {{1, 0}}};
+    runtime::Step& step = add_step(schedule_kernel(zeros, target_));
+    step.notes.emplace_back("clears the messages between the blocks of a scan");
+    step.joins_next = true;
+  }
+
   void add_kernel(const Stage& stage) {
     Nest nest = stage.group->nest();
     for (const int output : stage.outputs)
@@ -237,9 +252,7 @@ private:
     }
     ScheduledKernel kernel = scheduled(nest);
     for (auto& pointer : kernel.step.pointers) pointer.address = address_of(pointer.address.buffer);
-    if (kernel.scratch_bytes > 0)
-      kernel.step.pointers.push_back(
-          {ir::ArgumentLayout::scratch, {buffers_.scratch(kernel.scratch_bytes)}});
+    if (kernel.scratch_bytes > 0) add_scratch(kernel);
     if (try_share_launch(kernel, stage)) return;
     runtime::Step& step = add_step(std::move(kernel));
     if (std::ranges::any_of(stage.outputs, [&](int output) { return is_in_place(output); }))
@@ -317,6 +330,7 @@ private:
     const prim::SolveExtents extents(solve, first.shape);
     const SymInt batch = extents.batch.elements();
     runtime::SolverStep work{{solve.routine, first.type, solve.op, solve.vectors}};
+    work.call.key_bits = solve.key_bits;
     std::vector<SymInt> strides;
     const auto pass = [&](int term) {
       work.arrays.push_back({address_of(term), 0});

@@ -30,6 +30,10 @@ Value first_failure(const Value& status) {
   return fold_all(Reducer::max, where(status != 0, word, 0));
 }
 
+std::string not_finite(const char* role) {
+  return fmt::format("the {} is not finite: it holds an infinity or NaN", role);
+}
+
 std::string place_text(const Shape& batch, int64_t position) {
   if (batch.ndim() == 0) return "";
   Shape index = batch;
@@ -71,23 +75,36 @@ void Factorization::require_finite(std::span<const Value> results, const Value& 
   if (a->size() == 0) return;
   const Value is_bad =
       fold_last(Reducer::max, apply(Op::logical_not, {apply(Op::isfinite, {a})}), 2);
-  require(results, apply(Op::negative, {cast(is_bad, DType::int32)}),
-          fmt::format("the {} is not finite: it holds an infinity or NaN", role));
+  require(results, apply(Op::negative, {cast(is_bad, DType::int32)}), not_finite(role));
 }
 
 void Factorization::require(std::span<const Value> results, const Value& status,
                             const std::string& cause) {
-  if (status_.get() != nullptr) {
-    status_ = where(status_ != 0, status_, status);
-  } else if (status->size() > 0) {
-    graph::add_check(results, first_failure(status),
-                     [name = name(), shape = shape_, batch = status->shape, cause](int64_t word) {
-                       fail<LinalgError>(
-                           "{} of shape {}{}: {}", name, text(shape),
-                           place_text(batch, INT32_MAX - (word >> 32)),
-                           fmt::format(fmt::runtime(cause), static_cast<std::int32_t>(word)));
-                     });
-  }
+  if (status_.get() != nullptr) status_ = where(status_ != 0, status_, status);
+  else
+    add_check(results, status,
+              [cause](int code) { return fmt::format(fmt::runtime(cause), code); });
+}
+
+void Factorization::require_success(std::span<const Value> results, const Value& status,
+                                    const char* cause) {
+  if (status_.get() != nullptr) return require(results, maximum(status, -1), cause);
+  add_check(results, status, [cause](int code) {
+    return code < 0 ? not_finite(code == -1 ? "matrix" : "right-hand side")
+                    : fmt::format(fmt::runtime(cause), code);
+  });
+}
+
+void Factorization::add_check(std::span<const Value> results, const Value& status,
+                              std::function<std::string(int)> cause_of) const {
+  if (status->size() == 0) return;
+  graph::add_check(results, first_failure(status),
+                   [name = name(), shape = shape_, batch = status->shape,
+                    cause_of = std::move(cause_of)](int64_t word) {
+                     fail<LinalgError>("{} of shape {}{}: {}", name, text(shape),
+                                       place_text(batch, INT32_MAX - (word >> 32)),
+                                       cause_of(static_cast<std::int32_t>(word)));
+                   });
 }
 
 std::vector<Value> Factorization::run(const prim::Solve& call, Inputs inputs) const {

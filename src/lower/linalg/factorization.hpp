@@ -43,6 +43,8 @@ public:
   void require_finite(std::span<const Value> results, const Value& a, const char* role = "matrix");
   /// Makes new nodes fail where `status` is not zero. A {} in the cause stands for its value.
   void require(std::span<const Value> results, const Value& status, const std::string& cause);
+  /// Likewise for the status of an ir::MatrixCall, whose own failure has this cause.
+  void require_success(std::span<const Value> results, const Value& status, const char* cause);
 
   /// The results of a routine, as prim::results_of() lists them.
   std::vector<Value> run(const prim::Solve& call, Inputs inputs) const;
@@ -53,6 +55,9 @@ public:
   Outcome finish(std::vector<Value> results, std::optional<int> batch_rank = {}) const;
 
 private:
+  void add_check(std::span<const Value> results, const Value& status,
+                 std::function<std::string(int)> cause_of) const;
+
   composite::Factorize call_;
   Shape shape_;
   DType type_;
@@ -62,6 +67,8 @@ private:
   ScopedOptions in_full_precision_{{.precision = Precision::full}};
 };
 
+constexpr const char* not_definite =
+    "the matrix is not positive definite: pivot {} is not positive";
 constexpr const char* no_convergence = "the iteration did not converge";
 
 Value flipped(Value x);

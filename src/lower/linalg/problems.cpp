@@ -11,6 +11,7 @@ Outcome route(const composite::Factorize& call, const Inputs& inputs) {
                             call.problem == Problem::pseudo_inverse ||
                             call.problem == Problem::rank;
   Factorization f(call, a, decides_rank ? promote(call.type, DType::float64) : call.type);
+  if (std::optional<Outcome> outcome = try_in_registers(f, a, b)) return *std::move(outcome);
   switch (call.problem) {
   case Problem::lu: return lu_factors(f, a);
   case Problem::packed_lu: return packed_lu_factors(f, a);

@@ -6,6 +6,10 @@ namespace afx::lower {
 
 // The route of each composite::Factorize::Problem. `f` has the call's options.
 
+/// For a large batch of small matrices, if the problem has an ir::MatrixRoutine. Without right-hand
+/// sides, `b` is ignored.
+std::optional<Outcome> try_in_registers(Factorization& f, Value a, Value b);
+
 Outcome lu_factors(Factorization& f, Value a);
 Outcome packed_lu_factors(Factorization& f, Value a);
 Outcome cholesky_factor(Factorization& f, Value a);

@@ -53,8 +53,7 @@ private:
 } // namespace
 
 Outcome cholesky_factor(Factorization& f, Value a) {
-  const auto r = f.run_checked({Routine::potrf}, {f.working_copy(std::move(a))},
-                               "the matrix is not positive definite: pivot {} is not positive");
+  const auto r = f.run_checked({Routine::potrf}, {f.working_copy(std::move(a))}, not_definite);
   return f.finish({triangle(flipped(r[0]), Op::greater_equal)});
 }
 

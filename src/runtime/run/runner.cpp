@@ -83,7 +83,20 @@ struct Runner {
         call, arrays[0], static_cast<std::int32_t*>(call.vectors ? arrays[1] : nullptr), workspace);
   }
 
+  bool try_solve_each(const SolverStep& step) const {
+    if (step.call.batch == 1 || step.call.at_once > 1 || step.call.routine == ir::Routine::sort)
+      return false;
+    std::vector<void*> arrays;
+    std::vector<int64_t> strides;
+    for (const auto& [start, stride] : step.arrays) {
+      arrays.push_back(at(start));
+      strides.push_back(stride);
+    }
+    return context.backend->library().try_solve_each(step.call, arrays, strides);
+  }
+
   void operator()(const SolverStep& step) const {
+    if (try_solve_each(step)) return;
     std::vector<void*> arrays;
     ir::Solver call = step.call;
     for (int64_t item = 0; item < step.call.batch; item += call.at_once) {

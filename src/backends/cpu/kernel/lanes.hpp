@@ -40,11 +40,15 @@ template <class T, int W> struct Strided {
   AFX_INLINE void store() const {}
 };
 
-/// Totals that consist of doubles. Those of a run of columns lie field by field, or the loop over
-/// them would not vectorise.
-template <class Total, double Total::*... Fields> struct ByField {
-  template <double Total::* Field> struct Column {
-    double lanes[run_length];
+/// The fields of a record are addressed from its start. Only a GPU needs to know its alignment.
+template <int Alignment, int Elements, class T> AFX_INLINE T* record_at(T* address) {
+  return address;
+}
+
+/// The totals of a run of columns lie field by field, or the loop over them would not vectorise.
+template <class Total, auto... Fields> struct ByField {
+  template <auto Field> struct Column {
+    decltype(+(Total{}.*Field)) lanes[run_length];
   };
   struct Columns : Column<Fields>... {
   } columns;
@@ -76,6 +80,10 @@ template <class T>
 struct Pack<ScaledMoments<T>, run_length>
     : ByField<ScaledMoments<T>, &ScaledMoments<T>::count, &ScaledMoments<T>::origin,
               &ScaledMoments<T>::sum, &ScaledMoments<T>::squares, &ScaledMoments<T>::scale> {};
+
+template <class T>
+struct Pack<Exponentials<T>, run_length>
+    : ByField<Exponentials<T>, &Exponentials<T>::base, &Exponentials<T>::sum> {};
 
 /// How::combine, but without the branches that a compiler makes of a test for NaN. Either way round
 /// a comparison picks the same number, unless there is a NaN, whose bits then prevail.
@@ -159,6 +167,14 @@ AFX_INLINE void take_lanes(ScaledMoments<T>& total, int n, const Pack<T, W>& x) 
   total.merge(run);
 }
 
+template <class T, int W>
+AFX_INLINE void take_lanes(Exponentials<T>& total, int n, const Pack<T, W>& x) {
+  total.admit(fold<Greatest>(x, n));
+  Pack<T, W> terms;
+  AFX_LANES(n) terms[l] = exp(x[l] - total.base);
+  total.sum += fold<Adding>(terms, n);
+}
+
 template <class Total, class At, class T, int W>
 AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const Pack<T, W>& x) {
   for (int l = 0; l < at.count; ++l) {
@@ -193,17 +209,6 @@ AFX_SCATTER(scatter_max_lanes, maximum(to[at[l]], x[l]))
 
 #ifdef AFX_LIBMVEC
 
-template <class V> AFX_INLINE V vector_pow(V x, V y) {
-  const auto is_square = y == 2;
-  bool all_squares = true;
-  for (unsigned l = 0; l < sizeof y / sizeof y[0]; ++l) all_squares &= is_square[l] != 0;
-  if (all_squares) return x * x;
-  return is_square ? x * x : libm::pow(x, y);
-}
-
-AFX_INLINE libm::Floats pow(libm::Floats x, libm::Floats y) { return vector_pow(x, y); }
-AFX_INLINE libm::Doubles pow(libm::Doubles x, libm::Doubles y) { return vector_pow(x, y); }
-
 /// Applies a libmvec routine to the first n lanes. The last vector is padded with a harmless value.
 template <class Routine, class T, int W, class... Packs>
 AFX_INLINE void by_vector(Routine routine, int n, Pack<T, W>& result, Packs&... operands) {
@@ -222,7 +227,7 @@ AFX_INLINE void by_vector(Routine routine, int n, Pack<T, W>& result, Packs&... 
   }
 }
 
-#define AFX_BY_VECTOR(name, ...) by_vector([](auto... x) { return name(x...); }, __VA_ARGS__)
+#define AFX_BY_VECTOR(name, ...) by_vector([](auto... x) { return libm::name(x...); }, __VA_ARGS__)
 
 #else
 
@@ -231,8 +236,26 @@ AFX_INLINE void by_lane(Routine routine, int n, Result& result, const Packs&... 
   for (int l = 0; l < n; ++l) result[l] = routine(operands[l]...);
 }
 
-#define AFX_BY_VECTOR(name, ...) by_lane([](auto... x) { return name(x...); }, __VA_ARGS__)
+#define AFX_BY_VECTOR(name, ...) by_lane([](auto... x) { return libm::name(x...); }, __VA_ARGS__)
 
 #endif
+
+template <class T, int W>
+[[gnu::noinline]] void pow_lanes(int n, Pack<T, W>& result, Pack<T, W>& x, Pack<T, W>& y) {
+  int small = 0;
+  int alike = 0;
+  for (int l = 0; l < n; ++l) {
+    small += is_small_power(y[l]) ? 1 : 0;
+    alike += y[l] == y[0] ? 1 : 0;
+  }
+  if (small == n && alike == n) {
+    const auto power = static_cast<int>(y[0]);
+    AFX_LANES(n) result[l] = small_power(x[l], power);
+    return;
+  }
+  AFX_BY_VECTOR(pow, n, result, x, y);
+  for (int l = 0; small > 0 && l < n; ++l)
+    if (is_small_power(y[l])) result[l] = small_power(x[l], static_cast<int>(y[l]));
+}
 
 } // namespace afx::prelude

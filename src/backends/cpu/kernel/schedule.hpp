@@ -24,7 +24,7 @@ template <class K> struct Schedule {
 
   static AFX_INLINE void sweep(const Args& a, At at, const Held& held, Totals& totals, i64 split) {
     const i64 share = (a.space.inner_units + a.space.splits - 1) / a.space.splits;
-    const i64 end = minimum((split + 1) * share, a.space.inner_units);
+    const i64 end = minimum((split + 1) * share, K::inner_end(a, at));
     for_each_pass<K::passes>([&](auto pass) {
       for (i64 unit = split * share; unit < end; ++unit) {
         if (!Inner::locate(a.space, unit, at)) continue;
@@ -63,6 +63,29 @@ template <class K> struct Schedule {
   static AFX_INLINE void run(const Args& a, i64 first, i64 last, i64 split) {
     if constexpr (K::has_frame) a.frame.copy_share(first, last, a.space.outer_units);
     for (i64 unit = first; unit < last; ++unit) run(a, unit, split);
+  }
+};
+
+/// Each split scatters its share of the units into its own copy of the places, and the copies are
+/// combined at the end.
+template <class K> struct ScatterSchedule {
+  using How = typename K::Combiner;
+
+  static AFX_INLINE void run(typename K::Args& a, i64 /*first*/, i64 units, i64 split) {
+    i64* const copies = static_cast<i64*>(a.space.scratch);
+    i64*& target = K::target(a);
+    if (split == merge_splits) {
+      for (const i64* copy = copies; copy < copies + a.space.splits * a.places; copy += a.places)
+        for (i64 i = 0; i < a.places; ++i) target[i] = How::combine(target[i], copy[i]);
+      return;
+    }
+    if (a.space.splits > 1) {
+      target = copies + split * a.places;
+      for (i64 i = 0; i < a.places; ++i) target[i] = How::template identity<i64>();
+    }
+    const i64 share = (units + a.space.splits - 1) / a.space.splits;
+    for (i64 unit = split * share; unit < minimum((split + 1) * share, units); ++unit)
+      Schedule<K>::run(a, unit, 0);
   }
 };
 

@@ -3,7 +3,7 @@
 // The loops around a kernel that adds up the rows of each block, after reducing along them. Its
 // axes are the block, the row in it, and the column.
 
-#include "backends/cuda/kernel/schedule.cuh"
+#include "backends/cuda/kernel/reduction.cuh"
 
 namespace afx::prelude {
 
@@ -16,11 +16,9 @@ template <class T, int W> struct PartialSum {
   AFX_INLINE void store(T* address) const { AFX_LANES(W) address[l] = sums[l]; }
 };
 
-template <class K> struct PartialReductionSchedule : Schedule<K> {
-  using Base = Schedule<K>;
-  using typename Base::Args;
-  using typename Base::At;
-  using typename Base::Index;
+template <class K> struct PartialReductionSchedule {
+  AFX_USING_UNITS(Units<K, LaunchedBlock>);
+  using Rows = ReductionSchedule<K>;
   using PartialSums = typename K::PartialSums;
 
   /// Gives each thread group K::rows rows, from `first` on. Those from `end` on repeat the block's
@@ -29,9 +27,9 @@ template <class K> struct PartialReductionSchedule : Schedule<K> {
                                   PartialSums (&sums)[K::unroll]) {
     At at[K::rows];
     bool live[K::rows];
-    typename Base::Held held[K::rows];
-    typename Base::Resident batch[K::rows];
-    typename Base::Totals totals[K::rows];
+    Held held[K::rows];
+    typename Rows::Resident batch[K::rows];
+    Totals totals[K::rows];
     AFX_UNROLL
     for (int r = 0; r < K::rows; ++r) {
       const Index row = first + r * RowGroup::per_block() + RowGroup::index();
@@ -51,9 +49,7 @@ template <class K> struct PartialReductionSchedule : Schedule<K> {
           if (live[r]) sums[s] = totals[r].partial_sums;
         }
       }
-      if (RowGroup::size() <= warp_size) return Base::merge_short_rows(pass, totals);
-      AFX_UNROLL
-      for (int r = 0; r < K::rows; ++r) Base::merge_group(pass, totals[r]);
+      Rows::merge(pass, totals);
     });
     AFX_UNROLL
     for (int r = 0; r < K::rows; ++r)

@@ -50,61 +50,29 @@ template <class Block> struct RowGroupOf {
     });
   }
 
-  /// Gives every member the whole thread group's total.
-  template <int Threads, class Total> static AFX_INLINE void merge(Total& total) {
-    const auto only_total = [&](auto merge) { merge(total); };
-    merge_in_warp(only_total, min(size(), warp_size));
+  /// Likewise across the thread group, of which every member gets the results.
+  template <int Threads, class ForEach> static AFX_INLINE void merge(ForEach for_each) {
+    merge_in_warp(for_each, min(size(), warp_size));
     if (size() <= warp_size) return;
 
-    __shared__ u64 memory[Threads / warp_size * max_reducer_bytes / 8];
     const int warps = size() / warp_size;
+    for_each([&](auto& total) { exchange<Threads>(total, warps); });
+    merge_in_warp(for_each, warps);
+  }
+
+private:
+  /// Gives neighbouring threads the totals of the thread group's warps.
+  template <int Threads, class Total> static AFX_INLINE void exchange(Total& total, int warps) {
+    __shared__ u64 memory[Threads / warp_size * max_reducer_bytes / 8];
     Total* const partials = reinterpret_cast<Total*>(memory) + index() * warps;
     if (member() % warp_size == 0) partials[member() / warp_size] = total;
     __syncthreads();
     total = partials[member() & (warps - 1)];
     __syncthreads();
-    merge_in_warp(only_total, warps);
-  }
-
-  template <int Threads, class Total> static AFX_INLINE void merge_lanes(Pack<Total, 1>& totals) {
-    merge<Threads>(totals[0]);
   }
 };
 
 using RowGroup = RowGroupOf<LaunchedBlock>;
-
-/// The running totals of a row. Its thread group is one thread, or a warp of which the first
-/// `at.count` members are still inside the row.
-///
-/// It is Sklansky's scan: each half of a group takes in the last total of the half before it. A
-/// total is thus made by the very steps that made the one before it, but for its own term, so a
-/// term of zero changes nothing and a positive one lowers nothing.
-template <class Total, class At, class T, int W>
-AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const Pack<T, W>& x) {
-  Total through[W];
-  AFX_LANES(W) {
-    if (l > 0) through[l] = through[l - 1];
-    through[l].take(x[l]);
-  }
-  const bool is_shared = RowGroup::size() > 1;
-  const auto last_of = [&](int member) {
-    const u32 members = ~0U >> (warp_size - at.count);
-    return by_word(through[W - 1],
-                   [&](u32 word, int) { return __shfl_sync(members, word, member); });
-  };
-  if (is_shared) {
-    AFX_UNROLL
-    for (int half = 1; half < warp_size; half *= 2) {
-      const Total earlier = last_of(max((RowGroup::member() & -half) - 1, 0));
-      if (RowGroup::member() & half) AFX_LANES(W) through[l].merge(earlier);
-    }
-  }
-  AFX_LANES(W) {
-    through[l].merge(total);
-    result[l] = through[l].result();
-  }
-  total = is_shared ? last_of(at.count - 1) : through[W - 1];
-}
 
 template <int Threads> AFX_INLINE void* memory_for_columns() {
   __shared__ u64 words[Threads * max_reducer_bytes / 8];

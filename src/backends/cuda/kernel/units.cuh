@@ -1,0 +1,121 @@
+#pragma once
+
+// The units of a generated kernel K on the GPU. A thread loads K::unroll of them before it uses
+// any, to keep enough bytes in flight.
+
+#include "backends/cuda/kernel/thread_group.cuh"
+
+namespace afx::prelude {
+
+/// Visits axes [First, First + Rank) in row-major order. The lanes divide the last extent, unless
+/// it is the only one.
+template <int First, int Rank, int Lanes> struct FlatWalk {
+  template <class S, class Index, int N>
+  static AFX_INLINE bool locate(const S& space, Index unit, Point<Index, N>& at) {
+    Index rest = unit * Lanes;
+    AFX_UNROLL
+    for (int axis = First + Rank - 1; axis > First; --axis)
+      at.i[axis] = space.peel(rest, axis, static_cast<Index>(space.extent[axis]));
+    if constexpr (Rank > 0) at.i[First] = rest;
+    return true;
+  }
+};
+
+/// A block's place in its kernel's grid. In a sequence, one block may stand for several in turn.
+struct GridPlace {
+  u32 column;
+  u32 split;
+  u32 columns;
+  u32 splits;
+};
+
+template <class K, class Block = LaunchedBlock> struct Units {
+  using Index = typename K::Index;
+  using Args = typename K::Args;
+  using At = typename K::At;
+
+  template <int First, int Rank, bool HasLanes>
+  using Walk = typename Choice<HasLanes && (K::tile_rows > 1),
+                               TiledWalk<First, Rank, K::lanes, K::tile_across, K::tile_rows,
+                                         K::tile_strips, K::tiles_downwards>,
+                               FlatWalk<First, Rank, HasLanes ? K::lanes : 1>>::Type;
+  using Outer = Walk<0, K::outer_rank, !K::lanes_are_inner>;
+  using Inner = Walk<K::outer_rank, K::inner_rank, K::lanes_are_inner>;
+  using ThreadGroup =
+      typename Choice<K::lanes_are_inner, RowGroupOf<Block>, ColumnGroupOf<Block>>::Type;
+
+  static constexpr int outer_lanes = K::lanes_are_inner ? 1 : K::lanes;
+  using Totals = typename K::template Totals<outer_lanes>;
+  using Held = typename K::template Held<outer_lanes>;
+
+  /// K::unroll units, a fixed step apart, with their operands.
+  template <class Axes> struct Batch {
+    At at[K::unroll];
+    typename K::template Inputs<K::lanes> in[K::unroll];
+    bool live[K::unroll];
+
+    AFX_INLINE void load(const Args& a, const At& origin, Index first, Index step, Index end) {
+      AFX_UNROLL
+      for (int s = 0; s < K::unroll; ++s) {
+        at[s] = origin;
+        live[s] = Axes::locate(a.space, first + s * step, at[s]) && first + s * step < end;
+        at[s].count =
+            min(end - (first + s * step - ThreadGroup::member() % warp_size), Index{warp_size});
+        if (live[s]) in[s].load(a, at[s]);
+      }
+    }
+
+    /// For units that are all inside the space.
+    AFX_INLINE void load(const Args& a, const At& origin, Index first, Index step) {
+      AFX_UNROLL
+      for (int s = 0; s < K::unroll; ++s) {
+        at[s] = origin;
+        live[s] = Axes::locate(a.space, first + s * step, at[s]);
+        in[s].load(a, at[s]);
+      }
+    }
+
+    template <class P, class States>
+    AFX_INLINE void run(P pass, const Args& a, const Held& held, States& totals) const {
+      AFX_UNROLL
+      for (int s = 0; s < K::unroll; ++s)
+        if (live[s]) K::run(pass, a, at[s], in[s], held, totals);
+    }
+  };
+
+  /// In a space of one axis, the elements after the last whole unit.
+  template <class P>
+  static AFX_INLINE void run_tail(P pass, const Args& a, int thread, int threads, const Held& held,
+                                  Totals& totals) {
+    if constexpr (K::lanes > 1 && K::outer_rank + K::inner_rank == 1) {
+      const auto extent = static_cast<Index>(a.space.extent[0]);
+      At at;
+#pragma unroll 1
+      for (at.i[0] = extent - extent % K::lanes + thread; at.i[0] < extent; at.i[0] += threads) {
+        typename K::template Inputs<1> in;
+        in.load(a, at);
+        K::run(pass, a, at, in, held, totals);
+      }
+    }
+  }
+
+  /// Past the last row it returns false, and gives the first.
+  static AFX_INLINE bool locate_row(const Args& a, Index unit, At& at) {
+    const bool exists = unit < static_cast<Index>(a.space.outer_units);
+    return Outer::locate(a.space, exists ? unit : 0, at) && exists;
+  }
+};
+
+/// What a schedule takes from Units.
+#define AFX_USING_UNITS(...)                                                                       \
+  using Base = __VA_ARGS__;                                                                        \
+  using Index = typename Base::Index;                                                              \
+  using Args = typename Base::Args;                                                                \
+  using At = typename Base::At;                                                                    \
+  using Held = typename Base::Held;                                                                \
+  using Totals = typename Base::Totals;                                                            \
+  using ThreadGroup = typename Base::ThreadGroup;                                                  \
+  using OuterBatch = typename Base::template Batch<typename Base::Outer>;                          \
+  using InnerBatch = typename Base::template Batch<typename Base::Inner>
+
+} // namespace afx::prelude

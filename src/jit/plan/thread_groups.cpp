@@ -1,0 +1,236 @@
+// How the threads of a GPU share reductions and scans.
+
+#include "jit/plan/gpu_model.hpp"
+
+#include "prelude/reducers.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace afx::jit {
+namespace {
+
+constexpr int usual_block = 256;
+constexpr int largest_block = 1024;
+
+int device_threads(const Target& target) {
+  return target.multiprocessors * target.resident_threads(thread_registers);
+}
+
+/// A thread group covers a row in one batch, of which only the last units can lie past its end.
+/// Long batches come in even lengths, so that rows of many lengths share a kernel.
+void cover_row(SymInt units, SymInt group, ir::Schedule& schedule) {
+  const SymInt needed = ceil_div(units, group);
+  const bool is_long = needed > 8;
+  schedule.unroll = fixed(is_long ? needed + needed % 2 : needed);
+  schedule.live_unroll = schedule.unroll - (is_long ? 2 : 1);
+  schedule.holds_row = true;
+}
+
+/// Keeps rows in registers, if that saves a pass over memory or the overhead of a loop, and returns
+/// the size of their thread groups. Each member pays for the start and the merge of a row, so the
+/// groups are as small as registers and whole sectors allow.
+std::optional<SymInt> try_hold_rows(const Nest& nest, Mapping& mapping, int passes,
+                                    const Target& target) {
+  ir::Schedule& schedule = mapping.schedule;
+  const SymInt units = mapping.inner_units;
+  const int lanes = schedule.lanes;
+  const int unit_bytes =
+      lanes * std::max(streamed_bytes(nest, last_loop(nest, ir::inner_scope)), 1);
+  const int most =
+      has_nested_loops(nest)
+          ? 1
+          : std::clamp(std::min({2 * thread_registers / unit_bytes, thread_registers / 2 / lanes,
+                                 2 * unrolling_budget / (lanes * nest.cost())}),
+                       1, 20);
+  const int usual = passes > 1 ? std::max(most / 2, std::min(most, 4)) : schedule.unroll;
+  const auto group_for = [&](int each) { return bit_ceil(ceil_div(units, each)); };
+
+  SymInt group = group_for(usual);
+  if (passes == 1 && (group > target.warp_size || units == 0 || mapping.outer_units == 1))
+    return std::nullopt;
+  // A warp needs no barriers, and the largest block is the last resort.
+  for (const int size : {target.warp_size, schedule.threads, largest_block})
+    if (passes > 1 && group > size && group_for(most) <= size) {
+      group = size;
+      break;
+    }
+  if (group > largest_block) return std::nullopt;
+  group = max(group, min(bit_ceil(units), lanes > 1 ? 4 : units > 32 ? 16 : 8));
+  if (group > schedule.threads) schedule.threads = largest_block;
+
+  cover_row(units, group, schedule);
+  if (group <= target.warp_size && !has_nested_loops(nest))
+    schedule.rows = static_cast<int>(std::bit_floor<unsigned>(std::clamp(
+        std::min(knob("K_RB", 96) / (schedule.unroll * unit_bytes), 16 / schedule.unroll), 1, 4)));
+  while (schedule.rows > 1 &&
+         schedule.rows * schedule.unroll * lanes * nest.cost() > 2 * unrolling_budget)
+    schedule.rows /= 2;
+  return group;
+}
+
+/// A thread takes several results, so that each load serves them all.
+void tile_pairs(const Nest& nest, ir::Schedule& schedule) {
+  int cost = schedule.lanes * nest.cost();
+  if (has_nested_loops(nest))
+    cost *= fixed(min(bit_ceil(nest.points_in(nest.loops.back().scope)), 32));
+  const auto totals = std::ranges::count_if(nest.values, &ir::Value::is_total);
+  schedule.rows = std::max((cost <= 128 && totals <= 2 ? 4 : 2) / schedule.lanes, 2);
+  schedule.unroll = static_cast<int>(
+      std::bit_floor<unsigned>(std::clamp(4 * unrolling_budget / (schedule.rows * cost), 1, 8)));
+}
+
+/// Whether a thread has work enough between its loads for the tests of a batch to count.
+bool is_busy(const Nest& nest, int lanes) {
+  return lanes == 1 || nest.cost() >= 16 || nest.has(ir::Value::Form::gather) ||
+         std::ranges::any_of(nest.values, &ir::Value::is_pair);
+}
+
+void chain_blocks(const Nest& nest, Mapping& mapping) {
+  ir::Schedule& schedule = mapping.schedule;
+  schedule.chains_scan = true;
+  schedule.threads = knob("K_CT", usual_block);
+  schedule.unroll = runs_in_flight(nest, last_loop(nest, ir::inner_scope), schedule.lanes,
+                                   knob("K_CB", 128), std::min(32 / schedule.lanes, 16));
+  mapping.launch = {.grid_x = mapping.outer_units *
+                              ceil_div(mapping.inner_units, schedule.threads * schedule.unroll),
+                    .block_x = schedule.threads};
+  mapping.scratch_bytes = mapping.launch.grid_x * 2 * prelude::max_reducer_bytes;
+}
+
+/// A block takes so few columns that there are blocks for the whole device, and its other threads
+/// lie down those columns.
+void share_columns(const Nest& nest, Mapping& mapping, const Target& target) {
+  ir::Schedule& schedule = mapping.schedule;
+  schedule.shares_columns = true;
+  schedule.threads = usual_block;
+  schedule.unroll = runs_in_flight(nest, last_loop(nest, ir::inner_scope), schedule.lanes, 128,
+                                   std::min(32 / schedule.lanes, 16));
+  const SymInt across = clamp(bit_floor(max(mapping.outer_units / (4 * target.multiprocessors), 1)),
+                              schedule.lanes > 1 ? 8 : 16, usual_block / 4);
+  mapping.launch = {.grid_x = ceil_div(mapping.outer_units, across),
+                    .block_x = across,
+                    .block_y = usual_block / across};
+}
+
+/// Members lie along a row. Returns the least batches for each thread of a split.
+int shape_rows(const Nest& nest, Mapping& mapping, int passes, const Target& target) {
+  const ir::Schedule& schedule = mapping.schedule;
+  const SymInt batches = ceil_div(mapping.inner_units, schedule.unroll);
+  SymInt group = min(bit_ceil(batches), schedule.threads);
+  int least_batches = 2;
+  if (mapping.outer_units * target.warp_size >= device_threads(target) && passes == 1)
+    group = min(group, clamp(group / 4, target.warp_size, usual_block));
+  if (passes == 1 && batches >= 2 * group &&
+      2 * mapping.outer_units * batches < device_threads(target)) {
+    group = usual_block; // Too little work for the device is spread over more of it.
+    least_batches = 1;
+  }
+  if (nest.is_sequential()) group = mapping.inner_units > 8 ? target.warp_size : 1;
+  mapping.launch.block_x = group;
+  mapping.launch.block_y = max(usual_block / group, 1);
+  return least_batches;
+}
+
+/// Members lie down a column. A block reads whole rows if they are short, and else long runs of
+/// them.
+void shape_columns(const Nest& nest, Mapping& mapping, int passes, const Target& target) {
+  const ir::Schedule& schedule = mapping.schedule;
+  const SymInt row_units = nest.loops[last_loop(nest, ir::outer_scope)].extent / schedule.lanes;
+  // A small matrix lies in the cache, and gains more from having blocks enough without splits.
+  const bool is_small = nest.points_in(ir::outer_scope) * mapping.inner_units <= 256 * kibibyte;
+  const int64_t run = passes > 1 ? target.warp_size : ceil_div(is_small ? 8 : 128, schedule.lanes);
+  const SymInt across = row_units < 2 * run && schedule.rows == 1 ? max(row_units, 1) : run;
+  SymInt group = min(bit_ceil(ceil_div(mapping.inner_units, schedule.unroll)),
+                     bit_floor(schedule.threads / across));
+  group = min(group, bit_ceil(ceil_div(2 * device_threads(target), mapping.outer_units)));
+  if (nest.is_sequential()) group = 1;
+  mapping.launch.block_x = across * max(usual_block / (across * group), 1);
+  mapping.launch.block_y = group;
+}
+
+} // namespace
+
+bool is_all_pairs(const Nest& nest, int passes) {
+  const int outer = last_loop(nest, ir::outer_scope);
+  const int inner = last_loop(nest, ir::inner_scope);
+  const SymInt results = nest.points_in(ir::outer_scope);
+  const auto is_shared = [&](const Nest::Access& access) {
+    const std::vector<SymInt> steps = nest.movement(access);
+    return access.role == ir::Operand::Role::index || steps[outer] == 0 ||
+           std::all_of(steps.begin() + outer + 1, steps.begin() + inner + 1,
+                       [](SymInt step) { return step == 0; });
+  };
+  return passes == 1 && outer >= 0 && inner >= 0 && !nest.is_sequential() &&
+         std::ranges::all_of(nest.accesses, is_shared) && nest.loops[outer].extent >= 256 &&
+         nest.points_in(ir::inner_scope) >= 16 &&
+         results * nest.points_in(ir::inner_scope) >= mebibyte;
+}
+
+void form_thread_groups(const Nest& nest, Mapping& mapping, int passes, const Target& target) {
+  ir::Schedule& schedule = mapping.schedule;
+  auto& launch = mapping.launch;
+  if (nest.is_sequential() && schedule.lanes_are_inner && passes == 1 && schedule.tile_rows == 1 &&
+      nest.points_in(ir::inner_scope) > 4096 &&
+      mapping.outer_units * target.warp_size < device_threads(target))
+    return chain_blocks(nest, mapping);
+
+  if (nest.is_sequential() && !schedule.lanes_are_inner && passes == 1 &&
+      mapping.inner_units >= 128 && mapping.outer_units < device_threads(target))
+    return share_columns(nest, mapping, target);
+
+  const bool has_pairs = is_all_pairs(nest, passes);
+  if (has_pairs) tile_pairs(nest, schedule);
+  const bool may_hold = schedule.lanes_are_inner && schedule.tile_rows == 1 &&
+                        !nest.is_sequential() && nest.loops.size() > 1;
+  const std::optional<SymInt> group =
+      may_hold ? try_hold_rows(nest, mapping, passes, target) : std::nullopt;
+  int least_batches = has_pairs ? 16 : 2;
+  if (group) launch = {.block_x = *group, .block_y = max(usual_block / *group, 1)};
+  else if (schedule.lanes_are_inner) least_batches = shape_rows(nest, mapping, passes, target);
+  else shape_columns(nest, mapping, passes, target);
+
+  const SymInt members = schedule.lanes_are_inner ? launch.block_x : launch.block_y;
+  const SymInt threads = launch.block_x * launch.block_y;
+  launch.grid_x = ceil_div(mapping.outer_units, threads / members * schedule.rows);
+  if (group || passes > 1 || nest.is_sequential()) return;
+
+  const SymInt batches = ceil_div(mapping.inner_units, schedule.unroll) / members;
+  schedule.peels_batches =
+      has_pairs || (schedule.tile_rows == 1 && schedule.lanes * schedule.unroll <= 32 &&
+                    is_busy(nest, schedule.lanes) && !stores_every_point(nest) && batches >= 8);
+  if (launch.grid_x > ir::max_split_blocks) return;
+  // As many splits as run at once, since a few more would take twice as long. Work that is bound by
+  // arithmetic takes many rounds instead, so that the last counts for little.
+  const SymInt blocks =
+      device_threads(target) /
+      (ceil_div(threads, target.warp_size) * target.warp_size * target.multiprocessors) *
+      target.multiprocessors;
+  launch.splits =
+      max(min((has_pairs ? 2 : 1) * blocks / launch.grid_x, batches / least_batches), 1);
+}
+
+Mapping map_partial_reduction(Nest& nest, int passes, const Target& target) {
+  Mapping mapping;
+  ir::Schedule& schedule = mapping.schedule;
+  schedule.lanes_are_inner = schedule.keeps_partial_sums = true;
+  schedule.lanes = choose_lanes(nest, last_loop(nest, ir::inner_scope), passes, target);
+  schedule.threads = 256;
+  mapping.outer_units = units_in(nest, ir::outer_scope);
+  mapping.inner_units = units_in(nest, ir::inner_scope) / schedule.lanes;
+
+  const int wanted_unroll = schedule.lanes == 1 ? 8 : 4;
+  const SymInt group =
+      min(bit_ceil(ceil_div(mapping.inner_units, wanted_unroll)), schedule.threads);
+  cover_row(mapping.inner_units, group, schedule);
+  schedule.rows = schedule.unroll <= 4 ? 2 : 1;
+  schedule.resident_blocks = 2;
+
+  form_blocks(nest, true);
+  schedule.wide_indices = needs_wide_indices(nest, mapping);
+  mapping.launch = {
+      .grid_x = nest.loops[0].extent, .block_x = group, .block_y = schedule.threads / group};
+  return mapping;
+}
+
+} // namespace afx::jit
