@@ -88,7 +88,8 @@ public:
   Value at(int64_t rank, const Value& before) const {
     const Value is_passed = keys_ <= before;
     return where(fold_along(axis_, Reducer::sum, cast(is_passed, DType::int32)) > rank, before,
-                 fold_along(axis_, Reducer::min, where(is_passed, ~(before ^ before), keys_)));
+                 fold_along(axis_, Reducer::min,
+                            where(is_passed, ~zeros(keys_->type, {}, keys_->device), keys_)));
   }
 
   Value extreme(Reducer reducer) const { return fold_along(axis_, reducer, keys_); }

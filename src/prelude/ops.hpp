@@ -76,10 +76,11 @@ template <class T> AFX_INLINE T floor_divide(T x, T y) {
   }
 }
 
-/// Whether multiplying gives x^y within 2 ULP, and leaves the range only if the result does. Past
-/// the fourth power that takes a wider type.
+/// Whether multiplying gives x^y within 2 ULP, and leaves the range only if the result does.
+/// Outside -1 to 4 that takes a wider type.
 template <class T> AFX_INLINE bool is_small_power(T y) {
-  return (y == libm::rint(y)) & (same<T, float> ? libm::fabs(y) < 16 : (y >= -1) & (y <= 4));
+  const bool is_near = same<T, float> ? libm::fabs(y) < 16 : libm::fabs(y - T{1.5}) < 3;
+  return (y == libm::rint(y)) & is_near;
 }
 
 template <class T> AFX_INLINE T small_power(T x, int power) {

@@ -7,7 +7,7 @@
 namespace afx::test {
 namespace {
 
-template <class Element> std::vector<double> listed(int64_t count, Element element) {
+template <class Element> std::vector<double> listed(int64_t count, const Element& element) {
   std::vector<double> values(count);
   for (int64_t i = 0; i < count; ++i) values[i] = element(i);
   return values;

@@ -75,7 +75,7 @@ int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most) 
 
 void budget_registers(const Nest& nest, ir::Schedule& schedule, const Target& target) {
   int registers = thread_registers;
-  if (has_nested_loops(nest) || nest.accesses.size() > 12 ||
+  if (has_nested_loops(nest) || nest.accesses.size() > 12 || schedule.shares_columns ||
       (schedule.peels_batches && schedule.rows > 1) ||
       schedule.lanes * nest.cost() > unrolling_budget / 2)
     registers *= 2;

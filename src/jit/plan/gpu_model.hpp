@@ -4,13 +4,8 @@
 // from memory, registers, and instructions.
 
 #include "jit/plan/schedule.hpp"
-#include <cstdlib>
 
 namespace afx::jit {
-inline int knob(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : usual;
-}
 
 /// What a thread may have, unless its work would spill.
 constexpr int thread_registers = 64;

@@ -62,7 +62,7 @@ bool is_solid_stencil(const Nest& nest) {
 void tile_stencil(const Target& target, ir::Schedule& schedule) {
   schedule.tile_across = target.warp_size;
   schedule.tile_rows = schedule.threads / schedule.tile_across;
-  schedule.unroll = schedule.lanes > 1 ? 1 : knob("K_SU", 2);
+  schedule.unroll = schedule.lanes > 1 ? 1 : 2;
 }
 
 void count_units(const Nest& nest, Mapping& mapping) {

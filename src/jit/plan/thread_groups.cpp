@@ -61,8 +61,8 @@ std::optional<SymInt> try_hold_rows(const Nest& nest, Mapping& mapping, int pass
 
   cover_row(units, group, schedule);
   if (group <= target.warp_size && !has_nested_loops(nest))
-    schedule.rows = static_cast<int>(std::bit_floor<unsigned>(std::clamp(
-        std::min(knob("K_RB", 96) / (schedule.unroll * unit_bytes), 16 / schedule.unroll), 1, 4)));
+    schedule.rows = static_cast<int>(std::bit_floor<unsigned>(
+        std::clamp(std::min(96 / (schedule.unroll * unit_bytes), 16 / schedule.unroll), 1, 4)));
   while (schedule.rows > 1 &&
          schedule.rows * schedule.unroll * lanes * nest.cost() > 2 * unrolling_budget)
     schedule.rows /= 2;
@@ -89,9 +89,9 @@ bool is_busy(const Nest& nest, int lanes) {
 void chain_blocks(const Nest& nest, Mapping& mapping) {
   ir::Schedule& schedule = mapping.schedule;
   schedule.chains_scan = true;
-  schedule.threads = knob("K_CT", usual_block);
-  schedule.unroll = runs_in_flight(nest, last_loop(nest, ir::inner_scope), schedule.lanes,
-                                   knob("K_CB", 128), std::min(32 / schedule.lanes, 16));
+  schedule.threads = usual_block;
+  schedule.unroll = runs_in_flight(nest, last_loop(nest, ir::inner_scope), schedule.lanes, 128,
+                                   std::min(32 / schedule.lanes, 16));
   mapping.launch = {.grid_x = mapping.outer_units *
                               ceil_div(mapping.inner_units, schedule.threads * schedule.unroll),
                     .block_x = schedule.threads};

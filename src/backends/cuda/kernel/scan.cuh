@@ -223,10 +223,16 @@ template <class K> struct ColumnScanSchedule {
     held.load(a, at);
     Totals carried;
     const auto length = static_cast<Index>(a.space.inner_units);
+    const Index height = ThreadGroup::size() * K::unroll;
+    InnerBatch next; // It is on its way while the tile before it is scanned.
+    const auto fetch = [&](Index first) {
+      next.load(a, at, first + ThreadGroup::member() * K::unroll, 1, live ? length : 0);
+    };
+    fetch(0);
 #pragma unroll 1
-    for (Index first = 0; first < length; first += ThreadGroup::size() * K::unroll) {
-      InnerBatch batch;
-      batch.load(a, at, first + ThreadGroup::member() * K::unroll, 1, live ? length : 0);
+    for (Index first = 0; first < length; first += height) {
+      const InnerBatch batch = next;
+      fetch(first + height);
       typename K::template Totals<K::lanes, Chained> totals;
       batch.run(Rehearsal{}, a, held, totals);
       totals.pair(Pass<0>{}, carried, [](auto& states, auto& lasting) {
