@@ -23,6 +23,7 @@ public:
   Claim(const runtime::Plan& plan, runtime::Context& context, const SmallVector<Node*>& nodes)
       : plan_(plan), context_(context) {
     for (Node* node : nodes) nodes_.push_back(share(*node));
+    context.memory.fit_workspace(); // It cannot be taken away later.
     set(true);
   }
   ~Claim() { set(false); }

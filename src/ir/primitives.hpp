@@ -150,6 +150,8 @@ struct Update {
   /// It is one of a chain whose regions are apart, and whose values read nothing of the chain. They
   /// can run in any order, and so together.
   bool is_patch = false;
+  /// Its base is a patch of the same chain. One of an earlier chain may write to the same elements.
+  bool continues_chain = false;
 };
 
 /// Of (base, offsets, values): the base, with the values put at its row-major offsets. Negative

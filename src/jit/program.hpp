@@ -38,6 +38,7 @@ struct Term {
   bool is(prim::Kind kind) const { return traits().kind == kind; }
   bool applies(Op op) const { return is<prim::Apply>() && as<prim::Apply>()->op == op; }
   bool is_patch() const { return is<prim::Update>() && as<prim::Update>()->is_patch; }
+  bool continues_chain() const { return is_patch() && as<prim::Update>()->continues_chain; }
   bool is_flat_view() const { return is<prim::View>() && as<prim::View>()->is_flat; }
 
   SymInt size() const { return shape.elements(); }

@@ -157,6 +157,15 @@ TEST_CASE("all pairs of points are tiled", "[engine]") {
                         });
                       }),
                2e-5);
+  const auto weighted = [&] { return matmul(exp(-sum(square(gaps()), 2)), y(slice(), 0)); };
+  CHECK(lacks(explain(weighted()), {"1 kernel, 0 library calls"}) == "");
+  CHECK_VALUES(weighted(),
+               listed(count,
+                      [&, b = y.to_vector()](int64_t i) {
+                        return total_of(
+                            others, [&](int64_t j) { return std::exp(-squared(i, j)) * b[3 * j]; });
+                      }),
+               1e-5);
   // A few of these terms overflow a float together.
   const Array<float> huge = full<float>({others}, 3e38F) + 0 * y(slice(), 0);
   eval(huge);

@@ -72,5 +72,13 @@ TEST_CASE("loops, shared launches and blocked stencils compile", "[nvrtc]") {
 }
 #endif
 
+TEST_CASE("writes over a join do not run beside the writes of its pieces", "[internal]") {
+  const Array<double> piece = sample({2, 3});
+  const Array<double> value = sample({1});
+  Array<double> x = concatenate({piece, 2 * piece}, 1);
+  for (int column = 0; column < 4; ++column) x(1, column) = value(0) + column;
+  CHECK(gpu_plan(detail::value_of(x)).steps.size() == 2);
+}
+
 } // namespace
 } // namespace afx::test

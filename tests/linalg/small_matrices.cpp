@@ -141,6 +141,9 @@ TEMPLATE_TEST_CASE("many small products, with their neighbours", "[linalg]", flo
 
 TEST_CASE("threads share a batch of larger matrices", "[linalg]") {
   const Array<double> a = sample({300, 12, 12}) + 12 * eye<double>(12);
+  const Array<double> b = sample({67, 41, 42});
+  CHECK(worst(residual, matrices_in(b), matrices_in(b.t()), matrices_in(matmul(b, (b + 0).t()))) <
+        1e-12);
   CHECK(worst(residual, matrices_in(a), matrices_in(inv(a)), std::vector(300, host_eye(12))) <
         1e-14);
 }

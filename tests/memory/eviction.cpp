@@ -34,6 +34,14 @@ TEST_CASE("a full device reuses, then releases, then evicts", "[memory]") {
   CHECK(bytes_on_device() <= 1000 * kibibyte);
 }
 
+TEST_CASE("a sort under a new, small limit has the room of an earlier workspace", "[memory]") {
+  trim_memory();
+  eval(sample({16, 16}).matrix() * sample({16, 16}).matrix());
+  const Array<int> x{3, 1, 2};
+  const ScopedOptions guard({.memory_limit = mebibyte});
+  CHECK_VALUES(sort(x), {1, 2, 3});
+}
+
 TEST_CASE("an array with a valid copy on the host is dropped without a transfer", "[memory]") {
   const Limit limit(1000 * kibibyte);
   Bytes x = filled(256, 1);

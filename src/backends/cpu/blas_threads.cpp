@@ -141,7 +141,9 @@ public:
   std::string version() const override { return library_->version(); }
 
   void gemm(const ir::Gemm& call, const runtime::GemmArguments& arguments) override {
-    if (!suits_pool(call.batch, 1.0 * call.m * call.n * call.k))
+    // Smaller products spend their time under a lock of OpenBLAS's.
+    const double operations = 1.0 * call.m * call.n * call.k;
+    if (operations < 64 * kibibyte || !suits_pool(call.batch, operations))
       return call_openblas([&] { library_->gemm(call, arguments); });
     share_out(call.batch, [&](int64_t first, int64_t count) {
       ir::Gemm part = call;

@@ -28,7 +28,7 @@ std::string_view FusionGroup::obstacle_in_kind(int id) const {
                                                     (reduce->tile.rows > 0 || nest().tile.rows > 0))
     return "a product starts a kernel, and shares it only with elementwise work";
   if (term.base() != none && std::ranges::count(members_, term.base()) > 0 &&
-      !(term.is_patch() && (*program_)[term.base()].is_patch()))
+      !term.continues_chain())
     return "it writes to a result of that kernel";
   return {};
 }

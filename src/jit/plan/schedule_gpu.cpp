@@ -13,8 +13,11 @@ bool choose_inner_lanes(const Nest& nest, int passes) {
   if (last_loop(nest, ir::inner_scope) < 0) return false;
   if (last_loop(nest, ir::outer_scope) < 0) return true;
   if (is_all_pairs(nest, passes)) return false;
-  // A thread can take a few very short rows whole, and store their results together.
-  if (nest.points_in(ir::inner_scope) <= 4 && !stores_every_point(nest)) return false;
+  // A thread can take a few very short rows whole, and store their results together. Slightly
+  // longer ones gain too, if they would otherwise be read singly or need costly merges.
+  const SymInt length = nest.points_in(ir::inner_scope);
+  const bool is_awkward = length % 4 != 0 || std::ranges::any_of(nest.values, &ir::Value::is_pair);
+  if (length <= (is_awkward ? 8 : 4) && !stores_every_point(nest)) return false;
   return runs_along_inner(nest, nest.points_in(ir::outer_scope) < 32768);
 }
 

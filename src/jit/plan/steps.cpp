@@ -73,7 +73,7 @@ public:
 private:
   bool is_patched_further(int term) const {
     return std::ranges::any_of(program_[term].users, [&](int user) {
-      return program_[user].is_patch() && program_[user].base() == term;
+      return program_[user].continues_chain() && program_[user].base() == term;
     });
   }
 
@@ -104,7 +104,7 @@ private:
     if (patch == stage.outputs.end() || last == launches_.end() || target_.is_stepwise())
       return false;
     const int base = program_[*patch].base();
-    return program_[base].is_patch() && steps_until_[base] == count_of(plan_.steps) &&
+    return program_[*patch].continues_chain() && steps_until_[base] == count_of(plan_.steps) &&
            last->second.try_add(kernel, buffers_.of(*patch));
   }
 

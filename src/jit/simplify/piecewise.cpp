@@ -233,9 +233,12 @@ Piecewise::Seen Piecewise::cut_at(int term, const Sight& sight, int axis, SymInt
 int write_patches(Program& program, int base, const std::vector<Patch>& patches) {
   const DType type = program[base].type;
   const SymShape shape = program[base].shape;
+  const int start = base;
   for (const auto& [box, term] : patches)
-    base = program.add(
-        {prim::Update{within(shape, box.map()), false, true}, type, shape, {base, term}});
+    base = program.add({prim::Update{within(shape, box.map()), false, true, base != start},
+                        type,
+                        shape,
+                        {base, term}});
   return base;
 }
 

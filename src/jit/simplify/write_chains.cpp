@@ -101,10 +101,11 @@ void gather_independent_writes(Program& program) {
     // As new terms they come after all their values.
     for (const int write : run) {
       const Term& old = program[write];
-      base = program.add({prim::Update{old.as<prim::Update>()->region, false, true},
-                          old.type,
-                          old.shape,
-                          {base, old.operands[1]}});
+      base = program.add(
+          {prim::Update{old.as<prim::Update>()->region, false, true, write != run.front()},
+           old.type,
+           old.shape,
+           {base, old.operands[1]}});
     }
     program.replace(run.back(), base);
   }

@@ -20,7 +20,7 @@ template <class T> struct Rotation {
   /// g must not be negligible.
   AFX_INLINE Rotation(Real<T> a, Real<T> b, T g) {
     const Real<T> half_gap = (b - a) / 2;
-    const Real<T> unit = two_to<T>(-exponent_of(libm::fmax(abs(half_gap), size_of(g))));
+    const Real<T> unit = two_to<T>(-exponent_of(larger(abs(half_gap), size_of(g))));
     const Real<T> x = half_gap * unit;
     const T y = g * unit;
     const T tangent = y * (1 / (x + copysign(sqrt(fma(x, x, real(conj(y) * y))), x)));
@@ -55,7 +55,7 @@ template <class T> AFX_INLINE int scale_for_squares(Matrix<T>& a, int rows, int 
   constexpr int top = is_single<T> ? 56 : 504;
   Real<T> size = 0;
   AFX_GPU_UNROLL
-  for (int j = 0; j < columns; ++j) size = libm::fmax(size, greatest(a.column[j], 0, rows));
+  for (int j = 0; j < columns; ++j) size = larger(size, greatest(a.column[j], 0, rows));
   const int power = top - exponent_of(size);
   AFX_GPU_UNROLL
   for (int j = 0; j < columns; ++j) scale(a.column[j], power, 0, rows);
@@ -87,7 +87,7 @@ template <class T> AFX_INLINE bool two_sided_sweep(Matrix<T>& a, Matrix<T>& v, i
     for (int q = p + 1; q < n; ++q) {
       const Real<T> first = real(a(p, p));
       const Real<T> second = real(a(q, q));
-      if (is_negligible(a(q, p), libm::fmin(abs(first), abs(second)))) continue;
+      if (is_negligible(a(q, p), smaller(abs(first), abs(second)))) continue;
       const Rotation<T> rotation(first, second, conj(a(q, p)));
       a(p, p) = cast<T>(first - rotation.shift);
       a(q, q) = cast<T>(second + rotation.shift);
@@ -152,7 +152,7 @@ AFX_INLINE bool one_sided_sweep(Matrix<T>& a, Matrix<T>& v, int rows, int n, int
       const Real<T> first = real(dot(x, x, 0, rows));
       const Real<T> second = real(dot(y, y, 0, rows));
       const T product = dot(x, y, 0, rows);
-      if (is_negligible(product, 2 * libm::fmax(first, second))) continue;
+      if (is_negligible(product, 2 * larger(first, second))) continue;
       const Rotation<T> rotation(first, second, product);
       rotation.apply(x, y, rows);
       rotation.apply(v.column[p], v.column[q], v_rows);
@@ -193,7 +193,7 @@ AFX_INLINE void singular_factors(Sides sides, const T* in, T* out) {
   AFX_GPU_UNROLL
   for (int j = 0; j < n; ++j) {
     const Real<T> diagonal = real(a(j, j));
-    value = libm::fmin(value, abs(diagonal)); // Rounding must not disturb the order.
+    value = smaller(value, abs(diagonal)); // Rounding must not disturb the order.
     out[j] = cast<T>(times_two_to(value, -power));
     AFX_GPU_UNROLL
     for (int i = 0; i < v_rows; ++i) vh[j * n + i] = conj(v(i, j)) * copysign(Real<T>{1}, diagonal);

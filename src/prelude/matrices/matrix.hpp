@@ -100,7 +100,7 @@ template <class T> AFX_INLINE void swap_if(bool condition, T& x, T& y) {
 template <class T> AFX_INLINE Real<T> greatest(const Vector<T>& x, int begin, int end) {
   Real<T> size = 0;
   AFX_GPU_UNROLL
-  for (int i = begin; i < end; ++i) size = libm::fmax(size, size_of(x[i]));
+  for (int i = begin; i < end; ++i) size = larger(size, size_of(x[i]));
   return size;
 }
 

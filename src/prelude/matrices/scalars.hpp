@@ -16,6 +16,15 @@ AFX_COMPLEX operator*(Complex<T> z, Complex<T> w) {
   return {fma(z.re, w.re, -z.im * w.im), fma(z.re, w.im, z.im * w.re)};
 }
 
+// Of two numbers. On a CPU, fmax and fmin would be calls.
+#ifdef __CUDACC_RTC__
+template <class T> AFX_INLINE T larger(T x, T y) { return libm::fmax(x, y); }
+template <class T> AFX_INLINE T smaller(T x, T y) { return libm::fmin(x, y); }
+#else
+template <class T> AFX_INLINE T larger(T x, T y) { return y > x ? y : x; }
+template <class T> AFX_INLINE T smaller(T x, T y) { return y < x ? y : x; }
+#endif
+
 /// x * y + z.
 template <class T> AFX_INLINE T multiply_add(T x, T y, T z) {
   if constexpr (is_real<T>) return fma(x, y, z);
@@ -25,7 +34,7 @@ template <class T> AFX_INLINE T multiply_add(T x, T y, T z) {
 /// A cheap stand-in for |x|, which cannot overflow.
 template <class T> AFX_INLINE Real<T> size_of(T x) {
   if constexpr (is_real<T>) return abs(x);
-  else return libm::fmax(abs(x.re), abs(x.im));
+  else return larger(abs(x.re), abs(x.im));
 }
 
 template <class T> AFX_INLINE T reciprocal(T x) {

@@ -110,14 +110,18 @@ Block Memory::allocate(int64_t bytes) {
 
 Block Memory::take(int64_t bytes) { return bytes == 0 ? Block() : take_from(arrays_, bytes); }
 
+void Memory::fit_workspace() {
+  // A step that is running has sized the workspace for the limit in its options.
+  if (const int64_t asked = detail::options().memory_limit;
+      asked != 0 && !is_library_busy && workspace_.bytes() > greatest_workspace(asked))
+    standing_workspace(0);
+}
+
 Block Memory::take_from(Pool& pool, int64_t bytes) {
   const int64_t size = size_class(bytes);
   while (true) {
     if (size > unused_bytes()) {
-      // A step that is running has sized the workspace for the limit in its options.
-      if (const int64_t asked = detail::options().memory_limit;
-          asked != 0 && !is_library_busy && workspace_.bytes() > greatest_workspace(asked))
-        standing_workspace(0);
+      fit_workspace();
       if (!has_room_for(size)) refuse(bytes, "it would pass the limit");
       evict_some(size - unused_bytes());
     }

@@ -49,6 +49,8 @@ public:
   /// on the `work` stream.
   void take_over(Storage& storage, int64_t first_byte);
 
+  /// Gives up the libraries' workspace if it is too large for this thread's limit.
+  void fit_workspace();
   void trim();
   MemoryUse use() const;
 

@@ -145,6 +145,7 @@ private:
     u32 kind = nothing;
     int reach = Threads;
     do {
+      __nanosleep(400); // Asking without a pause would hold up the messages that it waits for.
       if (distance < min(earlier, reach)) kind = receive(blockIdx.x - 1 - distance, total);
       const u32 ends = __ballot_sync(~0U, kind == through);
       if (ends != 0 && distance % warp_size == 0) atomicMin(&nearest, distance + __ffs(ends) - 1);
