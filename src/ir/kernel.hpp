@@ -144,6 +144,8 @@ struct BatchTile {
   int rows = 0;
   int columns = 0;
   int depth = 0; ///< The length of the inner axis.
+  /// On a CPU: whatever follows the sums runs through all these products as through one long row.
+  bool is_flat = false;
 };
 
 /// One side of a tiled product: a value that follows the inner axis and only one of the outer two.

@@ -47,11 +47,11 @@ std::shared_ptr<BoundPlan> Planner::plan_for(const Trace& trace, runtime::Cautio
     std::shared_ptr<BoundPlan> bound = family.find(trace);
     if (bound == nullptr) {
       Advisor untuned;
-      bound = family.add(make_plan(trace, {context_.backend->profile(), chunk_bytes},
-                                   tuning_ == Tuning::off ? untuned : *tuner_,
-                                   {static_cast<runtime::Caution::Scalars>(level), order},
-                                   family.trust()),
-                         trace);
+      bound = family.add(
+          make_plan(trace, {context_.backend->profile(), chunk_bytes, compiler_ == nullptr},
+                    tuning_ == Tuning::off ? untuned : *tuner_,
+                    {static_cast<runtime::Caution::Scalars>(level), order}, family.trust()),
+          trace);
       ++runtime::counters().plans;
     }
     if (has_safe_coefficients(bound->plan, trace.numbers()))

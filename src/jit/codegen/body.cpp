@@ -141,6 +141,9 @@ private:
   }
 
   std::string declaration_of_pack(int v) const {
+    if (const ir::Value& value = kernel_.values[v]; is_factored_by_vector(v))
+      return format("Pack<Pack<{}, W>, {}> v{};", Names::type(value.type),
+                    value.routine.result_elements(), v);
     if (analysis_.kept_by[v] < 0) return format("Pack<{}, W> v{};", type_of(v), v);
     return format("auto& v{0} = totals.v{0}[{1} / W];", v, names_.index(kernel_.lane_axis()));
   }
@@ -234,17 +237,29 @@ private:
     define(v, format("user::{}({})", names_.function(v), use_arguments(v)));
   }
 
+  /// Then its results are a Pack for each element, rather than for each lane.
+  bool is_factored_by_vector(int v) const {
+    const ir::Value& value = kernel_.values[v];
+    return on_cpu_ && value.form == Form::routine && varies_[v] && !is_complex(value.type);
+  }
+
   void make_routine(int v) {
     const ir::MatrixCall& call = kernel_.values[v].routine;
+    const std::string_view type = Names::type(kernel_.values[v].type);
+    const std::string sides = format("{}, {}, {}", call.rows, call.columns, call.right_columns);
     make_arguments(v);
-    define(v, format("matrices::results<{}, matrices::{}<{}>>({{{}, {}, {}}}, {})", type_of(v),
-                     name_of(call.routine), Names::type(kernel_.values[v].type), call.rows,
-                     call.columns, call.right_columns, use_arguments(v)));
+    if (is_factored_by_vector(v))
+      return define_by_packs(v, format("factor_lanes<matrices::{}<Simd<{}>>, {}>(n",
+                                       name_of(call.routine), type, sides));
+    define(v, format("matrices::results<{}, matrices::{}<{}>>({{{}}}, {})", type_of(v),
+                     name_of(call.routine), type, sides, use_arguments(v)));
   }
 
   void make_component(int v) {
     const ir::Value& value = kernel_.values[v];
     make_arguments(v);
+    if (is_factored_by_vector(value.arguments[0]))
+      return define(v, format("v{}[{}][l]", value.arguments[0], value.source));
     define(v, kernel_.values[value.arguments[0]].is_pair()
                   ? format("{}.{}", use_arguments(v), value.source == 0 ? "first" : "second")
                   : format("{}[{}]", use_arguments(v), value.source));

@@ -214,7 +214,7 @@ void write_window(Writer& out, const ir::FilterTile& tile) {
 }
 
 /// They take the place of the pass of a tiled product or a filter.
-void write_factors(Writer& out, const Names& names) {
+void write_factors(Writer& out, const Names& names, bool on_cpu) {
   const ir::Schedule& schedule = names.kernel().schedule;
   out.lines({"", format("using Element = {};",
                         Names::type(names.kernel().values[schedule.factors[0].value].type))});
@@ -223,6 +223,7 @@ void write_factors(Writer& out, const Names& names) {
     widths = {batch.rows, batch.columns};
     out.line(
         format("static constexpr int products = {}, depth = {};", batch.products, batch.depth));
+    if (on_cpu) out.line(format("static constexpr bool is_flat = {};", batch.is_flat));
   }
   for (const int side : {0, 1}) {
     const ir::TiledFactor& factor = schedule.factors[side];
@@ -233,6 +234,7 @@ void write_factors(Writer& out, const Names& names) {
     out.lines(
         {"template <int W>",
          "static AFX_INLINE void load(const Args& a, const At& at, Pack<Element, W>& result) {"});
+    if (on_cpu) out.line("constexpr int n = W;");
     write_value(out, names, factor.value);
     out.lines({"}", "};"});
   }
@@ -298,7 +300,7 @@ void open_pass(Writer& out, std::string_view tag) {
 void write_passes(Writer& out, const Names& names, bool on_cpu) {
   const ir::Schedule& schedule = names.kernel().schedule;
   if (schedule.stencil.steps > 0) return write_stencil(out, names);
-  if (schedule.multiplies()) write_factors(out, names);
+  if (schedule.multiplies()) write_factors(out, names, on_cpu);
   if (schedule.combines_scatter) write_scatter_target(out, names);
   if (rehearses(schedule)) {
     open_pass(out, "Rehearsal");

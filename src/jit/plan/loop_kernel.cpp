@@ -38,10 +38,11 @@ bool can_be_part(const ir::Kernel& kernel, const Target& target) {
   const bool scans_rows =
       schedule.lanes_are_inner && std::ranges::any_of(kernel.values, &ir::Value::is_running);
   return !ir::has_partial_sums(kernel.stores) && !schedule.combines_scatter &&
+         !schedule.multiplies() &&
          std::ranges::count(kernel.values, ir::Value::Form::routine, &ir::Value::form) == 0 &&
          !(target.is_gpu &&
            (scans_rows || schedule.shares_columns || schedule.threads > loop_threads ||
-            schedule.multiplies() || schedule.stages_tiles || schedule.wide_indices));
+            schedule.stages_tiles || schedule.wide_indices));
 }
 
 bool changes(const KernelStep::Pointer& pointer) {

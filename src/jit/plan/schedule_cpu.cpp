@@ -50,6 +50,7 @@ bool runs_along_inner_loop(const Nest& nest) {
 } // namespace
 
 Mapping map_to_cpu(Nest& nest, int passes, const Target& target, LaunchShape wish) {
+  if (const auto batch = map_batch(nest, passes, target)) return *batch;
   unroll_short_loops(nest, target);
   const int lanes = nest.has(ir::Value::Form::routine) ? routine_lanes : prelude::run_length;
   Mapping mapping;

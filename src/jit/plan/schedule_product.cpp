@@ -1,5 +1,7 @@
 #include "jit/plan/gpu_model.hpp"
 
+#include "prelude/space.hpp"
+
 #include <algorithm>
 
 namespace afx::jit {
@@ -57,6 +59,44 @@ std::optional<std::array<ir::TiledFactor, 2>> factors_of(const Nest& nest, int p
   return std::nullopt;
 }
 
+/// Whether each access of the sums' consumers runs on from the end of one loop into the next.
+bool results_continue(const Nest& nest, int loop) {
+  std::vector<bool> is_read(nest.values.size());
+  std::vector<int> operands;
+  for (const ir::Store& store : nest.stores) {
+    is_read[store.value] = true;
+    operands.push_back(store.operand);
+  }
+  for (int v = count_of(nest.values) - 1; v >= 0; --v) {
+    const ir::Value& value = nest.values[v];
+    if (!is_read[v] || value.is_total()) continue;
+    if (value.reads_operand()) operands.push_back(value.source);
+    for (const int argument : value.arguments) is_read[argument] = true;
+  }
+  return std::ranges::all_of(operands, [&](int operand) {
+    const std::vector<SymInt>& strides = nest.accesses[operand].strides;
+    return strides[loop - 1] == strides[loop] * nest.loops[loop].extent;
+  });
+}
+
+/// The lanes lie along the columns. A unit is as many products as fill a run of lanes.
+Mapping map_batch_to_cpu(const Nest& nest, ir::BatchTile tile,
+                         const std::array<ir::TiledFactor, 2>& factors) {
+  constexpr int results_per_task = 16 * kibibyte;
+  const int row = count_of(nest.loops) - 3;
+  const int results = tile.rows * tile.columns;
+  tile.is_flat = results_continue(nest, row + 1);
+  tile.products =
+      tile.is_flat && results_continue(nest, row) ? std::max(prelude::run_length / results, 1) : 1;
+
+  Mapping mapping{{.lanes = prelude::run_length, .batch = tile, .factors = factors}};
+  for (int loop = 0; loop < row; ++loop)
+    mapping.outer_units *= ceil_div(nest.loops[loop].extent, loop == row - 1 ? tile.products : 1);
+  mapping.launch.block_x = results_per_task / (tile.products * results);
+  mapping.launch.grid_x = ceil_div(mapping.outer_units, mapping.launch.block_x);
+  return mapping;
+}
+
 } // namespace
 
 std::optional<Mapping> map_batch(const Nest& nest, int passes, const Target& target) {
@@ -70,6 +110,7 @@ std::optional<Mapping> map_batch(const Nest& nest, int passes, const Target& tar
   const int rows = fixed(sides[0].extent);
   const int columns = fixed(sides[1].extent);
   const int depth = fixed(sides[2].extent);
+  if (!target.is_gpu) return map_batch_to_cpu(nest, {1, rows, columns, depth}, *factors);
   const int bytes = std::max((rows + columns) * (depth | 1), rows * columns) *
                     size_of(nest.values[factors->front().value].type);
   const auto products = static_cast<int>(

@@ -30,7 +30,8 @@ int spread_factor(Program& program, int factor, int row_loop, int column_loop) {
 } // namespace
 
 void generate_small_products(Program& program, const Target& target) {
-  for (int id = program.size() - 1; target.is_gpu && id >= 0; --id) {
+  if (!target.is_gpu && (target.is_interpreted || target.is_stepwise())) return;
+  for (int id = program.size() - 1; id >= 0; --id) {
     if (!is_small_batch(program, program[id])) continue;
     const Term product = program[id];
     const int terms = program.apply(Op::multiply, product.type,

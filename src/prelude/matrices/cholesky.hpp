@@ -9,7 +9,7 @@ namespace afx::prelude::matrices {
 /// Gives L from the lower triangle. A positive status is the first pivot that is not positive.
 template <class T> AFX_INLINE void cholesky(Sides sides, const T* in, T* out) {
   const int n = sides.rows;
-  Status status = check_finite(in, n, n);
+  Status<T> status = check_finite(in, n, n);
   Matrix<T> a = load(in, n, n);
   Matrix<T> l;
   AFX_GPU_UNROLL

@@ -9,11 +9,11 @@ namespace afx::prelude::matrices {
 /// The factors of a matrix whose rows and then columns were scaled by powers of two.
 template <class T> struct Lu {
   Matrix<T> packed;
-  Vector<int> origins{}; ///< The row of the matrix that each row of the factors came from.
-  Vector<int> row_powers{};
-  Vector<int> column_powers{};
-  bool is_odd = false; ///< Whether the permutation is odd.
-  Status status;
+  Vector<Int<T>> origins{}; ///< The row of the matrix that each row of the factors came from.
+  Vector<Int<T>> row_powers{};
+  Vector<Int<T>> column_powers{};
+  Flag<T> is_odd = false; ///< Whether the permutation is odd.
+  Status<T> status;
 };
 
 /// Brings up the greatest element of column k that is on or below the diagonal.
@@ -21,7 +21,7 @@ template <class T> AFX_INLINE void choose_pivot(Lu<T>& lu, int k, int n) {
   Matrix<T>& a = lu.packed;
   AFX_GPU_UNROLL
   for (int i = k + 1; i < n; ++i) {
-    const bool is_greater = size_of(a(i, k)) > size_of(a(k, k));
+    const Flag<T> is_greater = size_of(a(i, k)) > size_of(a(k, k));
     AFX_GPU_UNROLL
     for (int j = 0; j < n; ++j) swap_if(is_greater, a(k, j), a(i, j));
     swap_if(is_greater, lu.origins[k], lu.origins[i]);
@@ -80,7 +80,7 @@ template <class T> AFX_INLINE void substitute(const Matrix<T>& packed, Vector<T>
 }
 
 /// x[index], by comparisons.
-template <class T> AFX_INLINE T pick(const Vector<T>& x, int index, int n) {
+template <class T> AFX_INLINE T pick(const Vector<T>& x, Int<T> index, int n) {
   T element = x[0];
   AFX_GPU_UNROLL
   for (int i = 1; i < n; ++i) element = where(i == index, x[i], element);
@@ -94,14 +94,14 @@ template <class T> AFX_INLINE void solve(Sides sides, const T* in, T* out) {
   const int n = sides.rows;
   const int count = sides.right_columns;
   const Lu<T> lu = lu_of(in, n, safe_to_add<T>);
-  Status status = lu.status;
+  Status<T> status = lu.status;
   AFX_GPU_UNROLL
   for (int j = 0; j < count; ++j) {
     Vector<T> b{};
     AFX_GPU_UNROLL
     for (int i = 0; i < n; ++i) b[i] = times_two_to(in[n * n + i * count + j], lu.row_powers[i]);
     status.require(all_finite(b.lane, n), right_side_not_finite);
-    const int power = scale_into(for_right_sides, b, 0, n);
+    const Int<T> power = scale_into(for_right_sides, b, 0, n);
 
     Vector<T> x{};
     AFX_GPU_UNROLL
@@ -134,24 +134,26 @@ template <class T> AFX_INLINE void inverse(Sides sides, const T* in, T* out) {
 /// mantissa * 2^power, which may be far out of the range of T.
 template <class T> struct WideDeterminant {
   T mantissa;
-  int power;
-  Status status;
+  Int<T> power;
+  Status<T> status;
 };
 
 template <class T> AFX_INLINE WideDeterminant<T> wide_determinant(const T* in, int n) {
   // So high that no pivot is subnormal, unless it is zero beside the rest of its column.
   const Lu<T> lu = lu_of(in, n, {is_single<T> ? 40 : 500, safe_to_add<T>.high});
-  T mantissa = cast<T>(lu.is_odd ? -1 : 1);
-  int power = 0;
+  T mantissa = where(lu.is_odd, cast<T>(-1), cast<T>(1));
+  Int<T> power = 0;
   AFX_GPU_UNROLL
   for (int k = 0; k < n; ++k) {
     // A mantissa near 1, on either side, keeps the digits of a logarithm near 0.
-    const int own = exponent_of(size_of(lu.packed(k, k)) * Real<T>{1.5});
+    const Int<T> own = exponent_of(size_of(lu.packed(k, k)) * Real<T>{1.5});
     mantissa = mantissa * times_two_to(lu.packed(k, k), -own);
-    power += own - lu.row_powers[k] - lu.column_powers[k];
+    power = power + (own - lu.row_powers[k] - lu.column_powers[k]);
   }
-  if (lu.status.code > 0) return {}; // A zero pivot is no failure here.
-  return {mantissa, power, lu.status};
+  const Flag<T> is_singular = lu.status.code > 0; // That is no failure here.
+  return {where(is_singular, T{}, mantissa),
+          where(is_singular, Int<T>(0), power),
+          {where(is_singular, Int<T>(0), lu.status.code)}};
 }
 
 template <class T> AFX_INLINE void determinant(Sides sides, const T* in, T* out) {

@@ -9,15 +9,17 @@ namespace afx::prelude::matrices {
 
 /// Turns x[k] into the real diagonal element of R, and what lies below it into v. Returns tau.
 template <class T> AFX_INLINE T make_reflection(Vector<T>& x, int k, int rows) {
-  if (greatest(x, k + 1, rows) == 0 && imag(x[k]) == 0) return T{};
-  const int power = scale_into({0, 0}, x, k, rows);
+  const Flag<T> is_clear = greatest(x, k + 1, rows) == 0 && imag(x[k]) == 0;
+  if (all_of(is_clear)) return T{};
+  const Vector<T> given = x;
+  const Int<T> power = scale_into({0, 0}, x, k, rows);
   const Real<T> image = -copysign(sqrt(real(dot(x, x, k, rows))), real(x[k]));
   const T head = subtract(x[k], cast<T>(image));
   const T inverse = reciprocal(head);
-  x[k] = cast<T>(times_two_to(image, -power));
+  x[k] = where(is_clear, given[k], cast<T>(times_two_to(image, -power)));
   AFX_GPU_UNROLL
-  for (int i = k + 1; i < rows; ++i) x[i] = x[i] * inverse;
-  return head * (-1 / image);
+  for (int i = k + 1; i < rows; ++i) x[i] = where(is_clear, given[i], x[i] * inverse);
+  return where(is_clear, T{}, head * (-1 / image));
 }
 
 template <class T>
@@ -56,9 +58,9 @@ template <class T> AFX_INLINE void qr(Sides sides, const T* in, T* out) {
   const int rows = sides.rows;
   const int columns = sides.columns;
   const int rank = minimum(rows, columns);
-  const Status status = check_finite(in, rows, columns);
+  const Status<T> status = check_finite(in, rows, columns);
   Matrix<T> a = load(in, rows, columns);
-  Vector<int> powers{}; // Scaling a column changes nothing but that column of R.
+  Vector<Int<T>> powers{}; // Scaling a column changes nothing but that column of R.
   AFX_GPU_UNROLL
   for (int j = 0; j < columns; ++j) powers[j] = scale_into(safe_to_add<T>, a.column[j], 0, rows);
   const Vector<T> taus = triangularize(a, rows, columns);

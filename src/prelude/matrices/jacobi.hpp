@@ -16,9 +16,11 @@ template <class T> struct Rotation {
   Real<T> cosine;
   T sine;
   Real<T> shift;
+  Flag<T> is_idle; ///< Then it changes nothing.
 
-  /// g must not be negligible.
-  AFX_INLINE Rotation(Real<T> a, Real<T> b, T g) {
+  /// It must be idle if g is negligible.
+  AFX_INLINE Rotation(Real<T> a, Real<T> b, T g, Flag<T> idle) : is_idle(idle) {
+    g = where(idle, T{}, g); // Its square could be subnormal, which is slow.
     const Real<T> half_gap = (b - a) / 2;
     const Real<T> unit = two_to<T>(-exponent_of(larger(abs(half_gap), size_of(g))));
     const Real<T> x = half_gap * unit;
@@ -35,8 +37,8 @@ template <class T> struct Rotation {
   /// [x, y] = [x, y] J.
   AFX_INLINE void apply(T& x, T& y) const {
     const T first = multiply_add(-conj(sine), y, x * cosine);
-    y = multiply_add(sine, x, y * cosine);
-    x = first;
+    y = where(is_idle, y, multiply_add(sine, x, y * cosine));
+    x = where(is_idle, x, first);
   }
 
   AFX_INLINE void apply(Vector<T>& x, Vector<T>& y, int rows) const {
@@ -46,17 +48,17 @@ template <class T> struct Rotation {
 };
 
 /// Whether g is within epsilon of the reference, or subnormal. NaN counts too, and ends the sweeps.
-template <class T> AFX_INLINE bool is_negligible(T g, Real<T> reference) {
-  return !(size_of(g) > fma(reference, two_to<T>(-fraction_bits<T>), least_normal<Real<T>>()));
+template <class T> AFX_INLINE Flag<T> is_negligible(T g, Real<T> reference) {
+  return !(size_of(g) > fma(reference, two_to<T>(-fraction_bits<T>), least_normal<Number<T>>()));
 }
 
 /// Scales the matrix as high as the sum of its squares allows, and returns the power of two.
-template <class T> AFX_INLINE int scale_for_squares(Matrix<T>& a, int rows, int columns) {
+template <class T> AFX_INLINE Int<T> scale_for_squares(Matrix<T>& a, int rows, int columns) {
   constexpr int top = is_single<T> ? 56 : 504;
   Real<T> size = 0;
   AFX_GPU_UNROLL
   for (int j = 0; j < columns; ++j) size = larger(size, greatest(a.column[j], 0, rows));
-  const int power = top - exponent_of(size);
+  const Int<T> power = top - exponent_of(size);
   AFX_GPU_UNROLL
   for (int j = 0; j < columns; ++j) scale(a.column[j], power, 0, rows);
   return power;
@@ -69,7 +71,7 @@ AFX_INLINE void sort_columns(Matrix<T>& a, Vector<Real<T>>& keys, int rows, int 
   for (int last = 1; last < columns; ++last) {
     AFX_GPU_UNROLL
     for (int j = last; j > 0; --j) {
-      const bool is_less = keys[j] < keys[j - 1];
+      const Flag<T> is_less = keys[j] < keys[j - 1];
       swap_if(is_less, keys[j - 1], keys[j]);
       AFX_GPU_UNROLL
       for (int i = 0; i < rows; ++i) swap_if(is_less, a(i, j - 1), a(i, j));
@@ -79,19 +81,21 @@ AFX_INLINE void sort_columns(Matrix<T>& a, Vector<Real<T>>& keys, int rows, int 
 
 /// One sweep over the Hermitian matrix with this lower triangle, which also rotates the first
 /// `v_rows` rows of v. Returns whether it rotated anything.
-template <class T> AFX_INLINE bool two_sided_sweep(Matrix<T>& a, Matrix<T>& v, int n, int v_rows) {
-  bool rotated = false;
+template <class T>
+AFX_INLINE Flag<T> two_sided_sweep(Matrix<T>& a, Matrix<T>& v, int n, int v_rows) {
+  Flag<T> rotated = false;
   AFX_GPU_UNROLL
   for (int p = 0; p < n; ++p) {
     AFX_GPU_UNROLL
     for (int q = p + 1; q < n; ++q) {
       const Real<T> first = real(a(p, p));
       const Real<T> second = real(a(q, q));
-      if (is_negligible(a(q, p), smaller(abs(first), abs(second)))) continue;
-      const Rotation<T> rotation(first, second, conj(a(q, p)));
-      a(p, p) = cast<T>(first - rotation.shift);
-      a(q, q) = cast<T>(second + rotation.shift);
-      a(q, p) = T{};
+      const Flag<T> is_done = is_negligible(a(q, p), smaller(abs(first), abs(second)));
+      if (all_of(is_done)) continue;
+      const Rotation<T> rotation(first, second, conj(a(q, p)), is_done);
+      a(p, p) = cast<T>(where(is_done, first, first - rotation.shift));
+      a(q, q) = cast<T>(where(is_done, second, second + rotation.shift));
+      a(q, p) = where(is_done, a(q, p), T{});
       AFX_GPU_UNROLL
       for (int i = 0; i < n; ++i) {
         if (i == p || i == q) continue;
@@ -102,7 +106,7 @@ template <class T> AFX_INLINE bool two_sided_sweep(Matrix<T>& a, Matrix<T>& v, i
         a(maximum(i, q), minimum(i, q)) = i > q ? y : conj(y);
       }
       rotation.apply(v.column[p], v.column[q], v_rows);
-      rotated = true;
+      rotated |= !is_done;
     }
   }
   return rotated;
@@ -112,7 +116,7 @@ template <bool WithVectors, class T>
 AFX_INLINE void eigen_factors(Sides sides, const T* in, T* out) {
   const int n = sides.rows;
   const int v_rows = WithVectors ? n : 0;
-  Status status = check_finite(in, n, n);
+  Status<T> status = check_finite(in, n, n);
   Matrix<T> a;
   AFX_GPU_UNROLL
   for (int j = 0; j < n; ++j) {
@@ -120,11 +124,11 @@ AFX_INLINE void eigen_factors(Sides sides, const T* in, T* out) {
     AFX_GPU_UNROLL
     for (int i = j + 1; i < n; ++i) a(i, j) = in[i * n + j];
   }
-  const int power = scale_for_squares(a, n, n);
+  const Int<T> power = scale_for_squares(a, n, n);
   Matrix<T> v = identity<T>(n);
-  bool rotated = true;
+  Flag<T> rotated = true;
   AFX_GPU_NO_UNROLL
-  for (int sweep = 0; rotated && sweep < max_sweeps; ++sweep)
+  for (int sweep = 0; !all_of(!rotated) && sweep < max_sweeps; ++sweep)
     rotated = two_sided_sweep(a, v, n, v_rows);
   status.require(!rotated, not_converged);
 
@@ -141,8 +145,8 @@ AFX_INLINE void eigen_factors(Sides sides, const T* in, T* out) {
 /// rows of v. Returns whether it rotated anything. A pair is done when the shorter column's part
 /// along the longer is within the rounding of the longer, so columns of noise need no more sweeps.
 template <class T>
-AFX_INLINE bool one_sided_sweep(Matrix<T>& a, Matrix<T>& v, int rows, int n, int v_rows) {
-  bool rotated = false;
+AFX_INLINE Flag<T> one_sided_sweep(Matrix<T>& a, Matrix<T>& v, int rows, int n, int v_rows) {
+  Flag<T> rotated = false;
   AFX_GPU_UNROLL
   for (int p = 0; p < n; ++p) {
     AFX_GPU_UNROLL
@@ -152,11 +156,12 @@ AFX_INLINE bool one_sided_sweep(Matrix<T>& a, Matrix<T>& v, int rows, int n, int
       const Real<T> first = real(dot(x, x, 0, rows));
       const Real<T> second = real(dot(y, y, 0, rows));
       const T product = dot(x, y, 0, rows);
-      if (is_negligible(product, 2 * larger(first, second))) continue;
-      const Rotation<T> rotation(first, second, product);
+      const Flag<T> is_done = is_negligible(product, 2 * larger(first, second));
+      if (all_of(is_done)) continue;
+      const Rotation<T> rotation(first, second, product, is_done);
       rotation.apply(x, y, rows);
       rotation.apply(v.column[p], v.column[q], v_rows);
-      rotated = true;
+      rotated |= !is_done;
     }
   }
   return rotated;
@@ -169,13 +174,13 @@ AFX_INLINE void singular_factors(Sides sides, const T* in, T* out) {
   const int rows = sides.rows;
   const int n = sides.columns;
   const int v_rows = WithVectors ? n : 0;
-  Status status = check_finite(in, rows, n);
+  Status<T> status = check_finite(in, rows, n);
   Matrix<T> a = load(in, rows, n);
-  const int power = scale_for_squares(a, rows, n);
+  const Int<T> power = scale_for_squares(a, rows, n);
   Matrix<T> v = identity<T>(n);
-  bool rotated = true;
+  Flag<T> rotated = true;
   AFX_GPU_NO_UNROLL
-  for (int sweep = 0; rotated && sweep < max_sweeps; ++sweep)
+  for (int sweep = 0; !all_of(!rotated) && sweep < max_sweeps; ++sweep)
     rotated = one_sided_sweep(a, v, rows, n, v_rows);
   status.require(!rotated, not_converged);
 
@@ -189,7 +194,7 @@ AFX_INLINE void singular_factors(Sides sides, const T* in, T* out) {
   if constexpr (WithVectors) out = store(q_of(a, taus, rows, n), rows, n, out);
 
   T* const vh = out + n;
-  auto value = highest<Real<T>>();
+  Real<T> value = highest<Number<T>>();
   AFX_GPU_UNROLL
   for (int j = 0; j < n; ++j) {
     const Real<T> diagonal = real(a(j, j));

@@ -69,28 +69,28 @@ template <class T> AFX_INLINE T* store(const Matrix<T>& a, int rows, int columns
   return out + rows * columns;
 }
 
-template <class T> AFX_INLINE bool all_finite(const T* x, int count) {
-  bool finite = true;
+template <class T> AFX_INLINE Flag<T> all_finite(const T* x, int count) {
+  Flag<T> finite = true;
   AFX_GPU_UNROLL
   for (int i = 0; i < count; ++i) finite &= isfinite(x[i]);
   return finite;
 }
 
 /// The first failure of a factorization, or 0.
-struct Status {
-  int code = 0;
+template <class T> struct Status {
+  Int<T> code = 0;
 
-  AFX_INLINE void require(bool condition, int failure) {
-    if (code == 0 && !condition) code = failure;
+  AFX_INLINE void require(Flag<T> condition, int failure) {
+    code = where(code == 0 && !condition, Int<T>(failure), code);
   }
 };
 
 /// A factorization begins with this. At its end, the check would keep the input in registers.
-template <class T> AFX_INLINE Status check_finite(const T* in, int rows, int columns) {
-  return {all_finite(in, rows * columns) ? 0 : matrix_not_finite};
+template <class T> AFX_INLINE Status<T> check_finite(const T* in, int rows, int columns) {
+  return {where(all_finite(in, rows * columns), Int<T>(0), Int<T>(matrix_not_finite))};
 }
 
-template <class T> AFX_INLINE void swap_if(bool condition, T& x, T& y) {
+template <class T> AFX_INLINE void swap_if(Flag<T> condition, T& x, T& y) {
   const T first = where(condition, y, x);
   y = where(condition, x, y);
   x = first;
@@ -120,14 +120,14 @@ AFX_INLINE void add_multiple(Vector<T>& y, T factor, const Vector<T>& x, int beg
 }
 
 /// x *= 2^power, from `begin` up to `end`.
-template <class T> AFX_INLINE void scale(Vector<T>& x, int power, int begin, int end) {
+template <class T> AFX_INLINE void scale(Vector<T>& x, Int<T> power, int begin, int end) {
   AFX_GPU_UNROLL
   for (int i = begin; i < end; ++i) x[i] = times_two_to(x[i], power);
 }
 
 /// Scales those elements so that the greatest is in the range, and returns the power of two.
-template <class T> AFX_INLINE int scale_into(Exponents range, Vector<T>& x, int begin, int end) {
-  const int power = power_into(range, greatest(x, begin, end));
+template <class T> AFX_INLINE Int<T> scale_into(Exponents range, Vector<T>& x, int begin, int end) {
+  const Int<T> power = power_into(range, greatest(x, begin, end));
   scale(x, power, begin, end);
   return power;
 }

@@ -8,7 +8,24 @@
 namespace afx::prelude::matrices {
 
 template <class T> using Real = decltype(real(T{}));
-template <class T> constexpr bool is_single = same<Real<T>, float>;
+
+/// The types that go with an element. On a CPU an element can also be a vector register, with a
+/// lane for each of several matrices. So a choice that depends on values is made by `where`, and a
+/// branch is taken only if `all_of` the lanes agree.
+template <class T> struct Kinds {
+  using Number = Real<T>;
+  using Bits = decltype(wrapping(Number{}));
+  using Int = int;
+  using Flag = bool;
+};
+
+template <class T> using Number = typename Kinds<T>::Number;
+template <class T> using Bits = typename Kinds<T>::Bits;
+template <class T> using Int = typename Kinds<T>::Int;
+template <class T> using Flag = typename Kinds<T>::Flag;
+template <class T> constexpr bool is_single = same<Number<T>, float>;
+
+AFX_INLINE bool all_of(bool flag) { return flag; }
 
 AFX_COMPLEX operator-(Complex<T> z) { return negative(z); }
 AFX_COMPLEX operator*(Complex<T> z, T factor) { return scaled(z, factor); }
@@ -21,8 +38,8 @@ AFX_COMPLEX operator*(Complex<T> z, Complex<T> w) {
 template <class T> AFX_INLINE T larger(T x, T y) { return libm::fmax(x, y); }
 template <class T> AFX_INLINE T smaller(T x, T y) { return libm::fmin(x, y); }
 #else
-template <class T> AFX_INLINE T larger(T x, T y) { return y > x ? y : x; }
-template <class T> AFX_INLINE T smaller(T x, T y) { return y < x ? y : x; }
+template <class T> AFX_INLINE T larger(T x, T y) { return where(y > x, y, x); }
+template <class T> AFX_INLINE T smaller(T x, T y) { return where(y < x, y, x); }
 #endif
 
 /// x * y + z.
@@ -63,21 +80,21 @@ template <class T> constexpr int fraction_bits = is_single<T> ? 23 : 52;
 template <class T> constexpr int exponent_bias = is_single<T> ? 127 : 1023;
 
 /// 2^n, which must be a normal number.
-template <class T> AFX_INLINE Real<T> two_to(int n) {
-  using Bits = decltype(wrapping(Real<T>{}));
-  return bit_cast<Real<T>>(static_cast<Bits>(n + exponent_bias<T>) << fraction_bits<T>);
+template <class T> AFX_INLINE Real<T> two_to(Int<T> n) {
+  return bit_cast<Real<T>>(static_cast<Bits<T>>(n + exponent_bias<T>) << fraction_bits<T>);
 }
 
 /// x * 2^n, for an n of up to twice the greatest exponent.
-template <class T> AFX_INLINE T times_two_to(T x, int n) {
+template <class T> AFX_INLINE T times_two_to(T x, Int<T> n) {
   return x * two_to<T>(n >> 1) * two_to<T>(n - (n >> 1));
 }
 
 /// The e with 2^e <= size < 2^(e + 1). That of zero is below all others.
-template <class T> AFX_INLINE int exponent_of(T size) {
-  const bool is_subnormal = size < least_normal<T>();
-  const auto bits = bit_cast<decltype(wrapping(size))>(is_subnormal ? size * T{0x1p60} : size);
-  return static_cast<int>(bits >> fraction_bits<T>) - exponent_bias<T> - (is_subnormal ? 60 : 0);
+template <class T> AFX_INLINE Int<T> exponent_of(T size) {
+  const Flag<T> is_subnormal = size < least_normal<Number<T>>();
+  const auto bits = bit_cast<Bits<T>>(where(is_subnormal, size * T{0x1p60}, size));
+  return static_cast<Int<T>>(bits >> fraction_bits<T>) - exponent_bias<T> -
+         where(is_subnormal, Int<T>(60), Int<T>(0));
 }
 
 struct Exponents {
@@ -88,8 +105,8 @@ struct Exponents {
 template <class T> constexpr Exponents safe_to_add{0, is_single<T> ? 100 : 960};
 
 /// The n nearest to 0 for which the exponent of size * 2^n is in the range.
-template <class T> AFX_INLINE int power_into(Exponents range, T size) {
-  const int given = exponent_of(size);
+template <class T> AFX_INLINE Int<T> power_into(Exponents range, T size) {
+  const Int<T> given = exponent_of(size);
   return minimum(maximum(given, range.low), range.high) - given;
 }
 
