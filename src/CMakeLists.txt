@@ -23,9 +23,9 @@ target_link_libraries(afx
 
 set(prelude prelude/types.hpp prelude/cast.hpp prelude/libm.hpp prelude/ops.hpp prelude/complex.hpp
             prelude/reducers.hpp prelude/space.hpp prelude/sequence.hpp prelude/user.hpp)
-afx_embed(afx afx::cpu ${prelude} backends/cpu/kernel/lanes.hpp backends/cpu/kernel/schedule.hpp
-          backends/cpu/kernel/sequence.hpp backends/cpu/kernel/simd.hpp backends/cpu/kernel/batch.hpp
-          backends/cpu/kernel/matrices.hpp)
+afx_embed(afx afx::cpu ${prelude} backends/cpu/kernel/simd.hpp backends/cpu/kernel/fold.hpp
+          backends/cpu/kernel/lanes.hpp backends/cpu/kernel/routines.hpp backends/cpu/kernel/schedule.hpp
+          backends/cpu/kernel/sequence.hpp backends/cpu/kernel/batch.hpp backends/cpu/kernel/matrices.hpp)
 afx_embed(afx afx::jit prelude/matrices/scalars.hpp prelude/matrices/matrix.hpp
           prelude/matrices/elimination.hpp prelude/matrices/cholesky.hpp prelude/matrices/householder.hpp
           prelude/matrices/jacobi.hpp prelude/matrices/call.hpp)

@@ -139,6 +139,37 @@ TEMPLATE_TEST_CASE("many small products, with their neighbours", "[linalg]", flo
               matrices_in(matmul(a, (b + b).t()) + c)) < 8 * m * k * epsilon<T>);
 }
 
+TEST_CASE("small products fuse with neighbours that broadcast", "[linalg]") {
+  constexpr int64_t count = 1051;
+  const Array<float> a = sample<float>({count, 7, 5}, 1);
+  const Array<float> b = sample<float>({count, 5, 9}, 2);
+  const Array<float> bias = sample<float>({9}, 3);
+  const Array<float> shifts = sample<float>({count, 1, 1}, 4);
+  const auto misfit = [](const auto& x, const auto& y, const auto& z, const auto& result) {
+    return x * y + z - result;
+  };
+  for (const Array<float>& term : {bias, shifts}) {
+    const Array<float> result = matmul(a, b) + term;
+    const bool is_compiled = Options().cxx != "no-such-compiler" || !a.device().is_cpu();
+    CHECK(lacks(explain(result), {is_compiled ? "1 kernel, 0 library calls" : "gemm"}) == "");
+    CHECK(worst(misfit, matrices_in(a), matrices_in(b),
+                matrices_in(broadcast_to(term, result.shape())), matrices_in(result)) < 1e-5);
+  }
+}
+
+TEST_CASE("a small matrix gets the same bits whatever its neighbours", "[linalg]") {
+  Array<float> a = sample<float>({many, 3, 3});
+  a(slice({}, {}, 3)) = Array<float>{{2, -0.0, 0}, {-0.0, -3, 0}, {0, 0, 1}}; // Nothing to rotate.
+  eval(a);
+  const Array<float> reordered = take(a, arange<int64_t>(many) * 3 % many, 0);
+  eval(reordered);
+  const auto check_alike = [&](auto factor) {
+    CHECK_VALUES(factor(reordered), take(factor(a), arange<int64_t>(many) * 3 % many, 0));
+  };
+  check_alike([](const Array<float>& x) { return std::get<0>(svd(x)); });
+  check_alike([](const Array<float>& x) { return std::get<1>(eigh(x)); });
+}
+
 TEST_CASE("threads share a batch of larger matrices", "[linalg]") {
   const Array<double> a = sample({300, 12, 12}) + 12 * eye<double>(12);
   const Array<double> b = sample({67, 41, 42});

@@ -105,6 +105,14 @@ bool run(std::vector<std::string> command, const std::array<const File*, 4>& fil
   return status == 0;
 }
 
+/// By its name, or that of the file that it links to.
+bool is_gcc(const fs::path& program) {
+  std::error_code ignored;
+  const std::string names =
+      program.filename().string() + ' ' + fs::canonical(program, ignored).filename().string();
+  return names.find("g++") != std::string::npos && names.find("clang") == std::string::npos;
+}
+
 class HostCompiler : public runtime::Compiler {
 public:
   HostCompiler(const fs::path& program, const struct stat& status) {
@@ -132,6 +140,9 @@ public:
                 "-o",
                 "/proc/self/fd/3"};
     command_.insert(command_.end(), architecture.flags.begin(), architecture.flags.end());
+    // That pass moves a comparison into the branches of a choice before it, and GCC then cannot
+    // vectorise the loop.
+    if (is_gcc(program)) command_.emplace_back("-fno-tree-pre");
     command_.insert(command_.end(), {"-lm", "-lc"});
     // The file stands for the version, which a warm start could not afford to ask for.
     fingerprint_ = runtime::digest(fmt::format("{} {} {} {}", fmt::join(command_, " "),

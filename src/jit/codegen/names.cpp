@@ -1,5 +1,7 @@
 #include "jit/codegen/names.hpp"
 
+#include "prelude/space.hpp"
+
 #include <fmt/core.h>
 
 #include <array>
@@ -142,6 +144,11 @@ Names::Timing Names::timing(int operand) const {
   if (scopes >> ir::first_serial_scope != 0)
     return contains(scopes, ir::outer_scope) && held_axis(operand) >= 0 ? Timing::held
                                                                         : Timing::on_use;
+  // On a CPU, each step of a column reduction would gather its lanes anew.
+  if (kernel_.schedule.lanes == prelude::run_length && kernel_.rank_of(ir::inner_scope) > 0 &&
+      scopes == 1U << ir::outer_scope &&
+      kernel_.operands[operand].strides[kernel_.lane_axis()] == ir::Stride::any)
+    return Timing::held;
   // Read on use, it would make each row of a block wait for memory a second time.
   if (kernel_.schedule.keeps_partial_sums && scopes == 1U << ir::outer_scope) return Timing::held;
   // What all rows share is in the cache, and would crowd a row out of the registers.

@@ -95,7 +95,7 @@ void write_tiles(Writer& out, const Names& names) {
   const std::vector<int> inputs = inputs_read(names, Names::Timing::staged);
   out.line("struct Tiles {");
   for (const int i : inputs)
-    out.line(format("{} {}[tile_rows][tile_across + tile_overhang + 1];",
+    out.line(format("{} {}[tile_rows][tile_across * lanes + tile_overhang + 1];",
                     Names::type(names.kernel().operands[i].type), names.operand(i)));
   out.line("AFX_INLINE void load(const Args& a, const At& at, int row, int column) {");
   for (const int i : inputs)
@@ -120,7 +120,10 @@ void write_inputs(Writer& out, const Names& names) {
   if (has_tiles) {
     out.line("AFX_INLINE void load(const Tiles& tiles, int row, int column) {");
     for (const int i : staged)
-      out.line(format("{0}[0] = tiles.{0}[row][column];", names.operand(i)));
+      out.line(format(fmt::runtime(names.kernel().schedule.lanes == 1
+                                       ? "{0}[0] = tiles.{0}[row][column];"
+                                       : "{0}.load(tiles.{0}[row] + column, 1);"),
+                      names.operand(i)));
     out.line("}");
   }
   out.line("};");
@@ -149,7 +152,9 @@ void write_held(Writer& out, const Names& names) {
   out.line("AFX_INLINE void load(const Args& a, const At& at) {");
   for (const int i : inputs) {
     if (names.held_axis(i) < 0) {
-      out.line(format("{} = *({});", names.operand(i), names.address(i)));
+      out.line(names.varies(i) ? format("AFX_LANES(lane_count<W>(at)) {}[l] = ({})[l * {}];",
+                                        names.operand(i), names.address(i), names.lane_stride(i))
+                               : format("{} = *({});", names.operand(i), names.address(i)));
       continue;
     }
     const std::string index = names.index(names.held_axis(i));

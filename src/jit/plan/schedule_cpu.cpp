@@ -11,6 +11,8 @@ namespace {
 /// The elements of all its matrices lie on the stack for each lane of a routine.
 constexpr int routine_lanes = 16;
 constexpr int tile_rows = 16;
+constexpr int cache_line_bytes = 64;
+constexpr int64_t most_staged_bytes = 128 * kibibyte;
 constexpr int kept_runs = 32; ///< They lie on a thread's stack.
 /// Below this, a loop is too short to vectorise.
 constexpr int64_t short_loop = 16;
@@ -26,6 +28,36 @@ bool avoid_short_lanes(Nest& nest, int scope) {
     return true;
   }
   return false;
+}
+
+/// Has an elementwise kernel turn its transposed inputs round on the stack, a cache line of each
+/// column at a time. Read where they lie, the lines of a run would often evict each other.
+void stage_tiles(const Nest& nest, ir::Schedule& schedule) {
+  const int lanes = count_of(nest.loops) - 1;
+  if (nest.loops[lanes].scope != ir::outer_scope || nest.has(ir::Value::Form::routine) ||
+      nest.points_in(ir::outer_scope) < points_per_task)
+    return;
+  int rows = tile_rows;
+  int bytes = 0;
+  for (const Nest::Access& access : nest.accesses) {
+    if (!runs_across(nest, access, lanes)) continue;
+    rows = std::max(rows, cache_line_bytes / size_of(access.type));
+    bytes += size_of(access.type);
+  }
+  if (bytes == 0 || rows * schedule.lanes * bytes > most_staged_bytes) return;
+  schedule.stages_tiles = true;
+  schedule.tile_rows = rows;
+}
+
+/// Whether some input would be read with a stride along the results, in each step of a reduction
+/// along which it is contiguous.
+bool has_contiguous_rows(const Nest& nest) {
+  const int outer = last_loop(nest, ir::outer_scope);
+  const int inner = last_loop(nest, ir::inner_scope);
+  return std::ranges::any_of(nest.accesses, [&](const Nest::Access& access) {
+    return access.role == ir::Operand::Role::input && access.strides[inner] == 1 &&
+           abs(access.strides[outer]) > 1;
+  });
 }
 
 /// Whether the largest array steps alike along both scopes, and the results are the longer run.
@@ -44,7 +76,8 @@ bool runs_along_inner_loop(const Nest& nest) {
   if (last_loop(nest, ir::outer_scope) < 0) return true;
   if (slides_window(nest)) return false;
   if (min(rows, length) < short_loop && max(rows, length) >= 16 * short_loop) return length > rows;
-  return runs_along_inner(nest, rows < 4 * short_loop);
+  return runs_along_inner(nest, rows < 4 * short_loop ||
+                                    (length >= 4 * short_loop && has_contiguous_rows(nest)));
 }
 
 } // namespace
@@ -59,14 +92,19 @@ Mapping map_to_cpu(Nest& nest, int passes, const Target& target, LaunchShape wis
   schedule.lanes_are_inner = partial_sums || runs_along_inner_loop(nest);
   schedule.lanes = lanes;
   const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
-  if (avoid_short_lanes(nest, scope) || gather_transposed_loop(nest, scope))
+  if (avoid_short_lanes(nest, scope)) {
     schedule.tile_rows = tile_rows;
+  } else if (gather_transposed_loop(nest, scope)) {
+    schedule.tile_rows = tile_rows;
+    stage_tiles(nest, schedule);
+  }
   find_records(nest, last_loop(nest, scope));
 
   mapping.outer_units = units_in(nest, ir::outer_scope);
   mapping.inner_units = units_in(nest, ir::inner_scope);
   (schedule.lanes_are_inner ? mapping.inner_units : mapping.outer_units) =
       units_in(nest, scope, lanes, schedule.tile_rows);
+  if (schedule.stages_tiles) mapping.outer_units = mapping.outer_units / schedule.tile_rows;
 
   if (passes > 1 && schedule.lanes_are_inner && mapping.inner_units <= kept_runs &&
       nest.loops[last_loop(nest, scope)].extent == nest.points_in(scope))

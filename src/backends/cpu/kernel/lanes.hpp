@@ -3,7 +3,7 @@
 // Lanes on the CPU: a run of elements, which the compiler covers with vector instructions. Operands
 // are read and written in place, and the last run of a row is short.
 
-#include "prelude/reducers.hpp"
+#include "backends/cpu/kernel/fold.hpp"
 #include "prelude/space.hpp"
 
 // An output may share an input's memory, but only element for element.
@@ -12,11 +12,27 @@
 #else
 #define AFX_LANES(n) _Pragma("GCC ivdep") for (int l = 0; l < (n); ++l)
 #endif
+// The empty statement in assembly keeps the compiler from vectorising the loop.
+#define AFX_SERIAL_LANES(n)                                                                        \
+  _Pragma("GCC unroll 1") for (int l = 0; l < (n); ++l, __extension__({ asm(""); }))
 #define AFX_UNROLL_NESTED _Pragma("GCC unroll 4")
 
 namespace afx::prelude {
 
 template <int W, class P> AFX_INLINE int lane_count(const P& at) { return W == 1 ? 1 : at.count; }
+
+// GCC does not vectorise a loop that copies or chooses a whole struct, or that loads a bool.
+AFX_INLINE bool lane_copy(const bool& x) { return reinterpret_cast<const u8&>(x) != 0; }
+AFX_INLINE Half lane_copy(Half x) { return {x.bits}; }
+AFX_INLINE BFloat lane_copy(BFloat x) { return {x.bits}; }
+AFX_COMPLEX lane_copy(Complex<T> z) { return {z.re, z.im}; }
+AFX_INLINE Half where(bool condition, Half x, Half y) { return {where(condition, x.bits, y.bits)}; }
+AFX_INLINE BFloat where(bool condition, BFloat x, BFloat y) {
+  return {where(condition, x.bits, y.bits)};
+}
+AFX_COMPLEX where(bool condition, Complex<T> z, Complex<T> w) {
+  return {where(condition, z.re, w.re), where(condition, z.im, w.im)};
+}
 
 template <class T, int W> struct Contiguous {
   T* first;
@@ -45,10 +61,12 @@ template <int Alignment, int Elements, class T> AFX_INLINE T* record_at(T* addre
   return address;
 }
 
+template <class T> T copy_of(T x);
+
 /// The totals of a run of columns lie field by field, or the loop over them would not vectorise.
 template <class Total, auto... Fields> struct ByField {
   template <auto Field> struct Column {
-    decltype(+(Total{}.*Field)) lanes[run_length];
+    decltype(copy_of(Total{}.*Field)) lanes[run_length];
   };
   struct Columns : Column<Fields>... {
   } columns;
@@ -81,36 +99,23 @@ struct Pack<ScaledMoments<T>, run_length>
     : ByField<ScaledMoments<T>, &ScaledMoments<T>::count, &ScaledMoments<T>::origin,
               &ScaledMoments<T>::sum, &ScaledMoments<T>::squares, &ScaledMoments<T>::scale> {};
 
+template <class T, class How>
+struct Pack<Position<T, How>, run_length>
+    : ByField<Position<T, How>, &Position<T, How>::value, &Position<T, How>::index> {};
 template <class T>
 struct Pack<Exponentials<T>, run_length>
     : ByField<Exponentials<T>, &Exponentials<T>::base, &Exponentials<T>::sum> {};
 
-/// How::combine, but without the branches that a compiler makes of a test for NaN. Either way round
-/// a comparison picks the same number, unless there is a NaN, whose bits then prevail.
-template <class How, class T> AFX_INLINE T combined(T x, T y) {
-  if constexpr (is_real<T> && (same<How, Least> || same<How, Greatest>)) {
-    using Bits = decltype(wrapping(x));
-    return bit_cast<T>(bit_cast<Bits>(How::beats(x, y) ? x : y) |
-                       bit_cast<Bits>(How::beats(y, x) ? y : x));
-  } else {
-    return How::combine(x, y);
-  }
-}
+/// Flags are combined as bytes, for the same reason.
+template <class How> struct FlagTotal {
+  u8 value = How::template identity<bool>();
 
-/// Combines the first n lanes: 32 short chains, then a tree.
-template <class How, class T, int W> AFX_INLINE T fold(const Pack<T, W>& x, int n) {
-  constexpr int chains = 32;
-  T part[chains];
-  for (T& value : part) value = How::template identity<T>();
-  int done = 0;
-  for (; done + chains <= n; done += chains)
-    AFX_LANES(chains) part[l] = combined<How>(part[l], x[done + l]);
-  AFX_LANES(n - done) part[l] = combined<How>(part[l], x[done + l]);
-  AFX_UNROLL
-  for (int level = 1; level <= 5; ++level)
-    AFX_LANES(chains >> level) part[l] = combined<How>(part[l], part[l + (chains >> level)]);
-  return part[0];
-}
+  AFX_INLINE void take(bool x) { merge({x}); }
+  AFX_INLINE void merge(FlagTotal other) { value = combined<How, bool>(value, other.value); }
+  AFX_INLINE bool result() const { return value != 0; }
+};
+
+template <class How> struct Pack<Fold<bool, How>, run_length> : Pack<FlagTotal<How>, run_length> {};
 
 template <class Total, class T, int W>
 AFX_INLINE void take_lanes(Total& total, int n, const Pack<T, W>& x) {
@@ -120,8 +125,14 @@ AFX_INLINE void take_lanes(Total& total, int n, const Pack<T, W>& x) {
 template <class T, class How, int W>
 AFX_INLINE void take_lanes(Position<T, How>& total, int n, const Pack<T, W>& x,
                            const Pack<i64, W>& at) {
-  if (!total.loses_to(fold<How>(x, n), at[0])) return;
-  for (int l = 0; l < n; ++l) total.take(x[l], at[l]);
+  const T best = fold<How>(x, n);
+  if (!total.loses_to(best, at[0])) return;
+  Pack<i64, W> places;
+  AFX_LANES(n) {
+    const i64 place = at[l];
+    places[l] = (x[l] == best) | isnan(x[l]) ? place : highest<i64>();
+  }
+  total.take(best, fold<Least>(places, n));
 }
 
 template <class T, int W> AFX_INLINE void take_lanes(Sum<T>& total, int n, const Pack<T, W>& x) {
@@ -189,13 +200,6 @@ template <int W> AFX_INLINE bool any_lane(int n, const Pack<bool, W>& flags) {
   return any != 0;
 }
 
-/// It has so many cases that a vectorised copy for each use would take seconds to compile.
-template <class T, int W>
-[[gnu::noinline]] void divide_lanes(int n, Pack<Complex<T>, W>& result,
-                                    const Pack<Complex<T>, W>& z, const Pack<Complex<T>, W>& w) {
-  AFX_LANES(n) result[l] = divide(z[l], w[l]);
-}
-
 #define AFX_SCATTER(name, value)                                                                   \
   template <class T, int W>                                                                        \
   AFX_INLINE void name(T* to, int n, const Pack<i64, W>& at, const Pack<T, W>& x) {                \
@@ -206,56 +210,5 @@ template <class T, int W>
 AFX_SCATTER(scatter_lanes, x[l])
 AFX_SCATTER(scatter_add_lanes, add(to[at[l]], x[l]))
 AFX_SCATTER(scatter_max_lanes, maximum(to[at[l]], x[l]))
-
-#ifdef AFX_LIBMVEC
-
-/// Applies a libmvec routine to the first n lanes. The last vector is padded with a harmless value.
-template <class Routine, class T, int W, class... Packs>
-AFX_INLINE void by_vector(Routine routine, int n, Pack<T, W>& result, Packs&... operands) {
-  using Vector = decltype(libm::spread(T{}));
-  constexpr int width = sizeof(Vector) / sizeof(T);
-  static_assert(W % width == 0);
-  const auto vector_at = [](const Pack<T, W>& pack, int first) {
-    Vector vector;
-    __builtin_memcpy(&vector, &pack[first], sizeof vector);
-    return vector;
-  };
-  for (int l = n; l % width != 0; ++l) ((operands[l] = 0.5), ...);
-  for (int first = 0; first < n; first += width) {
-    const Vector vector = routine(vector_at(operands, first)...);
-    __builtin_memcpy(&result[first], &vector, sizeof vector);
-  }
-}
-
-#define AFX_BY_VECTOR(name, ...) by_vector([](auto... x) { return libm::name(x...); }, __VA_ARGS__)
-
-#else
-
-template <class Routine, class Result, class... Packs>
-AFX_INLINE void by_lane(Routine routine, int n, Result& result, const Packs&... operands) {
-  for (int l = 0; l < n; ++l) result[l] = routine(operands[l]...);
-}
-
-#define AFX_BY_VECTOR(name, ...) by_lane([](auto... x) { return libm::name(x...); }, __VA_ARGS__)
-
-#endif
-
-template <class T, int W>
-[[gnu::noinline]] void pow_lanes(int n, Pack<T, W>& result, Pack<T, W>& x, Pack<T, W>& y) {
-  int small = 0;
-  int alike = 0;
-  for (int l = 0; l < n; ++l) {
-    small += is_small_power(y[l]) ? 1 : 0;
-    alike += y[l] == y[0] ? 1 : 0;
-  }
-  if (small == n && alike == n) {
-    const auto power = static_cast<int>(y[0]);
-    AFX_LANES(n) result[l] = small_power(x[l], power);
-    return;
-  }
-  AFX_BY_VECTOR(pow, n, result, x, y);
-  for (int l = 0; small > 0 && l < n; ++l)
-    if (is_small_power(y[l])) result[l] = small_power(x[l], static_cast<int>(y[l]));
-}
 
 } // namespace afx::prelude

@@ -3,7 +3,7 @@
 // The loops around a generated kernel K on the CPU. The order of a reduction follows from the
 // geometry alone, so the result does not depend on the number of threads.
 
-#include "backends/cpu/kernel/lanes.hpp"
+#include "backends/cpu/kernel/routines.hpp"
 
 namespace afx::prelude {
 
@@ -23,7 +23,8 @@ template <class K> struct Schedule {
   using Held = typename K::template Held<outer_lanes>;
 
   static AFX_INLINE void sweep(const Args& a, At at, const Held& held, Totals& totals, i64 split) {
-    const i64 share = (a.space.inner_units + a.space.splits - 1) / a.space.splits;
+    i64 share = a.space.inner_units; // A division takes as long as a short row.
+    if (a.space.splits > 1) share = (share + a.space.splits - 1) / a.space.splits;
     const i64 end = minimum((split + 1) * share, K::inner_end(a, at));
     for_each_pass<K::passes>([&](auto pass) {
       for (i64 unit = split * share; unit < end; ++unit) {
@@ -35,7 +36,39 @@ template <class K> struct Schedule {
     });
   }
 
+  /// A unit is then a whole tile. Its transposed inputs are read column by column.
+  static AFX_INLINE void run_staged(const Args& a, i64 tile) {
+    constexpr int column_axis = K::outer_rank - 1;
+    constexpr int row_axis = column_axis - 1;
+    At corner{};
+    Outer::locate(a.space, tile * outer_rows, corner);
+    const int rows = minimum<i64>(a.space.extent[row_axis] - corner.i[row_axis], outer_rows);
+    typename K::Tiles tiles;
+    At at = corner;
+    for (int column = 0; column < corner.count; ++column) {
+      at.i[column_axis] = corner.i[column_axis] + column;
+      for (int row = 0; row < rows; ++row) {
+        at.i[row_axis] = corner.i[row_axis] + row;
+        tiles.load(a, at, row, column);
+      }
+    }
+
+    at = corner;
+    for (int row = 0; row < rows; ++row, ++at.i[row_axis]) {
+      typename K::template Inputs<K::lanes> in;
+      in.load(a, at);
+      in.load(tiles, row, 0);
+      Totals totals;
+      K::run(Pass<0>{}, a, at, in, Held{}, totals);
+    }
+  }
+
   static AFX_INLINE void run(const Args& a, i64 unit, i64 split) {
+    if constexpr (K::stages_tiles) run_staged(a, unit);
+    else run_unit(a, unit, split);
+  }
+
+  static AFX_INLINE void run_unit(const Args& a, i64 unit, i64 split) {
     At at{};
     if (!Outer::locate(a.space, unit, at)) return;
     Held held;

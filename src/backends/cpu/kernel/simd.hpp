@@ -25,16 +25,24 @@ template <class T, int Bytes> struct Builtin {
   using Type [[gnu::vector_size(Bytes)]] = T;
 };
 
-template <int Size> struct IntegerOfSize {
-  using Type = i32;
+template <bool IsFirst, class First, class Second> struct Choice {
+  using Type = First;
 };
-template <> struct IntegerOfSize<8> {
-  using Type = i64;
+template <class First, class Second> struct Choice<false, First, Second> {
+  using Type = Second;
+};
+
+template <int Size> struct IntegersOfSize {
+  template <class One, class Two, class Four, class Eight>
+  using Among = typename Choice<Size <= 2, Choice<Size == 1, One, Two>,
+                                Choice<Size == 4, Four, Eight>>::Type::Type;
+  using Signed = Among<i8, i16, i32, i64>;
+  using Unsigned = Among<u8, u16, u32, u64>;
 };
 
 /// The result of comparing elements of this size: in each lane, all bits or none.
 template <int Size, int Bytes> struct SimdMask {
-  using Integer = typename IntegerOfSize<Size>::Type;
+  using Integer = typename IntegersOfSize<Size>::Signed;
   using Bits = typename Builtin<Integer, Bytes>::Type;
   Bits bits;
 

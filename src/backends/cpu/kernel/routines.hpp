@@ -1,0 +1,218 @@
+#pragma once
+
+// Operations that take whole runs of lanes, because a compiler would not vectorise their scalar
+// functions well. Each lane gets the bits that the scalar function gives.
+
+#include "backends/cpu/kernel/lanes.hpp"
+
+namespace afx::prelude {
+
+/// It has so many cases that a vectorised copy for each use would take seconds to compile.
+template <class T, int W>
+[[gnu::noinline]] void divide_lanes(int n, Pack<Complex<T>, W>& result,
+                                    const Pack<Complex<T>, W>& z, const Pack<Complex<T>, W>& w) {
+  AFX_LANES(n) result[l] = divide(z[l], w[l]);
+}
+
+/// The report of a bad index is left to a second loop, so that the first vectorises.
+template <class T, int W>
+AFX_INLINE void checked_index_lanes(int n, Pack<T, W>& result, const Pack<T, W>& index,
+                                    const Pack<T, W>& extent, const Pack<T, W>& address) {
+  T faults = 0;
+  AFX_LANES(n) {
+    result[l] = add(index[l], index[l] < 0 ? extent[l] : T{0});
+    faults |= wrapping(result[l]) < wrapping(extent[l]) ? 0 : 1;
+  }
+  if (faults == 0) return;
+  AFX_SERIAL_LANES(n) result[l] = checked_index(index[l], extent[l], address[l]);
+}
+
+#ifdef AFX_LIBMVEC
+
+/// Applies a libmvec routine to the first n lanes. The last vector is padded with a harmless value.
+template <class Routine, class T, int W, class... Packs>
+AFX_INLINE void by_vector(Routine routine, int n, Pack<T, W>& result, Packs&... operands) {
+  using Vector = decltype(libm::spread(T{}));
+  constexpr int width = sizeof(Vector) / sizeof(T);
+  static_assert(W % width == 0);
+  const auto vector_at = [](const Pack<T, W>& pack, int first) {
+    Vector vector;
+    __builtin_memcpy(&vector, &pack[first], sizeof vector);
+    return vector;
+  };
+  for (int l = n; l % width != 0; ++l) ((operands[l] = 0.5), ...);
+  for (int first = 0; first < n; first += width) {
+    const Vector vector = routine(vector_at(operands, first)...);
+    __builtin_memcpy(&result[first], &vector, sizeof vector);
+  }
+}
+
+#define AFX_BY_VECTOR(name, ...) by_vector([](auto... x) { return libm::name(x...); }, __VA_ARGS__)
+
+#else
+
+template <class Routine, class Result, class... Packs>
+AFX_INLINE void by_lane(Routine routine, int n, Result& result, const Packs&... operands) {
+  for (int l = 0; l < n; ++l) result[l] = routine(operands[l]...);
+}
+
+#define AFX_BY_VECTOR(name, ...) by_lane([](auto... x) { return libm::name(x...); }, __VA_ARGS__)
+
+#endif
+
+/// Only the lanes with a large or infinite real part are computed one by one.
+template <class T, int W>
+[[gnu::noinline]] void exp_lanes(int n, Pack<Complex<T>, W>& result, const Pack<Complex<T>, W>& z) {
+  Pack<T, W> re, im, size, cosine, sine;
+  int extremes = 0;
+  AFX_LANES(n) {
+    re[l] = z[l].re;
+    im[l] = z[l].im;
+    extremes += abs(re[l]) > exp_limit<T>() ? 1 : 0;
+  }
+  if constexpr (same<T, float>) {
+    AFX_LANES(n) size[l] = exp(re[l]);
+  } else {
+    AFX_BY_VECTOR(exp, n, size, re);
+  }
+  AFX_BY_VECTOR(cos, n, cosine, im);
+  AFX_BY_VECTOR(sin, n, sine, im);
+  AFX_LANES(n) result[l] = {size[l] * cosine[l], times_or_zero(size[l], sine[l])};
+  for (int l = 0; extremes > 0 && l < n; ++l)
+    if (abs(re[l]) > exp_limit<T>()) result[l] = exp(z[l]);
+}
+
+template <class T, int W>
+[[gnu::noinline]] void pow_lanes(int n, Pack<T, W>& result, Pack<T, W>& x, Pack<T, W>& y) {
+  int small = 0;
+  int alike = 0;
+  for (int l = 0; l < n; ++l) {
+    small += is_small_power(y[l]) ? 1 : 0;
+    alike += y[l] == y[0] ? 1 : 0;
+  }
+  if (small == n && alike == n) {
+    const auto power = static_cast<int>(y[0]);
+    AFX_LANES(n) result[l] = small_power(x[l], power);
+    return;
+  }
+  AFX_BY_VECTOR(pow, n, result, x, y);
+  for (int l = 0; small > 0 && l < n; ++l)
+    if (is_small_power(y[l])) result[l] = small_power(x[l], static_cast<int>(y[l]));
+}
+
+#ifdef __F16C__
+
+/// The conversions of float16 in hardware. They work on whole vectors, past the first n lanes too.
+struct HalfLanes {
+  static constexpr int width = register_bytes / sizeof(float);
+  static constexpr u32 quiet_bit = 1U << 22;
+  using Halves = Builtin<u16, register_bytes / 2>::Type;
+  using Floats = Builtin<float, register_bytes>::Type;
+  using Words = Builtin<u32, register_bytes>::Type;
+};
+
+template <int W> AFX_INLINE void cast_lanes(int n, Pack<float, W>& result, const Pack<Half, W>& x) {
+  using H = HalfLanes;
+#pragma GCC unroll 1
+  for (int first = 0; first < n; first += H::width) {
+    H::Halves halves;
+    H::Floats floats;
+    __builtin_memcpy(&halves, &x[first], sizeof halves);
+    asm("vcvtph2ps %1, %0" : "=v"(floats) : "v"(halves));
+    // The instruction makes a signalling NaN quiet.
+    const H::Words kept = __builtin_convertvector(halves, H::Words) << 13 | ~H::quiet_bit;
+    const auto bits = bit_cast<H::Words>(floats);
+    const H::Words exact = floats == floats ? bits : bits & kept;
+    __builtin_memcpy(&result[first], &exact, sizeof exact);
+  }
+}
+
+template <int W> AFX_INLINE void cast_lanes(int n, Pack<Half, W>& result, const Pack<float, W>& x) {
+  using H = HalfLanes;
+#pragma GCC unroll 1
+  for (int first = 0; first < n; first += H::width) {
+    H::Floats floats;
+    H::Halves halves;
+    __builtin_memcpy(&floats, &x[first], sizeof floats);
+    // The instruction would keep the payload of a NaN.
+    const auto bits = bit_cast<H::Words>(floats);
+    const H::Words plain = floats == floats ? bits : (bits & 0xff800000U) | H::quiet_bit;
+    asm("vcvtps2ph $0, %1, %0" : "=v"(halves) : "v"(plain));
+    __builtin_memcpy(&result[first], &halves, sizeof halves);
+  }
+}
+
+#endif
+
+template <class To, class From, int W>
+AFX_INLINE void cast_lanes(int n, Pack<To, W>& result, const Pack<From, W>& x) {
+  if constexpr (same<From, Half> && !same<To, float>) {
+    Pack<float, W> floats;
+    cast_lanes(n, floats, x);
+    AFX_LANES(n) result[l] = cast<To>(floats[l]);
+  } else {
+    AFX_LANES(n) result[l] = cast<To>(x[l]);
+  }
+}
+
+/// The products of the lower halves of the lanes. A compiler would multiply all 64 bits.
+template <class Words> AFX_INLINE Words multiply_lower(Words x, Words y) {
+#ifdef __AVX2__
+  Words product;
+  asm("vpmuludq %2, %1, %0" : "=v"(product) : "v"(x), "v"(y));
+  return product;
+#else
+  return (x & 0xffffffffU) * (y & 0xffffffffU);
+#endif
+}
+
+/// The state of Philox for a vector of counters. Each word has the lower half of a lane, whose
+/// upper half means nothing.
+struct PhiloxLanes {
+  using Words = Builtin<u64, register_bytes>::Type;
+  Words key0, key1, x0, x1, x2, x3;
+
+  AFX_INLINE void start(const u64* keys, const u64* counters) {
+    __builtin_memcpy(&key0, keys, sizeof key0);
+    __builtin_memcpy(&x0, counters, sizeof x0);
+    key1 = key0 >> 32;
+    x1 = x0 >> 32;
+    x2 = x3 = Words{};
+  }
+  AFX_INLINE void run_round() {
+    const Words first = multiply_lower(x0, Words{} + 0xD2511F53U);
+    const Words second = multiply_lower(x2, Words{} + 0xCD9E8D57U);
+    x0 = second >> 32 ^ x1 ^ key0;
+    x1 = second;
+    x2 = first >> 32 ^ x3 ^ key1;
+    x3 = first;
+    key0 += 0x9E3779B9U;
+    key1 += 0xBB67AE85U;
+  }
+  AFX_INLINE void finish(u64* results) const {
+    const Words words = x1 << 32 | (x0 & 0xffffffffU);
+    __builtin_memcpy(results, &words, sizeof words);
+  }
+};
+
+/// Each round waits for the one before, so two vectors take turns.
+template <int W>
+[[gnu::noinline]] void philox_lanes(int n, Pack<u64, W>& result, const Pack<u64, W>& key,
+                                    const Pack<u64, W>& counter) {
+  constexpr int width = register_bytes / sizeof(u64);
+  static_assert(W % (2 * width) == 0);
+  for (int first = 0; first < n; first += 2 * width) {
+    PhiloxLanes one, other;
+    one.start(&key[first], &counter[first]);
+    other.start(&key[first + width], &counter[first + width]);
+    AFX_UNROLL
+    for (int round = 0; round < 10; ++round) {
+      one.run_round();
+      other.run_round();
+    }
+    one.finish(&result[first]);
+    other.finish(&result[first + width]);
+  }
+}
+
+} // namespace afx::prelude
