@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <utility>
 
 namespace afx::test {
 namespace {
@@ -113,14 +114,50 @@ TEST_CASE("a long recurrence counts its steps as it goes", "[engine]") {
   CHECK_VALUES(count, expected);
 }
 
+TEMPLATE_TEST_CASE("runs of integers are divided exactly", "[engine]", std::int16_t, std::uint32_t,
+                   int64_t) {
+  using T = TestType;
+  // The last dividends of int64 are too large for a double.
+  constexpr int64_t count = 700;
+  constexpr int digits = std::numeric_limits<T>::digits;
+  std::vector<T> x;
+  std::vector<T> y;
+  std::vector<T> quotients;
+  std::vector<T> rests;
+  for (int64_t i = 0; i < count; ++i) {
+    const int bits = i < 512 ? std::min(digits, 51) : digits;
+    const auto size = static_cast<T>((uint64_t{1} << bits) - 1 - i / 4);
+    x.push_back(std::is_signed_v<T> && i % 2 == 1 ? -size : size);
+    const auto divisor = static_cast<T>(i % 7 == 0 ? size / 3 + 1 : i % 5 + 2);
+    y.push_back(std::is_signed_v<T> && i % 4 >= 2 ? -divisor : divisor);
+    const bool borrows = x[i] % y[i] != 0 && std::cmp_less(x[i], 0) != std::cmp_less(y[i], 0);
+    quotients.push_back(x[i] / y[i] - (borrows ? 1 : 0));
+    rests.push_back(x[i] % y[i] + (borrows ? y[i] : 0));
+  }
+  CHECK(floor_divide(from_host(x), from_host(y)).to_vector() == quotients);
+  CHECK(mod(from_host(x), from_host(y)).to_vector() == rests);
+}
+
+TEST_CASE("a sum reads arrays that lie across each other", "[engine]") {
+  constexpr int64_t side = 77;
+  const Array<double> x = counting({side, side});
+  std::vector<double> expected(side);
+  for (int64_t i = 0; i < side; ++i)
+    for (int64_t j = 0; j < side; ++j)
+      expected[i] += static_cast<double>(std::max(i * side + j, j * side + i));
+  CHECK_VALUES(sum(maximum(x, x.t()), 1), expected);
+}
+
 /// The first two words of Philox4x32-10, for a key of zero.
 uint64_t host_philox(uint32_t counter) {
   std::array<uint32_t, 4> x{counter, 0, 0, 0};
   for (uint32_t round = 0; round < 10; ++round) {
     const uint64_t first = uint64_t{0xD2511F53} * x[0];
     const uint64_t second = uint64_t{0xCD9E8D57} * x[2];
-    x = {static_cast<uint32_t>(second >> 32) ^ x[1] ^ round * 0x9E3779B9, static_cast<uint32_t>(second),
-         static_cast<uint32_t>(first >> 32) ^ x[3] ^ round * 0xBB67AE85, static_cast<uint32_t>(first)};
+    x = {static_cast<uint32_t>(second >> 32) ^ x[1] ^ round * 0x9E3779B9,
+         static_cast<uint32_t>(second),
+         static_cast<uint32_t>(first >> 32) ^ x[3] ^ round * 0xBB67AE85,
+         static_cast<uint32_t>(first)};
   }
   return uint64_t{x[1]} << 32 | x[0];
 }
@@ -132,7 +169,8 @@ TEST_CASE("each lane draws from its own counter", "[engine]") {
   CHECK_VALUES(randu<double>({std::ssize(expected)}, Rng(0)), expected);
 }
 
-TEST_CASE("a complex exponential that is nearly out of range lies among ordinary ones", "[engine]") {
+TEST_CASE("a complex exponential that is nearly out of range lies among ordinary ones",
+          "[engine]") {
   std::vector<c64> host = host_random<c64>(45, 1);
   host[20] = {88.9F, 0.8F}; // Only the size overflows.
   host[44] = {-INFINITY, INFINITY};

@@ -162,7 +162,7 @@ private:
     const std::string sides = format("{}, {}, {}", call.rows, call.columns, call.right_columns);
     make_arguments(v);
     if (is_factored_by_vector(v))
-      return define_by_packs(v, format("factor_lanes<matrices::{}<Simd<{}>>, {}>(n",
+      return define_by_packs(v, format("factor_lanes<matrices::{}<SimdOf<{}>>, {}>(n",
                                        name_of(call.routine), type, sides));
     define(v, format("matrices::results<{}, matrices::{}<{}>>({{{}}}, {})", type_of(v),
                      name_of(call.routine), type, sides, use_arguments(v)));

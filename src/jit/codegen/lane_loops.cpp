@@ -98,7 +98,7 @@ std::string LaneLoops::as_packs(const std::vector<int>& values) {
 
 bool LaneLoops::is_factored_by_vector(int v) const {
   const ir::Value& value = kernel_.values[v];
-  return on_cpu_ && value.form == ir::Value::Form::routine && varies_[v] && !is_complex(value.type);
+  return on_cpu_ && value.form == ir::Value::Form::routine && varies_[v];
 }
 
 std::string LaneLoops::declaration_of_pack(int v) const {

@@ -25,6 +25,10 @@ std::optional<std::string> call_on_lanes(const ir::Kernel& kernel, int v) {
   const bool converts_float16 =
       value.op == Op::cast &&
       (from == DType::float16 || (from == DType::float32 && value.type == DType::float16));
+  const bool divides_integers = category(value.type) == detail::Category::integer &&
+                                (value.op == Op::divide || value.op == Op::floor_divide ||
+                                 value.op == Op::mod || value.op == Op::fmod);
+  if (divides_integers) return fmt::format("integer_{}_lanes(n", name);
   if (converts_float16 || value.op == Op::checked_index || value.op == Op::philox)
     return fmt::format("{}_lanes(n", name);
   if (!has_vector_routine(value)) return std::nullopt;

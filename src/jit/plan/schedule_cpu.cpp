@@ -10,6 +10,8 @@ namespace {
 
 /// The elements of all its matrices lie on the stack for each lane of a routine.
 constexpr int routine_lanes = 16;
+/// So many cache lines stay in the second level, even if their stride is a large power of two.
+constexpr int leaping_lanes = 32;
 constexpr int tile_rows = 16;
 constexpr int cache_line_bytes = 64;
 constexpr int64_t most_staged_bytes = 128 * kibibyte;
@@ -18,16 +20,61 @@ constexpr int kept_runs = 32; ///< They lie on a thread's stack.
 constexpr int64_t short_loop = 16;
 constexpr int64_t points_per_task = 16 * kibibyte;
 
-/// Moves a long loop to the lanes in place of a short one, and returns whether it did.
+/// Whether each step of a loop takes an access to another cache line.
+bool leaps_lines(const Nest& nest, const Nest::Access& access, int loop) {
+  return access.role != ir::Operand::Role::index &&
+         abs(nest.movement(access)[loop]) * size_of(access.type) >= 2 * cache_line_bytes;
+}
+
+/// Moves a long loop to the lanes in place of a short one, and returns whether it did. A few lanes
+/// side by side are still better than many that each have their own cache line.
 bool avoid_short_lanes(Nest& nest, int scope) {
   const int last = last_loop(nest, scope);
   if (nest.loops[last].extent >= short_loop) return false;
+  const Nest::Access* leader = nest.dominant();
+  const bool is_usable =
+      leader != nullptr && leader->strides[last] == 1 && nest.loops[last].extent >= short_loop / 4;
   for (int loop = last - 1; loop >= 0 && nest.loops[loop].scope == scope; --loop) {
     if (nest.loops[loop].extent < 16 * short_loop) continue;
+    if (is_usable && leaps_lines(nest, *leader, loop)) return false;
     move_loop(nest, loop, last);
     return true;
   }
   return false;
+}
+
+/// The loop along which an access is contiguous, if each of the lanes takes a cache line of it.
+std::optional<int> loop_within_lines(const Nest& nest, const Nest::Access& access, int lanes) {
+  if (!leaps_lines(nest, access, lanes)) return std::nullopt;
+  const int fastest = nest.fastest_loop(access);
+  if (abs(nest.movement(access)[fastest]) != 1 || nest.loops[fastest].extent < short_loop)
+    return std::nullopt;
+  return fastest;
+}
+
+/// If a gathered input runs across the lanes, puts its fastest loop next to them and returns true.
+bool meet_transposed_gather(Nest& nest) {
+  if (last_loop(nest, ir::inner_scope) >= 0) return false;
+  const int lanes = last_loop(nest, ir::outer_scope);
+  for (const Nest::Access& access : nest.accesses) {
+    const auto loop = access.grain != 0 ? loop_within_lines(nest, access, lanes) : std::nullopt;
+    if (!loop || *loop > lanes) continue;
+    move_loop(nest, *loop, lanes - 1);
+    return true;
+  }
+  return false;
+}
+
+/// Whether the lanes along the results take a cache line each of some array, whose next elements
+/// are soon wanted: in the next row of a tile, or the next step of a reduction.
+bool revisits_lines(const Nest& nest, const ir::Schedule& schedule) {
+  const int lanes = last_loop(nest, ir::outer_scope);
+  const int inner = last_loop(nest, ir::inner_scope);
+  if (schedule.lanes_are_inner || schedule.stages_tiles || (inner < 0 && schedule.tile_rows == 1))
+    return false;
+  return std::ranges::any_of(nest.accesses, [&](const Nest::Access& access) {
+    return loop_within_lines(nest, access, lanes) == (inner < 0 ? lanes - 1 : inner);
+  });
 }
 
 /// Has an elementwise kernel turn its transposed inputs round on the stack, a cache line of each
@@ -47,6 +94,26 @@ void stage_tiles(const Nest& nest, ir::Schedule& schedule) {
   if (bytes == 0 || rows * schedule.lanes * bytes > most_staged_bytes) return;
   schedule.stages_tiles = true;
   schedule.tile_rows = rows;
+}
+
+/// Chooses the loop for the lanes, and tiles it with another where arrays lie across each other.
+void form_tiles(Nest& nest, int scope, ir::Schedule& schedule) {
+  const bool has_moved = avoid_short_lanes(nest, scope);
+  const bool is_transposed = !has_moved && gather_transposed_loop(nest, scope);
+  if (has_moved || is_transposed || meet_transposed_gather(nest)) schedule.tile_rows = tile_rows;
+  if (is_transposed) stage_tiles(nest, schedule);
+  if (revisits_lines(nest, schedule)) schedule.lanes = std::min(schedule.lanes, leaping_lanes);
+}
+
+/// Whether some input of a reduction runs along the results, and would take a cache line for each
+/// element of a row. Row by row, those lines would be gone before their next elements were wanted.
+bool has_contiguous_columns(const Nest& nest) {
+  const int inner = last_loop(nest, ir::inner_scope);
+  return std::ranges::any_of(nest.accesses, [&](const Nest::Access& access) {
+    return access.role == ir::Operand::Role::input &&
+           nest.reach(access) >= nest.reach(*nest.dominant()) &&
+           loop_within_lines(nest, access, inner) == last_loop(nest, ir::outer_scope);
+  });
 }
 
 /// Whether some input would be read with a stride along the results, in each step of a reduction
@@ -76,6 +143,7 @@ bool runs_along_inner_loop(const Nest& nest) {
   if (last_loop(nest, ir::outer_scope) < 0) return true;
   if (slides_window(nest)) return false;
   if (min(rows, length) < short_loop && max(rows, length) >= 16 * short_loop) return length > rows;
+  if (has_contiguous_columns(nest)) return false;
   return runs_along_inner(nest, rows < 4 * short_loop ||
                                     (length >= 4 * short_loop && has_contiguous_rows(nest)));
 }
@@ -85,25 +153,19 @@ bool runs_along_inner_loop(const Nest& nest) {
 Mapping map_to_cpu(Nest& nest, int passes, const Target& target, LaunchShape wish) {
   if (const auto batch = map_batch(nest, passes, target)) return *batch;
   unroll_short_loops(nest, target);
-  const int lanes = nest.has(ir::Value::Form::routine) ? routine_lanes : prelude::run_length;
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   const bool partial_sums = ir::has_partial_sums(nest.stores);
   schedule.lanes_are_inner = partial_sums || runs_along_inner_loop(nest);
-  schedule.lanes = lanes;
+  schedule.lanes = nest.has(ir::Value::Form::routine) ? routine_lanes : prelude::run_length;
   const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
-  if (avoid_short_lanes(nest, scope)) {
-    schedule.tile_rows = tile_rows;
-  } else if (gather_transposed_loop(nest, scope)) {
-    schedule.tile_rows = tile_rows;
-    stage_tiles(nest, schedule);
-  }
+  form_tiles(nest, scope, schedule);
   find_records(nest, last_loop(nest, scope));
 
   mapping.outer_units = units_in(nest, ir::outer_scope);
   mapping.inner_units = units_in(nest, ir::inner_scope);
   (schedule.lanes_are_inner ? mapping.inner_units : mapping.outer_units) =
-      units_in(nest, scope, lanes, schedule.tile_rows);
+      units_in(nest, scope, schedule.lanes, schedule.tile_rows);
   if (schedule.stages_tiles) mapping.outer_units = mapping.outer_units / schedule.tile_rows;
 
   if (passes > 1 && schedule.lanes_are_inner && mapping.inner_units <= kept_runs &&

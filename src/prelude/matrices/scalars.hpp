@@ -58,7 +58,7 @@ template <class T> AFX_INLINE T reciprocal(T x) {
   if constexpr (is_real<T>) {
     return 1 / x;
   } else {
-    const bool is_steep = abs(x.re) < abs(x.im);
+    const Flag<T> is_steep = abs(x.re) < abs(x.im);
     const T z = where(is_steep, over_i(x), x);
     const Real<T> ratio = z.im / z.re;
     const T inverse = T{1, -ratio} * (1 / fma(z.im, ratio, z.re));

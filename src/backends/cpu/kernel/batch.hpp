@@ -13,11 +13,14 @@ template <class K> struct BatchSchedule {
   using At = typename K::At;
   using T = typename K::Element;
 
+  static constexpr int longest_side = 32;
   static constexpr int row_axis = K::outer_rank - 2;
   static constexpr int column_axis = row_axis + 1;
   static constexpr int inner_axis = row_axis + 2;
   static constexpr int rows = K::Left::width;
   static constexpr int columns = K::Right::width;
+
+  static_assert(columns <= longest_side);
 
   static constexpr int row_bytes = columns * sizeof(T);
   static constexpr int wanted_bytes = row_bytes <= 16 ? 16 : (row_bytes <= 32 ? 32 : 64);
@@ -76,11 +79,12 @@ template <class K> struct BatchSchedule {
 
   static AFX_INLINE void finish(const Args& a, At at, const T* sums, int count) {
     at.count = count;
-    typename K::template Totals<K::lanes> totals;
+    constexpr int lanes = K::is_flat ? K::lanes : longest_side;
+    typename K::template Totals<lanes> totals;
     totals.pair(Pass<0>{}, totals, [&](auto& total, auto& /*same*/) {
       AFX_LANES(count) total[l].value = sums[l];
     });
-    K::finish(a, at, typename K::template Held<K::lanes>{}, totals);
+    K::finish(a, at, typename K::template Held<lanes>{}, totals);
   }
 
   static AFX_INLINE void run(const Args& a, i64 first, i64 last, i64 /*split*/) {

@@ -34,6 +34,18 @@ AFX_COMPLEX where(bool condition, Complex<T> z, Complex<T> w) {
   return {where(condition, z.re, w.re), where(condition, z.im, w.im)};
 }
 
+/// Nor does it vectorise the plain conversion of a comparison to a float.
+template <class To> AFX_INLINE To cast(bool x) {
+  if constexpr (is_real<To>) {
+    using Bits = decltype(wrapping(To{}));
+    return bit_cast<To>(-Bits{x} & bit_cast<Bits>(To{1}));
+  } else if constexpr (is_half<To> || is_complex<To>) {
+    return cast<To>(cast<float>(x));
+  } else {
+    return static_cast<To>(x);
+  }
+}
+
 template <class T, int W> struct Contiguous {
   T* first;
 

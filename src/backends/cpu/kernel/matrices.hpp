@@ -1,6 +1,6 @@
 #pragma once
 
-// Runs a factorization of prelude/matrices on several real matrices at once, each in one lane of
+// Runs a factorization of prelude/matrices on several matrices at once, each in one lane of
 // the vector registers.
 
 #include "backends/cpu/kernel/simd.hpp"
@@ -18,7 +18,59 @@ template <class T> struct Kinds<Simd<T>> {
   using Flag = typename Simd<T>::Mask;
 };
 
+template <class T> struct Kinds<Complex<Simd<T>>> : Kinds<Simd<T>> {};
+
 } // namespace matrices
+
+template <class T> using ComplexSimd = Complex<Simd<T>>;
+template <class T> constexpr bool is_complex<ComplexSimd<T>> = true;
+
+/// The vectors for an element type. Complex ones have a register for each part.
+template <class T>
+using SimdOf = typename Choice<is_complex<T>, ComplexSimd<decltype(real(T{}))>,
+                               Simd<decltype(real(T{}))>>::Type;
+
+template <class T> AFX_INLINE Simd<T> load_vector(const T* first) { return Simd<T>::load(first); }
+template <class T> AFX_INLINE void store_vector(Simd<T> x, T* first) { x.store(first); }
+
+template <class T> [[gnu::noinline]] ComplexSimd<T> load_vector(const Complex<T>* first) {
+  Pack<T, Simd<T>::width> re, im;
+  for (int l = 0; l < Simd<T>::width; ++l) {
+    re[l] = first[l].re;
+    im[l] = first[l].im;
+  }
+  return {Simd<T>::load(re.lane), Simd<T>::load(im.lane)};
+}
+
+template <class T> [[gnu::noinline]] void store_vector(const ComplexSimd<T>& z, Complex<T>* first) {
+  for (int l = 0; l < Simd<T>::width; ++l) first[l] = {z.re.lanes[l], z.im.lanes[l]};
+}
+
+// The functions of the prelude that branch, or that give a bool.
+
+template <class T>
+AFX_INLINE ComplexSimd<T> where(typename Simd<T>::Mask condition, ComplexSimd<T> z,
+                                ComplexSimd<T> w) {
+  return {where(condition, z.re, w.re), where(condition, z.im, w.im)};
+}
+
+template <class T> AFX_INLINE typename Simd<T>::Mask isfinite(ComplexSimd<T> z) {
+  return isfinite(z.re) && isfinite(z.im);
+}
+
+template <class T> AFX_INLINE Simd<T> abs(ComplexSimd<T> z) {
+  Simd<T> size;
+  for (int l = 0; l < Simd<T>::width; ++l)
+    size.lanes[l] = abs(Complex<T>{z.re.lanes[l], z.im.lanes[l]});
+  return size;
+}
+
+template <class T> AFX_INLINE ComplexSimd<T> sign(ComplexSimd<T> z) {
+  Pack<Complex<T>, Simd<T>::width> signs;
+  for (int l = 0; l < Simd<T>::width; ++l)
+    signs[l] = sign(Complex<T>{z.re.lanes[l], z.im.lanes[l]});
+  return load_vector(signs.lane);
+}
 
 template <class T> AFX_INLINE Simd<T> safe_scale(Simd<T> size) {
   return where(size > 1 / least_normal<T>(), Simd<T>(0.25),
@@ -30,18 +82,19 @@ template <auto Routine, int Rows, int Columns, int RightColumns, class T, int W,
           int Results>
 [[gnu::noinline]] void factor_vectors(int n, Pack<Pack<T, W>, Results>& results,
                                       Pack<T, W>* const (&elements)[Elements]) {
-  using Vector = Simd<T>;
-  static_assert(W % Vector::width == 0);
+  using Vector = SimdOf<T>;
+  constexpr int width = sizeof(Vector) / sizeof(T);
+  static_assert(W % width == 0);
 #pragma GCC unroll 1
-  for (int l = n; l % Vector::width != 0; ++l)
+  for (int l = n; l % width != 0; ++l)
     for (Pack<T, W>* element : elements) (*element)[l] = (*element)[0];
 #pragma GCC unroll 1
-  for (int first = 0; first < n; first += Vector::width) {
+  for (int first = 0; first < n; first += width) {
     Vector in[Elements];
     Vector out[Results];
-    for (int i = 0; i < Elements; ++i) in[i] = Vector::load(&(*elements[i])[first]);
+    for (int i = 0; i < Elements; ++i) in[i] = load_vector(&(*elements[i])[first]);
     Routine({Rows, Columns, RightColumns}, in, out);
-    for (int i = 0; i < Results; ++i) out[i].store(&results[i][first]);
+    for (int i = 0; i < Results; ++i) store_vector(out[i], &results[i][first]);
   }
 }
 

@@ -155,6 +155,49 @@ AFX_INLINE void cast_lanes(int n, Pack<To, W>& result, const Pack<From, W>& x) {
   }
 }
 
+/// Whether a division of floats gives the exact whole quotient, and that is in range.
+template <class T> AFX_INLINE bool divides_exactly(T x, T y) {
+  constexpr u64 bound = u64{1} << 51;
+  const auto is_small = [](T z) {
+    return sizeof z < 8 || wrapping(z) + (is_signed<T> ? bound : 0) < 2 * bound;
+  };
+  return is_small(x) & is_small(y) & (y != 0) & !(is_signed<T> & (y == static_cast<T>(-1)));
+}
+
+/// No processor divides a vector of integers. `plain` takes the truncated quotient, its remainder,
+/// the divisor, and 1 if flooring would give one less.
+template <class T, int W, class Plain, class General>
+[[gnu::noinline]] void divide_integers(int n, Pack<T, W>& result, const Pack<T, W>& x,
+                                       const Pack<T, W>& y, Plain plain, General general) {
+  T others = 0;
+  AFX_LANES(n) others |= divides_exactly(x[l], y[l]) ? 0 : 1;
+  if (others != 0) {
+    AFX_SERIAL_LANES(n) result[l] = general(x[l], y[l]);
+    return;
+  }
+  using Real = typename Choice<sizeof(T) <= 2, float, double>::Type;
+  AFX_LANES(n) {
+    const auto quotient = static_cast<T>(static_cast<Real>(x[l]) / static_cast<Real>(y[l]));
+    const T rest = subtract(x[l], multiply(quotient, y[l]));
+    const T borrow = is_signed<T> & (rest != 0) & ((rest ^ y[l]) < 0) ? 1 : 0;
+    result[l] = plain(quotient, rest, y[l], borrow);
+  }
+}
+
+#define AFX_INTEGER_DIVISION(name, value)                                                          \
+  template <class T, int W>                                                                        \
+  AFX_INLINE void integer_##name##_lanes(int n, Pack<T, W>& result, const Pack<T, W>& x,           \
+                                         const Pack<T, W>& y) {                                    \
+    divide_integers(                                                                               \
+        n, result, x, y, [](T quotient, T rest, T divisor, T borrow) { return value; },            \
+        [](T a, T b) { return name(a, b); });                                                      \
+  }
+
+AFX_INTEGER_DIVISION(divide, quotient)
+AFX_INTEGER_DIVISION(fmod, rest)
+AFX_INTEGER_DIVISION(floor_divide, subtract(quotient, borrow))
+AFX_INTEGER_DIVISION(mod, add(rest, multiply(borrow, divisor)))
+
 /// The products of the lower halves of the lanes. A compiler would multiply all 64 bits.
 template <class Words> AFX_INLINE Words multiply_lower(Words x, Words y) {
 #ifdef __AVX2__
