@@ -35,6 +35,12 @@ TEST_CASE("the CPU widens a float16 NaN with its payload, and narrows one withou
   CHECK(bits_as<uint16_t>(cast<float16>(from_host(bits_as<float>(floats))).to_vector()) == plain);
 }
 
+TEST_CASE("a half type rounds each result inside a kernel", "[engine]") {
+  const Array<float> x{2049, 2051, 65520, 3e-8, 257, 259, -3.4e38, nan};
+  CHECK_VALUES(cast<float>(cast<float16>(x)) + 0, {2048, 2052, inf, 0x1p-24, 257, 259, -inf, nan});
+  CHECK_VALUES(cast<float>(cast<bf16>(x(slice(4, {})))) + 0, {256, 260, -inf, nan});
+}
+
 TEMPLATE_TEST_CASE("rows of a few vectors are folded", "[engine]", float, double, std::int8_t) {
   using T = TestType;
   constexpr int64_t rows = 21;

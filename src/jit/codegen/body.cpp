@@ -109,7 +109,7 @@ private:
   bool is_read_lane_by_lane(int v) const {
     const ir::Value& value = kernel_.values[v];
     if (!value.reads_operand() || !varies_[v]) return false;
-    return (value.form == Form::gather && varies_[value.arguments[0]]) ||
+    return (isolates_gathers_ && value.form == Form::gather && varies_[value.arguments[0]]) ||
            (is_half(value.type) && is_strided(value.source));
   }
 
@@ -141,14 +141,34 @@ private:
   void make_apply(int v) {
     const ir::Value& value = kernel_.values[v];
     if (value.op == Op::where && may_skip_runs() && try_choose_under_mask(*this, v)) return;
+    if (on_cpu_ && varies_[v] && try_round_to_half(v)) return;
     make_arguments(v);
     if (on_cpu_ && count_of(inside_) >= longest_cpu_loop) close_loop();
-    if (const auto call = on_cpu_ && varies_[v] ? call_on_lanes(kernel_, v) : std::nullopt)
-      return define_by_packs(v, *call);
+    const bool may_end_loop =
+        on_cpu_ && varies_[v] && (isolates_gathers_ || value.op != Op::checked_index);
+    if (const auto call = may_end_loop ? call_on_lanes(kernel_, v) : std::nullopt)
+      return define_by_packs(v, *call, value.arguments);
     const char* name = info(value.op).name;
     if (info(value.op).rule == detail::Rule::cast)
       return define(v, format("{}<{}>({})", name, type_of(v), use_arguments(v)));
     define(v, format("{}({})", name, use_arguments(v)));
+  }
+
+  /// A float that goes to a half type and back is rounded in one step, and never packed.
+  bool try_round_to_half(int v) {
+    const auto converts_to = [&](int own, DType type) {
+      const ir::Value& value = kernel_.values[own];
+      return value.form == Form::apply && value.op == Op::cast && value.type == type;
+    };
+    const int half = kernel_.values[v].arguments[0];
+    const DType type = kernel_.values[half].type;
+    if (!converts_to(v, DType::float32) || !is_half(type) || !converts_to(half, type)) return false;
+    const int exact = kernel_.values[half].arguments[0];
+    if (kernel_.values[exact].type != DType::float32) return false;
+    make(exact);
+    if (type == DType::float16) define_by_packs(v, "round_to_float16_lanes(n", {exact});
+    else define(v, format("round_to_bfloat16({})", use(exact)));
+    return true;
   }
 
   void make_call(int v) {
@@ -162,8 +182,10 @@ private:
     const std::string sides = format("{}, {}, {}", call.rows, call.columns, call.right_columns);
     make_arguments(v);
     if (is_factored_by_vector(v))
-      return define_by_packs(v, format("factor_lanes<matrices::{}<SimdOf<{}>>, {}>(n",
-                                       name_of(call.routine), type, sides));
+      return define_by_packs(v,
+                             format("factor_lanes<matrices::{}<SimdOf<{}>>, {}>(n",
+                                    name_of(call.routine), type, sides),
+                             kernel_.values[v].arguments);
     define(v, format("matrices::results<{}, matrices::{}<{}>>({{{}}}, {})", type_of(v),
                      name_of(call.routine), type, sides, use_arguments(v)));
   }
@@ -194,7 +216,8 @@ private:
   void make_scan(int v) {
     make_arguments(v);
     if (kernel_.schedule.lanes_are_inner)
-      return define_by_packs(v, format("scan_lanes(totals.v{}[0], at", v));
+      return define_by_packs(v, format("scan_lanes(totals.v{}[0], at", v),
+                             kernel_.values[v].arguments);
     accumulate(v);
     define(v, format("totals.v{}[l].result()", v));
   }
@@ -267,6 +290,7 @@ private:
     after_.push_back(name + ".store();");
   }
 
+  bool isolates_gathers_ = on_cpu_ && outweighs_gathers(kernel_, varies_);
   AxisSet open_scopes_ = 1U << ir::outer_scope | 1U << ir::inner_scope;
 
   int pass_ = 0;

@@ -109,9 +109,10 @@ std::string LaneLoops::declaration_of_pack(int v) const {
   return format("auto& v{0} = totals.v{0}[{1} / W];", v, names_.index(kernel_.lane_axis()));
 }
 
-void LaneLoops::define_by_packs(int v, const std::string& opening) {
+void LaneLoops::define_by_packs(int v, const std::string& opening,
+                                const std::vector<int>& arguments) {
   after_.push_back(declaration_of_pack(v));
-  after_.push_back(format("{}, v{}, {});", opening, v, as_packs(kernel_.values[v].arguments)));
+  after_.push_back(format("{}, v{}, {});", opening, v, as_packs(arguments)));
   made_in_[v] = loop_;
   close_loop();
 }

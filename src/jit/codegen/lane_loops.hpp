@@ -53,7 +53,7 @@ protected:
   bool is_factored_by_vector(int v) const;
   std::string declaration_of_pack(int v) const;
   /// Defines a value by a routine that takes whole Packs, and so ends the open loop.
-  void define_by_packs(int v, const std::string& opening);
+  void define_by_packs(int v, const std::string& opening, const std::vector<int>& arguments);
   /// Defines a value as a Pack that an earlier loop has filled.
   void define_as_alias(int v, const std::string& pack);
 

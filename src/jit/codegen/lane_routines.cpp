@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace afx::jit {
 
 bool has_vector_routine(const ir::Value& value) {
@@ -34,6 +36,20 @@ std::optional<std::string> call_on_lanes(const ir::Kernel& kernel, int v) {
   if (!has_vector_routine(value)) return std::nullopt;
   return is_complex(value.type) || value.op == Op::pow ? fmt::format("{}_lanes(n", name)
                                                        : fmt::format("AFX_BY_VECTOR({}, n", name);
+}
+
+bool outweighs_gathers(const ir::Kernel& kernel, const std::vector<bool>& varies) {
+  constexpr int cost_of_own_loop = 3;
+  int gain = 0;
+  for (int v = 0; v < count_of(kernel.values); ++v) {
+    const ir::Value& value = kernel.values[v];
+    if (!varies[v] || value.arguments.empty()) continue;
+    if (value.form == ir::Value::Form::gather)
+      gain -= varies[value.arguments[0]] ? cost_of_own_loop : 0;
+    else if (value.op != Op::where && is_inexact(kernel.values[value.arguments[0]].type))
+      gain += std::max(info(value.op).cost, 1);
+  }
+  return gain >= 0;
 }
 
 } // namespace afx::jit

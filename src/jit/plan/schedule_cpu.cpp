@@ -143,7 +143,7 @@ bool runs_along_inner_loop(const Nest& nest) {
   if (last_loop(nest, ir::outer_scope) < 0) return true;
   if (slides_window(nest)) return false;
   if (min(rows, length) < short_loop && max(rows, length) >= 16 * short_loop) return length > rows;
-  if (has_contiguous_columns(nest)) return false;
+  if (has_contiguous_columns(nest) && !stores_every_point(nest)) return false;
   return runs_along_inner(nest, rows < 4 * short_loop ||
                                     (length >= 4 * short_loop && has_contiguous_rows(nest)));
 }

@@ -102,47 +102,70 @@ template <class T, int W>
 
 #ifdef __F16C__
 
-/// The conversions of float16 in hardware. They work on whole vectors, past the first n lanes too.
-struct HalfLanes {
-  static constexpr int width = register_bytes / sizeof(float);
+/// The conversions of float16 in hardware.
+struct Float16Vectors {
   static constexpr u32 quiet_bit = 1U << 22;
   using Halves = Builtin<u16, register_bytes / 2>::Type;
   using Floats = Builtin<float, register_bytes>::Type;
   using Words = Builtin<u32, register_bytes>::Type;
+
+  /// It makes a signalling NaN quiet.
+  static AFX_INLINE Floats widen_quietly(Halves x) {
+    Floats result;
+    asm("vcvtph2ps %1, %0" : "=v"(result) : "v"(x));
+    return result;
+  }
+  static AFX_INLINE Words widen(Halves x) {
+    const Floats floats = widen_quietly(x);
+    const auto bits = bit_cast<Words>(floats);
+    return floats == floats ? bits : bits & (__builtin_convertvector(x, Words) << 13 | ~quiet_bit);
+  }
+  /// The instruction alone would keep the payload of a NaN.
+  static AFX_INLINE Halves narrow(Floats x) {
+    const auto bits = bit_cast<Words>(x);
+    const Words plain = x == x ? bits : (bits & 0xff800000U) | quiet_bit;
+    Halves result;
+    asm("vcvtps2ph $0, %1, %0" : "=v"(result) : "v"(plain));
+    return result;
+  }
+  static AFX_INLINE Floats round(Floats x) { return widen_quietly(narrow(x)); }
 };
 
-template <int W> AFX_INLINE void cast_lanes(int n, Pack<float, W>& result, const Pack<Half, W>& x) {
-  using H = HalfLanes;
+/// It converts whole vectors, past the first n lanes too.
+template <class Result, class Operand, class To, class From, int W>
+AFX_INLINE void convert_vectors(Result (*convert)(Operand), int n, Pack<To, W>& result,
+                                const Pack<From, W>& x) {
 #pragma GCC unroll 1
-  for (int first = 0; first < n; first += H::width) {
-    H::Halves halves;
-    H::Floats floats;
-    __builtin_memcpy(&halves, &x[first], sizeof halves);
-    asm("vcvtph2ps %1, %0" : "=v"(floats) : "v"(halves));
-    // The instruction makes a signalling NaN quiet.
-    const H::Words kept = __builtin_convertvector(halves, H::Words) << 13 | ~H::quiet_bit;
-    const auto bits = bit_cast<H::Words>(floats);
-    const H::Words exact = floats == floats ? bits : bits & kept;
-    __builtin_memcpy(&result[first], &exact, sizeof exact);
+  for (int first = 0; first < n; first += sizeof(Operand) / sizeof(From)) {
+    Operand operand;
+    __builtin_memcpy(&operand, &x[first], sizeof operand);
+    const Result converted = convert(operand);
+    __builtin_memcpy(&result[first], &converted, sizeof converted);
   }
+}
+
+template <int W> AFX_INLINE void cast_lanes(int n, Pack<float, W>& result, const Pack<Half, W>& x) {
+  convert_vectors(Float16Vectors::widen, n, result, x);
 }
 
 template <int W> AFX_INLINE void cast_lanes(int n, Pack<Half, W>& result, const Pack<float, W>& x) {
-  using H = HalfLanes;
-#pragma GCC unroll 1
-  for (int first = 0; first < n; first += H::width) {
-    H::Floats floats;
-    H::Halves halves;
-    __builtin_memcpy(&floats, &x[first], sizeof floats);
-    // The instruction would keep the payload of a NaN.
-    const auto bits = bit_cast<H::Words>(floats);
-    const H::Words plain = floats == floats ? bits : (bits & 0xff800000U) | H::quiet_bit;
-    asm("vcvtps2ph $0, %1, %0" : "=v"(halves) : "v"(plain));
-    __builtin_memcpy(&result[first], &halves, sizeof halves);
-  }
+  convert_vectors(Float16Vectors::narrow, n, result, x);
 }
 
 #endif
+
+template <int W>
+AFX_INLINE void round_to_float16_lanes(int n, Pack<float, W>& result, const Pack<float, W>& x) {
+#ifdef __F16C__
+  convert_vectors(Float16Vectors::round, n, result, x);
+#else
+  AFX_LANES(n) result[l] = widen(narrow<Half>(x[l]));
+#endif
+}
+
+AFX_INLINE float round_to_bfloat16(float x) {
+  return bit_cast<float>(isnan(x) ? 0x7fc00000U : round_off<16>(bit_cast<u32>(x)) << 16);
+}
 
 template <class To, class From, int W>
 AFX_INLINE void cast_lanes(int n, Pack<To, W>& result, const Pack<From, W>& x) {
