@@ -34,7 +34,7 @@ AFX_COMPLEX where(bool condition, Complex<T> z, Complex<T> w) {
   return {where(condition, z.re, w.re), where(condition, z.im, w.im)};
 }
 
-/// Nor does it vectorise the plain conversion of a comparison to a float.
+/// GCC does not vectorise the plain conversion of a comparison to a float.
 template <class To> AFX_INLINE To cast(bool x) {
   if constexpr (is_real<To>) {
     using Bits = decltype(wrapping(To{}));
@@ -118,7 +118,7 @@ template <class T>
 struct Pack<Exponentials<T>, run_length>
     : ByField<Exponentials<T>, &Exponentials<T>::base, &Exponentials<T>::sum> {};
 
-/// Flags are combined as bytes, for the same reason.
+/// The flags of a run of columns are combined as bytes, or the loop over them would not vectorise.
 template <class How> struct FlagTotal {
   u8 value = How::template identity<bool>();
 

@@ -9,6 +9,7 @@
 namespace afx::prelude {
 namespace matrices {
 
+/// Defined in prelude/matrices/scalars.hpp, which only the kernels that factor have.
 template <class T> struct Kinds;
 
 template <class T> struct Kinds<Simd<T>> {
