@@ -1,7 +1,7 @@
 #pragma once
 
-// Combines the lanes of a run into one value: in 32 short chains, and then a tree. The order is the
-// same for every width of vector register.
+// Combines the lanes of a run into one value: in 32 short chains, and then a tree. The order is
+// the same for every width of vector register.
 
 #include "backends/cpu/kernel/simd.hpp"
 #include "prelude/reducers.hpp"
@@ -44,20 +44,10 @@ template <class How, class T, class Lane, class Vector> AFX_INLINE Lane fold_hal
   }
 }
 
-template <int Width, class Integer> struct LaneNumbers {
-  Integer lane[Width] = {};
-  constexpr LaneNumbers() {
-    for (int l = 0; l < Width; ++l) lane[l] = static_cast<Integer>(l);
-  }
-};
-
-/// It reads whole vectors, past the first n lanes too.
 template <class How, class T, int W> AFX_INLINE T fold(const Pack<T, W>& x, int n) {
-  static_assert(W % fold_chains == 0);
   using Lane = typename Choice<is_bool<T>, u8, T>::Type;
-  using Integer = typename IntegersOfSize<sizeof(T)>::Signed;
-  constexpr int bytes =
-      fold_chains * sizeof(T) < register_bytes ? fold_chains * sizeof(T) : register_bytes;
+  constexpr int half_bytes = fold_chains / 2 * sizeof(T);
+  constexpr int bytes = half_bytes < register_bytes ? half_bytes : register_bytes;
   constexpr int width = bytes / sizeof(T);
   constexpr int vectors = fold_chains / width;
   using Vector = typename Builtin<Lane, bytes>::Type;
@@ -78,14 +68,11 @@ template <class How, class T, int W> AFX_INLINE T fold(const Pack<T, W>& x, int 
     for (int i = 0; i < vectors; ++i)
       parts[i] = combined<How, T>(parts[i], vector_at(done + i * width));
   }
-  if (done < n) {
-    constexpr LaneNumbers<width, Integer> numbers;
-    const auto places = bit_cast<typename Builtin<Integer, bytes>::Type>(numbers);
+  if (done + fold_chains / 2 <= n) {
     AFX_UNROLL
-    for (int i = 0; i < vectors; ++i) {
-      const auto rest = static_cast<Integer>(n - done - i * width);
-      parts[i] = combined<How, T>(parts[i], places < rest ? vector_at(done + i * width) : identity);
-    }
+    for (int i = 0; i < vectors / 2; ++i)
+      parts[i] = combined<How, T>(parts[i], vector_at(done + i * width));
+    done += fold_chains / 2;
   }
   AFX_UNROLL
   for (int level = 1; level <= 4; ++level) {
@@ -93,7 +80,11 @@ template <class How, class T, int W> AFX_INLINE T fold(const Pack<T, W>& x, int 
     for (int i = 0; i < vectors >> level; ++i)
       parts[i] = combined<How, T>(parts[i], parts[i + (vectors >> level)]);
   }
-  return static_cast<T>(fold_halves<How, T, Lane>(parts[0]));
+  // The last few were stored one by one. A load of a whole vector would wait for all those stores.
+  T rest = How::template identity<T>();
+#pragma GCC unroll 1
+  for (; done < n; ++done) rest = How::combine(rest, x[done]);
+  return How::combine(static_cast<T>(fold_halves<How, T, Lane>(parts[0])), rest);
 }
 
 template <class How, class T, int W>
