@@ -48,7 +48,7 @@ if(AFX_HAS_CUDA)
   set_source_files_properties(backends/cuda/toolkit.cpp PROPERTIES
     COMPILE_DEFINITIONS AFX_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   afx_embed(afx afx::cuda ${prelude} backends/cuda/kernel/lanes.cuh backends/cuda/kernel/thread_group.cuh
-            backends/cuda/kernel/units.cuh backends/cuda/kernel/elementwise.cuh
+            backends/cuda/kernel/unaligned.cuh backends/cuda/kernel/units.cuh backends/cuda/kernel/elementwise.cuh
             backends/cuda/kernel/reduction.cuh backends/cuda/kernel/scan.cuh
             backends/cuda/kernel/schedule.cuh backends/cuda/kernel/partial_reduction.cuh
             backends/cuda/kernel/scatter.cuh backends/cuda/kernel/batch.cuh

@@ -71,7 +71,7 @@ void compile_kernels(const Term& formula) {
   afx::synchronize();
 }
 
-/// The median of five batches of about 10 ms: shorter than afx::timeit, since there are many.
+/// The median of five batches of about 3 ms: shorter than afx::timeit, since there are many.
 double median_seconds(const std::function<void()>& call) {
   const auto time_batch = [&](int calls) {
     const auto start = std::chrono::steady_clock::now();
@@ -80,7 +80,7 @@ double median_seconds(const std::function<void()>& call) {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
   };
   time_batch(2);
-  const int calls = 1 + static_cast<int>(0.01 / time_batch(2));
+  const int calls = 1 + static_cast<int>(0.003 / time_batch(2));
   std::array<double, 5> batches{};
   for (double& seconds : batches) seconds = time_batch(calls);
   std::ranges::sort(batches);

@@ -44,6 +44,21 @@ Number as_operand(std::span<const Operand> operands, int position, Instruction i
                            other != nullptr ? other->type() : instruction.type);
 }
 
+/// 2, 3 or 4, if it is such a power of an array; else 0. Those are recorded as multiplications,
+/// whose cost and whose rules the planner knows.
+int whole_power(Instruction instruction, std::span<const Operand> operands) {
+  if (instruction.op != Op::pow || handle_of(operands[1]) != nullptr) return 0;
+  const auto power = number_as<std::complex<double>>(operands[1].number);
+  return power == 2.0 || power == 3.0 || power == 4.0 ? static_cast<int>(power.real()) : 0;
+}
+
+Value multiplied_out(const Value& base, int power, DType type) {
+  const Value x = graph::cast(graph::cast(base, type), is_half(type) ? DType::float32 : type);
+  Value square = graph::apply(Op::square, {x});
+  if (power == 2) return square;
+  return graph::apply(Op::multiply, {square, power == 3 ? x : square});
+}
+
 /// If the arrays among the operands are selections under one mask, or the same for each item of
 /// those: the promise of any of them.
 std::optional<Promise> common_mask(std::span<const Operand> operands) {
@@ -77,8 +92,11 @@ std::optional<Promise> common_mask(std::span<const Operand> operands) {
       arguments.emplace_back(handle->promised()->whole);
     else arguments.emplace_back(handle->share());
   }
-  Value value = graph::sealed(graph::cast(
-      graph::apply(instruction, {arguments.data(), arguments.size()}), written.result_type()));
+  const int power = whole_power(written, operands);
+  Value value = graph::sealed(
+      graph::cast(power != 0 ? multiplied_out(arguments[0].value, power, instruction.type)
+                             : graph::apply(instruction, {arguments.data(), arguments.size()}),
+                  written.result_type()));
   if (masked) {
     masked->whole = std::move(value);
     result.defer(new Promise(std::move(*masked)));
@@ -114,7 +132,9 @@ bool try_describe(Statement& statement, std::span<const Operand> operands) {
   for (const Operand& operand : operands) {
     const Handle* const handle = handle_of(operand);
     if (handle == nullptr) {
-      if (keeping_numbers(instruction, operands).type != instruction.type) return false;
+      if (keeping_numbers(instruction, operands).type != instruction.type ||
+          whole_power(instruction, operands) != 0)
+        return false;
       *number++ = as_operand(operands, static_cast<int>(&operand - operands.data()), instruction);
       continue;
     }

@@ -29,12 +29,12 @@ std::string Value::word() const {
 
 SymInt rows_per_partial_sum(SymInt rows, bool on_gpu) {
   // A GPU wants several blocks for each place that it has for one.
-  return on_gpu ? clamp(rows / 4096 / 32 * 32, 32, 1024) : 256;
+  return on_gpu ? clamp(rows / 4096 / 32 * 32, rows < 8192 ? 16 : 32, 1024) : 256;
 }
 
 bool has_partial_sums(const std::vector<Store>& stores) {
   return std::any_of(stores.begin(), stores.end(),
-                     [](const Store& store) { return store.is_partial_sum; });
+                     [](const Store& store) { return store.fold.has_value(); });
 }
 
 int Kernel::rank_of(int scope) const {
@@ -44,6 +44,15 @@ int Kernel::rank_of(int scope) const {
 
 int Kernel::lane_axis() const {
   return rank_of(outer_scope) + (schedule.lanes_are_inner ? rank_of(inner_scope) : 0) - 1;
+}
+
+std::array<int, 2> Kernel::tile_along(int axis) const {
+  const int from_outer_end = rank_of(outer_scope) - 1 - axis;
+  if (schedule.tiles_pairs && (from_outer_end == 0 || from_outer_end == 1))
+    return {from_outer_end == 0 ? PairTile::columns : PairTile::rows, 0};
+  if (axis == lane_axis() && (schedule.tile_rows > 1 || schedule.masks_lanes))
+    return {schedule.lanes * schedule.tile_across * schedule.tile_strips, schedule.lane_slack};
+  return {axis == lane_axis() - 1 ? schedule.tile_rows : 1, 0};
 }
 
 std::array<int, 2> Kernel::reach() const {
@@ -94,7 +103,7 @@ std::string Kernel::listing() const {
   }
   for (const Store& store : stores)
     out += store.offset < 0 ? fmt::format("\nx{} {}= v{}", store.operand,
-                                          store.is_partial_sum ? "+" : "", store.value)
+                                          store.fold ? info(*store.fold).name : "", store.value)
                             : fmt::format("\n{}(x{}[v{}], v{})", name_of(store.scatter),
                                           store.operand, store.offset, store.value);
   return out;
@@ -126,6 +135,9 @@ Analysis::Analysis(const Kernel& kernel) {
     }
     value_scopes.push_back(scopes);
     ready_after.push_back(ready);
+    follows_fold.push_back(value.folds() || std::ranges::any_of(value.arguments, [&](int argument) {
+                             return follows_fold[argument];
+                           }));
   }
 
   const auto is_per_element = [&](const Store& store) {

@@ -43,6 +43,10 @@ struct Axis {
 
 enum class Stride : std::uint8_t { zero, one, any };
 
+/// How a run of lanes is read or written. One that is `packed` is contiguous and, on a GPU, aligned
+/// to its size. One that is `unaligned` is only contiguous. A GPU moves a `field` with its records.
+enum class Run : std::uint8_t { strided, unaligned, packed, field };
+
 /// One of several operands that lie side by side in memory and together fill each step of the
 /// lanes, as the channels of a pixel do. They are addressed from the first, so that their accesses
 /// merge.
@@ -60,8 +64,7 @@ struct Operand {
   Role role;
   DType type;
   std::vector<Stride> strides = {};
-  /// Each run of lanes is contiguous and, on a GPU, aligned to its size.
-  bool packed = false;
+  Run run = Run::strided;
   /// Each use adds an offset that the kernel computes: a gather or a scatter.
   bool indirect = false;
   /// It runs across the lanes, and a GPU block turns its tile round in shared memory.
@@ -119,9 +122,9 @@ struct Store {
   int value;
   int offset = -1; ///< For an indirect operand. Where the offset is negative nothing is stored.
   Scatter scatter = Scatter::assign;
-  /// It adds up the rows of a block. The outer axes are then the block and the row in it, and the
-  /// last block ends with the outer units.
-  bool is_partial_sum = false;
+  /// If set, it folds the rows of a block with this operation. The outer axes are then the block
+  /// and the row in it, and the last block ends with the outer units.
+  std::optional<Op> fold = {};
 };
 
 /// How many of the rows of a matrix go into each of its partial sums.
@@ -146,6 +149,13 @@ struct BatchTile {
   int depth = 0; ///< The length of the inner axis.
   /// On a CPU: whatever follows the sums runs through all these products as through one long row.
   bool is_flat = false;
+};
+
+/// The results of a reduction over all pairs of two lists that one warp computes.
+struct PairTile {
+  static constexpr int rows = 16;
+  static constexpr int columns = 32;
+  static constexpr int side = 4; ///< Of the square that one thread has.
 };
 
 /// One side of a tiled product: a value that follows the inner axis and only one of the outer two.
@@ -180,6 +190,12 @@ struct StencilTile {
 struct Schedule {
   bool lanes_are_inner = false;
   int lanes = 1;
+  /// On a GPU, rows may start anywhere and have any length. See kernel/unaligned.cuh.
+  bool masks_lanes = false;
+  /// The runs of a row then start up to so many elements early, which aligns its first store.
+  int lane_slack = 0;
+  /// A GPU thread loads what the units of a batch gather before it computes any of them.
+  bool gathers_ahead = false;
   int unroll = 1; ///< The units, each a run of lanes, that a GPU thread loads before it uses any.
   int rows = 1;   ///< The reductions that it works on together.
   /// How many of those units never lie past the end of a row that is kept in registers.
@@ -193,6 +209,7 @@ struct Schedule {
   bool keeps_partial_sums = false;
   /// A block or a task combines what it scatters in counters of its own.
   bool combines_scatter = false;
+  bool scans_in_warps = false; ///< Along rows that are long enough for whole batches.
   /// The blocks of a GPU share a row of a scan, and each hands its total on to the later ones.
   bool chains_scan = false;
   /// The threads of a GPU block share a column of a scan.
@@ -208,6 +225,7 @@ struct Schedule {
   bool stages_tiles = false;
   /// Extra columns of a staged tile, which let each of its rows start where the output is aligned.
   int tile_overhang = 0;
+  bool tiles_pairs = false; ///< In a PairTile over the last two outer axes.
   ProductTile product = {};
   BatchTile batch = {};
   FilterTile filter = {};
@@ -215,6 +233,8 @@ struct Schedule {
   std::array<TiledFactor, 2> factors = {}; ///< For a filter, the signal and the taps.
   bool wide_indices = true;
 
+  /// It runs a scan twice, the first time only for its totals.
+  bool rehearses() const { return chains_scan || shares_columns; }
   /// The schedule itself adds up products, and the kernel only gives it their factors.
   bool multiplies() const { return product.rows > 0 || batch.products > 0 || filter.rows > 0; }
 };
@@ -240,6 +260,8 @@ struct Kernel {
 
   int rank_of(int scope) const;
   int lane_axis() const;
+  /// The steps along an axis that one unit or one tile covers, and any that a row needs besides.
+  std::array<int, 2> tile_along(int axis) const;
   /// The greatest shift of an operand, down and across.
   std::array<int, 2> reach() const;
   /// Made of the first few operations, and of all that are not elementwise: `subtract_square_sum`.
@@ -256,6 +278,7 @@ struct Analysis {
   std::vector<AxisSet> value_scopes;
   /// For each value, how many passes over the inner scope must be complete before it is known.
   std::vector<int> ready_after;
+  std::vector<bool> follows_fold; ///< For each value, whether it is one or needs one.
   /// For each store, its pass; `passes` if it follows them all.
   std::vector<int> store_pass;
   std::vector<int> main_reductions; ///< Those over the inner scope, or else a scan.

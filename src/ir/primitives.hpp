@@ -127,6 +127,7 @@ struct Reduce {
   ir::Reducer reducer;
   AxisSet axes;
   ir::ProductTile tile = {}; ///< For a sum that stands for a matrix product.
+  bool is_product = false;   ///< It stands for one, and so may add in its own type, as BLAS would.
 };
 
 struct Scan {
@@ -135,11 +136,13 @@ struct Scan {
   AxisSet axes; ///< One, which is longer than 1.
 };
 
-/// The sums of the rows of a matrix, ir::rows_per_partial_sum() at a time.
+/// The sums, the minima or the maxima of the rows of a matrix, ir::rows_per_partial_sum() at a
+/// time.
 struct PartialReduce {
   static constexpr Traits traits{"partial_reduce", Kind::fold, "it is a partial reduction"};
   /// Its kernel has the rows as its inner scope, as the reduction that it shares that with does.
   static constexpr AxisSet axes = 0b10;
+  Op fold;
 };
 
 /// Of (base, value): the base, with the value at the indices that `region` gives for its own.

@@ -8,11 +8,11 @@
 #include "jit/materialize/temporaries.hpp"
 #include "jit/plan/loop_kernel.hpp"
 #include "jit/plan/steps.hpp"
+#include "jit/rewrite/crossed_reductions.hpp"
 #include "jit/rewrite/dependent_reductions.hpp"
 #include "jit/rewrite/fold_products.hpp"
 #include "jit/rewrite/fold_transforms.hpp"
 #include "jit/rewrite/fused_matvec.hpp"
-#include "jit/rewrite/one_pass_matvec.hpp"
 #include "jit/rewrite/route_products.hpp"
 #include "jit/rewrite/small_products.hpp"
 #include "jit/rewrite/split_factor.hpp"
@@ -22,6 +22,7 @@
 #include "jit/simplify/lower_joins.hpp"
 #include "jit/simplify/merge_equal.hpp"
 #include "jit/simplify/merge_writes.hpp"
+#include "jit/simplify/sink_reshapes.hpp"
 #include "jit/simplify/write_chains.hpp"
 #include "support/text.hpp"
 
@@ -87,12 +88,13 @@ PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
     passes.run("fold_transforms", fold_transforms);
     passes.run("share_dependent_passes", share_dependent_passes, target);
     passes.run("route_products", route_products, target);
-    passes.run("share_pass_of_matvecs", share_pass_of_matvecs, target);
     passes.run("fuse_matvecs", fuse_matvecs, target);
+    passes.run("share_pass_across_axes", share_pass_across_axes, target);
     passes.run("generate_small_products", generate_small_products, target);
     passes.run("tune_products", tune_products, advisor);
     passes.run("split_factors", split_factors, target);
     passes.run("fold_products", fold_products, target);
+    passes.run("sink_reshapes", sink_reshapes);
     passes.run("choose_temporaries", choose_temporaries, target);
     mark_reachable(program, trace);
     assemble(result, program, trace, form_stages(program, target), target, advisor);

@@ -26,8 +26,7 @@ Value scanned_whole(Reducer reducer, const Value& x, int axis) {
 int64_t chunk_for(const Value& x, int axis) {
   const Shape& shape = x->shape;
   const bool is_row = Layout::row_major(shape).strides[axis] == 1;
-  if (runtime::plans_for_gpu(x->device) &&
-      (is_row || shape.elements() / shape[axis] >= 2 * kibibyte))
+  if (runtime::plans_for_gpu(x->device) && (is_row || shape.elements() / shape[axis] >= 512))
     return 0;
   const int64_t chunk = is_row ? 2048 : 256;
   const bool are_many = shape.elements() / shape[axis] >= (is_row ? 4 : 128) * kibibyte;

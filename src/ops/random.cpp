@@ -22,7 +22,8 @@ Rng& global_stream() {
 
 /// `bits` bits of each word from bit `first` up, as a fraction in [0, 1).
 Value fraction(const Value& words, int first, int bits, DType type) {
-  Value field = words << (64 - first - bits) >> (64 - bits);
+  Value field = first == 0 ? words : words >> first;
+  if (first + bits < 64) field = field & ((std::uint64_t{1} << bits) - 1);
   field = graph::cast(std::move(field), bits < 32 ? DType::int32 : DType::int64);
   return cast(std::move(field), type) * std::ldexp(1.0, -bits);
 }

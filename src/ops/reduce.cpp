@@ -16,12 +16,42 @@ Value squared_magnitude(const Value& x) {
   return squared_magnitude(apply(Op::real, {x})) + squared_magnitude(apply(Op::imag, {x}));
 }
 
-/// Double holds the square of any float. For doubles it is Blue's method: the same pass also sums
-/// the squares of the huge values scaled down, and those of the tiny ones scaled up.
+/// Whether an int64 holds any total of the powers of such integers, which is then exact.
+bool sums_exactly(DType type, int power, const Reduced& over) {
+  return !is_inexact(type) && size_of(type) * power <= 4 && over.count < INT32_MAX;
+}
+
+Value exact_sum(const Value& x, const Reduced& over) {
+  return fold(Reducer::sum, ops::cast(x, DType::int64), over);
+}
+
+Value exact_sum_of_squares(const Value& x, const Reduced& over) {
+  return exact_sum(apply(Op::square, {ops::cast(x, DType::uint32)}), over);
+}
+
+/// The sum of the squared deviations of short integers from their mean. Those from the nearest
+/// whole number are exact, and what is taken off them is at most half.
+Value exact_deviations(const Value& x, const Reduced& over) {
+  const auto in_double = [](const Value& whole) { return ops::cast(whole, DType::float64); };
+  const double share = 1 / static_cast<double>(over.count);
+  const Value total = exact_sum(x, over);
+  const Value centre = ops::cast(apply(Op::round, {in_double(total) * share}), DType::int64);
+  const Value excess = total - centre * over.count;
+  return in_double(exact_sum_of_squares(x, over) - centre * (total + excess)) -
+         apply(Op::square, {in_double(excess)}) * share;
+}
+
+/// Double holds the square of any float or integer, and float that of a float16. For doubles it is
+/// Blue's method: the same pass also sums the squares of the huge values scaled down, and those of
+/// the tiny ones scaled up.
 Value euclidean_norm(const Value& x, const Reduced& over) {
   const auto root_of_squares = [&](Reducer sum, const Value& values) {
     return apply(Op::sqrt, {fold(sum, squared_magnitude(values), over)});
   };
+  if (sums_exactly(x->type, 2, over))
+    return apply(Op::sqrt, {ops::cast(exact_sum_of_squares(x, over), DType::float64)});
+  if (!is_inexact(x->type)) return root_of_squares(Reducer::sum, ops::cast(x, DType::float64));
+  if (x->type == DType::float16) return root_of_squares(Reducer::sum, ops::cast(x, DType::float32));
   if (real_type(x->type) != DType::float64)
     return root_of_squares(Reducer::plain_sum, ops::cast(x, promote(x->type, DType::float64)));
 
@@ -55,11 +85,16 @@ Value spread(const Value& x, const Reduced& over, double ddof, bool root) {
   if (is_complex(x->type))
     return apply(root ? Op::hypot : Op::add, {spread(apply(Op::real, {x}), over, ddof, root),
                                               spread(apply(Op::imag, {x}), over, ddof, root)});
+  const double freedom = std::max(static_cast<double>(over.count) - ddof, 0.0);
+  if (over.count > 0 && sums_exactly(x->type, 2, over)) {
+    const Value variance = exact_deviations(x, over) / freedom;
+    return root ? apply(Op::sqrt, {variance}) : variance;
+  }
   const Value values = ops::cast(x, mean_type(x->type));
   const bool is_scaled = values->type == DType::float64;
   const std::vector<Value> moments =
       fold_to_pair(is_scaled ? Reducer::scaled_moments : Reducer::moments, values, over);
-  Value result = moments[1] / std::max(static_cast<double>(over.count) - ddof, 0.0);
+  Value result = moments[1] / freedom;
   if (root) result = apply(Op::sqrt, {result});
   if (!is_scaled) return result;
   const Value& scale = moments[0];
@@ -73,6 +108,8 @@ Value compose(Reduction reduction, Value x, const ops::Reduced& over, double ddo
   case Reduction::prod:
     return fold(Reducer::prod, graph::cast(std::move(x), total_type(type)), over);
   case Reduction::mean: {
+    if (sums_exactly(type, 1, over))
+      return ops::cast(exact_sum(x, over), DType::float64) / over.count;
     Value mean = fold(Reducer::mean, graph::cast(std::move(x), mean_type(type)), over);
     return over.count == 0 ? mean / 0 : mean;
   }
@@ -87,7 +124,7 @@ Value compose(Reduction reduction, Value x, const ops::Reduced& over, double ddo
                 over);
   case Reduction::var: return spread(x, over, ddof, false);
   case Reduction::stddev: return spread(x, over, ddof, true);
-  default: return euclidean_norm(graph::cast(std::move(x), mean_type(type)), over);
+  default: return euclidean_norm(x, over);
   }
 }
 

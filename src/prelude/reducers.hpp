@@ -132,20 +132,26 @@ template <class T> struct Prod<T, true> {
   Wide value = cast<Wide>(1);
   double power = 0;
 
-  AFX_INLINE void take(T x) { merge({in_double(x), 0}); }
-  AFX_INLINE void merge(const Prod& other) {
-    const Wide plain = multiply(value, other.value);
-    const double size = abs(real(plain)) + abs(imag(plain));
-    if (size > 0x1p-500 && size < 0x1p500) {
-      *this = {plain, power + other.power};
-      return;
-    }
-    const Prod a = normalized(value);
-    const Prod b = normalized(other.value);
-    *this = {multiply(a.value, b.value), power + other.power + a.power + b.power};
+  AFX_INLINE void take(T x) {
+    const Prod factor{in_double(x), 0};
+    multiply_by(sizeof(T) < sizeof(Wide) ? factor : factor.levelled());
   }
+  AFX_INLINE void merge(const Prod& other) { multiply_by(other.levelled()); }
   AFX_INLINE T result() const {
     return cast<T>(power == 0 ? value : scalbn(value, cast<Wide>(power)));
+  }
+
+  AFX_INLINE void multiply_by(const Prod& factor) {
+    *this = Prod{multiply(value, factor.value), power + factor.power}.levelled();
+  }
+  /// The same product, with a `value` within 2^474 of 1, so that two such can be multiplied. It has
+  /// no branch, which would keep a CPU from vectorising it.
+  AFX_INLINE Prod levelled() const {
+    const double size = abs(real(value)) + abs(imag(value));
+    const double shift = size > 0x1p450 ? 600 : (size < 0x1p-450 ? -600 : 0);
+    const double factor = size > 0x1p450 ? 0x1p-600 : (size < 0x1p-450 ? 0x1p600 : 1);
+    if constexpr (is_complex<T>) return {{value.re * factor, value.im * factor}, power + shift};
+    else return {value * factor, power + shift};
   }
 
   /// x, with a `value` near 1.
@@ -248,7 +254,11 @@ template <class T> struct ScaledMoments {
   double scale = step;
 
   AFX_INLINE void take(T x) {
-    rescale(scale_for(x));
+#ifdef __CUDACC_RTC__ // A smaller value leaves the scale as it is. A CPU's vectors have no
+                      // branches.
+    if (abs(x * scale) > 0x1p200)
+#endif
+      rescale(scale_for(x));
     origin = count == 0 ? x * scale : origin;
     const double offset = x * scale - origin;
     squares += square(count * offset - sum) / maximum(count * (count + 1), 1.0);

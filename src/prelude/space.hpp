@@ -103,8 +103,9 @@ AFX_INLINE i64 ragged_end(i64 steps, i64 first, i64 end, bool has_filler) {
 
 template <class Index, int Rank> struct Point {
   Index i[Rank];
-  int count; ///< How many lanes are inside the space; on a GPU, how many threads of a scanning
-             ///< warp.
+  int count;      ///< How many lanes are inside the space; on a GPU, how many threads of a scanning
+                  ///< warp.
+  u32 mask = ~0U; ///< On a GPU, the lanes that do not overlap those of another run.
 };
 
 template <int P> struct Pass {};

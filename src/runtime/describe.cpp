@@ -33,7 +33,7 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Launch& launch) {
                     : schedule.lanes_are_inner           ? "row"
                                                          : "column",
                     kernel.values[analysis.main_reductions[0]].is_running() ? "scan" : "reduction");
-  if (schedule.tile_rows > 1) words += " in tiles";
+  if (schedule.tile_rows > 1 || schedule.tiles_pairs) words += " in tiles";
   if (schedule.chains_scan) words += " by a chain of blocks";
   if (schedule.combines_scatter) words += " with private counters";
   if (!kernel.ragged_sums.empty()) words += " to ragged ends";

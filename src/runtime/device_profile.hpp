@@ -18,8 +18,10 @@ struct DeviceProfile {
   int64_t shared_bytes = 0;            ///< That a block may declare.
   int64_t cache_bytes = 32 * mebibyte; ///< Of the last level.
   int access_bytes = 16;               ///< Of a thread's widest load.
-  bool has_tensor_cores = false;       ///< For float16, bfloat16 and TF32.
-  bool has_graphs = false;             ///< It can replay a run of launches at less cost.
+  /// Roughly, those on one element each that run in the time that a byte takes to come from memory.
+  int instructions_per_byte = 10;
+  bool has_tensor_cores = false; ///< For float16, bfloat16 and TF32.
+  bool has_graphs = false;       ///< It can replay a run of launches at less cost.
 
   /// How many threads a multiprocessor holds at once, if each takes so many registers.
   int resident_threads(int registers_each) const {

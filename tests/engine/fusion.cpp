@@ -84,7 +84,8 @@ TEST_CASE("a variance that is written out shares the pass of its mean", "[engine
     const auto centred = x - mean(x, 0);
     return centred / sqrt(mean(centred * centred, 0));
   };
-  CHECK(lacks(explain(standardized()), {"share-pass", "would repeat its work"}) == "");
+  CHECK(lacks(explain(standardized()), {"share-pass", "the kernel of a reduction finishes it"}) ==
+        "");
   check_fused(2, 1e-6, standardized);
   check_fused(1, 1e-6, [&] { return sum(square(x - mean(x))); });
   check_fused(1, 1e-6, [&] { return sum(square(x - mean(x, 0, keepdims)), 0); });

@@ -98,7 +98,7 @@ TEST_CASE("a cache is warmed for sizes that only a GPU tells apart", "[processes
     const ScopedOptions guard({.warm = "sm_90", .cache_dir = folder.path()});
     return cost_of([&] { eval(x / sum(x, 1, keepdims)); }).plans;
   };
-  plans_for_rows_of(48);
+  plans_for_rows_of(96);
   CHECK(entries_in(folder.path() / "sm_90").size() == 1);
   CHECK(plans_for_rows_of(512) == 0);
   CHECK(entries_in(folder.path() / "sm_90").size() == 2);

@@ -1,37 +1,11 @@
 // Each way to share out a kernel, at sizes that take it, against plain loops on the host.
 
-#include "support/testing.hpp"
+#include "engine/by_hand.hpp"
 
 #include <algorithm>
 
 namespace afx::test {
 namespace {
-
-template <class Element> std::vector<double> listed(int64_t count, const Element& element) {
-  std::vector<double> values(count);
-  for (int64_t i = 0; i < count; ++i) values[i] = element(i);
-  return values;
-}
-
-template <class Term> double total_of(int64_t count, Term term) {
-  double total = 0;
-  for (int64_t i = 0; i < count; ++i) total += term(i);
-  return total;
-}
-
-/// The lines of a matrix along one axis.
-struct Lines {
-  Lines(const Shape& shape, int axis)
-      : length(shape[axis]), count(shape[1 - axis]), step(axis == 0 ? count : 1),
-        pitch(axis == 0 ? 1 : length) {}
-
-  int64_t at(int64_t line, int64_t position) const { return line * pitch + position * step; }
-
-  int64_t length;
-  int64_t count;
-  int64_t step;
-  int64_t pitch;
-};
 
 std::vector<double> host_softmax(const std::vector<float>& x, const Lines& lines) {
   std::vector<double> result(x.size());
@@ -170,6 +144,75 @@ TEST_CASE("all pairs of points are tiled", "[engine]") {
   const Array<float> huge = full<float>({others}, 3e38F) + 0 * y(slice(), 0);
   eval(huge);
   CHECK_VALUES(mean(x(slice(), slice(0, 1)) + huge, 1), std::vector(count, 3e38F), 1e-6);
+}
+
+TEST_CASE("all pairs of long rows are tiled", "[engine]") {
+  // The last has too few results to fill a GPU.
+  const Shape sides = GENERATE(Shape(301, 250, 64), Shape(333, 401, 37), Shape(17, 33, 8000));
+  const int64_t others = sides[1];
+  const int64_t depth = sides[2];
+  const Array<float> x = sample<float>({sides[0], depth}, 1);
+  const Array<float> y = sample<float>({others, depth}, 2);
+  const auto gap = [&, a = x.to_vector(), b = y.to_vector()](int64_t pair, int64_t k) {
+    return a[pair / others * depth + k] - b[pair % others * depth + k];
+  };
+  CHECK_VALUES(sum(abs(x(slice(), newaxis) - y), 2),
+               listed(sides[0] * others,
+                      [&](int64_t pair) {
+                        return total_of(depth, [&](int64_t k) { return std::abs(gap(pair, k)); });
+                      }),
+               3e-7);
+  CHECK_VALUES(argmin(x(slice(), newaxis) - y, 2), listed(sides[0] * others, [&](int64_t pair) {
+                 const auto gaps = listed(depth, [&](int64_t k) { return gap(pair, k); });
+                 return std::ranges::min_element(gaps) - gaps.begin();
+               }));
+}
+
+TEST_CASE("pairs are tiled in each item of a batch", "[engine]") {
+  constexpr int64_t depth = 130;
+  const Array<float> x = sample<float>({301, 1, 7, depth}, 1);
+  const Array<float> y = sample<float>({19, 7, depth}, 2);
+  CHECK_VALUES(sum(x * y, 3),
+               listed(int64_t{301} * 133,
+                      [a = x.to_vector(), b = y.to_vector()](int64_t i) {
+                        return total_of(depth, [&](int64_t k) {
+                          return a[(i / 133 * 7 + i % 7) * depth + k] * b[i % 133 * depth + k];
+                        });
+                      }),
+               2e-6);
+}
+
+TEST_CASE("folds of a few steps keep their range", "[engine]") {
+  constexpr int64_t rows = 30001;
+  std::vector<float> host = host_random<float>(3 * rows, 1);
+  std::ranges::copy(std::array{3e38F, 3e38F, -3e38F, 1.0F, NAN, 2.0F}, host.begin());
+  const Array<float> x = from_host(host, {rows, 3});
+  const auto through = [&](int64_t i) {
+    return total_of(i % 3 + 1, [&](int64_t k) { return host[i - k]; });
+  };
+  const auto rounded = [](double value) { return static_cast<float>(value); };
+  CHECK_VALUES(cumsum(x, 1), listed(3 * rows, [&](int64_t i) { return rounded(through(i)); }),
+               1e-7);
+  CHECK_VALUES(
+      x / 2 - mean(x, 1, keepdims),
+      listed(3 * rows, [&](int64_t i) { return host[i] / 2 - through(i / 3 * 3 + 2) / 3; }), 2e-7);
+  CHECK_VALUES(argmin(x, 1), listed(rows, [&](int64_t i) {
+                 return i == 1 ? 1
+                               : std::min_element(&host[3 * i], &host[3 * i] + 3) - &host[3 * i];
+               }));
+  CHECK_VALUES(prod(x * Array<float>{1, 1, 0}, 1) == 0,
+               listed(rows, [](int64_t i) { return i != 1; }));
+  const Array<float> image = sample<float>({300, 302});
+  CHECK_VALUES(sum(reshape(image, {150, 2, 151, 2}), axis(1, 3)),
+               listed(image.size() / 4,
+                      [pixels = image.to_vector()](int64_t i) {
+                        const float* corner = &pixels[i / 151 * 604 + i % 151 * 2];
+                        return double{corner[0]} + corner[1] + corner[302] + corner[303];
+                      }),
+               1e-7);
+  CHECK_VALUES(max(x, axis(1)), listed(rows, [&](int64_t i) {
+                 return i == 1 ? NAN : std::max({host[3 * i], host[3 * i + 1], host[3 * i + 2]});
+               }));
 }
 
 TEST_CASE("a stencil in three dimensions", "[engine]") {

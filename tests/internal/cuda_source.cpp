@@ -86,6 +86,14 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
                                          lines.shape(), {detail::value_of(lines)}))))
             .chains_scan);
 
+  const Array<std::uint8_t> bytes = counting<std::uint8_t>({301, 401});
+  CHECK(schedule_of(bytes - bytes(0)).lane_slack > 0);
+  CHECK(schedule_of(argmax(bytes, 1)).masks_lanes);
+  // Its indices may be overwritten.
+  CHECK_FALSE(gpu_kernels(take(x(0), bytes, 0) - bytes(0)).at(0).code->kernel.schedule.masks_lanes);
+  CHECK(schedule_of(take(x, Array<int>{3, 1}, 0) + 1).gathers_ahead);
+  CHECK(schedule_of(max(x(slice(), newaxis) - x, axis(2))).tiles_pairs);
+
   for (const int capability : {75, 90, 120, future}) {
     const auto compiler = runtime::cuda_compiler(capability);
     for (const runtime::KernelStep& kernel : kernels) {
@@ -167,6 +175,10 @@ TEST_CASE("accesses are 16 bytes wide, and indices 64 bits only where needed", "
   CHECK(lacks(ptx, {"ld.global.v4", "st.global.v4"}) == "");
   CHECK(ptx.find("fma") == std::string::npos);
   CHECK(ptx.find(".local") == std::string::npos);
+  const Array<float> pixels = sample<float>({1 << 16, 3});
+  CHECK(lacks(runtime::cuda_compiler(future)->compile(
+                  gpu_kernels(pixels / sum(pixels, 1, keepdims)).at(0).code->source),
+              {"ld.global.v4", "st.global.v4"}) == "");
   CHECK_FALSE(kernel.code->kernel.schedule.wide_indices);
   CHECK(gpu_kernels(ones<float>(int64_t{1} << 31) * 2).at(0).code->kernel.schedule.wide_indices);
 }

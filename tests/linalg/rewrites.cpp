@@ -163,13 +163,13 @@ TEST_CASE("the CPU multiplies a vector by a long, thin matrix itself", "[linalg]
   std::vector<double> expected(7);
   for (int64_t i = 0; i < x.size(); ++i) expected[i % 7] += 2 * elements[i] * weights[i / 7];
 
-  const bool is_cpu = default_device().is_cpu();
-  CHECK(mentions(explain(2 * x.t() * v), "thin-matvec") == is_cpu);
-  CHECK(mentions(explain(v.t() * x * 2), "thin-matvec") == is_cpu);
+  CHECK(mentions(explain(2 * x.t() * v), "fused-matvec"));
+  CHECK(mentions(explain(v.t() * x * 2), "fused-matvec"));
   CHECK_VALUES(2 * x.t() * v, expected, 1e-9);
   CHECK_VALUES(v.t() * x * 2, expected, 1e-9);
-  CHECK(!mentions(explain(x(slice(0, 1000)).t() * v(slice(0, 1000))), "thin-matvec"));
-  CHECK(!mentions(explain(Matrix<double>(sample({7, rows})) * v), "thin-matvec"));
+  if (!default_device().is_cpu()) return;
+  CHECK(!mentions(explain(x(slice(0, 1000)).t() * v(slice(0, 1000))), "fused-matvec"));
+  CHECK(!mentions(explain(Matrix<double>(sample({7, rows})) * v), "fused-matvec"));
 }
 
 TEST_CASE("a sum of products accumulates through beta", "[linalg]") {
@@ -232,7 +232,7 @@ TEST_CASE("a product of a function of a product reads its matrix once", "[linalg
   };
 
   const Vector<double> plain = x.t() * (tanh(x * w) - arange<double>(shape[0]).vector() / 1e4);
-  CHECK(lacks(explain(plain), {"one-pass-matvec", "2 kernels, 0 library", "reads 6"}) == "");
+  CHECK(lacks(explain(plain), {"share-axes", "2 kernels, 0 library", "reads 6"}) == "");
   CHECK_VALUES(plain, gradient([&](int64_t i) {
                  return std::tanh(scores[i]) - static_cast<double>(i) / 1e4;
                }),
@@ -249,9 +249,9 @@ TEST_CASE("a product of a function of a product reads its matrix once", "[linalg
   CHECK_VALUES(x.t() * flip(x * w), gradient([&](int64_t i) { return scores[shape[0] - 1 - i]; }),
                1e-10);
 
-  CHECK(!mentions(explain(x.t() * cumsum(x * w)), "one-pass-matvec"));
-  CHECK(!mentions(explain(x(slice(1, {})).t() * (x(slice(0, -1)) * w)), "one-pass-matvec"));
-  CHECK(!mentions(explain(x(slice(0, 999)).t() * (x(slice(0, 999)) * w)), "one-pass-matvec"));
+  CHECK(!mentions(explain(x.t() * cumsum(x * w)), "share-axes"));
+  CHECK(!mentions(explain(x(slice(1, {})).t() * (x(slice(0, -1)) * w)), "share-axes"));
+  CHECK(!mentions(explain(x(slice(0, 999)).t() * (x(slice(0, 999)) * w)), "share-axes"));
 }
 
 /// Builds a random product of this shape, and its value on the host.

@@ -142,5 +142,23 @@ TEMPLATE_TEST_CASE("running totals are in range wherever the true ones are", "[l
 
 #undef CHECK_EVERY_WAY
 
+TEMPLATE_TEST_CASE("the statistics of integers are right at the ends of their range",
+                   "[language][range]", std::int16_t, std::uint16_t, std::int32_t) {
+  using Limits = std::numeric_limits<TestType>;
+  constexpr int64_t count = 100003;
+  constexpr double top = Limits::max();
+  constexpr double share = 1.0 / count;
+  for (const TestType odd_one : {Limits::min(), TestType{Limits::max() - 1}}) {
+    std::vector<TestType> host(count, Limits::max());
+    host[7] = odd_one;
+    const Array<TestType> x = from_host(host, count);
+    const double gap = top - odd_one;
+    CHECK_VALUES(mean(x), {top - gap * share}, 3e-16);
+    CHECK_VALUES(var(x) / (gap * gap * share * (1 - share)), {1}, 1e-14);
+    CHECK_VALUES(norm(x), {std::hypot(top * std::sqrt(count - 1.0), odd_one)}, 1e-15);
+  }
+  CHECK_VALUES(var(full<TestType>(count, Limits::min())), {0});
+}
+
 } // namespace
 } // namespace afx::test

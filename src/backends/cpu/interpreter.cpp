@@ -182,8 +182,8 @@ private:
         if (program_.analysis.store_pass[s] != pass) continue;
         Block& block = block_of(kernel_.stores[s].value);
         if (write && kernel_.stores[s].offset >= 0) scatter(kernel_.stores[s], block);
-        else if (write && kernel_.stores[s].is_partial_sum && indices_[1][0] > 0)
-          add_to(kernel_.stores[s].operand, block);
+        else if (write && kernel_.stores[s].fold && indices_[1][0] > 0)
+          fold_into(kernel_.stores[s], block);
         else if (write)
           for_each_element(kernel_.stores[s].operand, block,
                            [](auto* memory, const auto& lane, int) { *memory = lane; });
@@ -191,10 +191,13 @@ private:
     }
   }
 
-  void add_to(int operand, Block& block) const {
-    for_each_element(operand, block, []<class T>(T* memory, T lane, int) {
-      if constexpr (prelude::is_real<T> || prelude::is_complex<T>)
-        *memory = prelude::add(*memory, lane);
+  void fold_into(const ir::Store& store, Block& block) const {
+    for_each_element(store.operand, block, [&]<class T>(T* memory, T lane, int) {
+      if constexpr (prelude::is_complex<T>) *memory = prelude::add(*memory, lane);
+      else if constexpr (!prelude::is_half<T>)
+        *memory = store.fold == Op::add       ? prelude::add(*memory, lane)
+                  : store.fold == Op::minimum ? prelude::minimum(*memory, lane)
+                                              : prelude::maximum(*memory, lane);
     });
   }
 

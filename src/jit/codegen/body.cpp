@@ -53,6 +53,15 @@ public:
     close_loop();
   }
 
+  /// Returns the members of Inputs that hold them.
+  std::vector<std::string> write_gathers() {
+    gathered_.emplace();
+    for (int v = 0; v < count_of(kernel_.values); ++v)
+      if (names_.is_gathered_ahead(v)) make(v);
+    close_loop();
+    return *gathered_;
+  }
+
   void write_rehearsal() {
     make(analysis_.main_reductions.front());
     close_loop();
@@ -123,10 +132,14 @@ private:
       return format("window.template at<{}, {}>()", shift->front(), shift->back());
 
     const char* lane = varies ? "[l]" : "";
+    const ir::Operand& x = kernel_.operands[operand];
+    const bool is_field = x.run == ir::Run::field;
+    const std::string element = is_field ? format(".at(l, {})", x.field->position) : lane;
     count_access(operand);
     switch (names_.timing(operand)) {
     case Names::Timing::ahead:
-    case Names::Timing::staged: return format("in.{}{}", name, lane);
+    case Names::Timing::staged:
+      return format("in.{}{}", is_field ? names_.operand(x.field->first) : name, element);
     case Names::Timing::held:
       if (names_.held_axis(operand) < 0) return format("held.{}{}", name, lane);
       return format("held.{}[{}]{}", name, names_.index(names_.held_axis(operand)), lane);
@@ -134,7 +147,7 @@ private:
       if (!varies) return format("*({})", names_.address(operand));
       before_.push_back(format("{} {};", names_.lanes_type(operand), name));
       before_.push_back(format("{}.load({});", name, names_.lanes_arguments(operand)));
-      return name + lane;
+      return name + element;
     }
   }
 
@@ -203,14 +216,24 @@ private:
   void make_gather(int v) {
     const int operand = kernel_.values[v].source;
     const int offset = kernel_.values[v].arguments[0];
+    const bool is_ahead = names_.is_gathered_ahead(v);
+    const std::string own = format(fmt::runtime(varies_[v] ? "gathered{}[l]" : "gathered{}"), v);
+    if (is_ahead && !gathered_) return define(v, "in." + own);
+
     make(offset);
+    std::vector<std::string>& declarations = is_ahead ? *gathered_ : before_;
     if (names_.varies(operand) && !varies_[offset]) { // Such as a row of a table: a plain run.
-      before_.push_back(format("{} run{};", names_.lanes_type(operand), v));
-      before_.push_back(format("run{}.load({});", v, names_.lanes_arguments(operand, use(offset))));
-      return define(v, format("run{}[l]", v));
+      declarations.push_back(format("{} gathered{};", names_.lanes_type(operand), v));
+      before_.push_back(
+          format("gathered{}.load({});", v, names_.lanes_arguments(operand, use(offset))));
+      return define(v, own);
     }
     const std::string lane = names_.varies(operand) ? " + l * " + names_.lane_stride(operand) : "";
-    define(v, format("({})[{}{}]", names_.address(operand), use(offset), lane));
+    const std::string element = format("({})[{}{}]", names_.address(operand), use(offset), lane);
+    if (!is_ahead) return define(v, element);
+    declarations.push_back(format(
+        fmt::runtime(varies_[v] ? "Pack<{}, W> gathered{};" : "{} gathered{};"), type_of(v), v));
+    define(v, format("{} = {}", own, element));
   }
 
   void make_scan(int v) {
@@ -266,6 +289,16 @@ private:
 
   bool may_skip_runs() const { return on_cpu_ && analysis_.passes == 1; }
 
+  /// The fields of an output are stored together.
+  void write_field(const ir::Store& store) {
+    const ir::Field& field = *kernel_.operands[store.operand].field;
+    const std::string records = names_.operand(field.first);
+    inside_.push_back(format("{}.at(l, {}) = {};", records, field.position, use(store.value)));
+    if (field.position > 0) return;
+    before_.push_back(format("{} {};", names_.lanes_type(store.operand), records));
+    after_.push_back(format("{}.store({});", records, names_.lanes_arguments(store.operand)));
+  }
+
   void write_store(const ir::Store& store) {
     if (store.offset >= 0)
       return after_.push_back(format("{}(a.{}, n, {});",
@@ -277,22 +310,23 @@ private:
     if (!names_.varies(store.operand))
       return after_.push_back(
           format("*({}) = {};", names_.address(store.operand), use(store.value)));
+    if (kernel_.operands[store.operand].run == ir::Run::field) return write_field(store);
     const std::string name = names_.operand(store.operand);
-    if (store.is_partial_sum && kernel_.schedule.keeps_partial_sums)
+    if (store.fold && kernel_.schedule.keeps_partial_sums)
       return inside_.push_back(
           format("totals.partial_sums.{}.take(l, {});", name, use(store.value)));
     before_.push_back(format("{} {};", names_.lanes_type(store.operand), name));
     before_.push_back(format("{}.aim({});", name, names_.lanes_arguments(store.operand)));
-    inside_.push_back(
-        format(fmt::runtime(store.is_partial_sum ? "{0}[l] = at.i[1] == 0 ? {1} : add({0}[l], {1});"
-                                                 : "{0}[l] = {1};"),
-               name, use(store.value)));
+    inside_.push_back(store.fold ? format("{0}[l] = at.i[1] == 0 ? {1} : {2}({0}[l], {1});", name,
+                                          use(store.value), info(*store.fold).name)
+                                 : format("{}[l] = {};", name, use(store.value)));
     after_.push_back(name + ".store();");
   }
 
   bool isolates_gathers_ = on_cpu_ && outweighs_gathers(kernel_, varies_);
   AxisSet open_scopes_ = 1U << ir::outer_scope | 1U << ir::inner_scope;
 
+  std::optional<std::vector<std::string>> gathered_; ///< While it writes the gathers of Inputs.
   int pass_ = 0;
 };
 
@@ -308,6 +342,13 @@ void draft_and_write(Writer& out, const Names& names, bool on_cpu, Write write) 
 
 void write_pass(Writer& out, const Names& names, int pass, bool on_cpu) {
   draft_and_write(out, names, on_cpu, [&](PassWriter&& writer) { writer.write(pass); });
+}
+
+std::vector<std::string> write_gathers(Writer& out, const Names& names) {
+  std::vector<std::string> members;
+  draft_and_write(out, names, false,
+                  [&](PassWriter&& writer) { members = writer.write_gathers(); });
+  return members;
 }
 
 void write_rehearsal(Writer& out, const Names& names) {

@@ -18,5 +18,7 @@ void write_rehearsal(Writer& out, const Names& names);
 
 /// The statements that return where the inner scope ends at one outer point.
 void write_inner_end(Writer& out, const Names& names);
+/// Writes the gathers that are made ahead, and returns the declarations of what holds them.
+std::vector<std::string> write_gathers(Writer& out, const Names& names);
 
 } // namespace afx::jit

@@ -54,8 +54,7 @@ std::string Names::stride(int operand, int axis) const {
 std::string Names::address(int operand) const {
   const std::optional<ir::Field>& field = kernel_.operands[operand].field;
   if (!field) return plain_address(operand);
-  return fmt::format("record_at<{}, {} * W>({}) + {}", field->alignment, field->width,
-                     plain_address(field->first), field->position);
+  return fmt::format("{} + {}", plain_address(field->first), field->position);
 }
 
 std::string Names::plain_address(int operand) const {
@@ -112,7 +111,13 @@ bool Names::varies(int operand) const {
 std::string Names::lanes_type(int operand) const {
   const ir::Operand& x = kernel_.operands[operand];
   if (!varies(operand)) return std::string(type(x.type));
-  return fmt::format("{}<{}, W>", x.packed ? "Contiguous" : "Strided", type(x.type));
+  if (x.run == ir::Run::field)
+    return fmt::format("Records<{}, W, {}, {}>", type(x.type), x.field->width, x.field->alignment);
+  const std::array names =
+      x.role == ir::Operand::Role::output
+          ? std::array<const char*, 3>{"Strided", "MaskedOutput", "Contiguous"}
+          : std::array<const char*, 3>{"Strided", "UnalignedInput", "AlignedInput"};
+  return fmt::format("{}<{}, W>", names[static_cast<std::size_t>(x.run)], type(x.type));
 }
 
 std::string Names::lane_stride(int operand) const { return stride(operand, kernel_.lane_axis()); }
@@ -120,7 +125,10 @@ std::string Names::lane_stride(int operand) const { return stride(operand, kerne
 std::string Names::lanes_arguments(int operand, std::string_view offset) const {
   const std::string first =
       offset.empty() ? address(operand) : fmt::format("{} + {}", address(operand), offset);
-  return kernel_.operands[operand].packed ? first : first + ", " + lane_stride(operand);
+  const ir::Operand& x = kernel_.operands[operand];
+  if (x.run == ir::Run::field) return plain_address(x.field->first);
+  if (x.run == ir::Run::strided) return first + ", " + lane_stride(operand);
+  return x.run == ir::Run::unaligned && x.role == ir::Operand::Role::output ? first + ", n" : first;
 }
 
 int Names::held_axis(int operand) const {
@@ -133,6 +141,13 @@ int Names::held_axis(int operand) const {
     found = axis;
   }
   return found;
+}
+
+bool Names::is_gathered_ahead(int value) const {
+  const int sweeping = kernel_.rank_of(ir::inner_scope) == 0 ? ir::outer_scope : ir::inner_scope;
+  const AxisSet scopes = analysis_.value_scopes[value];
+  return kernel_.schedule.gathers_ahead && kernel_.values[value].form == ir::Value::Form::gather &&
+         contains(scopes, sweeping) && !analysis_.follows_fold[value];
 }
 
 Names::Timing Names::timing(int operand) const {

@@ -62,6 +62,8 @@ public:
     on_use
   };
   Timing timing(int operand) const;
+  /// Whether a value is a gather that goes into Inputs, once its indices are there.
+  bool is_gathered_ahead(int value) const;
   /// The only axis of a held operand's nested loop; -1 if it has none.
   int held_axis(int operand) const;
 

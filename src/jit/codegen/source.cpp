@@ -2,6 +2,7 @@
 
 #include "jit/codegen/body.hpp"
 #include "jit/codegen/names.hpp"
+#include "jit/codegen/state.hpp"
 
 #include <fmt/format.h>
 
@@ -13,19 +14,6 @@ extern const char* const prelude_text;
 namespace {
 
 using fmt::format;
-using Role = ir::Operand::Role;
-
-std::vector<int> inputs_read(const Names& names, Names::Timing timing) {
-  std::vector<int> inputs;
-  for (int i = 0; i < count_of(names.kernel().operands); ++i)
-    if (names.kernel().operands[i].role == Role::input && names.timing(i) == timing)
-      inputs.push_back(i);
-  return inputs;
-}
-
-bool rehearses(const ir::Schedule& schedule) {
-  return schedule.chains_scan || schedule.shares_columns;
-}
 
 /// The passes, a bit each, that can run on made-up inputs and do no harm.
 unsigned harmless_passes(const Names& names) {
@@ -36,7 +24,7 @@ unsigned harmless_passes(const Names& names) {
       return 0;
   unsigned passes = (1U << names.analysis().passes) - 1;
   for (int s = 0; s < count_of(names.kernel().stores); ++s)
-    if (!names.kernel().stores[s].is_partial_sum) passes &= ~(1U << names.analysis().store_pass[s]);
+    if (!names.kernel().stores[s].fold) passes &= ~(1U << names.analysis().store_pass[s]);
   return passes;
 }
 
@@ -60,73 +48,15 @@ void write_constants(Writer& out, const Names& names) {
                   s.tile_overhang, harmless_passes(names)));
   out.line(format("static constexpr bool holds_row = {}, peels_batches = {}, has_frame = {};",
                   s.holds_row, s.peels_batches, kernel.frame_slabs > 0));
+  out.lines({format("static constexpr bool masks_lanes = {}, scans_in_warps = {};", s.masks_lanes,
+                    s.scans_in_warps),
+             format("static constexpr int lane_slack = {}, pair_side = {};", s.lane_slack,
+                    s.tiles_pairs ? ir::PairTile::side : 0)});
+  if (s.tiles_pairs)
+    out.line(format("static constexpr int pair_rows = {}, pair_columns = {};", ir::PairTile::rows,
+                    ir::PairTile::columns));
   out.line(format("using Index = {};", s.wide_indices ? "i64" : "i32"));
   out.line("using At = Point<Index, outer_rank + inner_rank>;");
-}
-
-void write_arguments(Writer& out, const Names& names) {
-  const ir::Kernel& kernel = names.kernel();
-  out.line("struct Args {");
-  out.line(format("Space<{}> space;", kernel.axes.size()));
-  for (int i = 0; i < count_of(kernel.operands); ++i) {
-    const ir::Operand& operand = kernel.operands[i];
-    out.line(format("{}{}{} {};", operand.role == Role::input ? "const " : "",
-                    Names::type(operand.type), operand.role == Role::index ? "" : "*",
-                    names.operand(i)));
-    for (int axis = 0; axis < count_of(kernel.axes); ++axis)
-      if (operand.strides[axis] == ir::Stride::any)
-        out.line(format("alignas(8) Index {}_stride{};", names.operand(i), axis));
-  }
-  for (int i = 0; i < count_of(kernel.numbers); ++i)
-    out.line(format("alignas(8) {} number{};", Names::type(kernel.numbers[i]), i));
-  if (kernel.frame_slabs > 0)
-    out.line(format("Frame<{}, {}> frame;",
-                    Names::type(kernel.operands[kernel.stores[0].operand].type),
-                    kernel.frame_slabs));
-  if (kernel.schedule.combines_scatter) out.line("i64 places;");
-  if (kernel.schedule.stencil.steps > 0)
-    out.line(format("StencilGrid<{}> grid;",
-                    Names::type(kernel.operands[kernel.stores[0].operand].type)));
-  out.line("};");
-  out.line(format("static_assert(sizeof(Args) == 8 * {});", ir::ArgumentLayout(kernel).words));
-}
-
-void write_tiles(Writer& out, const Names& names) {
-  const std::vector<int> inputs = inputs_read(names, Names::Timing::staged);
-  out.line("struct Tiles {");
-  for (const int i : inputs)
-    out.line(format("{} {}[tile_rows][tile_across * lanes + tile_overhang + 1];",
-                    Names::type(names.kernel().operands[i].type), names.operand(i)));
-  out.line("AFX_INLINE void load(const Args& a, const At& at, int row, int column) {");
-  for (const int i : inputs)
-    out.line(format("{}[row][column] = *({});", names.operand(i), names.address(i)));
-  out.lines({"}", "static AFX_INLINE auto* output(const Args& a, const At& at) {",
-             format("return {};", names.address(names.kernel().stores[0].operand)), "}", "};", ""});
-}
-
-void write_inputs(Writer& out, const Names& names) {
-  const std::vector<int> inputs = inputs_read(names, Names::Timing::ahead);
-  const std::vector<int> staged = inputs_read(names, Names::Timing::staged);
-  const bool has_tiles = names.kernel().schedule.stages_tiles;
-  if (has_tiles) write_tiles(out, names);
-  out.line("template <int W> struct Inputs {");
-  for (const std::vector<int>& list : {inputs, staged})
-    for (const int i : list) out.line(format("{} {};", names.lanes_type(i), names.operand(i)));
-  out.line("AFX_INLINE void load(const Args& a, const At& at) {");
-  for (const int i : inputs)
-    out.line(names.varies(i) ? format("{}.load({});", names.operand(i), names.lanes_arguments(i))
-                             : format("{} = *({});", names.operand(i), names.address(i)));
-  out.line("}");
-  if (has_tiles) {
-    out.line("AFX_INLINE void load(const Tiles& tiles, int row, int column) {");
-    for (const int i : staged)
-      out.line(format(fmt::runtime(names.kernel().schedule.lanes == 1
-                                       ? "{0}[0] = tiles.{0}[row][column];"
-                                       : "{0}.load(tiles.{0}[row] + column, 1);"),
-                      names.operand(i)));
-    out.line("}");
-  }
-  out.line("};");
 }
 
 void write_functions(Writer& out, const Names& names) {
@@ -138,74 +68,6 @@ void write_functions(Writer& out, const Names& names) {
                       Names::type(function->result), names.function(v)),
                format("return []{}(as_standard(operands)...);", function->source), "}", "}", ""});
   }
-}
-
-void write_held(Writer& out, const Names& names) {
-  const std::vector<int> inputs = inputs_read(names, Names::Timing::held);
-  out.line("template <int W> struct Held {");
-  for (const int i : inputs) {
-    const std::string_view type = Names::type(names.kernel().operands[i].type);
-    const int axis = names.held_axis(i);
-    out.line(format("{} {}{};", names.varies(i) ? format("Pack<{}, W>", type) : type,
-                    names.operand(i), axis < 0 ? "" : format("[{}]", names.extent(axis))));
-  }
-  out.line("AFX_INLINE void load(const Args& a, const At& at) {");
-  for (const int i : inputs) {
-    if (names.held_axis(i) < 0) {
-      out.line(names.varies(i) ? format("AFX_LANES(lane_count<W>(at)) {}[l] = ({})[l * {}];",
-                                        names.operand(i), names.address(i), names.lane_stride(i))
-                               : format("{} = *({});", names.operand(i), names.address(i)));
-      continue;
-    }
-    const std::string index = names.index(names.held_axis(i));
-    const std::string element = format("{}[{}]", names.operand(i), index);
-    out.lines({"AFX_UNROLL_NESTED", format("for (Index {0} = 0; {0} < {1}; ++{0}) {{", index,
-                                           names.extent(names.held_axis(i)))});
-    out.line(names.varies(i) ? format("AFX_LANES(lane_count<W>(at)) {}[l] = ({})[l * {}];", element,
-                                      names.address(i), names.lane_stride(i))
-                             : format("{} = *({});", element, names.address(i)));
-    out.line("}");
-  }
-  out.lines({"}", "};"});
-}
-
-void write_partial_sums(Writer& out, const Names& names) {
-  std::vector<std::string> visits;
-  out.line("struct PartialSums {");
-  for (const ir::Store& store : names.kernel().stores) {
-    if (!store.is_partial_sum) continue;
-    const std::string name = names.operand(store.operand);
-    out.line(format("PartialSum<{}, lanes> {};",
-                    Names::type(names.kernel().values[store.value].type), name));
-    visits.push_back(format("f({}, {});", name, names.address(store.operand)));
-  }
-  out.line("template <class F> AFX_INLINE void visit(const Args& a, const At& at, F f) {");
-  out.lines(visits);
-  out.lines({"}", "};", ""});
-}
-
-void write_totals(Writer& out, const Names& names) {
-  const ir::Analysis& analysis = names.analysis();
-  const bool keeps_partial_sums = names.kernel().schedule.keeps_partial_sums;
-  if (keeps_partial_sums) write_partial_sums(out, names);
-  out.line("template <int W, template <class> class As = Itself> struct Totals {");
-  if (keeps_partial_sums) out.line("PartialSums partial_sums;");
-  for (const int v : analysis.main_reductions)
-    out.line(format("Pack<As<{}>, W> v{};", names.reducer(v), v));
-  for (int v = 0; v < count_of(analysis.kept_by); ++v)
-    if (analysis.kept_by[v] >= 0)
-      out.line(format("Pack<{}, lanes> v{}[{}];", Names::type(names.kernel().values[v].type), v,
-                      names.kernel().schedule.kept_runs));
-  for (int pass = 0; pass < analysis.passes; ++pass) {
-    out.line(format(
-        "template <class Other, class F> AFX_INLINE void pair(Pass<{}>, Other& other, F f) {{",
-        pass));
-    for (const int v : analysis.main_reductions)
-      if (analysis.ready_after[v] == pass + 1 || rehearses(names.kernel().schedule))
-        out.line(format("f(v{0}, other.v{0});", v));
-    out.line("}");
-  }
-  out.line("};");
 }
 
 void write_window(Writer& out, const ir::FilterTile& tile) {
@@ -293,13 +155,17 @@ void write_scatter_target(Writer& out, const Names& names) {
               names.operand(store.operand))});
 }
 
-void open_pass(Writer& out, std::string_view tag) {
+const char* lanes_in_use(const Names& names) {
+  return names.kernel().schedule.masks_lanes ? "const LaneMask n{at.mask};"
+                                             : "const int n = lane_count<W>(at);";
+}
+
+void open_pass(Writer& out, const Names& names, std::string_view tag) {
   out.lines(
       {"", "template <int W, int R, class States>",
        format("static AFX_INLINE void run({}, const Args& a, const At& at, const Inputs<W>& in,",
               tag),
-       "                           const Held<R>& held, States& totals) {",
-       "const int n = lane_count<W>(at);"});
+       "                           const Held<R>& held, States& totals) {", lanes_in_use(names)});
 }
 
 void write_passes(Writer& out, const Names& names, bool on_cpu) {
@@ -307,21 +173,20 @@ void write_passes(Writer& out, const Names& names, bool on_cpu) {
   if (schedule.stencil.steps > 0) return write_stencil(out, names);
   if (schedule.multiplies()) write_factors(out, names, on_cpu);
   if (schedule.combines_scatter) write_scatter_target(out, names);
-  if (rehearses(schedule)) {
-    open_pass(out, "Rehearsal");
+  if (schedule.rehearses()) {
+    open_pass(out, names, "Rehearsal");
     write_rehearsal(out, names);
     out.line("}");
   }
   const int passes = names.analysis().passes;
   for (int pass = 0; pass < passes && !schedule.multiplies(); ++pass) {
-    open_pass(out, format("Pass<{}>", pass));
+    open_pass(out, names, format("Pass<{}>", pass));
     write_pass(out, names, pass, on_cpu);
     out.line("}");
   }
   out.lines({"", "template <int W>",
              "static AFX_INLINE void finish(const Args& a, const At& at, const Held<W>& held,",
-             "                              const Totals<W>& totals) {",
-             "const int n = lane_count<W>(at);"});
+             "                              const Totals<W>& totals) {", lanes_in_use(names)});
   write_pass(out, names, passes, on_cpu);
   out.lines({"}", "", "static AFX_INLINE i64 inner_end(const Args& a, const At& at) {"});
   write_inner_end(out, names);
@@ -333,10 +198,7 @@ void write_kernel(Writer& out, const ir::Kernel& kernel, const Target& target) {
   write_functions(out, names);
   out.line(format("struct {}_kernel {{", kernel.name()));
   write_constants(out, names);
-  for (const auto part : {write_arguments, write_inputs, write_held, write_totals}) {
-    out.line("");
-    part(out, names);
-  }
+  write_state(out, names);
   write_passes(out, names, !target.is_gpu);
   out.line("};");
 }

@@ -50,6 +50,7 @@ std::string_view FusionGroup::try_add(int term, const Target& target) {
     return "the kernel would overwrite what it reads";
   if (grown.sweeps_again_ && !grown.can_sweep_again(target))
     return "the reduction must be spread over the whole device";
+  if (grown.stores_across_rows(term)) return "its result lies across the rows that are reduced";
   if (grown.is_full()) return "the kernel is full";
   *this = std::move(grown);
   return {};
@@ -141,6 +142,22 @@ void FusionGroup::add(int id, const IndexMap& at) {
   if (term.is(prim::Kind::write)) lowering_.store(id, at);
   for (int result = id + 1; result <= id + term.result_count; ++result)
     if ((*program_)[result].is_live()) add(result, at);
+}
+
+/// Whether a member has a value for each point of long rows, which would each go to a cache line of
+/// its own. A kernel by itself turns them round in tiles.
+bool FusionGroup::stores_across_rows(int member) const {
+  constexpr int64_t longest_row = 32;
+  const Term& term = (*program_)[member];
+  if (!sweeps_again_ || !term.is(prim::Kind::elementwise) || term.size() != domain_.elements() ||
+      term.size() < mebibyte)
+    return false;
+  const Nest::Access* dominant = nest().dominant();
+  const int fastest = dominant == nullptr ? none : nest().fastest_loop(*dominant);
+  return fastest != none && nest().loops[fastest].scope == ir::inner_scope &&
+         nest().reach(*dominant) >= term.size() / 2 &&
+         nest().loops[domain_.ndim() - 1].scope == ir::outer_scope &&
+         min(nest().loops[fastest].extent, domain_[domain_.ndim() - 1]) > longest_row;
 }
 
 /// A second pass needs one thread group to own each whole row, so there must be rows enough to

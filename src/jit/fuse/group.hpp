@@ -43,6 +43,7 @@ private:
   AxisSet inner_loops(int id) const;
   void add(int id, const IndexMap& at);
   std::string_view obstacle_in_kind(int id) const;
+  bool stores_across_rows(int member) const;
   bool can_sweep_again(const Target& target) const;
 
   const Program* program_;

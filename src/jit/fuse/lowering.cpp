@@ -59,9 +59,9 @@ void Lowering::store(int id, const IndexMap& at) {
     store.scatter = scatter->how;
   } else if (const auto* update = term.as<prim::Update>()) {
     access = access_to(Role::output, id, update->region.after(at));
-  } else if (term.is<prim::PartialReduce>()) {
+  } else if (const auto* partial = term.as<prim::PartialReduce>()) {
     access.strides[1] = 1; // The schedule adds the step from one block of rows to the next.
-    store.is_partial_sum = true;
+    store.fold = partial->fold;
   } else {
     access = access_to(Role::output, id, at);
   }

@@ -10,6 +10,8 @@ namespace afx::jit {
 namespace {
 
 constexpr int read_cost = 2;
+/// What a read costs besides, if it is one of many that miss the alignment of cache lines.
+constexpr int shifted_read_cost = 4;
 /// Work up to this cost hides behind the memory traffic of its consumer.
 constexpr int cheap = 24;
 constexpr int nested_loop_operations = 8;
@@ -20,6 +22,7 @@ struct Estimate {
   std::vector<int> sources;  ///< The arrays it reads; the first few.
   SymInt largest_source = 0; ///< In elements, looking through reductions.
   bool is_dense = true;      ///< All its sources are row-major and of its own shape.
+  int reads = 0;             ///< From memory, for each element.
   int kernels = 0;           ///< How many compute it so far.
   int whole_kernels = 0;     ///< Of those, how many need more than a small part.
 };
@@ -29,13 +32,6 @@ bool is_window(const IndexMap& map) {
   return std::ranges::adjacent_find(map.links(), [](IndexMap::Link a, IndexMap::Link b) {
            return a.axis == b.axis && !a.is_offset() && a.step == b.step;
          }) != map.links().end();
-}
-
-/// Work in float64 costs a float32 consumer twice what its own does.
-int weight_of(const Term& term, const Term& operand) {
-  return term.applies(Op::cast) && term.type == DType::float32 && operand.type == DType::float64
-             ? 2
-             : 1;
 }
 
 class Materializer {
@@ -113,10 +109,17 @@ private:
       return std::all_of(term.operands.begin() + first, term.operands.end(), is_position);
     };
     if (const auto* call = term.as<prim::Call>()) return call->function->cost();
-    if (term.is<prim::Gather>()) return are_positions(1) ? 0 : 2 * read_cost;
+    if (term.is<prim::Gather>())
+      return are_positions(1) ? 0 : is_scattered(term) ? 4 * cheap : 2 * read_cost;
     const auto* apply = term.as<prim::Apply>();
     if (apply == nullptr) return 0;
     return info(apply->op).cost <= 2 && are_positions(0) ? 0 : info(apply->op).cost;
+  }
+
+  /// Whether each element of a large gather has an index of its own, and so fetches a cache line.
+  bool is_scattered(const Term& gather) const {
+    return program_[gather.operands[1]].size() == gather.size() &&
+           min(gather.bytes(), program_[gather.operands[0]].bytes()) > target_.cache_bytes / 4;
   }
 
   bool is_source(int id) const {
@@ -152,7 +155,8 @@ private:
                                input.size(),
                                !input.is<prim::Input>() || input.layout().is_row_major()};
       const Estimate& part = is_read ? as_source : estimates_[operand];
-      total.cost = std::min(total.cost + weight_of(term, input) * part.cost, 1 << 20);
+      total.cost = std::min(total.cost + part.cost, 1 << 20);
+      total.reads = std::min(total.reads + (is_read ? 1 : part.reads), 1 << 20);
       for (const int source : part.sources)
         if (total.sources.size() < 8 && std::ranges::count(total.sources, source) == 0)
           total.sources.push_back(source);
@@ -264,6 +268,17 @@ private:
            });
   }
 
+  /// Whether a term is a function of reductions of its own shape, whose kernel computes it for
+  /// free.
+  bool finishes_reductions(int id) const {
+    const std::vector<int>& sources = estimates_[id].sources;
+    return program_[id].is(prim::Kind::elementwise) && !sources.empty() && !expands(id) &&
+           std::ranges::all_of(sources, [&](int source) {
+             return reduction_of(source) != none &&
+                    squeezed(program_[source].shape) == squeezed(program_[id].shape);
+           });
+  }
+
   /// Whether a term is a small part of an array that is overwritten before the kernel runs.
   bool outlives_its_source(int id) const {
     return program_[id].is(prim::Kind::reindexing) &&
@@ -289,17 +304,26 @@ private:
     // Another kernel computes all of it, and a small part that is needed here should not make that
     // store it.
     if (estimate.kernels > 0 && copies * need.points <= term.size() / 8) return {};
-    if (copies > 1 && copies * estimate.cost > (expands(id) ? 16 : 1) * cheap)
+    if (copies > 1 && copies * estimate.cost > (expands(id) ? 16 : 1) * cheap &&
+        copies * (estimate.cost + shifted_read_cost * estimate.reads) > cost_of_storing(term))
       return "it is read at several offsets";
     const auto is_repeated = [&](int times) { return need.points >= times * term.size(); };
     if (estimate.cost > (term.size() == 1 ? 4 * cheap : cheap) && is_repeated(2) &&
         (!expands(id) || is_repeated(9)) && !only_spreads(term))
       return "a broadcast would repeat its work";
+    if (is_repeated(9) && finishes_reductions(id)) return "the kernel of a reduction finishes it";
     if (!target_.is_gpu && estimate.cost > read_cost && is_window(need.maps[0]) && is_repeated(2))
       return "a sliding window would repeat its work";
     if (estimate.whole_kernels > 0 && term.uses() > 1 && is_cheaper_stored(id))
       return "several kernels need it";
     return {};
+  }
+
+  /// In instructions for each element: to write a term, and to read it back.
+  int cost_of_storing(const Term& term) const {
+    return term.bytes() <= target_.cache_bytes / 4
+               ? 0
+               : 2 * size_of(term.type) * target_.instructions_per_byte;
   }
 
   int array_operands(const Term& term) const {
@@ -318,7 +342,9 @@ private:
     if (need.points > term.size() && term.size() < 2 * estimates_[id].largest_source) return false;
     const SymInt length = reduced_extents(program_, id).elements();
     const bool is_tiny = length <= (size_of(term.type) <= 4 ? 8 : 4);
-    return is_tiny || (expands(id) && (length <= 64 || term.size() >= 4096));
+    if (is_tiny || !expands(id)) return is_tiny;
+    // A GPU computes long ones much faster in tiles, and so stores them unless they are huge.
+    return length <= 64 || (target_.is_gpu ? term.bytes() > 256 * mebibyte : term.size() >= 4096);
   }
 
   bool is_cheaper_stored(int id) const {

@@ -69,7 +69,8 @@ std::optional<Point> tile_within(const Nest& nest, Point tile, int64_t bytes) {
 bool match_order(runtime::KernelStep& part, const runtime::KernelStep& whole,
                  const Target& target) {
   using Word = ir::ArgumentLayout::Word;
-  if (whole.code->kernel.rank_of(ir::inner_scope) == 0) return true;
+  if (whole.code->kernel.rank_of(ir::inner_scope) == 0)
+    return part.code->kernel.rank_of(ir::inner_scope) == 0;
   ir::Kernel kernel = part.code->kernel;
   kernel.schedule.wide_indices = whole.code->kernel.schedule.wide_indices;
   if (whole.launch.splits > 1 || kernel.schedule.chains_scan ||

@@ -1,8 +1,6 @@
 #include "jit/plan/gpu_model.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
 
 namespace afx::jit {
 namespace {
@@ -18,43 +16,40 @@ bool repeats_earlier(const Nest& nest, const Nest::Access& access) {
              [&](const Nest::Access& other) { return access.is_shift_of(other); });
 }
 
-/// Of what one lane accesses, the greatest power of two that divides it.
-int aligned_bytes(const Nest::Access& access) {
-  return std::gcd(size_of(access.type) * (access.field ? access.field->width : 1), 16);
+/// What a thread needs besides those for its loads.
+constexpr int working_registers = 24;
+
+int registers_for(const Nest& nest) {
+  constexpr int many_accesses = 12;
+  return thread_registers *
+         (has_nested_loops(nest) || nest.accesses.size() > many_accesses ? 2 : 1);
+}
+
+/// Whether each unit of a batch loads it, and not just the end of a row.
+bool is_loaded_by_unit(const Nest& nest, const Nest::Access& access) {
+  const int scope = last_loop(nest, ir::inner_scope) >= 0 ? ir::inner_scope : ir::outer_scope;
+  const std::vector<SymInt> steps = nest.movement(access);
+  for (int loop = 0; loop < count_of(nest.loops); ++loop)
+    if (nest.loops[loop].scope == scope && steps[loop] != 0) return access.role == Role::input;
+  return false;
+}
+
+/// What the loads of one unit take.
+int loaded_registers(const Nest& nest, int loop, int lanes) {
+  constexpr int word_bytes = 4;
+  int64_t registers = 0;
+  for (const ir::Value& value : nest.values) {
+    if (!value.reads_operand() || !is_loaded_by_unit(nest, nest.accesses[value.source])) continue;
+    const Nest::Access& read = nest.accesses[value.source];
+    const int bytes = size_of(read.type);
+    const int elements = nest.movement(read)[loop] != 0 ? lanes : 1;
+    registers += read.strides[loop] == 1 ? ceil_div(lanes * bytes, word_bytes)
+                                         : elements * ceil_div(bytes, word_bytes);
+  }
+  return static_cast<int>(registers);
 }
 
 } // namespace
-
-int choose_lanes(const Nest& nest, int loop, int passes, const Target& target) {
-  if (has_nested_loops(nest)) return 1;
-  const bool may_have_tail = nest.loops.size() == 1 && passes == 1 && !nest.is_sequential();
-  int widest = 1;
-  for (const Nest::Access& access : nest.accesses)
-    if (nest.movement(access)[loop] != 0 && (access.role != Role::output || access.grain == 0))
-      widest = std::max(widest, access.role == Role::index ? 4 : aligned_bytes(access));
-
-  const auto suits = [&](int lanes) {
-    int balance = 0;
-    for (const Nest::Access& access : nest.accesses) {
-      if (access.role == Role::index || access.strides[loop] != 1) continue;
-      if (is_packed(access, loop, lanes)) ++balance;
-      else if (access.role == Role::output) return false;
-      else --balance;
-    }
-    return balance >= 0 && lanes * nest.cost() <= 2 * unrolling_budget &&
-           (may_have_tail || nest.loops[loop].extent % lanes == 0);
-  };
-  int lanes = target.access_bytes / widest;
-  if (is_all_pairs(nest, passes)) lanes = std::min(lanes, 4); // Wide loads gain nothing there.
-  if (nest.loops[loop].scope == ir::outer_scope) { // Columns keep their totals for each lane.
-    for (const ir::Value& value : nest.values)
-      lanes = std::min(lanes, info(value.reducer).most_lanes);
-    while (lanes > 1 && lanes * std::ranges::count_if(nest.values, &ir::Value::is_total) > 16)
-      lanes /= 2;
-  }
-  while (lanes > 1 && !suits(lanes)) lanes /= 2;
-  return lanes;
-}
 
 int streamed_bytes(const Nest& nest, int loop) {
   const SymInt large = nest.points_in(ir::outer_scope) * nest.points_in(ir::inner_scope) / 16;
@@ -68,17 +63,20 @@ int streamed_bytes(const Nest& nest, int loop) {
 
 int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most) {
   if (has_nested_loops(nest)) return 1;
-  const int runs = std::min(wanted / std::max(lanes * streamed_bytes(nest, loop), 2),
-                            unrolling_budget / (lanes * nest.cost()));
-  return static_cast<int>(std::bit_floor<unsigned>(std::clamp(runs, 1, most)));
+  const int registers = loaded_registers(nest, loop, lanes);
+  const int runs = std::min(
+      {wanted / std::max(lanes * streamed_bytes(nest, loop), 2),
+       unrolling_budget / (lanes * nest.cost()),
+       std::max(registers_for(nest) - working_registers, wanted / 4) / std::max(registers, 1)});
+  return power_of_two_up_to(runs, most);
 }
 
 void budget_registers(const Nest& nest, ir::Schedule& schedule, const Target& target) {
-  int registers = thread_registers;
-  if (has_nested_loops(nest) || nest.accesses.size() > 12 || schedule.shares_columns ||
+  int registers = registers_for(nest);
+  if (schedule.shares_columns || schedule.chains_scan ||
       (schedule.peels_batches && schedule.rows > 1) ||
       schedule.lanes * nest.cost() > unrolling_budget / 2)
-    registers *= 2;
+    registers = 2 * thread_registers;
   for (const ir::Value& value : nest.values)
     if (value.form == ir::Value::Form::routine &&
         std::max(count_of(value.arguments), value.routine.result_elements()) * size_of(value.type) >
@@ -108,6 +106,7 @@ bool runs_across(const Nest& nest, const Nest::Access& access, int loop) {
 }
 
 bool is_packed(const Nest::Access& access, int loop, int lanes) {
+  lanes = std::min(lanes, 16 / size_of(access.type));
   if (access.strides[loop] != 1 || access.alignment < lanes * size_of(access.type) ||
       access.offset % lanes != 0 || access.grain % lanes != 0)
     return false;

@@ -33,6 +33,15 @@ void forget_alignment_of_slices(Nest& nest, const Target& target) {
       access.alignment = std::min(access.alignment, size_of(access.type));
 }
 
+ir::Run run_of(const Nest::Access& access, int loop, const ir::Schedule& schedule,
+               const Target& target) {
+  if (access.field && target.is_gpu) return ir::Run::field;
+  if (access.strides[loop] != 1) return ir::Run::strided;
+  if (schedule.masks_lanes) return ir::Run::unaligned;
+  if (!target.is_gpu || is_packed(access, loop, schedule.lanes)) return ir::Run::packed;
+  return access.role == Role::input && is_narrow(access) ? ir::Run::unaligned : ir::Run::strided;
+}
+
 /// Adds the pointers and the numbers to `step`, and returns the rest of its arguments.
 KernelSizes list_arguments(runtime::KernelStep& step, const Nest& nest, const Mapping& mapping) {
   const ir::Schedule& schedule = mapping.schedule;
@@ -44,13 +53,10 @@ KernelSizes list_arguments(runtime::KernelStep& step, const Nest& nest, const Ma
                      {Word::inner_units, mapping.inner_units},
                      {Word::splits, mapping.launch.splits}}};
   for (int loop = 0; loop < count_of(nest.loops); ++loop) {
-    const int from_lanes = schedule.tile_rows > 1 ? kernel.lane_axis() - loop : -1;
-    const int tile = from_lanes == 0 ? schedule.lanes * schedule.tile_across * schedule.tile_strips
-                     : from_lanes == 1 ? schedule.tile_rows
-                                       : 1;
+    const auto [tile, slack] = kernel.tile_along(loop);
     sizes.words.push_back({Word::first_extent + loop, nest.loops[loop].extent});
     sizes.divisors.push_back({Word::first_extent + count_of(nest.loops) + loop,
-                              ceil_div(nest.loops[loop].extent, tile)});
+                              ceil_div(nest.loops[loop].extent + slack, tile)});
   }
 
   for (int i = 0; i < count_of(nest.accesses); ++i) {
@@ -116,9 +122,7 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Targe
     operand.indirect = access.grain != 0;
     operand.field = access.field;
     operand.staged = schedule.stages_tiles && runs_across(nest, access, lane_axis);
-    if (lane_axis >= 0)
-      operand.packed = target.is_gpu ? is_packed(access, lane_axis, schedule.lanes)
-                                     : access.strides[lane_axis] == 1;
+    if (lane_axis >= 0) operand.run = run_of(access, lane_axis, schedule, target);
     if (!target.is_gpu || access.role != Role::input || operand.indirect || operand.field) continue;
     for (int axis = 0; axis < count_of(kernel.axes); ++axis)
       if (kernel.axes[axis].fixed_extent != 0 &&

@@ -42,7 +42,7 @@ bool can_be_part(const ir::Kernel& kernel, const Target& target) {
          std::ranges::count(kernel.values, ir::Value::Form::routine, &ir::Value::form) == 0 &&
          !(target.is_gpu &&
            (scans_rows || schedule.shares_columns || schedule.threads > loop_threads ||
-            schedule.stages_tiles || schedule.wide_indices));
+            schedule.tiles_pairs || schedule.stages_tiles || schedule.wide_indices));
 }
 
 bool changes(const KernelStep::Pointer& pointer) {
@@ -74,7 +74,8 @@ bool are_by_element(const std::vector<Part>& parts) {
   return std::ranges::all_of(parts, [&](const Part& part) {
     const ir::Kernel& kernel = part.kernel;
     return kernel.axes.size() == 1 && kernel.axes[0].scope == ir::outer_scope &&
-           kernel.frame_slabs == 0 && kernel.schedule.lanes == parts[0].kernel.schedule.lanes;
+           kernel.frame_slabs == 0 && !kernel.schedule.masks_lanes &&
+           kernel.schedule.lanes == parts[0].kernel.schedule.lanes;
   });
 }
 

@@ -141,7 +141,7 @@ void form_blocks(Nest& nest, bool on_gpu) {
   for (Nest::Access& access : nest.accesses)
     access.strides.insert(access.strides.begin(), access.strides[0] * height);
   for (const ir::Store& store : nest.stores)
-    if (store.is_partial_sum) nest.accesses[store.operand].strides[0] = length;
+    if (store.fold) nest.accesses[store.operand].strides[0] = length;
 }
 
 SymInt units_in(const Nest& nest, int scope, int width, int rows) {

@@ -35,6 +35,9 @@ bool needs_wide_indices(const Nest& nest, const Mapping& mapping);
 /// Whether each run of lanes along `loop` is contiguous and aligned to its size, as a GPU wants.
 bool is_packed(const Nest::Access& access, int loop, int lanes);
 
+/// Whether several of its elements share a word, which is the least that a GPU loads at full speed.
+inline bool is_narrow(const Nest::Access& access) { return size_of(access.type) < 4; }
+
 /// Whether an input moves along `loop`, but lies in memory along the loop before it.
 bool runs_across(const Nest& nest, const Nest::Access& access, int loop);
 

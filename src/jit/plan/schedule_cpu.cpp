@@ -153,6 +153,7 @@ bool runs_along_inner_loop(const Nest& nest) {
 Mapping map_to_cpu(Nest& nest, int passes, const Target& target, LaunchShape wish) {
   if (const auto batch = map_batch(nest, passes, target)) return *batch;
   unroll_short_loops(nest, target);
+  unroll_short_folds(nest, target);
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   const bool partial_sums = ir::has_partial_sums(nest.stores);

@@ -68,6 +68,42 @@ void tile_stencil(const Target& target, ir::Schedule& schedule) {
   schedule.unroll = schedule.lanes > 1 ? 1 : 2;
 }
 
+/// Chooses the loop that has the lanes, how many there are, and any tiles around them.
+void lay_out_lanes(Nest& nest, int passes, const Target& target, ir::Schedule& schedule) {
+  constexpr int shortest_tiled_row = 24;
+  const bool reduces = last_loop(nest, ir::inner_scope) >= 0;
+  const bool combines = scatters_much(nest);
+  schedule.lanes_are_inner = choose_inner_lanes(nest, passes);
+  const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
+  const int loop = last_loop(nest, scope);
+  const bool has_transposes = (schedule.lanes_are_inner || !reduces) && !combines &&
+                              gather_transposed_loop(nest, scope) &&
+                              nest.loops[loop].extent >= shortest_tiled_row;
+  if (const int crossing = schedule.lanes_are_inner ? crossing_loop(nest, loop) : -1; crossing >= 0)
+    move_loop(nest, crossing, last_loop(nest, ir::outer_scope));
+  if (!has_transposes) find_records(nest, loop);
+  schedule.lanes = choose_lanes(nest, loop, passes, target);
+  if (has_transposes) tile_transposes(nest, loop, reduces, schedule);
+  else if (!combines && !is_solid_stencil(nest))
+    try_mask_lanes(nest, loop, passes, target, schedule);
+}
+
+/// Sets the block, and the units for each of its threads, so that enough bytes are in flight. A
+/// thread that loops waits for each batch before it loads the next, and so needs twice as many.
+void fill_with_loads(const Nest& nest, ir::Schedule& schedule) {
+  constexpr int wanted_bytes = 32;
+  constexpr int most_units = 8;
+  const bool loops = last_loop(nest, ir::inner_scope) >= 0 || scatters_much(nest);
+  const bool is_flat_and_narrow = schedule.lanes == 1 && schedule.tile_rows == 1;
+  schedule.threads = loops                                ? 2 * usual_block
+                     : nest.has(ir::Value::Form::routine) ? usual_block / 2
+                                                          : usual_block;
+  schedule.unroll = runs_in_flight(
+      nest, last_loop(nest, schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope),
+      schedule.lanes, (loops ? 2 : 1) * wanted_bytes,
+      loops || is_flat_and_narrow ? most_units : most_units / 2);
+}
+
 void count_units(const Nest& nest, Mapping& mapping) {
   const ir::Schedule& schedule = mapping.schedule;
   const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
@@ -75,9 +111,12 @@ void count_units(const Nest& nest, Mapping& mapping) {
   mapping.inner_units = units_in(nest, ir::inner_scope);
   SymInt& units = schedule.lanes_are_inner ? mapping.inner_units : mapping.outer_units;
   const int across = schedule.tile_across * schedule.tile_strips;
-  units = schedule.tile_rows == 1
-              ? units / schedule.lanes
-              : units_in(nest, scope, across * schedule.lanes, schedule.tile_rows) * across;
+  const SymInt extent = nest.loops[last_loop(nest, scope)].extent;
+  if (schedule.masks_lanes)
+    units = units / extent * ceil_div(extent + schedule.lane_slack, schedule.lanes);
+  else if (schedule.tile_rows > 1)
+    units = units_in(nest, scope, across * schedule.lanes, schedule.tile_rows) * across;
+  else units = units / schedule.lanes;
 }
 
 /// A block takes so many values that clearing and flushing its counters count for little.
@@ -89,6 +128,14 @@ void combine_scatter(const Nest& nest, Mapping& mapping, const Target& target) {
   mapping.launch = {.grid_x = ceil_div(points, share), .block_x = schedule.threads};
 }
 
+/// Otherwise each unit of a batch would wait for memory in turn.
+bool gains_by_gathering_ahead(const Nest& nest, const ir::Schedule& schedule) {
+  constexpr int most_gathers = 8;
+  const auto gathers = std::ranges::count(nest.values, ir::Value::Form::gather, &ir::Value::form);
+  return gathers > 0 && gathers <= most_gathers && schedule.unroll * schedule.rows > 1 &&
+         !schedule.stages_tiles && !has_nested_loops(nest);
+}
+
 } // namespace
 
 Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wish) {
@@ -96,30 +143,23 @@ Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wis
   if (const auto product = map_product(nest, passes)) return *product;
   if (const auto batch = map_batch(nest, passes, target)) return *batch;
   if (const auto filter = map_filter(nest, passes, target)) return *filter;
+  if (const auto pairs = map_pairs(nest, passes, target)) return *pairs;
   unroll_short_loops(nest, target);
+  if (!is_all_pairs(nest, passes)) unroll_short_folds(nest, target);
 
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
   const bool reduces = last_loop(nest, ir::inner_scope) >= 0;
   const bool combines = scatters_much(nest);
-  schedule.lanes_are_inner = choose_inner_lanes(nest, passes);
-  const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
-  const int loop = last_loop(nest, scope);
-  const bool has_transposes = (schedule.lanes_are_inner || !reduces) && !combines &&
-                              gather_transposed_loop(nest, scope) && nest.loops[loop].extent >= 24;
-  if (!has_transposes) find_records(nest, loop);
-  schedule.lanes = choose_lanes(nest, loop, passes, target);
-  if (has_transposes) tile_transposes(nest, loop, reduces, schedule);
-  schedule.threads = reduces || combines ? 512 : nest.has(ir::Value::Form::routine) ? 128 : 256;
-  schedule.unroll = reduces || combines
-                        ? runs_in_flight(nest, loop, schedule.lanes, 64, 8)
-                        : runs_in_flight(nest, loop, schedule.lanes, 32,
-                                         schedule.lanes == 1 && !has_transposes ? 8 : 4);
+  if (!reduces) passes = 1;
+  lay_out_lanes(nest, passes, target, schedule);
+  fill_with_loads(nest, schedule);
   if (wish.threads > 0 && !schedule.stages_tiles) {
     schedule.threads = wish.threads;
     schedule.unroll = wish.batch;
   }
-  if (!has_transposes && !combines && is_solid_stencil(nest)) tile_stencil(target, schedule);
+  if (schedule.tile_rows == 1 && !combines && is_solid_stencil(nest))
+    tile_stencil(target, schedule);
   count_units(nest, mapping);
   schedule.wide_indices = needs_wide_indices(nest, mapping);
 
@@ -133,6 +173,7 @@ Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wis
     mapping.launch = {.grid_x = max(ceil_div(mapping.outer_units, per_block), 1),
                       .block_x = schedule.threads};
   }
+  schedule.gathers_ahead = gains_by_gathering_ahead(nest, schedule);
   budget_registers(nest, schedule, target);
   return mapping;
 }

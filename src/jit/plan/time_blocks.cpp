@@ -115,7 +115,7 @@ private:
     bool is_shifted = false;
     for (std::size_t i = 0; i < nest_.accesses.size(); ++i) {
       const Nest::Access& access = nest_.accesses[i];
-      kernel.operands[i].packed = false;
+      kernel.operands[i].run = ir::Run::strided;
       if (access.role != ir::Operand::Role::input || access.term != source) continue;
       const SymInt down = access.offset / columns_ - output.offset / columns_;
       const SymInt across = access.offset % columns_ - output.offset % columns_;

@@ -53,8 +53,9 @@ std::optional<ShiftedSum> as_shifted_sum(const Program& program, int id, const T
   const int difference = term.operands[0];
   if (!program[difference].applies(Op::subtract)) return std::nullopt;
 
-  const int values = program[difference].operands[0];
+  int values = program[difference].operands[0];
   int centre = program[difference].operands[1];
+  if (squares && program[values].size() < program[centre].size()) std::swap(values, centre);
   IndexMap at = operand_map(program, difference, centre, IndexMap::identity(term.shape));
   for (; program[centre].is<prim::View>() && !program[centre].is_flat_view();
        centre = program[centre].operands[0])

@@ -13,10 +13,10 @@ namespace {
 using Kind = Factor::Kind;
 
 /// How two matrices are multiplied.
-enum class Route : std::uint8_t { plain, sum, scaling, solve, gram, hermitian_gram, thin };
+enum class Route : std::uint8_t { plain, sum, scaling, solve, gram, hermitian_gram };
 
 constexpr bool beats_blas(Route route) {
-  return route == Route::gram || route == Route::hermitian_gram || route == Route::thin;
+  return route == Route::gram || route == Route::hermitian_gram;
 }
 
 /// Adds the terms that compute a chain in a given order.
@@ -67,7 +67,6 @@ private:
     if (has(Kind::ones)) return Route::sum;
     if (has(Kind::diagonal)) return Route::scaling;
     if (has(Kind::inverse)) return Route::solve;
-    if (b.columns == 1 ? is_thin(a) : a.rows == 1 && is_thin(b.transposed())) return Route::thin;
 
     // A complex scalar would spoil the symmetry of X^H X.
     const bool may_scale = !is_complex(type_) && may_move_scalars(program_);
@@ -77,16 +76,6 @@ private:
     const bool conjugates = source_of(program_, a, may_scale).conjugated !=
                             source_of(program_, b, may_scale).conjugated;
     return conjugates ? Route::hermitian_gram : Route::gram;
-  }
-
-  /// OpenBLAS takes up to three times as long as a reduction over very many short columns.
-  bool is_thin(const Factor& x) const {
-    if (target_.is_gpu || !(type_ == DType::float32 || type_ == DType::float64)) return false;
-    if (x.rows < 3 || x.rows > 48 || x.rows * x.columns * size_of(type_) < target_.cache_bytes / 2)
-      return false;
-    const Scaled source = source_of(program_, x);
-    return source.at.applied_to(program_[source.term].layout(), {x.rows, x.columns}).strides[0] ==
-           1;
   }
 
   ir::Coefficient all_scales() const {
@@ -120,7 +109,6 @@ private:
     case Route::solve:
       return a.kind == Kind::inverse ? solved(a, b)
                                      : solved(b.transposed(), a.transposed()).transposed();
-    case Route::thin: return whole(weighted_sum(a, b));
     default: return whole(gram(a, b, route == Route::hermitian_gram));
     }
   }
@@ -147,12 +135,6 @@ private:
                                {a.rows, b.columns},
                                {program_.copy(term_of(a)), program_.copy(term_of(b))},
                                {.reassociate = true, .precision = chain_.precision}}));
-  }
-
-  int weighted_sum(const Factor& a, const Factor& b) {
-    rules_.emplace_back("thin-matvec");
-    return b.columns == 1 ? sum(apply(Op::multiply, {term_of(a), term_of(b.transposed())}), 0b10)
-                          : sum(apply(Op::multiply, {term_of(a.transposed()), term_of(b)}), 0b01);
   }
 
   int gram(const Factor& a, const Factor& b, bool is_hermitian) {

@@ -55,6 +55,8 @@ template <class T, int W> struct Contiguous {
   AFX_INLINE void store() const {}
 };
 
+template <class T, int W> using AlignedInput = Contiguous<T, W>;
+
 template <class T, int W> struct Strided {
   T* first;
   i64 stride;
@@ -67,11 +69,6 @@ template <class T, int W> struct Strided {
   AFX_INLINE T& operator[](int l) const { return first[l * stride]; }
   AFX_INLINE void store() const {}
 };
-
-/// The fields of a record are addressed from its start. Only a GPU needs to know its alignment.
-template <int Alignment, int Elements, class T> AFX_INLINE T* record_at(T* address) {
-  return address;
-}
 
 template <class T> T copy_of(T x);
 
@@ -114,6 +111,12 @@ struct Pack<ScaledMoments<T>, run_length>
 template <class T, class How>
 struct Pack<Position<T, How>, run_length>
     : ByField<Position<T, How>, &Position<T, How>::value, &Position<T, How>::index> {};
+template <>
+struct Pack<Prod<float>, run_length>
+    : ByField<Prod<float>, &Prod<float>::value, &Prod<float>::power> {};
+template <>
+struct Pack<Prod<double>, run_length>
+    : ByField<Prod<double>, &Prod<double>::value, &Prod<double>::power> {};
 template <class T>
 struct Pack<Exponentials<T>, run_length>
     : ByField<Exponentials<T>, &Exponentials<T>::base, &Exponentials<T>::sum> {};

@@ -34,7 +34,7 @@ template <class K, class Block> struct ElementwiseSchedule {
     constexpr int last = K::outer_rank - 1;
     __shared__ typename K::Tiles tiles;
     At corner;
-    Base::Outer::locate(a.space, static_cast<Index>(place.column) * (side * side), corner);
+    Base::Outer::locate(a, static_cast<Index>(place.column) * (side * side), corner);
     const auto room = [&](int axis) {
       return static_cast<int>(min(static_cast<Index>(a.space.extent[axis]) - corner.i[axis],
                                   Index{side + K::tile_overhang}));
@@ -66,7 +66,7 @@ template <class K, class Block> struct ElementwiseSchedule {
         AFX_UNROLL
         for (int s = 0; s < K::unroll; ++s) {
           const int row = first + s * step;
-          const int column = across + distance_to_alignment(K::Tiles::output(a, point(row, 0)));
+          const int column = across + distance_to_alignment(K::output(a, point(row, 0)));
           batch.at[s] = point(row, column);
           batch.live[s] = row < rows && column >= 0 && column < room(last);
           if (!batch.live[s]) continue;

@@ -19,23 +19,39 @@ template <class Yes, class No> struct Choice<false, Yes, No> {
 
 template <int W, class P> AFX_INLINE int lane_count(const P& /*at*/) { return W; }
 
+/// Visits axes [First, First + Rank) in row-major order. The lanes divide the last extent, unless
+/// it is the only one.
+template <int First, int Rank, int Lanes> struct FlatWalk {
+  template <class S, class Index, int N>
+  static AFX_INLINE bool locate(const S& space, Index unit, Point<Index, N>& at) {
+    Index rest = unit * Lanes;
+    AFX_UNROLL
+    for (int axis = First + Rank - 1; axis > First; --axis)
+      at.i[axis] = space.peel(rest, axis, static_cast<Index>(space.extent[axis]));
+    if constexpr (Rank > 0) at.i[First] = rest;
+    return true;
+  }
+};
+
 template <class T> AFX_INLINE const T* aligned(const T* address) {
   return static_cast<const T*>(__builtin_assume_aligned(address, 16));
 }
 
-/// The start of so many elements, at a multiple of their number from a row with this alignment.
-/// Told so, the compiler merges the accesses to them.
-template <int Alignment, int Elements, class T> AFX_INLINE T* record_at(T* address) {
-  constexpr int bytes = Alignment | Elements * sizeof(T);
-  return static_cast<T*>(__builtin_assume_aligned(address, bytes & -bytes));
+AFX_INLINE void prefetch_line(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-/// Moves W aligned elements as one access.
+/// Whether W elements from here on can move in accesses that are as wide as they can be.
+template <class T, int W> AFX_INLINE bool is_aligned(const T* address) {
+  return static_cast<u32>(reinterpret_cast<u64>(address)) % min(W * int{sizeof(T)}, 16) == 0;
+}
+
+/// Moves W aligned elements in accesses of up to 16 bytes.
 template <class T, int W> struct Contiguous : Pack<T, W> {
   T* target;
 
   static AFX_INLINE auto word() {
-    if constexpr (sizeof(T) * W == 16) return uint4{};
+    if constexpr (sizeof(T) * W >= 16) return Pack<uint4, sizeof(T) * W / 16>{};
     else if constexpr (sizeof(T) * W == 8) return uint2{};
     else if constexpr (sizeof(T) * W == 4) return u32{};
     else if constexpr (sizeof(T) * W == 2) return u16{};
@@ -50,6 +66,24 @@ template <class T, int W> struct Contiguous : Pack<T, W> {
   AFX_INLINE void store() const {
     *reinterpret_cast<Word*>(target) = bit_cast<Word>(static_cast<const Pack<T, W>&>(*this));
   }
+};
+
+/// Element `k` of those that share a word.
+template <class T> AFX_INLINE T element_of(u32 word, int k) {
+  return bit_cast<T>(static_cast<typename Contiguous<T, 1>::Word>(word >> 8 * sizeof(T) * k));
+}
+
+template <class T, int W> constexpr bool shares_words = sizeof(T) < 4 && W * sizeof(T) >= 4;
+
+template <class T, int W, bool = shares_words<T, W>> struct AlignedInput : Contiguous<T, W> {};
+
+/// Narrow elements stay in their words until they are used, or each would take a register.
+template <class T, int W> struct AlignedInput<T, W, true> {
+  static constexpr int per_word = 4 / sizeof(T);
+  Contiguous<u32, W / per_word> words;
+
+  AFX_INLINE void load(const T* address) { words.load(reinterpret_cast<const u32*>(address)); }
+  AFX_INLINE T operator[](int l) const { return element_of<T>(words[l / per_word], l % per_word); }
 };
 
 template <class T, int W> struct Strided : Pack<T, W> {
@@ -68,6 +102,32 @@ template <class T, int W> struct Strided : Pack<T, W> {
     stride = step;
   }
   AFX_INLINE void store() const { AFX_LANES(W) target[l * stride] = this->lane[l]; }
+};
+
+/// W records of so many fields, in a row with this alignment. They move in the widest pieces that
+/// are aligned.
+template <class T, int W, int Fields, int Alignment> struct Records {
+  static constexpr int bytes = Alignment | Fields * W * sizeof(T);
+  static constexpr int per_piece = (bytes & -bytes) > sizeof(T) ? (bytes & -bytes) / sizeof(T) : 1;
+  Contiguous<T, per_piece> pieces[Fields * W / per_piece];
+
+  AFX_INLINE T& at(int l, int field) {
+    return pieces[(l * Fields + field) / per_piece][(l * Fields + field) % per_piece];
+  }
+  AFX_INLINE T at(int l, int field) const {
+    return pieces[(l * Fields + field) / per_piece][(l * Fields + field) % per_piece];
+  }
+  AFX_INLINE void load(const T* address) {
+    AFX_UNROLL
+    for (int i = 0; i < Fields * W / per_piece; ++i) pieces[i].load(address + i * per_piece);
+  }
+  AFX_INLINE void store(T* address) {
+    AFX_UNROLL
+    for (int i = 0; i < Fields * W / per_piece; ++i) {
+      pieces[i].aim(address + i * per_piece);
+      pieces[i].store();
+    }
+  }
 };
 
 template <class How, int First, int Count, class T, int W> AFX_INLINE T fold(const Pack<T, W>& x) {
@@ -96,6 +156,7 @@ AFX_INLINE void take_lanes(Sum<T>& total, int /*n*/, const Pack<T, W>& x) {
 template <class T, class How, int W>
 AFX_INLINE void take_lanes(Position<T, How>& total, int /*n*/, const Pack<T, W>& x,
                            const Pack<i64, W>& at) {
+  if (W > 2 && !total.loses_to(fold<How, 0, W>(x), at[0])) return;
   AFX_LANES(W) total.take(x[l], at[l]);
 }
 

@@ -7,13 +7,13 @@
 
 namespace afx::prelude {
 
-/// The running sums of W neighbouring columns.
-template <class T, int W> struct PartialSum {
-  Pack<T, W> sums = {};
+/// The running totals of W neighbouring columns.
+template <class How, class T, int W> struct PartialSum {
+  Pack<Fold<T, How>, W> totals;
 
-  AFX_INLINE void take(int lane, T x) { sums[lane] = add(sums[lane], x); }
-  AFX_INLINE void merge(const PartialSum& other) { AFX_LANES(W) take(l, other.sums[l]); }
-  AFX_INLINE void store(T* address) const { AFX_LANES(W) address[l] = sums[l]; }
+  AFX_INLINE void take(int lane, T x) { totals[lane].take(x); }
+  AFX_INLINE void merge(const PartialSum& other) { AFX_LANES(W) totals[l].merge(other.totals[l]); }
+  AFX_INLINE void store(T* address) const { AFX_LANES(W) address[l] = totals[l].result(); }
 };
 
 template <class K> struct PartialReductionSchedule {

@@ -30,8 +30,7 @@ template <class K, class Block = LaunchedBlock> struct ReductionSchedule {
         this->at[s] = row;
         this->live[s] = s < K::live_unroll ? end > 0 : unit < end;
         Base::Inner::locate(
-            a.space,
-            s < K::live_unroll ? unit : min(unit, static_cast<Index>(a.space.inner_units) - 1),
+            a, s < K::live_unroll ? unit : min(unit, static_cast<Index>(a.space.inner_units) - 1),
             this->at[s]);
         this->in[s].load(a, this->at[s]);
       }
@@ -59,7 +58,7 @@ template <class K, class Block = LaunchedBlock> struct ReductionSchedule {
   struct Rows {
     Index unit[K::rows];
     At at[K::rows] = {};
-    bool live[K::rows]; ///< One that is not repeats the first row of all.
+    bool live[K::rows]; ///< One that is not repeats some other row.
     Held held[K::rows];
     Totals totals[K::rows];
 
@@ -89,9 +88,10 @@ template <class K, class Block = LaunchedBlock> struct ReductionSchedule {
     static_assert(4 * words <= max_reducer_bytes * K::reductions * Base::outer_lanes);
     // Word by word, with the threads of a warp side by side.
     const auto word_of = [&](int r, int split, int w) {
-      const i64 unit = rows.unit[r];
-      const i64 position = K::lanes_are_inner ? (unit * words + w) * place.splits + split
-                                              : (split * words + w) * a.space.outer_units + unit;
+      const i64 unit = rows.live[r] ? rows.unit[r] : 0;
+      const bool members_are_adjacent = K::lanes_are_inner && K::pair_side == 0;
+      const i64 position = members_are_adjacent ? (unit * words + w) * place.splits + split
+                                                : (split * words + w) * a.space.outer_units + unit;
       return static_cast<u32*>(a.space.scratch) + position;
     };
     for_each_row([&](int r) {
@@ -108,19 +108,18 @@ template <class K, class Block = LaunchedBlock> struct ReductionSchedule {
       return false;
     __threadfence();
 
-    for_each_row([&](int r) {
-      Totals& totals = rows.totals[r];
-      totals = {};
+    for_each_row([&](int r) { rows.totals[r] = {}; });
 #pragma unroll(words* K::rows <= 8 ? 4 : 1)
-      for (int split = ThreadGroup::member(); rows.live[r] && split < place.splits;
-           split += ThreadGroup::size()) {
-        Totals other = by_word(totals, [&](u32, int w) { return __ldcg(word_of(r, split, w)); });
-        totals.pair(Pass<0>{}, other, [](auto& mine, auto& theirs) {
+    for (int split = ThreadGroup::member(); rows.live[0] && split < place.splits;
+         split += ThreadGroup::size())
+      for_each_row([&](int r) {
+        Totals other =
+            by_word(rows.totals[r], [&](u32, int w) { return __ldcg(word_of(r, split, w)); });
+        rows.totals[r].pair(Pass<0>{}, other, [](auto& mine, auto& theirs) {
           AFX_UNROLL
           for (int l = 0; l < Base::outer_lanes; ++l) mine[l].merge(theirs[l]);
         });
-      }
-    });
+      });
     return true;
   }
 
@@ -158,9 +157,10 @@ template <class K, class Block = LaunchedBlock> struct ReductionSchedule {
 #pragma unroll 1
         for (Index unit = next; unit < end; unit += ThreadGroup::size()) {
           At at = rows.at[r];
-          Base::Inner::locate(a.space, unit, at);
+          Base::Inner::locate(a, unit, at);
           typename K::template Inputs<K::lanes> in;
           in.load(a, at);
+          in.gather(a, at);
           K::run(pass, a, at, in, rows.held[r], rows.totals[r]);
         }
       } else {
@@ -174,15 +174,49 @@ template <class K, class Block = LaunchedBlock> struct ReductionSchedule {
     });
   }
 
+  /// A warp has a tile of all pairs, and each of its threads a square of results from all over it.
+  /// A load then serves a row or a column of that square.
+  static AFX_INLINE void locate_square(const Args& a, Index thread, Rows& rows) {
+    constexpr int last = K::outer_rank - 1;
+    constexpr int across = K::pair_columns / K::pair_side;
+    constexpr int down = K::pair_rows / K::pair_side;
+    const Index unit = thread / warp_size * (K::pair_rows * K::pair_columns) +
+                       thread % warp_size / across * K::pair_columns + thread % across;
+    const bool exists = unit < static_cast<Index>(a.space.outer_units);
+    At corner{};
+    TiledWalk<0, K::outer_rank, 1, K::pair_columns, K::pair_rows>::locate(
+        a.space, exists ? unit : 0, corner);
+    for_each_row([&](int r) {
+      rows.unit[r] = thread + r * (static_cast<Index>(a.space.outer_units) / K::rows);
+      rows.at[r] = corner;
+      rows.live[r] = exists;
+      const auto move = [&](int axis, int by) {
+        const auto extent = static_cast<Index>(a.space.extent[axis]);
+        rows.live[r] = rows.live[r] && corner.i[axis] + by < extent;
+        rows.at[r].i[axis] = min(corner.i[axis] + by, extent - 1);
+      };
+      move(last - 1, r / K::pair_side * down);
+      move(last, r % K::pair_side * across);
+    });
+  }
+
+  static AFX_INLINE void locate_rows(const Args& a, Index block, Rows& rows) {
+    if constexpr (K::pair_side > 0)
+      locate_square(a, block * ThreadGroup::per_block() + ThreadGroup::index(), rows);
+    else
+      for_each_row([&](int r) {
+        rows.unit[r] = (block * K::rows + r) * ThreadGroup::per_block() + ThreadGroup::index();
+        rows.live[r] = Base::locate_row(a, rows.unit[r], rows.at[r]);
+      });
+  }
+
   static AFX_INLINE void run(const Args& a, GridPlace place) {
     // With several passes the first batch stays in registers, and most rows have no other.
     constexpr bool is_resident = K::passes > 1 || K::holds_row;
     Rows rows;
     Resident kept[K::rows];
+    locate_rows(a, place.column, rows);
     for_each_row([&](int r) {
-      rows.unit[r] = (static_cast<Index>(place.column) * K::rows + r) * ThreadGroup::per_block() +
-                     ThreadGroup::index();
-      rows.live[r] = Base::locate_row(a, rows.unit[r], rows.at[r]);
       rows.held[r].load(a, rows.at[r]);
       if constexpr (is_resident) kept[r].load(a, rows.at[r], rows.end(a, r));
     });

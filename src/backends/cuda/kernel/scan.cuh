@@ -17,10 +17,10 @@ AFX_INLINE Pack<Total, W> running_totals(Total& total, const At& at, const Pack<
   Pack<Total, W> through;
   AFX_LANES(W) {
     if (l > 0) through[l] = through[l - 1];
-    through[l].take(x[l]);
+    if (LaneMask{at.mask}.has(l)) through[l].take(x[l]);
   }
   const int place = threadIdx.x % warp_size;
-  const bool is_shared = RowGroup::size() > 1;
+  const bool is_shared = at.count > 1;
   const auto last_of = [&](int member) {
     const u32 members = ~0U >> (warp_size - at.count);
     return by_word(through[W - 1],
@@ -159,6 +159,12 @@ private:
   volatile u64* messages_;
 };
 
+AFX_INLINE u32 multiprocessors() {
+  u32 count;
+  asm("mov.u32 %0, %%nsmid;" : "=r"(count));
+  return count;
+}
+
 /// Each warp keeps a stretch of a row in its registers. It finds its total, learns the total before
 /// it, and only then scans and stores. Blocks start in order, so none waits for one that cannot
 /// run.
@@ -177,22 +183,39 @@ template <class K> struct ChainedScanSchedule {
     state.earlier_tiles = Chain<State, K::threads>(a.space.scratch).before(earlier, total);
   }
 
-  static AFX_INLINE void run(const Args& a) {
+  /// Where a thread of some block starts.
+  struct Start {
+    At row;
+    int earlier; ///< The blocks before it in that row.
+    Index unit;
+  };
+
+  static AFX_INLINE Start start_of(const Args& a, u32 block) {
     const u32 blocks_each = gridDim.x / static_cast<u32>(a.space.outer_units);
-    const int earlier = blockIdx.x % blocks_each;
-    At at{};
-    Base::locate_row(a, blockIdx.x / blocks_each, at);
-    Held held;
-    held.load(a, at);
-    InnerBatch batch;
+    At row{};
+    Base::locate_row(a, block / blocks_each, row);
+    const int earlier = block % blocks_each;
     const Index first = (Index{earlier} * warps + threadIdx.x / warp_size) * stretch;
-    batch.load(a, at, first + threadIdx.x % warp_size, warp_size,
-               static_cast<Index>(a.space.inner_units));
+    return {row, earlier, first + static_cast<Index>(threadIdx.x % warp_size)};
+  }
+
+  static AFX_INLINE void run(const Args& a) {
+    const auto end = static_cast<Index>(a.space.inner_units);
+    const Start own = start_of(a, blockIdx.x);
+    Held held;
+    held.load(a, own.row);
+    InnerBatch batch;
+    batch.load(a, own.row, own.unit, warp_size, end);
+    // Memory would be idle while it waits, so it warms the cache for a block that starts soon.
+    if (const u32 later = blockIdx.x + multiprocessors() / 2; later < gridDim.x) {
+      const Start next = start_of(a, later);
+      InnerBatch::prefetch(a, next.row, next.unit, warp_size, end);
+    }
 
     typename K::template Totals<1, Chained> totals;
     batch.run(Rehearsal{}, a, held, totals);
     totals.pair(Pass<0>{}, totals,
-                [&](auto& total, auto& /*same*/) { link(a, earlier, total[0]); });
+                [&](auto& total, auto& /*same*/) { link(a, own.earlier, total[0]); });
     batch.run(Pass<0>{}, a, held, totals);
   }
 };

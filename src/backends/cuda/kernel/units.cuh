@@ -4,22 +4,9 @@
 // any, to keep enough bytes in flight.
 
 #include "backends/cuda/kernel/thread_group.cuh"
+#include "backends/cuda/kernel/unaligned.cuh"
 
 namespace afx::prelude {
-
-/// Visits axes [First, First + Rank) in row-major order. The lanes divide the last extent, unless
-/// it is the only one.
-template <int First, int Rank, int Lanes> struct FlatWalk {
-  template <class S, class Index, int N>
-  static AFX_INLINE bool locate(const S& space, Index unit, Point<Index, N>& at) {
-    Index rest = unit * Lanes;
-    AFX_UNROLL
-    for (int axis = First + Rank - 1; axis > First; --axis)
-      at.i[axis] = space.peel(rest, axis, static_cast<Index>(space.extent[axis]));
-    if constexpr (Rank > 0) at.i[First] = rest;
-    return true;
-  }
-};
 
 /// A block's place in its kernel's grid. In a sequence, one block may stand for several in turn.
 struct GridPlace {
@@ -34,11 +21,31 @@ template <class K, class Block = LaunchedBlock> struct Units {
   using Args = typename K::Args;
   using At = typename K::At;
 
-  template <int First, int Rank, bool HasLanes>
-  using Walk = typename Choice<HasLanes && (K::tile_rows > 1),
-                               TiledWalk<First, Rank, K::lanes, K::tile_across, K::tile_rows,
-                                         K::tile_strips, K::tiles_downwards>,
-                               FlatWalk<First, Rank, HasLanes ? K::lanes : 1>>::Type;
+  /// By how many elements the runs of a row start early, so that its stores are aligned.
+  static AFX_INLINE int lead_of(const Args& a, const At& row) {
+    if constexpr (K::lane_slack == 0) {
+      return 0;
+    } else {
+      const auto* output = K::output(a, row);
+      return static_cast<u32>(reinterpret_cast<u64>(output)) / sizeof *output % K::lanes;
+    }
+  }
+
+  template <int First, int Rank, bool HasLanes> struct Walk {
+    /// False if the unit is padding.
+    static AFX_INLINE bool locate(const Args& a, Index unit, At& at) {
+      if constexpr (HasLanes && K::tile_rows > 1) {
+        return TiledWalk<First, Rank, K::lanes, K::tile_across, K::tile_rows, K::tile_strips,
+                         K::tiles_downwards>::locate(a.space, unit, at);
+      } else if constexpr (HasLanes && K::masks_lanes) {
+        MaskedWalk<First, Rank, K::lanes, K::lane_slack>::locate(
+            a.space, unit, at, [&](const At& row) { return lead_of(a, row); });
+        return true;
+      } else {
+        return FlatWalk < First, Rank, HasLanes ? K::lanes : 1 > ::locate(a.space, unit, at);
+      }
+    }
+  };
   using Outer = Walk<0, K::outer_rank, !K::lanes_are_inner>;
   using Inner = Walk<K::outer_rank, K::inner_rank, K::lanes_are_inner>;
   using ThreadGroup =
@@ -58,11 +65,12 @@ template <class K, class Block = LaunchedBlock> struct Units {
       AFX_UNROLL
       for (int s = 0; s < K::unroll; ++s) {
         at[s] = origin;
-        live[s] = Axes::locate(a.space, first + s * step, at[s]) && first + s * step < end;
-        at[s].count =
-            min(end - (first + s * step - ThreadGroup::member() % warp_size), Index{warp_size});
+        live[s] = Axes::locate(a, first + s * step, at[s]) && first + s * step < end;
+        at[s].count = min(end - (first + s * step - ThreadGroup::member() % warp_size),
+                          Index{min(ThreadGroup::size(), warp_size)});
         if (live[s]) in[s].load(a, at[s]);
       }
+      gather(a);
     }
 
     /// For units that are all inside the space.
@@ -70,13 +78,39 @@ template <class K, class Block = LaunchedBlock> struct Units {
       AFX_UNROLL
       for (int s = 0; s < K::unroll; ++s) {
         at[s] = origin;
-        live[s] = Axes::locate(a.space, first + s * step, at[s]);
+        live[s] = Axes::locate(a, first + s * step, at[s]);
         in[s].load(a, at[s]);
       }
+      gather(a);
+    }
+
+    static AFX_INLINE void prefetch(const Args& a, At at, Index first, Index step, Index end) {
+      AFX_UNROLL
+      for (int s = 0; s < K::unroll; ++s)
+        if (Axes::locate(a, first + s * step, at) && first + s * step < end)
+          K::template Inputs<K::lanes>::prefetch(a, at);
+    }
+
+    /// Loads at computed places follow all the loads of their indices, and also go out together.
+    AFX_INLINE void gather(const Args& a) {
+      AFX_UNROLL
+      for (int s = 0; s < K::unroll; ++s)
+        if (live[s]) in[s].gather(a, at[s]);
     }
 
     template <class P, class States>
     AFX_INLINE void run(P pass, const Args& a, const Held& held, States& totals) const {
+      if constexpr (K::scans_in_warps) { // Without tests, the shuffles of its units overlap.
+        if (at[K::unroll - 1].count == warp_size) {
+          AFX_UNROLL
+          for (int s = 0; s < K::unroll; ++s) {
+            At whole = at[s];
+            whole.count = warp_size;
+            K::run(pass, a, whole, in[s], held, totals);
+          }
+          return;
+        }
+      }
       AFX_UNROLL
       for (int s = 0; s < K::unroll; ++s)
         if (live[s]) K::run(pass, a, at[s], in[s], held, totals);
@@ -87,13 +121,14 @@ template <class K, class Block = LaunchedBlock> struct Units {
   template <class P>
   static AFX_INLINE void run_tail(P pass, const Args& a, int thread, int threads, const Held& held,
                                   Totals& totals) {
-    if constexpr (K::lanes > 1 && K::outer_rank + K::inner_rank == 1) {
+    if constexpr (K::lanes > 1 && !K::masks_lanes && K::outer_rank + K::inner_rank == 1) {
       const auto extent = static_cast<Index>(a.space.extent[0]);
       At at;
 #pragma unroll 1
       for (at.i[0] = extent - extent % K::lanes + thread; at.i[0] < extent; at.i[0] += threads) {
         typename K::template Inputs<1> in;
         in.load(a, at);
+        in.gather(a, at);
         K::run(pass, a, at, in, held, totals);
       }
     }
@@ -102,7 +137,7 @@ template <class K, class Block = LaunchedBlock> struct Units {
   /// Past the last row it returns false, and gives the first.
   static AFX_INLINE bool locate_row(const Args& a, Index unit, At& at) {
     const bool exists = unit < static_cast<Index>(a.space.outer_units);
-    return Outer::locate(a.space, exists ? unit : 0, at) && exists;
+    return Outer::locate(a, exists ? unit : 0, at) && exists;
   }
 };
 
