@@ -157,6 +157,7 @@ TEST_CASE("large kernels are cut into chunks that compile", "[nvrtc]") {
     CHECK(compiler->compile(chunks.value_or(runtime::Chunks()).kernel.code->source)
               .starts_with("\177ELF"));
   }
+  CHECK(chunks_of(mean(broadcast_to(row(slice(0, 3)), {1 << 25, 3}), 1) + 1).has_value());
   CHECK_FALSE(chunks_of(exp(row)).has_value());
 }
 

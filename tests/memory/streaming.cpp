@@ -56,6 +56,7 @@ TEST_CASE("reductions and scans of such arrays add in the same order", "[memory]
   CHECK(SAME_BITS(sum(x * y, 1), {4099, 64}).kernel_launches > 30);
   CHECK(SAME_BITS(sum(x * y)).bytes_to_device == int64_t{2} * 523 * 501 * 4);
   SAME_BITS(sum(x, 0));
+  SAME_BITS(mean(x + reshape(arange<float>(x.size()), x.shape()), 1), {90001, 3});
   SAME_BITS(var(x, 1));
   SAME_BITS(exp(x - max(x, axis(1), keepdims)) /
             sum(exp(x - max(x, axis(1), keepdims)), 1, keepdims));

@@ -126,8 +126,14 @@ std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelS
     if (nest.accesses[i].role == Role::index)
       chunks.indices.push_back({layout.operands[i], pinned(nest.accesses[i].strides)});
   // The copies that unrolling makes of an index would not follow the chunks.
-  if (std::ranges::count(chunks.kernel.code->kernel.operands, Role::index, &ir::Operand::role) !=
-      std::ssize(chunks.indices))
+  const auto moves_with_chunks = [&](const Nest::Access& access) {
+    const auto outer = std::span(access.strides).first(last_loop(nest, ir::outer_scope) + 1);
+    return access.role == Role::index &&
+           std::ranges::any_of(outer, [](SymInt stride) { return stride != 0; });
+  };
+  if (std::ranges::any_of(nest.accesses, moves_with_chunks) &&
+      std::ranges::count(chunks.kernel.code->kernel.operands, Role::index, &ir::Operand::role) !=
+          std::ssize(chunks.indices))
     return std::nullopt;
   return chunks;
 }
