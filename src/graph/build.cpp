@@ -4,6 +4,7 @@
 #include "graph/split.hpp"
 #include "graph/traversal.hpp"
 #include "runtime/lock.hpp"
+#include "support/reshape_maps.hpp"
 #include "support/text.hpp"
 
 #include <boost/container/static_vector.hpp>
@@ -41,24 +42,6 @@ Value make_view(Value x, const IndexMap& map, bool is_flat, const Shape& shape) 
   builder.view().is_flat = is_flat;
   builder.shape() = shape;
   return std::move(builder).finish();
-}
-
-/// The map of a reshape that only splits axes, or adds or drops those of extent 1.
-std::optional<IndexMap> splitting_map(const Shape& from, const Shape& to) {
-  IndexMap map;
-  int axis = from.ndim();
-  int64_t step = 1;
-  for (int loop = to.ndim() - 1; loop >= 0; --loop) {
-    if (to[loop] == 1) continue;
-    while (axis == from.ndim() || step == from[axis]) {
-      --axis;
-      step = 1;
-    }
-    if (from[axis] / step % to[loop] != 0) return std::nullopt;
-    map.add(axis, loop, step);
-    step *= to[loop];
-  }
-  return map;
 }
 
 } // namespace
@@ -208,12 +191,7 @@ Value reshape(Value x, const Shape& shape) {
           Layout::row_major(x->shape))
     return reshape(x->inputs[0], shape);
   if (!x->is_pending() || x->is<prim::View>()) x = sealed(copy(std::move(x)));
-
-  int last = x->shape.ndim() - 1;
-  while (x->shape[last] == 1) --last;
-  IndexMap map;
-  const Shape strides = Layout::row_major(shape).strides;
-  for (int loop = 0; loop < shape.ndim(); ++loop) map.add(last, loop, strides[loop]);
+  const IndexMap map = flat_map(x->shape, shape);
   return make_view(std::move(x), map, true, shape);
 }
 

@@ -1,6 +1,7 @@
 #include "jit/simplify/sink_reshapes.hpp"
 
 #include "jit/indexing.hpp"
+#include "support/reshape_maps.hpp"
 
 #include <algorithm>
 #include <map>
@@ -12,32 +13,6 @@ namespace {
 /// A smaller array lies in the cache, and its plans had better not depend on how its extents
 /// divide.
 constexpr int64_t least_elements = 256 * kibibyte;
-
-/// Reads all of an array of shape `from`, in row-major order, with the indices of shape `to`.
-IndexMap flat_map(const SymShape& from, const SymShape& to) {
-  int last = from.ndim() - 1;
-  while (from[last] == 1) --last;
-  const SymShape strides = SymLayout::row_major(to).strides;
-  IndexMap map;
-  for (int loop = 0; loop < to.ndim(); ++loop)
-    if (to[loop] != 1) map.add(last, loop, strides[loop]);
-  return map;
-}
-
-/// Reads an array of shape `coarse` with the indices of `fine`, if that only splits its axes.
-std::optional<IndexMap> splitting_map(const SymShape& coarse, const SymShape& fine) {
-  IndexMap map;
-  int loop = fine.ndim();
-  for (int axis = coarse.ndim() - 1; axis >= 0; --axis) {
-    SymInt step = 1;
-    while (step < coarse[axis]) {
-      if (fine[--loop] != 1) map.add(axis, loop, step);
-      step *= fine[loop];
-    }
-    if (step != coarse[axis]) return std::nullopt;
-  }
-  return map;
-}
 
 /// Whether a kernel can compute a term at any flat position, and so read it through a reshape.
 bool is_in_order(const Program& program, int id, int depth = 8) {
