@@ -21,7 +21,7 @@ constexpr int usual_block = 256;
 constexpr int shortest_shared_column = 128;
 constexpr int fewest_shared_columns = 8;
 
-/// That fill the device.
+/// How many threads it takes to fill the device.
 inline int device_threads(const Target& target) {
   return target.multiprocessors * target.resident_threads(thread_registers);
 }
@@ -29,7 +29,7 @@ inline int device_threads(const Target& target) {
 /// For a number that becomes part of the kernel's source.
 inline int fixed(SymInt n) { return static_cast<int>(n.pinned()); }
 
-/// The greatest that is at most both, and at least 1.
+/// The greatest power of two that exceeds neither `n` nor `most`; 1 if `n` is 0.
 inline int power_of_two_up_to(int n, int most) {
   return static_cast<int>(std::bit_floor<unsigned>(std::clamp(n, 1, most)));
 }

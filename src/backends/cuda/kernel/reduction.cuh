@@ -58,7 +58,7 @@ template <class K, class Block = LaunchedBlock> struct ReductionSchedule {
   struct Rows {
     Index unit[K::rows];
     At at[K::rows] = {};
-    bool live[K::rows]; ///< One that is not repeats some other row.
+    bool live[K::rows]; ///< False for padding, which repeats some other row.
     Held held[K::rows];
     Totals totals[K::rows];
 

@@ -42,7 +42,7 @@ template <class K, class Block = LaunchedBlock> struct Units {
             a.space, unit, at, [&](const At& row) { return lead_of(a, row); });
         return true;
       } else {
-        return FlatWalk < First, Rank, HasLanes ? K::lanes : 1 > ::locate(a.space, unit, at);
+        return FlatWalk<First, Rank, (HasLanes ? K::lanes : 1)>::locate(a.space, unit, at);
       }
     }
   };
