@@ -26,6 +26,7 @@ MAY_USE: dict[str, tuple[str, ...]] = {
     "src/graph": ("include", *BASE, "src/jit"),
     "src/ops": ("include", *FRONT),
     "src/lower": ("include", *FRONT),
+    "src/transforms": ("include", *FRONT),
     "src/io": ("include", *FRONT),
     "src/interop": ("include", *FRONT),
     "src/mpi": ("include", *FRONT),

@@ -1,4 +1,4 @@
-afx_sources_in(sources support ir runtime backends/cpu jit graph ops lower interop io)
+afx_sources_in(sources support ir runtime backends/cpu jit graph ops lower transforms interop io)
 add_library(afx SHARED ${sources})
 add_library(afx::afx ALIAS afx)
 
@@ -29,6 +29,7 @@ afx_embed(afx afx::cpu ${prelude} backends/cpu/kernel/simd.hpp backends/cpu/kern
 afx_embed(afx afx::jit prelude/matrices/scalars.hpp prelude/matrices/matrix.hpp
           prelude/matrices/elimination.hpp prelude/matrices/cholesky.hpp prelude/matrices/householder.hpp
           prelude/matrices/jacobi.hpp prelude/matrices/call.hpp)
+afx_embed(afx afx::jit::dual prelude/dual.hpp)
 
 if(AFX_HAS_CUDA)
   target_sources(afx PRIVATE

@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
 afx_sources_in(sources support language range extents io interop linalg signal sparse manual engine programs fuzz
-               memory internal)
+               memory transforms internal)
 # These are programs of their own, or need CUDA.
 list(REMOVE_ITEM sources engine/probe.cpp engine/saboteur.cpp fuzz/entry.cpp language/refusals.cpp
      internal/cuda_source.cpp)
@@ -44,7 +44,8 @@ function(afx_suite name filter)
 endfunction()
 
 # One suite on every back end.
-foreach(part language io interop manual linalg routes signal sparse engine growth large programs memory)
+foreach(part language io interop manual linalg routes signal sparse engine growth large programs memory
+             transforms rules)
   set(filter [${part}])
   if(part STREQUAL engine)
     set(filter [engine],[fork],[impossible])
@@ -54,7 +55,7 @@ foreach(part language io interop manual linalg routes signal sparse engine growt
   afx_suite(cuda.${part} ${filter} AFX_DEVICE=cuda)
 endforeach()
 # Each takes minutes, and repeats what the other way of running kernels has checked.
-set_tests_properties(cpu.linalg cpu.routes interpreter.large PROPERTIES LABELS slow)
+set_tests_properties(cpu.linalg cpu.routes cpu.rules interpreter.large PROPERTIES LABELS slow)
 
 # The libraries are the same however kernels run.
 afx_suite(cpu.extents [extents] AFX_DEVICE=cpu)

@@ -35,3 +35,5 @@
 #include <afx/signal/convolve.hpp>
 #include <afx/signal/fft.hpp>
 #include <afx/sparse/arithmetic.hpp>
+#include <afx/transforms/derivatives.hpp>
+#include <afx/transforms/vmap.hpp>

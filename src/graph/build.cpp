@@ -1,6 +1,7 @@
 #include "graph/build.hpp"
 
 #include "graph/backlog.hpp"
+#include "graph/observe.hpp"
 #include "graph/split.hpp"
 #include "graph/traversal.hpp"
 #include "runtime/lock.hpp"
@@ -42,6 +43,10 @@ Value make_view(Value x, const IndexMap& map, bool is_flat, const Shape& shape) 
   builder.view().is_flat = is_flat;
   builder.shape() = shape;
   return std::move(builder).finish();
+}
+
+[[gnu::noinline]] Value observed_view(const Value& x, const prim::View& how, const Shape& shape) {
+  return observe(how, {x}, [&] { return viewed(x, how, shape); });
 }
 
 } // namespace
@@ -155,6 +160,8 @@ Value iota(const Shape& shape, Device device) {
 [[gnu::flatten]] Value ViewBuilder::finish() && {
   if (shape() == source_->shape && !view().is_flat && view().map == IndexMap::identity(shape()))
     return std::move(source_);
+  if (is_observed(source_)) [[unlikely]]
+    return observed_view(source_, view(), shape());
   limit_backlog_of_operand(source_);
   await(*source_);
   if (const auto* inner = source_->as<prim::View>()) {
@@ -178,6 +185,7 @@ Value viewed(Value x, const prim::View& how, const Shape& shape) {
 Value reshape(Value x, const Shape& shape) {
   if (shape == x->shape) return x;
   if (x->size() == 0) return make_view(std::move(x), {}, false, shape);
+  if (is_observed(x)) return observe(whole::Reshape(), {x}, [&] { return reshape(x, shape); });
   if (const auto map = splitting_map(x->shape, shape)) return view(std::move(x), *map, shape);
 
   const Lock lock;

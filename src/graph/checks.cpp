@@ -1,6 +1,7 @@
 #include "graph/checks.hpp"
 
 #include "graph/build.hpp"
+#include "graph/observe.hpp"
 #include "runtime/context.hpp"
 
 #include <algorithm>
@@ -145,7 +146,18 @@ std::shared_ptr<Check> add_check(std::span<const Value> values, Value status,
   return set->check;
 }
 
+Value checked(const Value& x, const Value& status, const std::function<void(int64_t)>& raise) {
+  return observe(whole::Check{raise}, {x, status}, [&] {
+    Value result = copy(x);
+    add_check({&result, 1}, copy(status), raise);
+    return result;
+  });
+}
+
 Value with_index_check(const Value& indices, int64_t extent, std::function<void(int64_t)> raise) {
+  if (is_observed(indices))
+    return observe(whole::IndexCheck{extent, raise}, {indices},
+                   [&] { return with_index_check(indices, extent, raise); });
   const runtime::Lock lock;
   const auto check =
       made<Check>(Check{.raise = std::move(raise),

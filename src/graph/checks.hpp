@@ -63,6 +63,8 @@ void clear(const Checks& checks);
 /// Makes nodes that nothing else refers to yet depend on `status`.
 std::shared_ptr<Check> add_check(std::span<const Value> values, Value status,
                                  std::function<void(int64_t)> raise);
+/// x, with a check of `status`.
+Value checked(const Value& x, const Value& status, const std::function<void(int64_t)>& raise);
 /// int64 indices into an axis, counted from its front. The result has a check, which fails with an
 /// index that is out of range.
 Value with_index_check(const Value& indices, int64_t extent, std::function<void(int64_t)> raise);

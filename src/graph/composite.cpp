@@ -3,6 +3,7 @@
 #include "graph/backlog.hpp"
 #include "graph/build.hpp"
 #include "graph/checks.hpp"
+#include "graph/observe.hpp"
 #include "runtime/lock.hpp"
 #include "support/text.hpp"
 
@@ -13,22 +14,17 @@ namespace {
 
 constinit thread_local int lowerings = 0;
 
-/// Puts the options of a recording back in force.
+/// Observers have seen the operation whole, and its route follows the options of its line.
 class Lowering {
 public:
-  explicit Lowering(const Recording& recording) {
-    const auto [fusion, reassociate] = recording.mode;
-    if (recording.mode != current_mode() || recording.precision != detail::options().precision)
-      options_.emplace(
-          Options{.fusion = fusion, .reassociate = reassociate, .precision = recording.precision});
-    ++lowerings;
-  }
+  explicit Lowering(const Recording& recording) : settings_(recording.settings) { ++lowerings; }
   ~Lowering() { --lowerings; }
   Lowering(const Lowering&) = delete;
   Lowering& operator=(const Lowering&) = delete;
 
 private:
-  std::optional<ScopedOptions> options_;
+  ScopedSettings settings_;
+  Unobserved unobserved_;
 };
 
 bool can_fail(const composite::Operation& operation) {
@@ -82,13 +78,16 @@ void splice(Node& node, Value value) {
 
 std::vector<Value> record(composite::Operation operation, Inputs inputs,
                           std::span<const ArrayType> results) {
+  if (is_any_observed(inputs))
+    return observe(std::visit([](const auto& own) { return Operation(own); }, operation), inputs,
+                   [&] { return record(operation, inputs, results); });
   if (must_lower_now(operation, inputs, results)) return lowered(operation, inputs);
   for (const Value& input : inputs) limit_backlog_of_operand(input);
 
   const runtime::Lock lock;
   const bool has_check = can_fail(operation);
-  const auto recording = std::make_shared<Recording>(
-      Recording{std::move(operation), current_mode(), detail::options().precision});
+  const auto recording =
+      std::make_shared<Recording>(Recording{std::move(operation), Settings::current()});
   const Device device = inputs[0]->device;
   std::vector<ArrayType> types(results.begin(), results.end());
   if (has_check) types.push_back({DType::int32, {}});

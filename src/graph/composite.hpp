@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/node.hpp"
+#include "graph/settings.hpp"
 #include "ir/composites.hpp"
 
 namespace afx::graph {
@@ -8,8 +8,7 @@ namespace afx::graph {
 /// What a Composite node holds.
 struct Recording {
   composite::Operation operation;
-  detail::Mode mode;
-  Precision precision;
+  Settings settings;
   /// Stands for the checks that its route will make, if it can fail.
   std::weak_ptr<Check> check = {};
 };

@@ -7,6 +7,7 @@
 #include "graph/execution.hpp"
 #include "graph/loops/journal.hpp"
 #include "graph/loops/run.hpp"
+#include "graph/observe.hpp"
 #include "runtime/describe.hpp"
 #include "runtime/lock.hpp"
 #include "support/text.hpp"
@@ -132,6 +133,7 @@ std::vector<Value> own_parts(std::span<const Value> values) {
 }
 
 void relocate(const Value& x) {
+  const Unobserved pause;
   const Value fresh = copy(x);
   fresh->checks = nullptr;
   compute({&fresh, 1});

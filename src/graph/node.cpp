@@ -2,6 +2,7 @@
 
 #include "graph/checks.hpp"
 #include "graph/loops/journal.hpp"
+#include "graph/observe.hpp"
 #include "graph/retention.hpp"
 #include "graph/split.hpp"
 #include "runtime/lock.hpp"
@@ -192,6 +193,8 @@ Value make_node(DType type, const Shape& shape, Device device, Form&& form, Inpu
 
 [[gnu::noinline]] Value admit(Value node) {
   for (const Value& input : node->inputs) {
+    if (is_observed(input)) [[unlikely]]
+      return admit_observed(std::move(node));
     if (input->is_split && node->size() > 0)
       return input->as<Split>()->partition->make(node->type, node->shape,
                                                  *node->as<prim::Primitive>(), node->inputs);

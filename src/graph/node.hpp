@@ -36,8 +36,13 @@ struct Buffer;
 struct Check;
 struct CheckSet;
 class Partition;
+struct Track;
 /// What can make a value invalid; null if nothing can.
 using Checks = std::shared_ptr<CheckSet>;
+
+struct DeleteTrack {
+  void operator()(Track* track) const;
+};
 
 struct Stored {
   std::shared_ptr<Buffer> buffer; ///< Null if there are no elements.
@@ -147,6 +152,8 @@ struct afx::detail::Node {
   graph::Inputs inputs;
   graph::Checks checks;
   std::unique_ptr<graph::Notes> notes;
+  /// Set when it is made, if it comes from the argument of a transformation. See observe.hpp.
+  std::unique_ptr<graph::Track, graph::DeleteTrack> tracks;
   jit::Marks marks; ///< They count only while the node is pending.
   /// Of a tuple, its Results; null for those that are stored or gone.
   graph::SmallVector<Node*, 2> results;

@@ -12,7 +12,8 @@ using graph::Node;
 
 /// Whether two masks are one formula of the same arrays, as in `x(x > 0) = f(x(x > 0))`.
 bool are_equal(Node& a, Node& b, int depth) {
-  if (graph::is_same_array(a, b)) return true;
+  // Under vmap, the same elements may stand for different arrays.
+  if (&a == &b || (a.tracks == b.tracks && graph::is_same_array(a, b))) return true;
   if (depth == 0 || a.type != b.type || a.shape != b.shape) return false;
   const auto are_alike = [&] {
     if (a.is<prim::View>() && b.is<prim::View>())

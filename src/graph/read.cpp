@@ -3,6 +3,7 @@
 #include "graph/build.hpp"
 #include "graph/checks.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/observe.hpp"
 #include "graph/transfer.hpp"
 #include "runtime/context.hpp"
 #include "runtime/counters.hpp"
@@ -116,6 +117,8 @@ void receive_with_statuses(Parcel& parcel, const CheckList& checks, Device devic
 /// bytes of each, unless a check has failed.
 template <class Use> void read_together(std::span<const Value> values, Use use) {
   const runtime::Lock lock;
+  for (const Value& x : values) note_exit(x, Exit::read);
+  const Unobserved pause;
   graph::evaluate(values);
   Checks all;
   SmallVector<Value, 2> dense;

@@ -1,5 +1,6 @@
 #include "graph/split.hpp"
 
+#include "graph/observe.hpp"
 #include "support/text.hpp"
 
 #include <numeric>
@@ -19,6 +20,13 @@ Value make_split(Value part, Split split) {
   shape[split.axis] = split.partition->extent();
   const Node& node = *part;
   return make_node(node.type, shape, node.device, std::move(split), {std::move(part)});
+}
+
+Value unsplit(Value x) {
+  const Split* split = split_of(x);
+  if (split == nullptr) return x;
+  if (is_observed(x)) return observe(whole::Redistribute{unsplit}, {x}, [&] { return unsplit(x); });
+  return split->partition->joined(own_part(x), split->axis, split->partition->counts());
 }
 
 void refuse_split(std::string_view action, const Shape& shape) {

@@ -39,6 +39,9 @@ Value make_split(Value part, Split split);
 /// Null if x is not split.
 inline const Split* split_of(const Value& x) { return x->is_split ? x->as<Split>() : nullptr; }
 
+/// All of x, on every process.
+Value unsplit(Value x);
+
 /// Throws the ValueError for something that split arrays cannot do.
 [[noreturn]] void refuse_split(std::string_view action, const Shape& shape);
 

@@ -3,6 +3,7 @@
 #include "graph/backlog.hpp"
 #include "graph/build.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/observe.hpp"
 #include "graph/split.hpp"
 #include "runtime/context.hpp"
 #include "runtime/lock.hpp"
@@ -19,6 +20,8 @@ using runtime::Lock;
 namespace {
 
 graph::Value stored_densely(const graph::Value& x) {
+  graph::note_exit(x, graph::Exit::read);
+  const graph::Unobserved pause;
   graph::evaluate(x);
   graph::Value dense = x->layout().is_row_major() ? x : graph::copy(x);
   graph::evaluate(dense);
@@ -118,6 +121,8 @@ void graph::download(const Value& x, void* destination) {
 
 detail::Value detail::moved_to(Value x, Device device) {
   if (x->device == device) return x;
+  if (graph::is_observed(x))
+    return graph::observe(whole::Transfer(), {x}, [&] { return moved_to(x, device); });
   runtime::context(device);
   if (const graph::Split* split = graph::split_of(x))
     return graph::make_split(moved_to(x->inputs[0], device), *split);

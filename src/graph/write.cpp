@@ -3,6 +3,7 @@
 #include "graph/backlog.hpp"
 #include "graph/build.hpp"
 #include "graph/checks.hpp"
+#include "graph/observe.hpp"
 #include "graph/split.hpp"
 #include "runtime/lock.hpp"
 
@@ -68,6 +69,9 @@ Value overwritten(Value x, const IndexMap& region, const Shape& shape, Value sou
   if (!x->is_pending()) x->place(); // It throws while the program has a pointer to write through.
   if (source->shape != shape) source = copy(std::move(source), shape);
   if (shape == x->shape && region == IndexMap::identity(shape)) return source;
+  if (is_observed(x) || is_observed(source))
+    return observe(prim::Update{region}, {x, source},
+                   [&] { return overwritten(x, region, shape, source); });
 
   limit_views_of(x);
   await(*x);

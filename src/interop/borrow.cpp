@@ -21,8 +21,6 @@ struct Debt {
 
 namespace {
 
-using runtime::Stream;
-
 Layout checked_layout(const char* operation, const Foreign& memory) {
   require_valid(operation, memory.shape);
   Layout layout = Layout::row_major(memory.shape);
@@ -63,7 +61,7 @@ std::pair<Value, Debt> wrapped(const char* operation, const Foreign& memory) {
 
     runtime::Streams& streams = debt.context.memory.streams();
     streams.link().follow(debt.stream);
-    streams.stamp(Stream::work, debt.buffer->storage.device.uses);
+    streams.stamp(runtime::Stream::work, debt.buffer->storage.device.uses);
   }
   return {graph::make_stored(memory.type, memory.device, debt.buffer, layout), debt};
 }
@@ -93,7 +91,7 @@ void end_borrow(Debt* debt) noexcept {
   }
   runtime::Streams& streams = debt->context.memory.streams();
   try {
-    streams.await(Stream::work, storage.device.uses);
+    streams.await(runtime::Stream::work, storage.device.uses);
     try {
       if (debt->buffer.use_count() > 1) debt->context.memory.take_over(storage, debt->first_byte);
     } catch (const OutOfMemory&) { // It stays foreign, and is barred below.
@@ -113,8 +111,8 @@ Value adopted(const Foreign& memory, std::shared_ptr<const void> owner) {
   const std::shared_ptr<runtime::Event> unused = streams.link().make_event(false);
   debt.buffer->at_end = [&streams, unused, owner](runtime::Storage& storage) mutable {
     try {
-      streams.await(Stream::work, storage.device.uses);
-      unused->record(Stream::work);
+      streams.await(runtime::Stream::work, storage.device.uses);
+      unused->record(runtime::Stream::work);
     } catch (const Error&) { // The device has failed, and runs nothing more.
     }
     // The owner may take a lock of its own, such as Python's, or call afx.

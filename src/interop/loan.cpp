@@ -2,6 +2,7 @@
 
 #include "graph/build.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/observe.hpp"
 #include "runtime/context.hpp"
 #include "runtime/lock.hpp"
 
@@ -34,6 +35,8 @@ Shape positive_strides(const Layout& layout) {
 
 /// Evaluates x, or else a copy of it that `suits`.
 template <class Test> void make_suitable(Value& x, Test suits) {
+  graph::note_exit(x, graph::Exit::pointer);
+  const graph::Unobserved pause;
   verify(x);
   graph::evaluate(x);
   while (x->size() > 0 && !suits(*x)) {

@@ -16,6 +16,8 @@ struct Function {
   std::vector<DType> operands;
   DType result;
   BlockFunction on_host; ///< The same code as the user's compiler built it, for the interpreter.
+  /// The operands by which it is differentiated, if it is a derivative. Then it has no `on_host`.
+  std::vector<int> by = {};
 
   /// Guessed from the source, in the units of the operation table.
   int cost() const;

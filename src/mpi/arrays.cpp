@@ -1,5 +1,6 @@
 // The public operations on split arrays.
 
+#include "graph/observe.hpp"
 #include "graph/split.hpp"
 #include "mpi/rules.hpp"
 #include "mpi/transport.hpp"
@@ -33,6 +34,8 @@ bool detail::is_split(const Value& x) { return x->is_split; }
 
 Value detail::distributed(Value x) {
   if (is_split(x)) return x;
+  if (graph::is_observed(x))
+    return graph::observe(whole::Redistribute{distributed}, {x}, [&] { return distributed(x); });
   agree_now(fmt::format("distribute of {} {}", text(x->type), text(x->shape)));
   require_rows("distribute", x);
   const int64_t rows = x->shape[0];
@@ -49,6 +52,9 @@ Value detail::distributed(Value x) {
 }
 
 Value detail::from_parts(Value part) {
+  if (graph::is_observed(part))
+    return graph::observe(whole::Opaque{"mpi::from_local"}, {part},
+                          [&] { return from_parts(part); });
   require_unsplit("from_local", part);
   require_rows("from_local", part);
   const Shape row(std::span(part->shape.begin() + 1, part->shape.end()));
@@ -58,20 +64,22 @@ Value detail::from_parts(Value part) {
   return mpi::shared_out(std::move(part), 0, std::move(counts));
 }
 
-Value detail::own_rows(const Value& x) { return graph::own_part(x); }
+Value detail::own_rows(const Value& x) {
+  if (!x->is_split || !graph::is_observed(x)) return graph::own_part(x);
+  return graph::observe(whole::Opaque{"mpi::local"}, {x}, [&] { return graph::own_part(x); });
+}
 
 std::int64_t detail::first_own_row(const Value& x) {
   const graph::Split* split = graph::split_of(x);
   return split != nullptr ? split->partition->first() : 0;
 }
 
-Value detail::whole_of(Value x) {
-  const graph::Split* split = graph::split_of(x);
-  if (split == nullptr) return x;
-  return split->partition->joined(graph::own_part(x), split->axis, split->partition->counts());
-}
+Value detail::whole_of(Value x) { return graph::unsplit(std::move(x)); }
 
 Value detail::reduced_over_ranks(Value x, mpi::Combine how) {
+  if (graph::is_observed(x))
+    return graph::observe(whole::Opaque{"mpi::all_reduce"}, {x},
+                          [&] { return reduced_over_ranks(x, how); });
   require_unsplit("all_reduce", x);
   if (is_complex(x->type) && how >= mpi::Combine::min)
     throw ValueError("all_reduce: complex numbers have no order");
@@ -82,6 +90,8 @@ Value detail::reduced_over_ranks(Value x, mpi::Combine how) {
 }
 
 Value detail::sent_from(const Value& x, int root) {
+  if (graph::is_observed(x))
+    return graph::observe(whole::Opaque{"mpi::broadcast"}, {x}, [&] { return sent_from(x, root); });
   require_unsplit("broadcast", x);
   const runtime::Lock lock;
   agree_now(fmt::format("broadcast of {} from rank {}", text(x->type), root));

@@ -60,6 +60,9 @@ std::vector<Value> fold_to_pair(ir::Reducer reducer, Value x, const Reduced& ove
 Value fold_along(int axis, ir::Reducer reducer, Value x, bool keepdims = true);
 Value fold_all(ir::Reducer reducer, Value x);
 
+/// Of matrices, or batches that broadcast. `shape` may drop the axes of a vector.
+Value matrix_product(Value a, Value b, const Shape& shape);
+
 /// The sum of a * b, in their common type. It wraps for integers, and is `or` for bool.
 Value contracted(Value a, Value b, const Reduced& over);
 

@@ -1,6 +1,7 @@
 #include "graph/checks.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/inherit.hpp"
+#include "graph/observe.hpp"
 #include "graph/transfer.hpp"
 #include "ops/gather.hpp"
 #include "ops/scan.hpp"
@@ -116,6 +117,9 @@ std::pair<Value, Value> detail::even_histogram(const Value& x, std::int64_t bins
   const Value bin = guess - (x < gathered(edges, 0, guess)) +
                     (x >= gathered(narrowed(edges, 0, 1, bins), 0, guess));
   const Value is_inside = x <= graph::reshape(narrowed(edges, 0, bins, 1), {});
+  if (!range.is_given && graph::is_observed(x))
+    edges = graph::observe(whole::Opaque{"the edges of a histogram without a range"}, {x},
+                           [&] { return edges; });
   return {counts_in(bins, where(is_inside, minimum(bin, bins - 1), -1)), std::move(edges)};
 }
 
@@ -128,12 +132,10 @@ Value detail::uneven_histogram(const Value& x, const Value& edges) {
 
   const Value starts = narrowed(edges, 0, 0, bins);
   const Value is_inside = x <= graph::reshape(narrowed(edges, 0, bins, 1), {});
-  Value counts = graph::copy(
-      counts_in(bins, where(is_inside, insertion_points(starts, x, Side::right) - 1, -1)));
-  graph::add_check({&counts, 1},
-                   fold_all(ir::Reducer::max, ~(starts <= narrowed(edges, 0, 1, bins))),
-                   [](int64_t) { throw ValueError("histogram: the edges are not in order"); });
-  return counts;
+  return graph::checked(
+      counts_in(bins, where(is_inside, insertion_points(starts, x, Side::right) - 1, -1)),
+      fold_all(ir::Reducer::max, ~(starts <= narrowed(edges, 0, 1, bins))),
+      [](int64_t) { throw ValueError("histogram: the edges are not in order"); });
 }
 
 } // namespace afx

@@ -1,6 +1,7 @@
 #include "ops/gather.hpp"
 
 #include "graph/checks.hpp"
+#include "graph/observe.hpp"
 
 #include <afx/ops/gather.hpp>
 
@@ -97,6 +98,22 @@ Value ops::gathered_by_line(Value x, int axis, const Value& indices) {
 Value ops::placed_at(Value x, int axis, int64_t start, int64_t extent) {
   const Value at = clip(counting(extent, x->device) - start, 0, x->shape[axis] - 1);
   return gathered(std::move(x), axis, at);
+}
+
+Value ops::padded_to(Value x, const Shape& before, const Shape& shape, const Number& filler) {
+  if (graph::is_observed(x))
+    return graph::observe(whole::Pad{before, filler}, {x},
+                          [&] { return padded_to(x, before, shape, filler); });
+  const Shape inner = x->shape;
+  Value is_inside = graph::constant(true, {}, x->device);
+  for (int axis = 0; axis < inner.ndim(); ++axis) {
+    if (shape[axis] == inner[axis]) continue;
+    const Value at = with_trailing_axes(counting(shape[axis], x->device), inner.ndim() - 1 - axis) -
+                     before[axis];
+    is_inside = is_inside & (at == clip(at, 0, inner[axis] - 1));
+    x = placed_at(std::move(x), axis, before[axis], shape[axis]);
+  }
+  return graph::sealed(where(is_inside, x, filler));
 }
 
 Value ops::divided(Op op, const Value& x, int64_t divisor, int64_t limit) {

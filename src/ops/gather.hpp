@@ -25,6 +25,9 @@ Value gathered_by_line(Value x, int axis, const Value& indices);
 /// `x` from position `start` on, in an axis of `extent`. Elsewhere its nearest element.
 Value placed_at(Value x, int axis, int64_t start, int64_t extent);
 
+/// `x` from position `before` on, in an array of `shape`. Elsewhere `filler`, which has its type.
+Value padded_to(Value x, const Shape& before, const Shape& shape, const Number& filler);
+
 /// Op::divide or Op::fmod of values in [0, limit), in 32 bits where those will do.
 Value divided(Op op, const Value& x, int64_t divisor, int64_t limit);
 

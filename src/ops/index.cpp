@@ -3,6 +3,7 @@
 #include "graph/backlog.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/inherit.hpp"
+#include "graph/observe.hpp"
 #include "graph/promise.hpp"
 #include "graph/write.hpp"
 
@@ -128,7 +129,8 @@ void write_picked(Handle& variable, const Selection& region, Value source) {
   for (const Pick& pick : picks) detail::verify(pick.array);
   if (offsets->size() == 0) return write_nothing(variable, source);
 
-  if (source->size() > 1 && !is_one_mask) {
+  // Repeated writes of one value do no harm, but its derivative would count each.
+  if ((source->size() > 1 || graph::is_observed(source)) && !is_one_mask) {
     const int after = region.shape.ndim() - count_of(picks) - region.picks_at;
     offsets = where(with_trailing_axes(are_final(picks, region.shape), after), offsets, -1);
   }

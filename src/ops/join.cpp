@@ -3,6 +3,7 @@
 
 #include "graph/evaluate.hpp"
 #include "graph/inherit.hpp"
+#include "graph/observe.hpp"
 #include "ops/gather.hpp"
 #include "ops/scan.hpp"
 #include "support/number.hpp"
@@ -177,27 +178,19 @@ Value detail::rolled(const Value& x, std::int64_t shift, std::optional<Axis> axi
   if (!axis) return graph::reshape(rolled(graph::reshape(x, x->size()), shift, 0), x->shape);
   const int along = checked_axis("roll", axis->index, x->shape);
   const int64_t length = x->shape[along];
-  return length <= 1 ? x
-                     : graph::sealed(gathered(x, along, cycle(length, shift, length, x->device)));
+  if (length <= 1) return x;
+  if (graph::is_observed(x))
+    return graph::observe(whole::Roll{along, shift % length}, {x},
+                          [&] { return rolled(x, shift, along); });
+  return graph::sealed(gathered(x, along, cycle(length, shift, length, x->device)));
 }
 
 Value detail::padded(Value x, const Margins& margins, const Number& value) {
-  const Shape inner = x->shape;
-  const Padding padding(inner, margins);
+  const Padding padding(x->shape, margins);
   const Number filler = convert(value, x->type);
   if (x->size() == 0)
     return graph::inheriting(graph::constant(filler, padding.shape, x->device), {x});
-
-  Value is_inside = graph::constant(true, {}, x->device);
-  for (int axis = 0; axis < inner.ndim(); ++axis) {
-    if (padding.shape[axis] == inner[axis]) continue;
-    const Value at =
-        with_trailing_axes(counting(padding.shape[axis], x->device), inner.ndim() - 1 - axis) -
-        padding.before[axis];
-    is_inside = is_inside & (at == clip(at, 0, inner[axis] - 1));
-    x = placed_at(std::move(x), axis, padding.before[axis], padding.shape[axis]);
-  }
-  return graph::sealed(ops::where(is_inside, x, filler));
+  return padded_to(std::move(x), padding.before, padding.shape, filler);
 }
 
 Value detail::padded(Value x, const Margins& margins, Pad how) {

@@ -74,13 +74,12 @@ private:
   double unmasked_count() const { return static_cast<double>(flags_->size() * items_each_); }
 
   Value extreme(Reduction reduction) const {
-    Value found =
-        graph::copy(filled(reduction, x_, extreme_of(x_->type, reduction == Reduction::min)));
-    graph::add_check({&found, 1}, ~reduced(Reduction::any, flags_, {}), [reduction](int64_t) {
-      fail<ValueError>("{}: there is nothing to choose from, since the mask is all false",
-                       name_of(reduction));
-    });
-    return found;
+    return graph::checked(filled(reduction, x_, extreme_of(x_->type, reduction == Reduction::min)),
+                          ~reduced(Reduction::any, flags_, {}), [reduction](int64_t) {
+                            fail<ValueError>(
+                                "{}: there is nothing to choose from, since the mask is all false",
+                                name_of(reduction));
+                          });
   }
 
   /// In double precision.

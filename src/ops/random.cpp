@@ -1,3 +1,4 @@
+#include "graph/observe.hpp"
 #include "ops/gather.hpp"
 #include "prelude/ops.hpp"
 #include "runtime/lock.hpp"
@@ -75,6 +76,7 @@ Value detail::random_words(const Shape& shape, Stream stream, Device device) {
   require_valid("random", shape);
   const runtime::Lock lock;
   Rng& rng = stream.rng != nullptr ? *stream.rng : global_stream();
+  ++graph::draws_of_thread();
   const Value index = graph::cast(graph::iota(shape, device), DType::uint64);
   const std::uint64_t first = std::exchange(rng.counter_, rng.counter_ + shape.elements());
   return graph::apply(Op::philox, {rng.key_, index + first});

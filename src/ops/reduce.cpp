@@ -1,4 +1,5 @@
 #include "graph/inherit.hpp"
+#include "graph/observe.hpp"
 #include "ops/compose.hpp"
 
 #include <afx/ops/reduce.hpp>
@@ -137,6 +138,9 @@ Value reduced(Reduction reduction, Value x, const Over& over) {
   if (axes.count == 0 && chooses)
     fail<ValueError>("{}: there is nothing to choose from in shape {}", name_of(reduction),
                      text(x->shape));
+  if (reduction >= Reduction::norm && graph::is_observed(x))
+    return graph::observe(whole::Statistic{reduction, axes.axes, over.ddof}, {x},
+                          [&] { return reduced(reduction, x, over); });
   const DType type = reduced_type(reduction, x->type);
   Value result = compose(reduction, std::move(x), axes, over.ddof);
   return graph::sealed(graph::cast(std::move(result), type));

@@ -277,6 +277,13 @@ AFX_COMPLEX atanh(Complex<T> z) {
 AFX_COMPLEX asinh(Complex<T> z) { return over_i(asin(times_i(z))); }
 AFX_COMPLEX atan(Complex<T> z) { return over_i(atanh(times_i(z))); }
 
+AFX_COMPLEX chain_multiply(Complex<T> z, Complex<T> w) {
+  return equal(z, {}) || equal(w, {}) ? Complex<T>{} : multiply(z, w);
+}
+AFX_COMPLEX chain_divide(Complex<T> z, Complex<T> w) {
+  return equal(z, {}) || isinf(w) ? Complex<T>{} : divide(z, w);
+}
+
 /// `x + iy` from the real parts of both. A multiplication by i would turn an infinity into NaN.
 template <class T> AFX_INLINE Complex<T> join_parts(Complex<T> x, Complex<T> y) {
   return {x.re, y.re};

@@ -199,6 +199,55 @@ template <class T> AFX_INLINE T logaddexp(T x, T y) {
   return maximum(x, y) + log1p(exp(-gap));
 }
 
+/// polygamma() above zero. A recurrence takes x to where the asymptotic series is exact.
+AFX_INLINE double polygamma_of_positive(int order, double x) {
+  const auto inverse_power = [](double base, int power) {
+    double result = 1;
+    for (int i = 0; i < power; ++i) result /= base;
+    return result;
+  };
+  double factorial = 1;
+  for (int i = 2; i <= order; ++i) factorial *= i;
+  double total = 0;
+  while (x < 14 + order) {
+    total += inverse_power(x, order + 1);
+    x += 1;
+  }
+  const double lead = inverse_power(x, order);
+  total += (order == 0 ? -libm::log(x) : lead / order) + lead / (2 * x);
+  double term = lead * (order + 1) / (2 * x * x);
+  int k = 2;
+  const auto add_terms = [&](auto... bernoulli) {
+    ((total += bernoulli * term, term *= (k + order) * (k + order + 1.0) / ((k + 1) * (k + 2)),
+      term /= x * x, k += 2),
+     ...);
+  };
+  add_terms(1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66, -691.0 / 2730, 7.0 / 6);
+  return (order % 2 == 0 ? -factorial : factorial) * total;
+}
+
+/// The derivative of lgamma of order `n + 1`. Below zero it uses that the reflection term has the
+/// period 1. It is NaN at the poles.
+template <class T> AFX_INLINE T polygamma(T n, T x) {
+  const int order = static_cast<int>(n);
+  if (x > 0) return static_cast<T>(polygamma_of_positive(order, x));
+  const double rest = static_cast<double>(x) - libm::floor(x);
+  if (!(rest > 0)) return bit_cast<float>(0x7fc00000U);
+  const double mirrored = polygamma_of_positive(order, 1.0 - x) -
+                          polygamma_of_positive(order, 1.0 + libm::floor(x) - x);
+  return static_cast<T>(polygamma_of_positive(order, rest) +
+                        (order % 2 == 0 ? mirrored : -mirrored));
+}
+
+// The products and quotients of the chain rule. A factor of zero gives zero even beside infinity or
+// NaN, so that nothing comes from a branch that was not taken.
+template <class T> AFX_INLINE T chain_multiply(T x, T y) {
+  return ((x == 0) | (y == 0)) ? T{0} : x * y;
+}
+template <class T> AFX_INLINE T chain_divide(T x, T y) {
+  return ((x == 0) | isinf(y)) ? T{0} : x / y;
+}
+
 /// 2^n, for an n in the range of normal doubles.
 AFX_INLINE double power_of_two(i32 n) { return bit_cast<double>(static_cast<u64>(n + 1023) << 52); }
 

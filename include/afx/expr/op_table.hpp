@@ -85,6 +85,9 @@
   ROW(erf,                 1, floating, real,     24)     \
   ROW(erfc,                1, floating, real,     40)     \
   ROW(lgamma,              1, floating, real,     80)     \
+  ROW(polygamma,           2, floating, real,     200)    \
+  ROW(chain_multiply,      2, same,     inexact,  2)      \
+  ROW(chain_divide,        2, same,     inexact,  7)      \
   ROW(exponent,            1, part,     inexact,  6)      \
   ROW(scalbn,              2, same,     inexact,  8)      \
   ROW(multiply_padded,     2, same,     inexact,  2)      \
@@ -93,13 +96,18 @@
   ROW(checked_index,       3, same,     integer,  3)      \
   ROW(multiply_high,       2, same,     word,     4)      \
   ROW(philox,              2, same,     word,     48)
+
+// These have no scalar function. The planner writes them out, and they are rows only so that their
+// derivatives see them whole.
+#define AFX_COMPOSED_OPERATIONS(ROW)                      \
+  ROW(sigmoid,             1, floating, inexact,  26)
 // clang-format on
 
 namespace afx::detail {
 
 enum class Op : std::uint8_t {
 #define AFX_ROW(name, ...) name,
-  AFX_OPERATIONS(AFX_ROW)
+  AFX_OPERATIONS(AFX_ROW) AFX_COMPOSED_OPERATIONS(AFX_ROW)
 #undef AFX_ROW
   // The leaves of a statement: its next array, and its next plain number.
   input,
@@ -143,7 +151,7 @@ struct OpInfo {
 inline constexpr std::array op_table{
 #define AFX_ROW(name, arity, rule, domain, cost)                                                   \
   OpInfo{#name, arity, Rule::rule, Domain::domain, cost},
-    AFX_OPERATIONS(AFX_ROW)
+    AFX_OPERATIONS(AFX_ROW) AFX_COMPOSED_OPERATIONS(AFX_ROW)
 #undef AFX_ROW
 };
 

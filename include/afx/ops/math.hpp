@@ -40,7 +40,7 @@ AFX_UNARY(log) AFX_UNARY(log2) AFX_UNARY(log10) AFX_UNARY(log1p) AFX_BINARY(loga
 AFX_UNARY(sin) AFX_UNARY(cos) AFX_UNARY(tan) AFX_UNARY(asin) AFX_UNARY(acos) AFX_UNARY(atan)
 AFX_UNARY(sinh) AFX_UNARY(cosh) AFX_UNARY(tanh) AFX_UNARY(asinh) AFX_UNARY(acosh) AFX_UNARY(atanh)
 AFX_BINARY(atan2) AFX_BINARY(hypot) AFX_BINARY(copysign) AFX_BINARY(nextafter)
-AFX_UNARY(erf) AFX_UNARY(erfc) AFX_UNARY(lgamma)
+AFX_UNARY(erf) AFX_UNARY(erfc) AFX_UNARY(lgamma) AFX_UNARY(sigmoid)
 
 /// Converts the elements. A float truncates towards zero and saturates; NaN gives 0.
 template <Element U, ArrayLike X> auto cast(X&& x) {
@@ -82,25 +82,6 @@ auto remainder(X&& x, Y&& y) {
 }
 
 template <ArrayLike X> auto reciprocal(X&& x) { return afx::divide(1, std::forward<X>(x)); }
-
-/// `1 / (1 + exp(-x))`, or below zero `exp(x) / (1 + exp(x))`, so that no exponential overflows.
-template <ArrayLike X> auto sigmoid(X&& x) {
-  constexpr detail::DType type = detail::inexact_type(detail::type_of<X>);
-  using Wide = detail::TypeOf<detail::promote(type, detail::DType::float32)>;
-  const auto wide = afx::cast<Wide>(std::forward<X>(x));
-  const auto quotient = [&](auto&& numerator, const auto& small) {
-    return detail::expression<detail::Op::cast, type, detail::kind_of<X>>(
-        afx::divide(std::forward<decltype(numerator)>(numerator), afx::add(1, small)));
-  };
-  if constexpr (detail::is_complex(type)) {
-    const auto is_negative = afx::less(afx::real(wide), 0);
-    const auto small = afx::exp(afx::where(is_negative, wide, afx::negative(wide)));
-    return quotient(afx::where(is_negative, small, 1), small);
-  } else { // The same without a mask, which vectorises poorly.
-    const auto small = afx::exp(afx::negative(afx::abs(wide)));
-    return quotient(afx::maximum(small, afx::copysign(1, wide)), small);
-  }
-}
 
 } // namespace afx
 

@@ -2,7 +2,7 @@
 
 // Starting work, placing its results, waiting for it, and seeing how it will run.
 
-#include <afx/expr/array.hpp>
+#include <afx/expr/tree.hpp>
 
 #include <array>
 #include <span>
@@ -28,25 +28,6 @@ template <Element T> T element_in(const Number& number) {
   return element;
 }
 
-template <ArrayLike X> void collect(std::vector<Value>& values, const X& x) {
-  values.push_back(detail::value_of(x));
-}
-
-template <class Group>
-  requires(!ArrayLike<Group>)
-void collect(std::vector<Value>& values, const Group& group) {
-  if constexpr (requires { group.begin(); }) {
-    for (const auto& x : group) detail::collect(values, x);
-  } else {
-    std::apply([&](const auto&... xs) { (detail::collect(values, xs), ...); }, group);
-  }
-}
-
-/// An array, or a tuple or range of arrays.
-template <class X>
-concept Results = ArrayLike<X> || ArrayLike<std::tuple_element_t<0, X>> ||
-                  ArrayLike<decltype(*std::declval<X>().begin())>;
-
 template <class X> inline constexpr bool is_tuple_of_arrays = false;
 template <ArrayLike... Xs> inline constexpr bool is_tuple_of_arrays<std::tuple<Xs...>> = true;
 
@@ -59,16 +40,10 @@ template <Counted X> auto tied(const X& x) {
   else return std::apply([](const auto&... xs) { return std::tie(xs...); }, x);
 }
 
-template <class... Xs> std::vector<Value> values_of(const Xs&... xs) {
-  std::vector<Value> values;
-  (detail::collect(values, xs), ...);
-  return values;
-}
-
 } // namespace detail
 
 /// Starts the work behind these arrays, planned together. It need not wait.
-template <detail::Results... Xs> void eval(const Xs&... xs) {
+template <Tree... Xs> void eval(const Xs&... xs) {
   if constexpr ((detail::Counted<Xs> && ...))
     detail::evaluate(std::apply(
         [](const auto&... all) {
@@ -80,14 +55,10 @@ template <detail::Results... Xs> void eval(const Xs&... xs) {
 
 /// Evaluates these arrays into the host's memory, or moves them there, and keeps them there. They
 /// still belong to their device, whose work then streams over them.
-template <detail::Results... Xs> void offload(const Xs&... xs) {
-  detail::offload(detail::values_of(xs...));
-}
+template <Tree... Xs> void offload(const Xs&... xs) { detail::offload(detail::values_of(xs...)); }
 
 /// Undoes offload(), and starts to bring arrays that are on the host back, if they fit.
-template <detail::Results... Xs> void prefetch(const Xs&... xs) {
-  detail::prefetch(detail::values_of(xs...));
-}
+template <Tree... Xs> void prefetch(const Xs&... xs) { detail::prefetch(detail::values_of(xs...)); }
 
 /// Waits for the work that was started, on every device.
 void synchronize();
@@ -110,7 +81,7 @@ std::tuple<detail::ElementOf<Xs>...> items(Xs&&... xs) {
 template <ArrayLike X> void check(const X& x) { detail::verify(detail::value_of(x)); }
 
 /// The steps that eval() would run, and why. Nothing is computed or compiled.
-template <detail::Results... Xs> std::string explain(const Xs&... xs) {
+template <Tree... Xs> std::string explain(const Xs&... xs) {
   return detail::explanation(detail::values_of(xs...));
 }
 
@@ -120,8 +91,7 @@ template <std::invocable Fn> double timeit(Fn fn) {
   const auto call = [](void* context) {
     Fn& function = *static_cast<Fn*>(context);
     if constexpr (std::is_void_v<std::invoke_result_t<Fn&>>) function();
-    else if constexpr (detail::Results<std::remove_cvref_t<std::invoke_result_t<Fn&>>>)
-      afx::eval(function());
+    else if constexpr (Tree<std::remove_cvref_t<std::invoke_result_t<Fn&>>>) afx::eval(function());
     else static_cast<void>(function());
   };
   return detail::seconds_per_call(call, &fn);

@@ -8,6 +8,7 @@
 #include "prelude/reducers.hpp"
 #include "prelude/space.hpp"
 #include "support/number.hpp"
+#include "support/text.hpp"
 
 #include <boost/container/small_vector.hpp>
 
@@ -24,6 +25,14 @@ using Words = std::span<const std::uint64_t>;
 constexpr int block_size = 256;
 constexpr int64_t points_per_task = 32 * kibibyte;
 
+BlockFunction on_host(const ir::Function& function) {
+  if (function.on_host == nullptr)
+    fail<DeviceError>("the derivative of {} is compiled from its text, and that needs a C++ "
+                      "compiler that accepts it; set AFX_CXX, or write custom_vjp",
+                      function.name);
+  return function.on_host;
+}
+
 struct Program {
   explicit Program(ir::Kernel source)
       : kernel(std::move(source)), analysis(kernel), layout(kernel) {
@@ -31,7 +40,7 @@ struct Program {
       functions.push_back(
           value.form == Form::apply
               ? block_function(value.op, kernel.values[value.arguments.back()].type, value.type)
-          : value.form == Form::call ? value.function->on_host
+          : value.form == Form::call ? on_host(*value.function)
                                      : nullptr);
   }
 

@@ -1,6 +1,7 @@
 #include "jit/codegen/source.hpp"
 
 #include "jit/codegen/body.hpp"
+#include "jit/codegen/functions.hpp"
 #include "jit/codegen/names.hpp"
 #include "jit/codegen/state.hpp"
 
@@ -57,17 +58,6 @@ void write_constants(Writer& out, const Names& names) {
                     ir::PairTile::columns));
   out.line(format("using Index = {};", s.wide_indices ? "i64" : "i32"));
   out.line("using At = Point<Index, outer_rank + inner_rank>;");
-}
-
-void write_functions(Writer& out, const Names& names) {
-  for (int v = 0; v < count_of(names.kernel().values); ++v) {
-    const ir::Function* function = names.kernel().values[v].function;
-    if (function == nullptr) continue;
-    out.lines({"namespace user {",
-               format("template <class... Operands> AFX_INLINE {} {}(Operands... operands) {{",
-                      Names::type(function->result), names.function(v)),
-               format("return []{}(as_standard(operands)...);", function->source), "}", "}", ""});
-  }
 }
 
 void write_window(Writer& out, const ir::FilterTile& tile) {
@@ -195,7 +185,6 @@ void write_passes(Writer& out, const Names& names, bool on_cpu) {
 
 void write_kernel(Writer& out, const ir::Kernel& kernel, const Target& target) {
   const Names names(kernel);
-  write_functions(out, names);
   out.line(format("struct {}_kernel {{", kernel.name()));
   write_constants(out, names);
   write_state(out, names);
@@ -209,6 +198,8 @@ std::string generate_source(const ir::Kernel& kernel, const Target& target) {
   Writer out;
   if (std::ranges::count(kernel.values, ir::Value::Form::routine, &ir::Value::form) > 0)
     out.line(prelude_text);
+  if (calls_derivative(kernel)) out.line(derivative_prelude());
+  write_functions(out, kernel, "afx::prelude::user");
   out.line("namespace afx::prelude {");
   write_kernel(out, kernel, target);
   out.lines(
@@ -218,6 +209,7 @@ std::string generate_source(const ir::Kernel& kernel, const Target& target) {
 
 std::string generate_source(const ir::Sequence& sequence, const Target& target) {
   std::vector<std::string> definitions;
+  std::vector<const ir::Kernel*> kernels; // For each definition.
   struct Run {
     std::size_t definition;
     int first_part;
@@ -229,8 +221,15 @@ std::string generate_source(const ir::Sequence& sequence, const Target& target) 
     Writer writer;
     write_kernel(writer, part.kernel, target);
     const std::string text = std::move(writer).take();
-    const std::size_t definition = std::ranges::find(definitions, text) - definitions.begin();
-    if (definition == definitions.size()) definitions.push_back(text);
+    std::size_t definition = 0;
+    while (definition < definitions.size() &&
+           (definitions[definition] != text ||
+            !have_same_functions(*kernels[definition], part.kernel)))
+      ++definition;
+    if (definition == definitions.size()) {
+      definitions.push_back(text);
+      kernels.push_back(&part.kernel);
+    }
     if (!runs.empty() && runs.back().definition == definition && !part.waits &&
         part.kernel.rank_of(ir::inner_scope) == 0)
       ++runs.back().count;
@@ -248,8 +247,17 @@ std::string generate_source(const ir::Sequence& sequence, const Target& target) 
   }
 
   std::string source;
-  for (std::size_t i = 0; i < definitions.size(); ++i)
-    source += format("namespace afx::prelude::part{} {{\n{}}}\n\n", i, definitions[i]);
+  if (std::ranges::any_of(kernels, [](const ir::Kernel* own) { return calls_derivative(*own); }))
+    source = derivative_prelude();
+  for (std::size_t i = 0; i < definitions.size(); ++i) {
+    // Only inside `user` do the names in a user's function have their meaning.
+    Writer functions;
+    const bool calls =
+        write_functions(functions, *kernels[i], format("afx::prelude::user::part{}", i));
+    source +=
+        format("{}namespace afx::prelude::part{} {{\n{}{}}}\n\n", std::move(functions).take(), i,
+               calls ? format("namespace user = prelude::user::part{};\n", i) : "", definitions[i]);
+  }
   Writer out;
   out.lines({"namespace afx::prelude {", format("struct {} {{", sequence.name()),
              format("static constexpr bool repeats = {};", sequence.repeats),

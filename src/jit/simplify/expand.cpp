@@ -97,7 +97,30 @@ private:
       return compare_mixed_signs(instruction.op, operands[0], operands[1]);
     for (int i = 0; i < count_of(operands); ++i)
       operands[i] = program_.cast(operands[i], instruction.operand_type(i));
+    if (instruction.op == Op::sigmoid) return add_sigmoid(operands[0]);
     return program_.apply(instruction.op, instruction.result_type(), std::move(operands));
+  }
+
+  /// `1 / (1 + exp(-x))`, or below zero `exp(x) / (1 + exp(x))`, so that no exponential overflows.
+  int add_sigmoid(int operand) {
+    const DType given = program_[operand].type;
+    const DType type = promote(given, DType::float32);
+    const auto apply = [&](Op op, auto... terms) { return program_.apply(op, type, {terms...}); };
+    const int x = program_.cast(operand, type);
+    const int one = program_.constant(1, type);
+    int small = none;
+    int numerator = none;
+    if (is_complex(type)) {
+      const int is_negative = program_.apply(
+          Op::less, DType::boolean,
+          {program_.apply(Op::real, real_type(type), {x}), program_.constant(0, real_type(type))});
+      small = apply(Op::exp, apply(Op::where, is_negative, x, apply(Op::negative, x)));
+      numerator = apply(Op::where, is_negative, small, one);
+    } else { // The same without a mask, which vectorises poorly.
+      small = apply(Op::exp, apply(Op::negative, apply(Op::abs, x)));
+      numerator = apply(Op::maximum, small, apply(Op::copysign, one, x));
+    }
+    return program_.cast(apply(Op::divide, numerator, apply(Op::add, one, small)), given);
   }
 
   /// No type holds both int64 and uint64. Doubles order them unless they round alike, and then

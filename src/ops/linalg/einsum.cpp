@@ -1,5 +1,6 @@
 // einsum, as views, products and fused sums.
 
+#include "graph/observe.hpp"
 #include "ops/compose.hpp"
 #include "ops/linalg/subscripts.hpp"
 #include "ops/scaling.hpp"
@@ -72,6 +73,7 @@ public:
     if (!is_inexact(result->type) || result->size() == 0 ||
         (intermediates_.empty() && !sums_early_))
       return true;
+    if (graph::stands_for_rows(result)) return false; // No one row can speak for the others.
     const double least = real_type(result->type) == DType::float32 ? FLT_MIN : DBL_MIN;
     Value verdict = fold_all(ir::Reducer::min, isfinite(result));
     for (const Value& x : intermediates_)

@@ -1,10 +1,29 @@
 #include "graph/composite.hpp"
+#include "graph/observe.hpp"
 #include "ops/compose.hpp"
 
 #include <afx/linalg/product.hpp>
 #include <afx/ops/view.hpp>
 
 #include <algorithm>
+
+namespace afx {
+
+detail::Value ops::matrix_product(Value a, Value b, const Shape& shape) {
+  if (graph::is_observed(a) || graph::is_observed(b))
+    return graph::observe(composite::Matmul{shape}, {a, b},
+                          [&] { return matrix_product(a, b, shape); });
+  const DType type = promote(a->type, b->type);
+  const auto is_plain = [&](const Value& x) {
+    return x->type == type && x->shape.ndim() == 2 && x->size() > 0 &&
+           std::max(x->shape[0], x->shape[1]) <= ir::longest_blas_side;
+  };
+  if (ir::is_blas_type(type) && is_plain(a) && is_plain(b) && shape.elements() > 1)
+    return graph::sealed(graph::product(std::move(a), std::move(b), shape));
+  return graph::record(composite::Matmul{shape}, {std::move(a), std::move(b)}, {type, shape});
+}
+
+} // namespace afx
 
 namespace afx::detail {
 using graph::apply;
@@ -27,15 +46,7 @@ Value product(Value a, Value b) {
   if (right.ndim() > 1) shape->push_back(right[right.ndim() - 1]);
   else b = ops::with_axis(std::move(b), 1);
   require_valid("matmul", *shape);
-
-  const DType type = promote(a->type, b->type);
-  const auto is_plain = [&](const Value& x) {
-    return x->type == type && x->shape.ndim() == 2 && x->size() > 0 &&
-           std::max(x->shape[0], x->shape[1]) <= ir::longest_blas_side;
-  };
-  if (ir::is_blas_type(type) && is_plain(a) && is_plain(b) && shape->elements() > 1)
-    return graph::sealed(graph::product(std::move(a), std::move(b), *shape));
-  return graph::record(composite::Matmul{*shape}, {std::move(a), std::move(b)}, {type, *shape});
+  return ops::matrix_product(std::move(a), std::move(b), *shape);
 }
 
 Value outer_product(Value a, Value b) {

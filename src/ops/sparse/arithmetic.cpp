@@ -1,4 +1,5 @@
 #include "graph/inherit.hpp"
+#include "graph/observe.hpp"
 #include "ops/scatter.hpp"
 #include "ops/sparse/triplets.hpp"
 
@@ -41,6 +42,12 @@ Value detail::sparse_product(const Compressed& s, Value x) {
   require_valid("matmul", shape);
   if (s.values->size() == 0 || x->size() == 0)
     return graph::inheriting(ops::zeros(type, shape, x->device), {s.values, x});
+  if (graph::is_observed(s.values) || graph::is_observed(x)) {
+    const auto pattern = std::make_shared<Compressed>(s);
+    pattern->values = {};
+    return graph::observe(whole::SparseProduct{pattern}, {s.values, x},
+                          [&] { return sparse_product(s, x); });
+  }
 
   const ir::SparseProduct call{static_cast<int>(s.extents[0]),
                                static_cast<int>(s.extents[1]),

@@ -1,0 +1,190 @@
+#include "transforms/rules/cotangent.hpp"
+
+#include "graph/split.hpp"
+#include "graph/write.hpp"
+#include "ops/gather.hpp"
+#include "support/number.hpp"
+#include "transforms/algebra.hpp"
+#include "transforms/tape.hpp"
+
+namespace afx::transforms {
+namespace {
+
+/// A region without gaps, in which each axis of the array follows one of the piece, or none.
+struct Block {
+  static std::optional<Block> of(const IndexMap& region, const Shape& piece, const Shape& array) {
+    Block block{array, collapsed(array, ~AxisSet{0}), {}};
+    for (int axis = 0; axis < array.ndim(); ++axis) block.start[axis] = 0;
+    AxisSet loops = 0;
+    for (const auto& [axis, loop, step] : region.links()) {
+      if (loop == IndexMap::constant) {
+        block.start[axis] += step.hint();
+        continue;
+      }
+      if (block.extents[axis] != 1 || contains(loops, loop) || std::abs(step.hint()) != 1)
+        return std::nullopt;
+      loops |= 1U << loop;
+      block.extents[axis] = piece[loop];
+      block.inverse.add(loop, axis, step);
+      if (step.hint() > 0) continue;
+      block.inverse.add(loop, IndexMap::constant, piece[loop] - 1);
+      block.start[axis] -= piece[loop] - 1;
+    }
+    return block;
+  }
+
+  /// The one axis along which it is a part of the array, if there is just one.
+  std::optional<int> slab_axis(const Shape& array) const {
+    std::optional<int> found;
+    for (int axis = 0; axis < array.ndim(); ++axis)
+      if (extents[axis] != array[axis] && std::exchange(found, axis)) return std::nullopt;
+    return found;
+  }
+
+  /// The piece, with the axes of the array.
+  Value oriented(Value piece) const { return graph::view(std::move(piece), inverse, extents); }
+
+  Shape start;
+  Shape extents;
+  IndexMap inverse;
+};
+
+} // namespace
+
+Value Cotangent::conformed(Value term) const {
+  if (spec_.partition == nullptr && term->is_split) term = graph::unsplit(std::move(term));
+  return cast(std::move(term), spec_.type);
+}
+
+void Cotangent::accumulate(Value term) {
+  // So many terms come from a loop, which must not pile them up.
+  constexpr int several = 4;
+  whole_ = is_null(whole_) ? std::move(term) : std::exchange(whole_, {}) + term;
+  if (++terms_ > several && pieces_.empty()) treat_as_assigned(whole_);
+}
+
+void Cotangent::add(Value term) {
+  term = conformed(summed_to(std::move(term), spec_.shape));
+  fill_hole();
+  accumulate(std::move(term));
+}
+
+void Cotangent::add_at(const IndexMap& region, Value term) {
+  constexpr int most_pieces = 32;
+  if (term->size() == spec_.shape.elements())
+    if (const auto block = Block::of(region, term->shape, spec_.shape))
+      return add(block->oriented(std::move(term)));
+  term = conformed(std::move(term));
+  if (spec_.partition != nullptr) { // A split array cannot be written to.
+    const auto block = Block::of(region, term->shape, spec_.shape);
+    if (!block) graph::refuse_split("have a derivative through a strided slice", spec_.shape);
+    return add(padded_to(block->oriented(std::move(term)), block->start, spec_.shape,
+                         cast_number(0, spec_.type)));
+  }
+  const auto twin = std::ranges::find_if(pieces_, [&](const Piece& piece) {
+    return piece.region == region && piece.value->shape == term->shape;
+  });
+  if (twin == pieces_.end()) pieces_.push_back({region, std::move(term)});
+  else twin->value = twin->value + term;
+  if (++terms_ <= most_pieces) return;
+  treat_as_assigned(settled());
+}
+
+void Cotangent::add_outside(const IndexMap& region, Value inside, Value term) {
+  fill_hole();
+  Value earlier = std::exchange(whole_, std::move(term));
+  hole_ = {region, std::move(inside)};
+  if (!is_null(earlier)) add(std::move(earlier));
+}
+
+/// After `x(i) += e`, what goes back into the hole is what was there.
+void Cotangent::fill_hole() {
+  if (!hole_) return;
+  auto [region, inside] = *std::exchange(hole_, std::nullopt);
+  const Shape shape = inside->shape;
+  Value filling = zeros(spec_.type, shape, spec_.device);
+  for (auto piece = pieces_.begin(); piece != pieces_.end(); ++piece)
+    if (piece->region == region && piece->value->shape == shape) {
+      filling = std::move(piece->value);
+      pieces_.erase(piece);
+      break;
+    }
+  if (filling.get() == std::exchange(inside, {}).get()) return;
+  whole_ = graph::overwritten(std::move(whole_), region, shape, std::move(filling));
+}
+
+/// Pieces that lie side by side along one axis, and fill much of it, become one join.
+void Cotangent::join_slabs() {
+  struct Slab {
+    Block block;
+    std::size_t piece;
+  };
+  for (int axis = 0; axis < spec_.shape.ndim() && pieces_.size() > 1; ++axis) {
+    const auto end_of = [axis](const Block& block) {
+      return block.start[axis] + block.extents[axis];
+    };
+    std::vector<Slab> slabs;
+    int64_t covered = 0;
+    for (std::size_t i = 0; i < pieces_.size(); ++i) {
+      const auto block = Block::of(pieces_[i].region, pieces_[i].value->shape, spec_.shape);
+      if (!block || block->slab_axis(spec_.shape) != axis ||
+          std::ranges::any_of(slabs, [&](const Slab& other) {
+            return block->start[axis] < end_of(other.block) &&
+                   other.block.start[axis] < end_of(*block);
+          }))
+        continue;
+      slabs.push_back({*block, i});
+      covered += block->extents[axis];
+    }
+    if (slabs.size() < 2 || 4 * covered < spec_.shape[axis]) continue;
+
+    std::ranges::sort(slabs, {}, [axis](const Slab& slab) { return slab.block.start[axis]; });
+    Values parts;
+    int64_t reached = 0;
+    const auto skip_to = [&](int64_t position) {
+      Shape gap = spec_.shape;
+      gap[axis] = position - reached;
+      if (gap[axis] > 0) parts.push_back(zeros(spec_.type, gap, spec_.device));
+    };
+    for (const auto& [block, piece] : slabs) {
+      skip_to(block.start[axis]);
+      parts.push_back(block.oriented(std::move(pieces_[piece].value)));
+      reached = end_of(block);
+    }
+    skip_to(spec_.shape[axis]);
+    pieces_.erase(std::remove_if(pieces_.begin(), pieces_.end(),
+                                 [](const Piece& piece) { return is_null(piece.value); }),
+                  pieces_.end());
+    whole_ = plus(whole_, graph::concatenate({axis}, parts, spec_.shape));
+    --axis; // Others may have overlapped these.
+  }
+}
+
+/// Adds a piece where it lies.
+void Cotangent::write(Piece piece) {
+  const Shape shape = piece.value->shape;
+  if (is_null(whole_)) whole_ = spec_.zeros();
+  else piece.value = graph::view(whole_, piece.region, shape) + piece.value;
+  whole_ = graph::overwritten(std::move(whole_), piece.region, shape, std::move(piece.value));
+}
+
+const Value& Cotangent::settled() {
+  fill_hole();
+  join_slabs();
+  // A large piece is padded with zeros, which the planner fuses with the sum.
+  for (Piece& piece : pieces_)
+    if (const Shape shape = piece.value->shape; 4 * shape.elements() >= spec_.shape.elements())
+      whole_ = plus(whole_,
+                    graph::overwritten(spec_.zeros(), piece.region, shape, std::move(piece.value)));
+  for (Piece& piece : pieces_)
+    if (!is_null(piece.value)) write(std::move(piece));
+  pieces_.clear();
+  return whole_;
+}
+
+Value Cotangent::take() {
+  settled();
+  return std::move(whole_);
+}
+
+} // namespace afx::transforms

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "transforms/step.hpp"
+
+namespace afx::transforms {
+
+/// The sum of what the users of one array pass back to it.
+///
+/// Users of slices pass back parts. Those wait until the sum is needed, since together they often
+/// have a form that fuses: a join, or a stencil. Many small ones are added in place instead.
+class Cotangent {
+public:
+  explicit Cotangent(const Spec& spec) : spec_(spec) {}
+
+  /// The array may have been broadcast to the term's shape, and cast to its type.
+  void add(Value term);
+  /// At the indices that the region gives for those of the term, which all differ.
+  void add_at(const IndexMap& region, Value term);
+  /// All of a term but a region, of which `inside` is the view.
+  void add_outside(const IndexMap& region, Value inside, Value term);
+
+  /// The sum so far; null if there is none.
+  const Value& settled();
+  /// Likewise, and it starts again from nothing.
+  Value take();
+
+  static void* operator new(std::size_t bytes) { return runtime::take_recycled(bytes); }
+  static void operator delete(void* memory) { runtime::recycle(memory, sizeof(Cotangent)); }
+
+private:
+  struct Piece {
+    IndexMap region;
+    Value value;
+  };
+
+  Value conformed(Value term) const;
+  void accumulate(Value term);
+  void fill_hole();
+  void join_slabs();
+  void write(Piece piece);
+
+  const Spec& spec_;
+  Value whole_;
+  std::optional<Piece> hole_; ///< Where `whole_` counts as zero.
+  SmallVector<Piece, 1> pieces_;
+  int terms_ = 0;
+};
+
+} // namespace afx::transforms

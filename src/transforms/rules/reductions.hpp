@@ -1,0 +1,18 @@
+#pragma once
+
+#include "transforms/step.hpp"
+
+namespace afx::transforms {
+
+/// For a prim::Reduce or a whole::Statistic.
+AxisSet reduced_axes(const Step& step);
+/// Whether it is a sum or a mean, which need no weights.
+bool is_linear_reduction(const Step& step);
+/// For any other: the derivative of the result by each element. For a real function of complex
+/// elements, it is the gradient.
+Value weights_of(const Step& step);
+
+/// h[t] = a[t] h[t - 1] + b[t] along an axis, from h[-1] = 0.
+Value recurrence(Value a, Value b, int axis);
+
+} // namespace afx::transforms
