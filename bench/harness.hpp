@@ -135,5 +135,6 @@ std::vector<Workload> small_matrix_workloads();
 std::vector<Workload> loop_workloads();
 std::vector<Workload> model_workloads();
 std::vector<Workload> simulation_workloads();
+std::vector<Workload> gradient_workloads();
 
 } // namespace bench

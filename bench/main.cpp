@@ -59,7 +59,8 @@ std::vector<Workload> all_workloads() {
   for (const auto& family :
        {fused_workloads(), vocabulary_workloads(), awkward_workloads(), product_workloads(),
         factorization_workloads(), signal_workloads(), small_workloads(), formula_workloads(),
-        small_matrix_workloads(), loop_workloads(), model_workloads(), simulation_workloads()})
+        small_matrix_workloads(), loop_workloads(), model_workloads(), simulation_workloads(),
+        gradient_workloads()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

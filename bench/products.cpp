@@ -100,12 +100,16 @@ void trace_product(Run& run) {
   run.eigen([&] { return eigen::trace_product(n); });
 }
 
-void logistic_grad(Run& run, int64_t columns) {
+void logistic_grad(Run& run, int64_t columns, bool by_grad = false) {
   const int64_t rows = run.count(512 * mega / columns);
   const Matrix<float> X = run.random({rows, columns}, 0, 1);
   const Vector<float> w = run.random({columns}, -0.1, 0.1);
   const Vector<float> y = run.random({rows}, 0, 0.2);
-  const auto work = [&] { return X.t() * (1 / (1 + exp(-(X * w))) - y); };
+  const auto loss = [&](const Vector<float>& at) {
+    const Vector<float> scores = X * at;
+    return sum(log1p(exp(scores)) - multiply(y, scores));
+  };
+  const auto work = [&] { return by_grad ? grad(loss)(w) : X.t() * (1 / (1 + exp(-(X * w))) - y); };
   const Host x(X);
   const Host weights(w);
   const Host labels(y);
@@ -138,6 +142,7 @@ std::vector<Workload> product_workloads() {
           {"chain", chain},
           {"trace_product", trace_product},
           {"logistic_grad", [](Run& run) { logistic_grad(run, 256); }},
+          {"logistic_by_grad", [](Run& run) { logistic_grad(run, 256, true); }},
           {"logistic_narrow", [](Run& run) { logistic_grad(run, 20); }},
           {"logistic_odd", [](Run& run) { logistic_grad(run, 1001); }}};
 }

@@ -15,12 +15,13 @@ from functools import partial
 from typing import Any
 
 from programs.frameworks import Framework, Jax, Run, Torch
+from programs.gradients import GRADIENTS
 from programs.loops import LOOPS
 from programs.models import MODELS
 from programs.simulations import SIMULATIONS
 
 MOST_RUNS = 9
-JOBS = MODELS | SIMULATIONS
+JOBS = MODELS | SIMULATIONS | GRADIENTS
 FRAMEWORKS: dict[str, Callable[[], Framework]] = {
     "torch": partial(Torch, compiled=False),
     "torch.compile": partial(Torch, compiled=True),

@@ -6,36 +6,45 @@
 
 namespace bench {
 namespace programs {
+
+Seismic::Seismic(bool small)
+    : velocity(0.4 + 0.02 * noise(small ? Shape{32, 32} : Shape{512, 512}, 1)) {
+  const Floats phase = square((arange<float>(small ? 100 : 1000) - 40) / 12);
+  wavelet = (1 - 2 * phase) * exp(-phase);
+  eval(velocity, wavelet);
+}
+
+std::pair<Floats, Floats> Seismic::run(const Floats& c2) const {
+  const int64_t n = c2.shape(0);
+  const int64_t steps = wavelet.size();
+  const double k = (0.4 - 1) / (0.4 + 1);
+  Floats old = zeros_like(c2);
+  Floats now = zeros_like(c2);
+  Floats u = zeros_like(c2);
+  Floats record = zeros<float>({steps, n});
+  for (int64_t t = 0; t < steps; ++t) {
+    u(inner, inner) = 2 * now(inner, inner) - old(inner, inner) +
+                      c2(inner, inner) * (neighbours(now) - 4 * now(inner, inner));
+    u(0, inner) = now(1, inner) + k * (u(1, inner) - now(0, inner));
+    u(-1, inner) = now(-2, inner) + k * (u(-2, inner) - now(-1, inner));
+    u(inner, 0) = now(inner, 1) + k * (u(inner, 1) - now(inner, 0));
+    u(inner, -1) = now(inner, -2) + k * (u(inner, -2) - now(inner, -1));
+    u(n / 4, n / 2) += wavelet(t);
+    record(t) = u(2);
+    std::swap(old, now);
+    std::swap(now, u);
+  }
+  return {std::move(record), std::move(now)};
+}
+
 namespace {
 
-/// An acoustic wave from a point source, with absorbing edges and a row of receivers.
 Program seismic(bool small) {
-  const int64_t n = small ? 32 : 512;
-  const int64_t steps = small ? 100 : 1000;
-  const int64_t y = n / 4;
-  const int64_t x = n / 2;
-  const double k = (0.4 - 1) / (0.4 + 1);
-  const Floats c2 = square(0.4 + 0.02 * noise({n, n}, 1));
-  const Floats phase = square((arange<float>(steps) - 40) / 12);
-  const Floats wavelet = (1 - 2 * phase) * exp(-phase);
-  eval(c2, wavelet);
+  const Seismic survey(small);
+  const Floats c2 = square(survey.velocity);
+  eval(c2);
   return [=] {
-    Floats old = zeros_like(c2);
-    Floats now = zeros_like(c2);
-    Floats u = zeros_like(c2);
-    Floats record = zeros<float>({steps, n});
-    for (int64_t t = 0; t < steps; ++t) {
-      u(inner, inner) = 2 * now(inner, inner) - old(inner, inner) +
-                        c2(inner, inner) * (neighbours(now) - 4 * now(inner, inner));
-      u(0, inner) = now(1, inner) + k * (u(1, inner) - now(0, inner));
-      u(-1, inner) = now(-2, inner) + k * (u(-2, inner) - now(-1, inner));
-      u(inner, 0) = now(inner, 1) + k * (u(inner, 1) - now(inner, 0));
-      u(inner, -1) = now(inner, -2) + k * (u(inner, -2) - now(inner, -1));
-      u(y, x) += wavelet(t);
-      record(t) = u(2);
-      std::swap(old, now);
-      std::swap(now, u);
-    }
+    const auto [record, now] = survey.run(c2);
     eval(record, now);
     return magnitude(record);
   };

@@ -200,7 +200,24 @@ Floats mlp_gradient(const std::vector<Floats>& p, const Floats& x, const Indices
   return -mean(log(sum(probability * hot, 1)));
 }
 
-Program mlp_adam(bool small) {
+/// The same, by grad.
+Floats mlp_by_grad(const std::vector<Floats>& p, const Floats& x, const Indices& y,
+                   std::vector<Floats>& g) {
+  const auto loss = [&](const std::vector<Floats>& at) {
+    Floats h = x;
+    for (std::size_t i = 0; i < at.size(); i += 2) {
+      h = matmul(h, at[i]) + at[i + 1];
+      if (i + 2 < at.size()) h = maximum(h, 0);
+    }
+    const Floats hot = cast<float>(y(whole, newaxis) == arange<int64_t>(h.shape(1)));
+    return -mean(log(sum(softmax(h) * hot, 1)));
+  };
+  Floats value;
+  std::tie(value, g) = value_and_grad(loss)(p);
+  return value;
+}
+
+template <auto Gradient> Program mlp_adam(bool small) {
   const int64_t in = small ? 20 : 784;
   const int64_t hidden = small ? 32 : 1024;
   const int64_t batch = small ? 16 : 256;
@@ -217,7 +234,7 @@ Program mlp_adam(bool small) {
     Adam adam;
     Floats loss;
     for (int step = 0; step < 20; ++step) {
-      loss = mlp_gradient(p, X(step), y, g);
+      loss = Gradient(p, X(step), y, g);
       adam.step(p, g);
       eval(loss, p, adam.m, adam.v);
     }
@@ -231,7 +248,8 @@ Program mlp_adam(bool small) {
 std::vector<Workload> model_workloads() {
   using namespace programs;
   return {workload("jobs.attention", attention, 6.791744),
-          workload("jobs.mlp_adam", mlp_adam, 2.373336),
+          workload("jobs.mlp_adam", mlp_adam<mlp_gradient>, 2.373336),
+          workload("jobs.mlp_adam_by_grad", mlp_adam<mlp_by_grad>, 2.373336),
           workload("jobs.gpt_prefill", gpt_prefill, 2.074345),
           workload("jobs.gpt_decode", gpt_decode<false>, 2.100537),
           workload("jobs.gpt_decode_fixed", gpt_decode<true>, 2.100537)};

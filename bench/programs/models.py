@@ -159,6 +159,7 @@ def gpt_decode(f: Framework, small: bool, *, fixed: bool) -> Run | None:
 MODELS: dict[str, Callable[[Framework, bool], Run | None]] = {
     "attention": attention,
     "mlp_adam": mlp_adam,
+    "mlp_adam_by_grad": mlp_adam,
     "gpt_prefill": gpt_prefill,
     "gpt_decode": partial(gpt_decode, fixed=False),
     "gpt_decode_fixed": partial(gpt_decode, fixed=True),

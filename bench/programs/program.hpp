@@ -37,6 +37,16 @@ template <class T> Array<T> neighbours(const Array<T>& u) {
   return u(before, inner) + u(after, inner) + u(inner, before) + u(inner, after);
 }
 
+/// An acoustic wave from a point source, with absorbing edges and a row of receivers.
+struct Seismic {
+  explicit Seismic(bool small);
+  /// What the receivers record, and the last wave, for these squares of the velocity.
+  std::pair<Floats, Floats> run(const Floats& c2) const;
+
+  Floats velocity;
+  Floats wavelet;
+};
+
 /// `small_check` is what the peers' version gives at the small size.
 Workload workload(std::string id, const std::function<Program(bool is_small)>& make,
                   double small_check);

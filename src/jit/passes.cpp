@@ -18,6 +18,7 @@
 #include "jit/rewrite/split_factor.hpp"
 #include "jit/rewrite/tuned_products.hpp"
 #include "jit/simplify/expand.hpp"
+#include "jit/simplify/inline_writes.hpp"
 #include "jit/simplify/library_operands.hpp"
 #include "jit/simplify/lower_joins.hpp"
 #include "jit/simplify/merge_equal.hpp"
@@ -79,6 +80,7 @@ PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
     const int given_terms = program.size();
     passes.run("lower_joins", lower_joins);
     passes.run("drop_dead_writes", drop_dead_writes);
+    passes.run("inline_writes", inline_writes);
     if (trust.overlaps) passes.run("merge_writes", merge_writes, target);
     passes.run("gather_independent_writes", gather_independent_writes);
     if (program.size() > given_terms)
