@@ -1,4 +1,5 @@
 set(cache AFX_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/kernels)
+set(AFX_DIGITS_CSV "" CACHE FILEPATH "The UCI digits test set; if given, tests run the examples that read it")
 add_subdirectory(tutorials)
 
 foreach(example demo digits longley)
@@ -6,7 +7,6 @@ foreach(example demo digits longley)
   target_link_libraries(afx-${example} PRIVATE afx::afx)
 endforeach()
 
-set(AFX_DIGITS_CSV "" CACHE FILEPATH "The UCI digits test set; if given, a test checks afx-digits on it")
 set(AFX_LONGLEY_CSV "" CACHE FILEPATH "Longley's data; if given, a test checks afx-longley on it")
 if(AFX_BUILD_TESTS)
   add_test(NAME demo COMMAND afx-demo)

@@ -87,7 +87,7 @@ if(AFX_HAS_CUDA)
 endif()
 
 if(AFX_HAS_MPI)
-  target_sources(afx-tests PRIVATE mpi/arrays.cpp mpi/failures.cpp mpi/linalg.cpp)
+  target_sources(afx-tests PRIVATE mpi/arrays.cpp mpi/derivatives.cpp mpi/failures.cpp mpi/linalg.cpp)
   target_link_libraries(afx-tests PRIVATE afx::mpi)
   # Each rank's kernels differ, and compiling them all would take minutes.
   foreach(ranks 1 2 3)
@@ -125,6 +125,8 @@ function(afx_outside_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT ${cache} SKIP_RETURN_CODE 77)
 endfunction()
+
+afx_outside_test(rules.names python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/transforms/test_names.py)
 
 add_subdirectory(outside)
 

@@ -8,7 +8,7 @@ namespace bench {
 namespace programs {
 namespace {
 
-template <Tree X> Doubles total_magnitude(const X& arrays) {
+template <ArrayTree X> Doubles total_magnitude(const X& arrays) {
   eval(arrays);
   Doubles total = zeros<double>({});
   tree_map([&](const auto& x) { return total += magnitude(x); }, arrays);

@@ -67,3 +67,22 @@ void misuse_named_slices(Array<int>& n, Array<float>& x, Array<double>& y, Array
   eval(row + 1, kept, picked(0), line, part(0), first(first > 0), diagonal(block), last);
 #endif
 }
+
+void misuse_transformations(Array<float>& x, Array<int>& n, Vector<float>& v) {
+  const auto total = [](const auto& a) { return sum(a); };
+  const auto same = [](const auto& a) { return a; };
+#ifdef AFX_MISUSE
+  grad(total)(n);   // error: there is no derivative by integers
+  grad(total)(3);   // error: there is no derivative by integers
+  grad(total)("x"); // error: a derivative is by an array
+  grad(same)(v);    // error: write sum(y), or use jacobian
+  grad([](const auto& a) { return std::pair(a, a); })(x); // error: write sum(y), or use jacobian
+  grad([](const auto& a) { return sum(a > 0); })(x);      // error: gives a real floating number
+  grad([](const auto& a) { return sum(a).item(); })(x);   // error: a plain number has no derivative
+  jvp([](const auto& a) { return a.shape(); }, x, x);     // error: must give an array
+  vmap(same)(sum(x));                                     // error: vmap runs over the first axis
+  vmap([](const auto& a, int) { return a; })(x, 2);       // error: vmap runs over the first axis
+#else
+  eval(grad(total)(x), jacobian(same)(v), vmap(same)(n));
+#endif
+}

@@ -60,7 +60,7 @@ constexpr bool is_any_type(DType /*type*/) { return true; }
 
 /// An array, or a tuple, pair, range, map or Hana struct of trees.
 template <class X>
-concept Tree = detail::is_tree_where<std::remove_cvref_t<X>, detail::is_any_type>();
+concept ArrayTree = detail::is_tree_where<std::remove_cvref_t<X>, detail::is_any_type>();
 
 namespace detail {
 
@@ -174,7 +174,8 @@ template <int Change = 0, class X> auto tree_like(const X& model, Values values)
 } // namespace detail
 
 /// The tree of `fn(x, y, ...)` for the arrays at each place. The trees have one structure.
-template <class Fn, Tree X, Tree... Ys> auto tree_map(Fn fn, const X& x, const Ys&... ys) {
+template <class Fn, ArrayTree X, ArrayTree... Ys>
+auto tree_map(Fn fn, const X& x, const Ys&... ys) {
   return detail::mapped_tree(fn, x, ys...);
 }
 

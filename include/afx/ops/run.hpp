@@ -43,7 +43,7 @@ template <Counted X> auto tied(const X& x) {
 } // namespace detail
 
 /// Starts the work behind these arrays, planned together. It need not wait.
-template <Tree... Xs> void eval(const Xs&... xs) {
+template <ArrayTree... Xs> void eval(const Xs&... xs) {
   if constexpr ((detail::Counted<Xs> && ...))
     detail::evaluate(std::apply(
         [](const auto&... all) {
@@ -55,10 +55,14 @@ template <Tree... Xs> void eval(const Xs&... xs) {
 
 /// Evaluates these arrays into the host's memory, or moves them there, and keeps them there. They
 /// still belong to their device, whose work then streams over them.
-template <Tree... Xs> void offload(const Xs&... xs) { detail::offload(detail::values_of(xs...)); }
+template <ArrayTree... Xs> void offload(const Xs&... xs) {
+  detail::offload(detail::values_of(xs...));
+}
 
 /// Undoes offload(), and starts to bring arrays that are on the host back, if they fit.
-template <Tree... Xs> void prefetch(const Xs&... xs) { detail::prefetch(detail::values_of(xs...)); }
+template <ArrayTree... Xs> void prefetch(const Xs&... xs) {
+  detail::prefetch(detail::values_of(xs...));
+}
 
 /// Waits for the work that was started, on every device.
 void synchronize();
@@ -81,7 +85,7 @@ std::tuple<detail::ElementOf<Xs>...> items(Xs&&... xs) {
 template <ArrayLike X> void check(const X& x) { detail::verify(detail::value_of(x)); }
 
 /// The steps that eval() would run, and why. Nothing is computed or compiled.
-template <Tree... Xs> std::string explain(const Xs&... xs) {
+template <ArrayTree... Xs> std::string explain(const Xs&... xs) {
   return detail::explanation(detail::values_of(xs...));
 }
 
@@ -91,7 +95,8 @@ template <std::invocable Fn> double timeit(Fn fn) {
   const auto call = [](void* context) {
     Fn& function = *static_cast<Fn*>(context);
     if constexpr (std::is_void_v<std::invoke_result_t<Fn&>>) function();
-    else if constexpr (Tree<std::remove_cvref_t<std::invoke_result_t<Fn&>>>) afx::eval(function());
+    else if constexpr (ArrayTree<std::remove_cvref_t<std::invoke_result_t<Fn&>>>)
+      afx::eval(function());
     else static_cast<void>(function());
   };
   return detail::seconds_per_call(call, &fn);

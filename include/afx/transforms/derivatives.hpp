@@ -30,7 +30,7 @@ Values with_backward(const Values& results, const Values& arguments,
 Value held_constant(const Value& x);
 
 template <class X> constexpr bool can_vary() {
-  constexpr bool is_tree = Tree<X>;
+  constexpr bool is_tree = ArrayTree<X>;
   static_assert(is_tree, "afx: a derivative is by an array, or by a tuple, vector, map or Hana "
                          "struct of arrays");
   constexpr bool is_floating = is_tree_where<X, is_inexact>();
@@ -39,27 +39,32 @@ template <class X> constexpr bool can_vary() {
   return is_floating;
 }
 
+template <class Y> constexpr bool is_tree_result() {
+  static_assert(!Plain<Y>,
+                "afx: a plain number has no derivative; return the Scalar, without item()");
+  static_assert(Plain<Y> || ArrayTree<Y>,
+                "afx: the function must give an array, or a tree of arrays");
+  return ArrayTree<Y>;
+}
+
 template <class Y> constexpr bool is_one_real_number() {
-  constexpr bool is_number =
-      ArrayLike<Y> && (kind_of<Y> == Kind::scalar || rank_of(kind_of<Y>) == any_rank);
-  static_assert(is_number,
-                "afx: grad needs a function that gives one number; write sum(y), or use jacobian");
-  if constexpr (!is_number) return false;
-  else {
+  if constexpr (!is_tree_result<Y>()) {
+    return false;
+  } else if constexpr (!ArrayLike<Y> || rank_of(kind_of<Y>) > 0) {
+    static_assert(
+        never<Y>,
+        "afx: grad needs a function that gives one number; write sum(y), or use jacobian");
+    return false;
+  } else {
     constexpr bool is_real = category(type_of<Y>) == Category::real;
     static_assert(is_real, "afx: grad needs a function that gives a real floating number");
     return is_real;
   }
 }
 
-template <class Y> constexpr bool is_tree_result() {
-  static_assert(Tree<Y>, "afx: the function must give an array, or a tree of arrays");
-  return Tree<Y>;
-}
-
-/// After a misuse the result is x, so that no further error follows.
+/// After a misuse it gives a placeholder, so that no further error follows.
 template <class F, class X, class... Rest> auto value_and_grad_of(F& f, const X& x, Rest&... rest) {
-  if constexpr (!can_vary<X>()) return std::pair(Scalar<float>(), x);
+  if constexpr (!can_vary<X>()) return std::pair(Scalar<float>(), 0);
   else if constexpr (!is_one_real_number<ResultOf<F, X, Rest...>>())
     return std::pair(Scalar<float>(), x);
   else {
@@ -98,7 +103,7 @@ template <class F, class X, class... Rest> auto jacobian_of(F& f, const X& x, Re
 /// The arguments that hold arrays, as a tuple of references.
 template <class... Xs> auto trees_among(const Xs&... xs) {
   const auto if_tree = []<class X>(const X& x) {
-    if constexpr (Tree<X>) return std::tie(x);
+    if constexpr (ArrayTree<X>) return std::tie(x);
     else return std::tuple();
   };
   return std::tuple_cat(if_tree(xs)...);
@@ -106,7 +111,7 @@ template <class... Xs> auto trees_among(const Xs&... xs) {
 
 /// `fn(x)` if x holds arrays, and otherwise a copy of x.
 template <class Fn, class X> auto if_tree(Fn fn, const X& x) {
-  if constexpr (Tree<X>) return fn(x);
+  if constexpr (ArrayTree<X>) return fn(x);
   else return x;
 }
 
@@ -192,7 +197,7 @@ template <class F> auto jacobian(F f) {
 template <class F> auto hessian(F f) { return afx::jacobian(afx::jacobian(std::move(f))); }
 
 /// The same values, which every derivative takes for constants.
-template <Tree X> auto stop_gradient(const X& x) {
+template <ArrayTree X> auto stop_gradient(const X& x) {
   return afx::tree_map(
       []<class A>(const A& a) {
         return detail::like<A>(detail::held_constant(detail::value_of(a)));

@@ -61,7 +61,7 @@ template <class F, class X, class... Rest> auto of_first(F& f, const X& model, R
 
 /// What f gives for such arguments.
 template <class F, class X, class... Rest>
-using ResultOf = std::remove_cvref_t<decltype(detail::as_tree(detail::of_first(
-    std::declval<F&>(), std::declval<const X&>(), std::declval<Rest&>()...)(Values())))>;
+using ResultOf = decltype(detail::of_first(std::declval<F&>(), std::declval<const X&>(),
+                                           std::declval<Rest&>()...)(Values()));
 
 } // namespace afx::detail

@@ -29,7 +29,7 @@ template <class F> auto vmap(F f) {
   return [f = detail::Callable<F>{std::move(f)}]<class... Xs>(const Xs&... xs) {
     constexpr bool have_rows =
         sizeof...(Xs) > 0 &&
-        ((Tree<Xs> && (!ArrayLike<Xs> || detail::has_rows(detail::kind_of<Xs>))) && ...);
+        ((ArrayTree<Xs> && (!ArrayLike<Xs> || detail::has_rows(detail::kind_of<Xs>))) && ...);
     static_assert(have_rows, "afx: vmap runs over the first axis of every argument; let the "
                              "function capture numbers and whatever else is shared");
     if constexpr (have_rows) return detail::over_rows(f.own, xs...);
