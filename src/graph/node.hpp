@@ -56,6 +56,7 @@ struct Notes {
   /// The least and the greatest element, if the host knows them.
   std::optional<std::pair<int64_t, int64_t>> bounds;
   std::vector<Value> true_positions; ///< Of a mask, on each axis, once they have been needed.
+  int64_t identity = 0;              ///< See identity_of().
 
   static void* operator new(std::size_t bytes) { return runtime::take_recycled(bytes); }
   static void operator delete(void* memory) { runtime::recycle(memory, sizeof(Notes)); }

@@ -66,6 +66,13 @@ Value admit_observed(Value node) {
   return observe(operation, Inputs(node->inputs), [&] { return admit(std::move(node)); });
 }
 
+int64_t identity_of(Node& node) {
+  static constinit int64_t last = 0;
+  int64_t& identity = node.note().identity;
+  if (identity == 0) identity = ++last;
+  return identity;
+}
+
 Value alias_of(const Value& x) {
   const runtime::Lock lock;
   const Unobserved pause;

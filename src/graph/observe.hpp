@@ -84,6 +84,9 @@ template <class Build> auto observe(const Operation& operation, const Inputs& in
 /// Likewise for a primitive that is about to be admitted.
 Value admit_observed(Value node);
 
+/// A number that no other node will ever have, unlike its address. The caller holds the Lock.
+int64_t identity_of(Node& node);
+
 /// A new node for the same array, which copies nothing.
 Value alias_of(const Value& x);
 

@@ -1,4 +1,5 @@
 #include "lower/routes.hpp"
+#include "runtime/context.hpp"
 
 #include <afx/ops/view.hpp>
 
@@ -30,6 +31,46 @@ bool suits_blas(const Shape& left, const Shape& right, bool converts) {
   return sides[0] > 1 || sides[2] > 1;
 }
 
+/// Into how many parts to cut the inner axis of a batch of products. cuBLAS does that for a single
+/// product but not for a batch, whose few tiles would leave most of a GPU idle.
+int64_t inner_parts(const Value& a, const Value& b) {
+  constexpr int64_t tile = 64;
+  constexpr int64_t shortest_part = 512;
+  constexpr int tiles_per_multiprocessor = 8;
+  const runtime::DeviceProfile& profile = runtime::context(a->device).backend->profile();
+  if (!profile.is_gpu || a->is_split || b->is_split || !graph::current_mode().reassociate) return 1;
+  const int64_t inner = a->shape[2];
+  const int64_t tiles = a->shape[0] * ceil_div(a->shape[1], tile) * ceil_div(b->shape[2], tile);
+  const int64_t most = std::min(int64_t{tiles_per_multiprocessor} * profile.multiprocessors / tiles,
+                                inner / shortest_part);
+  // Without a remainder, the parts of a factor that has its inner axis outermost need no copy.
+  for (int64_t parts = most; parts > most / 2; --parts)
+    if (inner % parts == 0) return parts;
+  return most;
+}
+
+/// Of (batch, m, k) and (batch, k, n).
+Value batched_product(const Value& a, const Value& b) {
+  constexpr int64_t fewest_parts = 4;
+  const Shape all(a->shape[0], a->shape[1], b->shape[2]);
+  const int64_t parts = inner_parts(a, b);
+  if (parts < fewest_parts) return graph::sealed(graph::product(a, b, all));
+
+  const int64_t length = a->shape[2] / parts;
+  const int64_t covered = parts * length;
+  const auto cut = [&](const Value& x) {
+    return graph::reshape(narrowed(x, 1, 0, covered), {all[0] * parts, length, x->shape[2]});
+  };
+  const Value partial = graph::product(transposed(cut(transposed(a, false)), false), cut(b),
+                                       {all[0] * parts, all[1], all[2]});
+  Value total = fold_along(1, ir::Reducer::sum,
+                           graph::reshape(partial, {all[0], parts, all[1], all[2]}), false);
+  if (const int64_t rest = a->shape[2] - covered; rest > 0)
+    total =
+        total + graph::product(narrowed(a, 2, covered, rest), narrowed(b, 1, covered, rest), all);
+  return total;
+}
+
 /// `shape` may drop the axes of a vector.
 Value by_blas(const Value& a, const Value& b, const Shape& shape) {
   const Shape batch = *broadcast(batch_of(a->shape), batch_of(b->shape));
@@ -41,8 +82,7 @@ Value by_blas(const Value& a, const Value& b, const Shape& shape) {
     return graph::reshape(broadcasted(x, joined(batch, sides)), joined(batch.elements(), sides));
   };
   if (batch.elements() == 1) return graph::product(stacked(a), stacked(b), shape);
-  const Shape all(batch.elements(), rows_of(a->shape), columns_of(b->shape));
-  return graph::reshape(graph::sealed(graph::product(stacked(a), stacked(b), all)), shape);
+  return graph::reshape(batched_product(stacked(a), stacked(b)), shape);
 }
 
 /// Where one side of a batch of products is a single matrix, makes the other side one too.

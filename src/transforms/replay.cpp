@@ -10,8 +10,8 @@ Replay::Replay(const Tape& tape, Values& values, Stretch stretch, std::span<cons
   for (int entry = stretch.last - 1; entry >= stretch.first; --entry) {
     if (!is_needed(entry)) continue;
     // A constant is there for any further replay.
-    for (const auto [variable, is_residual] : tape.inputs_of(entry))
-      if (variable >= first_ && !is_used(variable))
+    for (const Tape::Use use : tape.inputs_of(entry))
+      if (const int variable = use.variable; variable >= first_ && !is_used(variable))
         last_uses_[variable - first_] = is_null(values[variable]) ? entry : INT_MAX;
   }
 }
@@ -63,7 +63,10 @@ void Replay::give(int entry, Inputs results) {
 
 void Replay::repeat(int entry) {
   Step step = take_step(entry);
-  if (std::holds_alternative<whole::Opaque>(step.operation)) return; // The tape holds its results.
+  // The tape holds what cannot be repeated.
+  if (std::ranges::none_of(tape_.results_of(entry),
+                           [&](Tape::Use use) { return is_null(values_[use.variable]); }))
+    return;
   Inputs inputs;
   for (Operand& input : step.inputs) inputs.push_back(std::move(input.value));
   give(entry, perform(step, std::move(inputs)));

@@ -18,6 +18,7 @@ using Function = std::function<Values(Values)>;
 struct Spec {
   explicit Spec(const Value& x);
 
+  int64_t bytes() const { return shape.elements() * size_of(type); }
   Value zeros() const { return ops::zeros(type, shape, device); }
 
   DType type;

@@ -1,7 +1,6 @@
 #include "transforms/tape.hpp"
 
 #include "graph/backlog.hpp"
-#include "transforms/rules/rules.hpp"
 
 #include <boost/container_hash/hash.hpp>
 
@@ -28,17 +27,6 @@ private:
   graph::Observation& observation_;
 };
 
-/// In instructions for each element; nothing if it is neither elementwise nor a view.
-std::optional<int> cost_of_repeating(const Operation& operation) {
-  if (std::holds_alternative<prim::View>(operation)) return 0;
-  const auto* statement = std::get_if<prim::Statement>(&operation);
-  if (statement == nullptr) return std::nullopt;
-  int cost = 0;
-  for (const Instruction instruction : statement->code)
-    if (instruction.op < Op::input) cost += info(instruction.op).cost;
-  return cost;
-}
-
 } // namespace
 
 std::size_t Tape::SpecHash::operator()(const Spec& spec) const {
@@ -55,10 +43,12 @@ Tape::Tape(Purpose purpose, const Function& f, Values& values)
     // Each argument is a node of its own, even if the program has passed one array twice.
     x = graph::observe(whole::Reshape(), {x}, [&] { return x; });
     const int variable = add_variable(x, none, is_inexact(x->type) && purpose != Purpose::map);
+    variables_[variable].is_tracked = true;
     if (x->size() > 0) add_track(*x, observation_, variable);
   }
   values = f(std::move(values));
   const runtime::Lock lock;
+  close_loop(size());
   for (const Value& y : values) {
     results_.push_back(variable_for(y));
     if (variables_[results_.back()].maker == none && results_.back() >= arguments_)
@@ -72,7 +62,7 @@ std::span<const Tape::Use> Tape::uses_of(int entry) const {
 }
 
 Step Tape::step(int entry) const {
-  Step step{entries_[entry].operation};
+  Step step{*entries_[entry].operation};
   for (const Use use : inputs_of(entry))
     step.inputs.push_back({variables_[use.variable].spec, {}, variables_[use.variable].varies});
   for (const Use use : results_of(entry))
@@ -81,58 +71,82 @@ Step Tape::step(int entry) const {
 }
 
 int Tape::add_variable(const Value& x, int maker, bool varies) {
-  variables_.push_back({&*specs_.insert(Spec(x)).first, maker, varies && x->size() > 0});
+  // In a loop it is likely that of the iteration before.
+  const Spec* spec = nullptr;
+  if (loop_)
+    spec = variables_[variables_.size() - (first_variable(loop_->stretch.first) -
+                                           first_variable(loop_->stretch.first - loop_->period))]
+               .spec;
+  if (spec == nullptr || x->is_split || spec->type != x->type || spec->device != x->device ||
+      spec->shape != x->shape)
+    spec = &*specs_.insert(Spec(x)).first;
+  variables_.push_back({spec, maker, varies && x->size() > 0});
   held.emplace_back();
   return count_of(variables_) - 1;
 }
 
 int Tape::variable_for(const Value& x) {
-  const int variable = variable_of(*x, *observation_);
-  if (variable == none) return add_variable(x, none, false);
-  variables_[variable].was_assigned = x->was_assigned;
+  int variable = variable_of(*x, *observation_);
+  if (variable == none) {
+    variable = add_variable(x, none, false);
+    variables_[variable].identity = graph::identity_of(*x);
+  } else {
+    variables_[variable].was_assigned = x->was_assigned;
+  }
+  return variable;
+}
+
+/// `slices` has the variable of each input that has got one from add_slice_of_constant().
+int Tape::add_entry(const Operation& operation, std::span<const Value> inputs,
+                    std::span<const Value> results, std::span<const int> slices) {
+  const int entry = size();
+  const Operation* own = loop_ ? entries_[entry - loop_->period].operation : nullptr;
+  if (own == nullptr || !is_same(*own, operation)) own = &operations_.emplace_back(operation);
+  entries_.push_back({own, graph::Settings::current(), count_of(uses_), count_of(inputs),
+                      count_of(results), count_of(variables_)});
+  bool varies = false;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    uses_.push_back({slices[i] != none ? slices[i] : variable_for(inputs[i])});
+    varies = varies || variables_[uses_.back().variable].varies;
+  }
+  varies = varies && !std::holds_alternative<whole::StopGradient>(operation);
+  for (const Value& y : results)
+    uses_.push_back({add_variable(y, entry, varies && is_inexact(y->type))});
+  return entry;
+}
+
+/// A loop that reads `data(t)` has one constant and a view that moves, rather than a new constant
+/// in each iteration. Returns none if x is no such view.
+int Tape::add_slice_of_constant(const Value& x) {
+  const auto* view = x->as<prim::View>();
+  if (x->tracks != nullptr || view == nullptr || x->inputs[0]->tracks != nullptr ||
+      x->checks != x->inputs[0]->checks)
+    return none;
+  const Value source = x->inputs[0];
+  add_entry(*view, {&source, 1}, {&x, 1}, std::array{none});
+  const int variable = uses_.back().variable;
+  keep_residuals({&source, 1}, {&x, 1});
   return variable;
 }
 
 void Tape::record(const Operation& operation, std::span<const Value> inputs,
                   std::span<const Value> results) {
-  const int entry = size();
-  const int first_use = count_of(uses_);
-  entries_.push_back({operation, graph::Settings::current(), first_use, count_of(inputs),
-                      count_of(results), count_of(variables_)});
-  bool varies = false;
-  for (const Value& x : inputs) {
-    uses_.push_back({variable_for(x)});
-    varies = varies || variables_[uses_.back().variable].varies;
+  SmallVector<int, 16> slices;
+  for (const Value& x : inputs)
+    slices.push_back(purpose_ == Purpose::reverse ? add_slice_of_constant(x) : none);
+  const int entry = add_entry(operation, inputs, results, {slices.data(), slices.size()});
+  const bool is_opaque = std::holds_alternative<whole::Opaque>(operation);
+  depends_on_values_ = depends_on_values_ || is_opaque;
+  for (std::size_t i = 0; const Use use : results_of(entry)) {
+    const Value& y = results[i++];
+    variables_[use.variable].is_tracked = true;
+    if (y->size() > 0) add_track(*y, observation_, use.variable);
+    if (is_opaque) held[use.variable] = y;
   }
-  varies = varies && !std::holds_alternative<whole::StopGradient>(operation);
-  bool has_derivative = false;
-  for (const Value& y : results) {
-    uses_.push_back({add_variable(y, entry, varies && is_inexact(y->type))});
-    has_derivative = has_derivative || variables_.back().varies;
-    if (y->size() > 0) add_track(*y, observation_, uses_.back().variable);
-  }
-
-  const std::span uses = std::span(uses_).subspan(first_use);
-  if (std::holds_alternative<whole::Opaque>(operation)) {
-    depends_on_values_ = true;
-    for (int i = 0; i < count_of(results); ++i) held[uses[inputs.size() + i].variable] = results[i];
-  }
-  if (purpose_ != Purpose::reverse) {
-    for (int i = 0; i < count_of(inputs); ++i)
-      if (uses[i].variable >= entries_.back().first_variable) held[uses[i].variable] = inputs[i];
-    return;
-  }
-  if (has_derivative)
-    for (const int position : needed_by_reverse_rule(step(entry))) uses[position].is_needed = true;
-  for (int i = 0; i < count_of(uses); ++i) {
-    const int variable = uses[i].variable;
-    const Value& x = i < count_of(inputs) ? inputs[i] : results[i - inputs.size()];
-    if (open_.empty()) {
-      if (uses[i].is_needed) hold(variable, x, cost_of_repeating(operation).has_value());
-    } else if (variable < first_variable(open_.front().checkpoint.stretch.first) ||
-               variables_[variable].maker == none) {
-      open_.front().inputs.emplace_back(variable, x);
-    }
+  if (purpose_ == Purpose::reverse) return keep_residuals(inputs, results);
+  for (std::size_t i = 0; const Use use : inputs_of(entry)) {
+    if (!variables_[use.variable].is_tracked) held[use.variable] = inputs[i];
+    ++i;
   }
 }
 
@@ -141,87 +155,6 @@ void Tape::note_exit(int variable, graph::Exit exit) {
     throw ValueError("there is no derivative through a pointer or DLPack; pass stop_gradient(x), "
                      "or give the derivative with custom_vjp");
   depends_on_values_ = true;
-}
-
-/// What a library reads is in memory anyway, so only an elementwise rule `may_recompute` it.
-void Tape::hold(int variable, const Value& x, bool may_recompute) {
-  if (!is_null(held[variable])) return;
-  if (may_recompute && (variables_[variable].recipe_depth > 0 || try_plan_recipe(variable, *x)))
-    return;
-  held[variable] = x;
-}
-
-/// Holds the inputs of a cheap value in its place, if that takes no more memory.
-bool Tape::try_plan_recipe(int variable, graph::Node& node) {
-  constexpr int deepest = 3;
-  constexpr int dearest = 128;
-  const int entry = variables_[variable].maker;
-  if (entry == none || node.was_assigned || !(node.is<prim::Statement>() || node.is<prim::View>()))
-    return false;
-  const std::span<const Use> inputs = inputs_of(entry);
-  const std::optional<int> own_cost = cost_of_repeating(entries_[entry].operation);
-  if (!own_cost || node.inputs.size() != inputs.size()) return false;
-
-  int64_t bytes = 0;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const int source = inputs[i].variable;
-    const int tracked = variable_of(*node.inputs[i], *observation_);
-    if (tracked != (source < first_variable(entry) ? source : none)) return false;
-    const auto is_source = [&](Use use) { return use.variable == source; };
-    if (is_null(held[source]) && variables_[source].recipe_depth == 0 &&
-        std::ranges::none_of(inputs.first(i), is_source))
-      bytes += node.inputs[i]->bytes();
-  }
-  if (bytes > node.bytes() + node.bytes() / 2) return false;
-
-  int depth = 0;
-  int cost = *own_cost;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Variable& source = variables_[inputs[i].variable];
-    depth = std::max<int>(depth, source.recipe_depth);
-    cost += source.recipe_cost;
-  }
-  if (depth >= deepest || cost > dearest) return false;
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    if (variables_[inputs[i].variable].recipe_depth == 0) held[inputs[i].variable] = node.inputs[i];
-  variables_[variable].recipe_depth = static_cast<std::uint8_t>(depth + 1);
-  variables_[variable].recipe_cost = static_cast<std::int16_t>(cost);
-  return true;
-}
-
-std::vector<int> Tape::sources_of(Stretch stretch) const {
-  const int first = first_variable(stretch.first);
-  std::vector<bool> is_wanted(first_variable(stretch.last) - first);
-  std::vector<int> sources;
-  const auto want = [&](int variable) {
-    if (variable < first || variables_[variable].maker == none) sources.push_back(variable);
-    else is_wanted[variable - first] = true;
-  };
-  for (int entry = stretch.last - 1; entry >= stretch.first; --entry) {
-    for (const Use use : uses_of(entry))
-      if (use.is_needed) want(use.variable);
-    if (std::ranges::any_of(results_of(entry),
-                            [&](Use use) { return is_wanted[use.variable - first]; }))
-      for (const Use use : inputs_of(entry)) want(use.variable);
-  }
-  std::ranges::sort(sources);
-  sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
-  return sources;
-}
-
-void Tape::open_checkpoint() { open_.push_back({{{size(), size()}}}); }
-
-void Tape::close_checkpoint() {
-  auto [checkpoint, inputs] = std::move(open_.back());
-  open_.pop_back();
-  checkpoint.stretch.last = size();
-  if (checkpoint.stretch.first == checkpoint.stretch.last) return;
-  if (!inputs.empty()) {
-    const std::vector<int> sources = sources_of(checkpoint.stretch);
-    for (auto& [variable, x] : inputs)
-      if (std::ranges::binary_search(sources, variable)) held[variable] = std::move(x);
-  }
-  (open_.empty() ? checkpoints_ : open_.back().checkpoint.inner).push_back(std::move(checkpoint));
 }
 
 CheckpointScope::CheckpointScope() {

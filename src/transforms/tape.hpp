@@ -4,6 +4,7 @@
 // Reverse mode walks it backwards. Forward mode and vmap repeat it, with other rules.
 
 #include "graph/settings.hpp"
+#include "transforms/loops/finder.hpp"
 #include "transforms/step.hpp"
 
 #include <deque>
@@ -30,19 +31,22 @@ public:
     const Spec* spec;
     int maker; ///< Its entry; none for an argument or a constant.
     bool varies;
+    bool is_tracked = false;   ///< It comes from the arguments.
     bool was_assigned = false; ///< To a variable of the program.
     /// If it is needed but not held: the statements and the instructions that compute it again.
     std::uint8_t recipe_depth = 0;
     std::int16_t recipe_cost = 0;
+    int64_t identity = 0; ///< Of a constant. See graph::identity_of().
   };
 
   struct Use {
     int variable;
-    bool is_needed = false; ///< By the reverse rule.
+    bool is_needed = false;   ///< By the reverse rule.
+    bool enters_loop = false; ///< It is in a loop, and the variable is from before that.
   };
 
   struct Entry {
-    Operation operation;
+    const Operation* operation; ///< The iterations of a loop share them where they can.
     graph::Settings settings;
     int first_use;
     int inputs;
@@ -50,10 +54,13 @@ public:
     int first_variable; ///< Of those that it added: its constants, and then its results.
   };
 
-  /// The entries of one call of a checkpoint. Nothing that they make is held.
+  /// The entries of one call of a checkpoint, or the whole iterations of a loop. Nothing that they
+  /// make is held.
   struct Checkpoint {
     Stretch stretch;
     std::vector<Checkpoint> inner = {};
+    int period = 0;      ///< Of a loop.
+    bool is_even = true; ///< See Likeness.
   };
 
   /// Runs f, and leaves its results in `values`, which has its arguments.
@@ -79,6 +86,7 @@ public:
   }
 
   const std::vector<Variable>& variables() const { return variables_; }
+  const Spec& spec_of(int variable) const { return *variables_[variable].spec; }
   int arguments() const { return arguments_; }
   const std::vector<int>& results() const { return results_; }
   const std::vector<Checkpoint>& checkpoints() const { return checkpoints_; }
@@ -110,14 +118,24 @@ private:
 
   int add_variable(const Value& x, int maker, bool varies);
   int variable_for(const Value& x);
+  int add_entry(const Operation& operation, std::span<const Value> inputs,
+                std::span<const Value> results, std::span<const int> slices);
+  int add_slice_of_constant(const Value& x);
+
+  // What a tape for reverse mode holds. See residuals.cpp.
+  void keep_residuals(std::span<const Value> inputs, std::span<const Value> results);
+  void mark_needs(int entry);
+  void keep(Use& use, const Value& x, bool may_recompute);
   void hold(int variable, const Value& x, bool may_recompute);
   bool try_plan_recipe(int variable, graph::Node& node);
   void open_checkpoint();
   void close_checkpoint();
+  void close_loop(int last);
 
   Purpose purpose_;
   std::shared_ptr<graph::Observation> observation_;
-  std::deque<Entry> entries_;
+  std::deque<Operation> operations_;
+  std::vector<Entry> entries_;
   std::vector<Use> uses_;
   std::vector<Variable> variables_;
   std::unordered_set<Spec, SpecHash> specs_;
@@ -125,6 +143,10 @@ private:
   std::vector<int> results_;
   std::vector<Checkpoint> checkpoints_;
   std::vector<OpenCheckpoint> open_;
+  LoopFinder finder_;
+  std::optional<Checkpoint> loop_; ///< That is being recorded.
+  /// What the newest iteration needs. It is held if the loop ends before that is complete.
+  std::vector<std::pair<int, Value>> unfinished_;
   bool depends_on_values_ = false;
 };
 

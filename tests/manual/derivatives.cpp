@@ -22,7 +22,7 @@ TEST_CASE("manual: trees", "[manual]") {
   const Line line{1, 1};
   const auto step = [](const auto& p, const auto& g) { return p - 0.25 * g; };
   const Line next = tree_map(step, line, grad(miss)(line, 2.0));
-  SHOWS("-2.", next.first);
+  SHOWS("-2.0", next.first);
 }
 
 TEST_CASE("manual: vmap", "[manual]") {

@@ -55,12 +55,14 @@ template <class X, auto Test> constexpr bool is_tree_where() {
 }
 
 constexpr bool is_any_type(DType /*type*/) { return true; }
+/// nvcc cannot pass a function as a template argument inside a concept.
+template <class X> constexpr bool is_tree = is_tree_where<X, is_any_type>();
 
 } // namespace detail
 
 /// An array, or a tuple, pair, range, map or Hana struct of trees.
 template <class X>
-concept ArrayTree = detail::is_tree_where<std::remove_cvref_t<X>, detail::is_any_type>();
+concept ArrayTree = detail::is_tree<std::remove_cvref_t<X>>;
 
 namespace detail {
 

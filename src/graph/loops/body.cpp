@@ -165,6 +165,28 @@ bool IterationLog::try_add(std::span<const int64_t> fields, const LoopBody& body
   return true;
 }
 
+std::optional<std::vector<int64_t>> IterationLog::stride(const LoopBody& body) const {
+  std::optional<std::vector<int64_t>> stride;
+  std::vector<int64_t> fields = first_;
+  for (int iteration = 1; iteration < size(); ++iteration) {
+    std::vector<int64_t> own(fields.size());
+    for (const auto [field, value] : changes(iteration)) {
+      if (body.fields[field] != LoopBody::Field::offset) return std::nullopt;
+      own[field] = value - std::exchange(fields[field], value);
+    }
+    if (stride && own != stride) return std::nullopt;
+    stride = std::move(own);
+  }
+  return stride;
+}
+
+void IterationLog::extend(std::span<const int64_t> stride, int iterations, const LoopBody& body) {
+  for (std::vector<int64_t> fields = last_; iterations > 0; --iterations) {
+    std::ranges::transform(fields, stride, fields.begin(), std::plus());
+    try_add(fields, body);
+  }
+}
+
 void IterationLog::drop(int iterations) {
   for (int i = 1; i <= iterations && iterations < size(); ++i)
     for (const auto [field, value] : changes(i)) first_[field] = value;

@@ -5,6 +5,7 @@
 
 #include "graph/node.hpp"
 
+#include <optional>
 #include <span>
 
 namespace afx::graph {
@@ -63,6 +64,10 @@ public:
 
   /// Adds an iteration. False if a plan for the body could not take its extents.
   bool try_add(std::span<const int64_t> fields, const LoopBody& body);
+  /// What each iteration adds to the fields, if that is always the same and moves only offsets.
+  std::optional<std::vector<int64_t>> stride(const LoopBody& body) const;
+  /// Adds so many iterations that go on with that stride.
+  void extend(std::span<const int64_t> stride, int iterations, const LoopBody& body);
   /// Removes so many of the first iterations.
   void drop(int iterations);
 

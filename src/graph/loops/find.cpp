@@ -120,9 +120,14 @@ public:
         body_.operations[i].operands.push_back(operand_of(i, k));
   }
 
-  std::optional<FoundLoop> roll() && {
+  std::optional<FoundLoop> roll_if_it_gains() && {
     if (!is_sound_ || has_independent_reductions()) return std::nullopt;
     if (body_.slots.empty() || gains_from_fusing()) return FoundLoop();
+    return std::move(*this).roll();
+  }
+
+  std::optional<FoundLoop> roll() && {
+    if (!is_sound_ || body_.slots.empty()) return std::nullopt;
     SmallVector<Node*> state(inputs_.begin(), inputs_.begin() + count_of(body_.slots));
     Inputs inputs;
     for (Node* input : inputs_) inputs.push_back(share(*input));
@@ -260,7 +265,7 @@ std::optional<FoundLoop> try_roll(std::span<Node* const> nodes, Run run) {
   // The first iterations may differ from the rest in their operands or their extents.
   const int first = dependences.best_start(run.first);
   for (int start = first; start + greatest_age * run.period <= run.last; start += run.period) {
-    if (auto found = Draft(nodes, dependences, start, run.period).roll()) return found;
+    if (auto found = Draft(nodes, dependences, start, run.period).roll_if_it_gains()) return found;
     if (start >= first + greatest_age * run.period) break;
   }
   return std::nullopt;
@@ -295,6 +300,21 @@ std::optional<FoundLoop> find_loop(std::span<Node* const> nodes) {
     if (auto found = try_roll(nodes, run)) return found;
     --tries;
   }
+  return std::nullopt;
+}
+
+std::optional<FoundLoop> find_loop(std::span<Node* const> nodes, int period) {
+  const int last = count_of(nodes);
+  int first = last - period;
+  while (first > 0 && signature_of(*nodes[first - 1]) == signature_of(*nodes[first - 1 + period]))
+    --first;
+  first = static_cast<int>(ceil_div(first, period)) * period;
+  if (first + greatest_age * period > last || !suits_rolling(nodes.last(period)))
+    return std::nullopt;
+  const Dependences dependences(nodes, {first, last, period});
+  if (!dependences.are_regular()) return std::nullopt;
+  for (int start = first; start + greatest_age * period <= last; start += period)
+    if (auto found = Draft(nodes, dependences, start, period).roll()) return found;
   return std::nullopt;
 }
 

@@ -26,4 +26,7 @@ struct FoundLoop {
 /// the order of their recording.
 std::optional<FoundLoop> find_loop(std::span<Node* const> nodes);
 
+/// Likewise for nodes that are whole iterations with this period, and whatever fusing would gain.
+std::optional<FoundLoop> find_loop(std::span<Node* const> nodes, int period);
+
 } // namespace afx::graph

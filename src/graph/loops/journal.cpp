@@ -1,8 +1,10 @@
 #include "graph/loops/journal.hpp"
 
 #include "graph/backlog.hpp"
+#include "graph/build.hpp"
 #include "graph/loops/find.hpp"
 #include "graph/loops/run.hpp"
+#include "graph/observe.hpp"
 #include "runtime/lock.hpp"
 
 #include <algorithm>
@@ -18,6 +20,8 @@ constexpr int last_search = 4096;
 /// they start small and double. A power of two leaves no block of time half empty.
 constexpr int most_batch_nodes = 6000;
 constexpr int least_batch = 32;
+/// The first of these may differ from the rest, and a body can reach back over three.
+constexpr int sampled_iterations = 8;
 
 /// In iterations. The first batch decides the pace and so what is compiled, unless the work takes
 /// so much longer than its launches that there is no choice.
@@ -78,10 +82,20 @@ bool Journal::try_postpone() {
   if (phase_ != Phase::idle) return false;
   const std::span<Node* const> nodes = newest(sample);
   if (count_of(nodes) < sample || !suits_rolling(nodes)) return false;
-  phase_ = Phase::searching;
-  searched_ = countdown_ = first_search;
-  has_new_buffer_ = false;
+  start_search(first_search);
   return true;
+}
+
+void Journal::start_search(int nodes) {
+  phase_ = Phase::searching;
+  searched_ = countdown_ = nodes;
+  has_new_buffer_ = false;
+}
+
+void Journal::restart_search() {
+  if (phase_ != Phase::idle && phase_ != Phase::searching) return;
+  nodes_.clear();
+  start_search(first_search);
 }
 
 void Journal::note_new_buffer() {
@@ -95,12 +109,14 @@ Node* Journal::loop() {
                                                                                   : nullptr;
 }
 
-bool Journal::roll(Roll how) {
-  std::span<Node* const> nodes = newest(phase_ == Phase::rolling ? INT_MAX : 2 * last_search);
+bool Journal::roll(Roll how, int known_period) {
+  std::span<Node* const> nodes =
+      newest(phase_ == Phase::rolling || known_period > 0 ? INT_MAX : 2 * last_search);
   SmallVector<Node*> state;
   Value rolled;
   if (phase_ == Phase::searching) {
-    std::optional<FoundLoop> found = find_loop(nodes);
+    std::optional<FoundLoop> found =
+        known_period == 0 ? find_loop(nodes) : find_loop(nodes, known_period);
     if (found && found->node.get() == nullptr) searched_ = last_search;
     if (!found || found->node.get() == nullptr) return false;
     nodes = nodes.subspan(found->next);
@@ -148,6 +164,55 @@ void Journal::advance() {
   }
   if (has_new_buffer_) roll(Roll::all);
   catch_up();
+}
+
+int Journal::sample(std::vector<Value>& state, std::vector<Node*>& last_state,
+                    const Iterate& iterate) {
+  std::array<Nodes, sampled_iterations> iterations;
+  const int64_t buffers = buffers_;
+  {
+    const Pause pause(*this, Phase::searching);
+    start_search(INT_MAX);
+    for (int i = 0; i < sampled_iterations; ++i) {
+      std::ranges::transform(state, last_state.begin(), [](const Value& x) { return x.get(); });
+      iterate(i, state);
+      // The views of a view skip it, so it would not be an operand of the next iteration.
+      for (Value& x : state)
+        if (x.get() != nullptr && x->is<prim::View>() && x->journal_hook.is_linked())
+          x = copy(std::move(x));
+      iterations[i].swap(nodes_);
+    }
+    if (phase_ != Phase::searching || buffers_ != buffers) return 0;
+  }
+  const std::size_t period = iterations.back().size();
+  for (auto own = iterations.rbegin(); own != iterations.rend() && own->size() == period; ++own)
+    nodes_.splice(nodes_.begin(), *own);
+  start_search(last_search);
+  // An observer must see every operation.
+  return std::ranges::any_of(nodes_, has_live_track) ? 0 : static_cast<int>(period);
+}
+
+int Journal::skip_through(int count, std::vector<Value>& state, const Iterate& iterate) {
+  if (count < 2 * sampled_iterations) return 0;
+  close();
+  std::vector<Node*> last_state(state.size());
+  const int period = sample(state, last_state, iterate);
+  bool can_skip = period > 0 && roll(Roll::all, period);
+  for (std::size_t i = 0; can_skip && i < state.size(); ++i)
+    can_skip = state[i].get() == last_state[i] ||
+               (state[i].get() != nullptr && state[i]->is<prim::Result>() &&
+                state[i]->inputs[0].get() == loop());
+  int done = sampled_iterations;
+  if (can_skip) {
+    RolledLoop& rolled = *loop()->as<Loop>()->rolled;
+    const std::optional<std::vector<int64_t>> stride = rolled.log.stride(rolled.body);
+    for (constexpr int batch = 1024; stride && done < count; done = std::min(done + batch, count)) {
+      rolled.log.extend(*stride, std::min(batch, count - done), rolled.body);
+      run_batch();
+    }
+  }
+  close();
+  return done;
 }
 
 void Journal::run_batch() {

@@ -41,6 +41,15 @@ public:
   /// Only the rolling, for an explanation.
   void roll_all();
 
+  /// Starts the search again, since the nodes so far are known not to roll.
+  void restart_search();
+
+  /// Records an iteration of a loop, given its number, and updates the state that it carries.
+  using Iterate = std::function<void(int, std::vector<Value>&)>;
+  /// For `count` iterations that differ in nothing but offsets that move evenly. It records a few,
+  /// and rolls the others unseen if it can. Returns how many are done.
+  int skip_through(int count, std::vector<Value>& state, const Iterate& iterate);
+
   /// Whether a batch of a loop is running, in which case the later iterations must keep their form.
   bool is_running_batch() const { return phase_ == Phase::running; }
 
@@ -52,7 +61,10 @@ private:
   static Journal& make_own();
   /// Finds a loop if there is none yet, and absorbs iterations: up to the end of a batch, or all.
   /// False if there is no loop, or it has ended.
-  bool roll(Roll how);
+  bool roll(Roll how, int known_period = 0);
+  /// Records some iterations, and returns their period or, if they have none, 0.
+  int sample(std::vector<Value>& state, std::vector<Node*>& last_state, const Iterate& iterate);
+  void start_search(int nodes);
   Node* loop();
   void run_batch();
   void catch_up();

@@ -69,6 +69,34 @@ void Cotangent::add(Value term) {
   accumulate(std::move(term));
 }
 
+void Cotangent::add_product(int axis, Value left, Value right) {
+  constexpr int64_t most_bytes = 64 * mebibyte;
+  // Joining copies the factors, and spares a pass over the result.
+  const bool is_thin = left->size() + right->size() <= spec_.shape.elements() &&
+                       left->type == spec_.type && right->type == spec_.type && !left->is_split &&
+                       !right->is_split;
+  if (factors_ && (factors_->axis != axis || !is_thin)) multiply_factors();
+  if (!factors_) factors_ = {axis};
+  factors_->bytes += left->bytes() + right->bytes();
+  factors_->left.push_back(std::move(left));
+  factors_->right.push_back(std::move(right));
+  if (!is_thin || factors_->bytes > most_bytes) multiply_factors();
+}
+
+void Cotangent::multiply_factors() {
+  if (!factors_) return;
+  const Factors factors = *std::exchange(factors_, std::nullopt);
+  const auto join = [axis = factors.axis](const Values& parts) {
+    if (parts.size() == 1) return parts[0];
+    Shape shape = parts[0]->shape;
+    shape[axis] = 0;
+    for (const Value& part : parts) shape[axis] += part->shape[axis];
+    return graph::concatenate({axis}, parts, shape);
+  };
+  add(factors.axis == 0 ? matmul(adjoint(join(factors.left)), join(factors.right))
+                        : matmul(join(factors.left), adjoint(join(factors.right))));
+}
+
 void Cotangent::add_at(const IndexMap& region, Value term) {
   constexpr int most_pieces = 32;
   if (term->size() == spec_.shape.elements())
@@ -77,9 +105,13 @@ void Cotangent::add_at(const IndexMap& region, Value term) {
   term = conformed(std::move(term));
   if (spec_.partition != nullptr) { // A split array cannot be written to.
     const auto block = Block::of(region, term->shape, spec_.shape);
-    if (!block) graph::refuse_split("have a derivative through a strided slice", spec_.shape);
-    return add(padded_to(block->oriented(std::move(term)), block->start, spec_.shape,
-                         cast_number(0, spec_.type)));
+    const int axis = spec_.split_axis;
+    if (block && block->extents[axis] == spec_.shape[axis])
+      return add(padded_to(block->oriented(std::move(term)), block->start, spec_.shape,
+                           cast_number(0, spec_.type)));
+    if (term->is_split) term = graph::unsplit(std::move(term));
+    const Shape shape = term->shape;
+    return add(graph::overwritten(spec_.zeros(), region, shape, std::move(term)));
   }
   const auto twin = std::ranges::find_if(pieces_, [&](const Piece& piece) {
     return piece.region == region && piece.value->shape == term->shape;
@@ -169,6 +201,7 @@ void Cotangent::write(Piece piece) {
 }
 
 const Value& Cotangent::settled() {
+  multiply_factors();
   fill_hole();
   join_slabs();
   // A large piece is padded with zeros, which the planner fuses with the sum.

@@ -8,12 +8,17 @@ namespace afx::transforms {
 ///
 /// Users of slices pass back parts. Those wait until the sum is needed, since together they often
 /// have a form that fuses: a join, or a stencil. Many small ones are added in place instead.
+/// Thin matrix products wait too, as the steps of a recurrent network give for its weights, and
+/// become one long product.
 class Cotangent {
 public:
   explicit Cotangent(const Spec& spec) : spec_(spec) {}
 
   /// The array may have been broadcast to the term's shape, and cast to its type.
   void add(Value term);
+  /// The product of two matrices that sums over this axis of both. The other axis of the first
+  /// gives its rows, and the factor that has to be transposed for that is also conjugated.
+  void add_product(int axis, Value left, Value right);
   /// At the indices that the region gives for those of the term, which all differ.
   void add_at(const IndexMap& region, Value term);
   /// All of a term but a region, of which `inside` is the view.
@@ -33,16 +38,25 @@ private:
     Value value;
   };
 
+  struct Factors {
+    int axis;
+    Values left = {};
+    Values right = {};
+    int64_t bytes = 0;
+  };
+
   Value conformed(Value term) const;
   void accumulate(Value term);
   void fill_hole();
   void join_slabs();
+  void multiply_factors();
   void write(Piece piece);
 
   const Spec& spec_;
   Value whole_;
   std::optional<Piece> hole_; ///< Where `whole_` counts as zero.
   SmallVector<Piece, 1> pieces_;
+  std::optional<Factors> factors_;
   int terms_ = 0;
 };
 

@@ -112,6 +112,11 @@ public:
     const Shape batch = *broadcast(batch_of(shape_of(0)), batch_of(shape_of(1)));
     const Value seed =
         graph::reshape(seed_, joined(batch, {rows_of(shape_of(0)), columns_of(shape_of(1))}));
+    if (batch.ndim() == 0 && seed->size() > 0 && columns_of(shape_of(0)) > 0) {
+      if (totals_[0] != nullptr) totals_[0]->add_product(1, seed, step_.inputs[1].value);
+      if (totals_[1] != nullptr) totals_[1]->add_product(0, step_.input().value, seed);
+      return;
+    }
     add(0, [&] { return summed_product(seed, adjoint(step_.inputs[1].value), shape_of(0)); });
     add(1, [&] { return summed_product(adjoint(step_.input().value), seed, shape_of(1)); });
   }
