@@ -314,6 +314,7 @@ template <class Int> struct BasicLaunch {
   Int block_x = 1;
   Int block_y = 1;
   std::optional<prelude::Barrier> barrier = {}; ///< If it is a loop.
+  std::uint64_t solo_phases = 0;                ///< See prelude::SequenceHead.
 };
 using Launch = BasicLaunch<int64_t>;
 

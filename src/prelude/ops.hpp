@@ -245,7 +245,8 @@ template <class T> AFX_INLINE T chain_multiply(T x, T y) {
   return ((x == 0) | (y == 0)) ? T{0} : x * y;
 }
 template <class T> AFX_INLINE T chain_divide(T x, T y) {
-  return ((x == 0) | isinf(y)) ? T{0} : x / y;
+  // Zeros are common here, and a GPU divides one by a slow routine.
+  return ((x == 0) | isinf(y)) ? T{0} : (x == 0 ? T{1} : x) / y;
 }
 
 /// 2^n, for an n in the range of normal doubles.

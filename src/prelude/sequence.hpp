@@ -24,6 +24,9 @@ struct SequenceHead {
   i64 iterations;
   i64 varying;
   Barrier barrier;
+  /// A bit for each phase, which is the parts between two waits, that the first block runs alone.
+  /// From one of those to the next, it need not wait for the others.
+  u64 solo_phases;
 };
 
 /// How a part would be launched by itself.

@@ -100,6 +100,9 @@ void Sweep::pass_on(int entry) {
   if (std::ranges::none_of(results, [&](Tape::Use use) { return !!cotangents_[use.variable]; }))
     return;
   const graph::ScopedSettings settings(tape_[entry].settings);
+  // Taking it once is quicker, but the program's own code must run without it.
+  std::optional<runtime::Lock> lock;
+  if (!std::holds_alternative<whole::Custom>(*tape_[entry].operation)) lock.emplace();
   Inputs seeds;
   for (const Tape::Use use : results) seeds.push_back(take(use.variable));
   if (std::ranges::all_of(seeds, is_null)) return;

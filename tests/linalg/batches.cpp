@@ -24,6 +24,17 @@ std::vector<c128> host_matmul(const Array<T>& a, const Array<T>& b, const Shape&
   return result;
 }
 
+TEST_CASE("a few small products with a long inner axis", "[linalg]") {
+  // A GPU cuts that axis into parts, and a prime length leaves a remainder.
+  const int64_t inner = GENERATE(4096, 4099);
+  const Array<double> a = sample({3, inner, 7}, 1);
+  const Array<double> b = sample({3, inner, 5}, 2);
+  const Array<double> rows = sample({3, 6, inner}, 3);
+  CHECK_VALUES(matmul(a.t(), b), host_matmul<double>(a.t(), b, 3), 1e-12);
+  CHECK_VALUES(matmul(rows, b), host_matmul(rows, b, 3), 1e-12);
+  CHECK_VALUES(matmul(rows(0), b), host_matmul<double>(rows(0), b, 3), 1e-12);
+}
+
 TEMPLATE_TEST_CASE("a batch of products is one call", "[linalg]", float, c128) {
   using T = TestType;
   const auto check_one_call = [](const Array<T>& a, const Array<T>& b, const Shape& batch,

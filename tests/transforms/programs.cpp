@@ -16,6 +16,21 @@ public:
     return variables_[0] + sin(variables_[1]) * variables_[2];
   }
 
+  /// The same few statements in each step, with a row of x that moves.
+  Doubles run_loop(const Doubles& x, int steps) {
+    const std::minstd_rand start = engine_;
+    for (int step = 0; step < steps; ++step) {
+      engine_ = start;
+      const std::array before = variables_;
+      for (int statement = 0; statement < 5; ++statement) act_in_loop();
+      any() += 0.1 * x(choose(2) == 0 ? step : steps - 1 - step);
+      // Small changes keep it from being chaotic, and from forgetting.
+      for (int i = 0; i < 3; ++i) variables_[i] = 0.99 * before[i] + 0.01 * sin(variables_[i]);
+      std::swap(variables_[choose(3)], variables_[0]);
+    }
+    return sum(variables_[0] + sin(variables_[1]) * variables_[2]);
+  }
+
 private:
   int choose(int64_t n) { return static_cast<int>(engine_() / 16 % n); }
   Doubles& any() { return variables_[choose(3)]; }
@@ -32,11 +47,12 @@ private:
     return from_host(rows);
   }
 
-  Doubles formula() {
+  /// The first six kinds, and no others, suit a rolled loop.
+  Doubles formula(int kinds = 16) {
     const Doubles a = any();
     const Doubles b = any();
     const int along = choose(2);
-    switch (choose(16)) {
+    switch (choose(kinds)) {
     case 0: return a * b + 0.5;
     case 1: return tanh(a - 2 * b);
     case 2: return a / (2 + square(b));
@@ -81,22 +97,47 @@ private:
     else target(source < -0.2) = square(target(source < -0.2));
   }
 
+  void act_in_loop() {
+    Doubles& target = any();
+    if (choose(2) == 0) target = formula(6);
+    else write_slices(target);
+  }
+
   std::minstd_rand engine_;
   int64_t rows_;
   int64_t columns_;
   std::array<Doubles, 3> variables_;
 };
 
-TEST_CASE("the derivatives of random programs agree with differences", "[rules]") {
+std::pair<unsigned, unsigned> seeds() {
   unsigned first = 0;
   unsigned count = 40;
-  if (const char* seeds = std::getenv("AFX_TEST_DERIVATIVES")) {
+  if (const char* text = std::getenv("AFX_TEST_DERIVATIVES")) {
     char colon = 0;
-    std::istringstream(seeds) >> first >> colon >> count;
+    std::istringstream(text) >> first >> colon >> count;
   }
-  for (unsigned seed = first; seed < first + count; ++seed) {
+  return {first, first + count};
+}
+
+TEST_CASE("the gradients of random loops agree with forward mode", "[rules]") {
+  for (auto [seed, last] = seeds(); seed < last; ++seed) {
     INFO("seed " << seed);
-    const Smooth f = [&](const Doubles& x) { return SmoothProgram(seed * 7919 + 1, x).run(); };
+    const int steps = 30 + static_cast<int>(seed % 37);
+    const Smooth f = [seed = seed, steps](const Doubles& x) {
+      return SmoothProgram(seed * 7919 + 1, x).run_loop(x, steps);
+    };
+    const Doubles x = sample({steps, 2 + seed % 4, 2 + seed / 4 % 5}, seed);
+    const Doubles direction = sample(x.shape(), seed + 1);
+    CHECK_VALUES(sum(grad(f)(x) * direction), jvp(f, x, direction).second, 1e-10);
+  }
+}
+
+TEST_CASE("the derivatives of random programs agree with differences", "[rules]") {
+  for (auto [seed, last] = seeds(); seed < last; ++seed) {
+    INFO("seed " << seed);
+    const Smooth f = [seed = seed](const Doubles& x) {
+      return SmoothProgram(seed * 7919 + 1, x).run();
+    };
     CHECK(fault_in_derivatives(f, sample({3, 2 + seed % 4, 2 + seed / 4 % 5}, seed)) == "");
   }
 }

@@ -106,13 +106,18 @@ private:
   /// A write is not counted, since the ones of a loop would fall into ever new kernels.
   bool is_result(int id) const { return program_[id].is_kept() && program_[id].base() == none; }
 
+  bool is_elementwise_temporary(int id) const {
+    return program_[id].is(prim::Kind::elementwise) && !program_[id].is_kept();
+  }
+
   bool reads_from(int draft, const std::vector<int>& inputs) const {
     return std::any_of(inputs.begin(), inputs.end(),
                        [&](int input) { return stage_of_[input] == draft; });
   }
 
   /// The kernels that produce its inputs, latest first; then recent ones over the same domain that
-  /// read the same array, that compute another result, or that reduce another output of one kernel.
+  /// read the same array, that compute another result, or that reduce another output of one kernel;
+  /// and the last, if both are on the way to later ones.
   std::vector<int> candidates(int id, const FusionGroup& alone,
                               const std::vector<int>& inputs) const {
     constexpr int how_far_back = 16;
@@ -139,7 +144,11 @@ private:
       const bool are_like_reductions = reduces(id) && reduces(last) && !inputs.empty() &&
                                        !other.inputs.empty() && stage_of_[inputs[0]] != none &&
                                        stage_of_[inputs[0]] == stage_of_[other.inputs[0]];
-      if (shares_input || are_like_results || are_like_reductions) found.push_back(draft);
+      const bool are_like_temporaries = draft + 1 == count_of(drafts_) &&
+                                        is_elementwise_temporary(id) &&
+                                        is_elementwise_temporary(last);
+      if (shares_input || are_like_results || are_like_reductions || are_like_temporaries)
+        found.push_back(draft);
     }
     return found;
   }

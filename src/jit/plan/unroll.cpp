@@ -167,9 +167,9 @@ private:
   std::map<ir::Value, int> numbered_;
 };
 
-bool has_room_for(const Nest& nest, SymInt copies) {
-  return copies * count_of(nest.values) <= most_values &&
-         copies * count_of(nest.accesses) <= most_accesses;
+bool has_room_for(const Nest& nest, SymInt copies, int leeway = 1) {
+  return copies * count_of(nest.values) <= leeway * most_values &&
+         copies * count_of(nest.accesses) <= leeway * most_accesses;
 }
 
 /// Whether some large array lies along the loop, or is read again in each of its steps.
@@ -212,8 +212,12 @@ void unroll_short_folds(Nest& nest, const Target& target) {
       return value.folds() && value.source == scope &&
              (!as_chain(value) || (gives_position(value.reducer) && (loops > 1 || !target.is_gpu)));
     };
-    if (loops == count_of(nest.loops) || nest.points_in(scope) > longest_unrolled_fold ||
-        !has_room_for(nest, nest.points_in(scope)) ||
+    // A thread group for so few steps would spend all its time on merging.
+    constexpr int leeway_of_shortest = 3;
+    const SymInt steps = nest.points_in(scope);
+    if (loops == count_of(nest.loops) || steps > longest_unrolled_fold ||
+        !(has_room_for(nest, steps) ||
+          (steps <= longest_unrolled && has_room_for(nest, steps, leeway_of_shortest))) ||
         std::ranges::any_of(nest.values, is_in_the_way))
       break;
     Unroller(nest, count_of(nest.loops) - loops, count_of(nest.loops) - 1).run();

@@ -179,11 +179,15 @@ Piecewise::Seen Piecewise::see_join(int term, const Sight& sight) {
   if (const SymInt end = start + (adds_axis ? 1 : length_of(piece)); high >= end)
     return cut_at(term, sight, axis, end);
 
+  // An offset that only cancels would hide that the view is the piece itself.
   IndexMap at;
+  SymInt offset = -start;
   for (const IndexMap::Link& link : sight.at.links())
-    if (!adds_axis || link.axis != axis)
+    if (link.axis == axis && link.is_offset()) offset += link.step;
+    else if (!adds_axis || link.axis != axis)
       at.add(adds_axis && link.axis > axis ? link.axis - 1 : link.axis, link.loop, link.step);
-  if (!adds_axis) at.add(axis, IndexMap::constant, -start);
+  if (!adds_axis && (high - low + 1 != length_of(piece) || offset != 0))
+    at.add(axis, IndexMap::constant, offset);
   return see(piece, {at, sight.shape});
 }
 

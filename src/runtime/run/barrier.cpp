@@ -20,6 +20,15 @@ int64_t blocks_of(const ir::Sequence::Part& part, const std::uint64_t* words) {
          word(prelude::shape_words + Word::splits);
 }
 
+/// The phases that are small, and next to another that is. See prelude::SequenceHead.
+std::uint64_t solo_phases_of(std::span<const int64_t> blocks) {
+  constexpr int64_t few_blocks = 2;
+  std::uint64_t small = 0;
+  for (int phase = 0; phase < std::min(count_of(blocks), 64); ++phase)
+    if (blocks[phase] <= few_blocks) small |= std::uint64_t{1} << phase;
+  return small & (small << 1 | small >> 1);
+}
+
 } // namespace
 
 BarrierChoice::BarrierChoice(const Plan& plan, const DeviceProfile& device,
@@ -74,7 +83,8 @@ ir::Launch BarrierChoice::launch(std::span<const std::uint64_t> first,
   const auto launch_with = [&](Barrier barrier, int64_t most_blocks) {
     return ir::Launch{.grid_x = std::min(std::ranges::max(blocks), most_blocks),
                       .block_x = sequence_.parts[0].kernel.schedule.threads,
-                      .barrier = barrier};
+                      .barrier = barrier,
+                      .solo_phases = barrier > Barrier::block ? solo_phases_of(blocks) : 0};
   };
   if (!needs_barrier_) return launch_with(Barrier::none, device_.multiprocessors);
 
@@ -82,9 +92,11 @@ ir::Launch BarrierChoice::launch(std::span<const std::uint64_t> first,
   const auto cost = [&](const ir::Launch& launch) {
     constexpr std::array barrier_rounds{0.0, 0.0, 1.5, 3.0};
     double rounds = 0;
-    for (const int64_t count : blocks)
-      rounds += static_cast<double>(ceil_div(count, launch.grid_x)) +
-                barrier_rounds[static_cast<std::size_t>(*launch.barrier)];
+    for (std::uint64_t solo = launch.solo_phases; const int64_t count : blocks) {
+      rounds += static_cast<double>((solo & 1) != 0 ? count : ceil_div(count, launch.grid_x));
+      if ((solo & 3) != 3) rounds += barrier_rounds[static_cast<std::size_t>(*launch.barrier)];
+      solo >>= 1;
+    }
     return rounds;
   };
   // With one block, a cluster costs more than no cluster, and is never chosen.

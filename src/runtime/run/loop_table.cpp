@@ -81,7 +81,8 @@ LoopTable::Finished LoopTable::finish(std::byte* memory) const {
   const ir::Launch launch = barrier_.launch(first_, words_);
   return {launch,
           {reinterpret_cast<prelude::u64*>(memory), nullptr, std::ssize(ends_),
-           std::ssize(varying_), launch.barrier.value_or(prelude::Barrier::none)},
+           std::ssize(varying_), launch.barrier.value_or(prelude::Barrier::none),
+           launch.solo_phases},
           std::move(contents)};
 }
 

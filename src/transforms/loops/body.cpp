@@ -34,9 +34,15 @@ std::vector<int> Body::with_younger(const std::set<int>& keys) const {
   return {all.begin(), all.end()};
 }
 
-void Body::choose_stored() {
+bool Body::is_elementwise_or_view(int entry) const {
+  const Operation& operation = *tape_[entry].operation;
+  return std::holds_alternative<prim::Statement>(operation) ||
+         std::holds_alternative<prim::View>(operation);
+}
+
+/// A number that changes can change what a rule needs, so it asks every iteration.
+std::set<int> Body::needed_keys() const {
   const auto [first, last] = entries_of(0);
-  // A number that changes can change what a rule needs, so every iteration has its say.
   std::set<int> needed;
   for (int entry = stretch_.first; entry < stretch_.last; ++entry) {
     if (entry >= last && tape_[entry].operation == tape_[entry - period_].operation) continue;
@@ -46,25 +52,33 @@ void Body::choose_stored() {
               uses[i].is_needed ? key_of(first + (entry - first) % period_, i) : std::nullopt)
         needed.insert(*key);
   }
+  return needed;
+}
 
-  // The views of a stencil take more memory than their source.
+void Body::choose_stored() {
+  const auto [first, last] = entries_of(0);
+  const std::set<int> needed = needed_keys();
+  // What a stencil needs takes more memory than the one array that it all comes from.
   std::set<int> keys(needed.begin(), needed.lower_bound(0));
-  std::map<int, int64_t> viewed_bytes;
+  std::map<int, std::set<int>> origins;
+  std::map<int, int64_t> derived_bytes;
   for (int entry = first; entry < last; ++entry) {
+    if (!is_elementwise_or_view(entry)) continue;
     const int key = tape_.results_of(entry)[0].variable - first_;
-    if (!std::holds_alternative<prim::View>(*tape_[entry].operation) || !needed.contains(key))
-      continue;
-    for_each_input_key(entry, [&](int source) {
-      if ((viewed_bytes[source] += spec_of(key).bytes()) >= spec_of(source).bytes())
-        keys.insert(source);
+    std::set<int>& own = origins[key];
+    for_each_input_key(entry, [&](int input) {
+      if (origins.contains(input)) own.insert(origins[input].begin(), origins[input].end());
+      else own.insert(input);
     });
+    if (own.size() != 1 || !needed.contains(key)) continue;
+    const int origin = *own.begin();
+    if ((derived_bytes[origin] += spec_of(key).bytes()) >= spec_of(origin).bytes())
+      keys.insert(origin);
   }
 
   std::set<int> at_hand = keys;
   for (int entry = first; entry < last; ++entry) {
-    const Operation& operation = *tape_[entry].operation;
-    bool is_cheap = std::holds_alternative<prim::View>(operation) ||
-                    std::holds_alternative<prim::Statement>(operation);
+    bool is_cheap = is_elementwise_or_view(entry);
     for_each_input_key(entry, [&](int key) { is_cheap = is_cheap && at_hand.contains(key); });
     const int key = tape_.results_of(entry)[0].variable - first_;
     if (!is_cheap && needed.contains(key)) keys.insert(key);

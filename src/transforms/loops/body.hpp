@@ -37,6 +37,8 @@ private:
   std::optional<int> key_of(int entry, std::size_t position) const;
   template <class Visit> void for_each_input_key(int entry, Visit visit) const;
   std::vector<int> with_younger(const std::set<int>& keys) const;
+  bool is_elementwise_or_view(int entry) const;
+  std::set<int> needed_keys() const;
   void choose_stored();
   void find_live_entries();
   void find_varying();

@@ -10,6 +10,11 @@
 namespace afx::transforms {
 namespace {
 
+/// More terms than this come from a loop, which must not pile them up.
+constexpr int several = 8;
+constexpr int most_waiting = 256;
+constexpr int64_t most_waiting_bytes = 64 * mebibyte;
+
 /// A region without gaps, in which each axis of the array follows one of the piece, or none.
 struct Block {
   static std::optional<Block> of(const IndexMap& region, const Shape& piece, const Shape& array) {
@@ -56,21 +61,33 @@ Value Cotangent::conformed(Value term) const {
   return cast(std::move(term), spec_.type);
 }
 
+void Cotangent::add(Value term) {
+  if (term->shape == spec_.shape || term->bytes() > mebibyte || term->type != spec_.type ||
+      term->is_split || term->shape.ndim() == Shape::max_ndim)
+    return accumulate(std::move(term));
+  if (!unsummed_.empty() && unsummed_[0]->shape != term->shape) sum_together();
+  unsummed_.push_back(std::move(term));
+  if (count_of(unsummed_) == most_waiting ||
+      count_of(unsummed_) * unsummed_[0]->bytes() > most_waiting_bytes)
+    sum_together();
+}
+
+void Cotangent::sum_together() {
+  const Values terms = std::exchange(unsummed_, {});
+  if (count_of(terms) > several)
+    accumulate(graph::concatenate({0, true}, terms, joined(count_of(terms), terms[0]->shape)));
+  else
+    for (const Value& term : terms) accumulate(term);
+}
+
 void Cotangent::accumulate(Value term) {
-  // So many terms come from a loop, which must not pile them up.
-  constexpr int several = 4;
+  term = conformed(summed_to(std::move(term), spec_.shape));
+  fill_hole();
   whole_ = is_null(whole_) ? std::move(term) : std::exchange(whole_, {}) + term;
   if (++terms_ > several && pieces_.empty()) treat_as_assigned(whole_);
 }
 
-void Cotangent::add(Value term) {
-  term = conformed(summed_to(std::move(term), spec_.shape));
-  fill_hole();
-  accumulate(std::move(term));
-}
-
 void Cotangent::add_product(int axis, Value left, Value right) {
-  constexpr int64_t most_bytes = 64 * mebibyte;
   // Joining copies the factors, and spares a pass over the result.
   const bool is_thin = left->size() + right->size() <= spec_.shape.elements() &&
                        left->type == spec_.type && right->type == spec_.type && !left->is_split &&
@@ -80,7 +97,8 @@ void Cotangent::add_product(int axis, Value left, Value right) {
   factors_->bytes += left->bytes() + right->bytes();
   factors_->left.push_back(std::move(left));
   factors_->right.push_back(std::move(right));
-  if (!is_thin || factors_->bytes > most_bytes) multiply_factors();
+  if (!is_thin || factors_->bytes > most_waiting_bytes || count_of(factors_->left) == most_waiting)
+    multiply_factors();
 }
 
 void Cotangent::multiply_factors() {
@@ -202,6 +220,7 @@ void Cotangent::write(Piece piece) {
 
 const Value& Cotangent::settled() {
   multiply_factors();
+  sum_together();
   fill_hole();
   join_slabs();
   // A large piece is padded with zeros, which the planner fuses with the sum.

@@ -8,8 +8,8 @@ namespace afx::transforms {
 ///
 /// Users of slices pass back parts. Those wait until the sum is needed, since together they often
 /// have a form that fuses: a join, or a stencil. Many small ones are added in place instead.
-/// Thin matrix products wait too, as the steps of a recurrent network give for its weights, and
-/// become one long product.
+/// So do thin matrix products and small sums, as each step of a recurrent network gives for its
+/// weights and its bias. They become one long product, or one sum.
 class Cotangent {
 public:
   explicit Cotangent(const Spec& spec) : spec_(spec) {}
@@ -47,6 +47,7 @@ private:
 
   Value conformed(Value term) const;
   void accumulate(Value term);
+  void sum_together();
   void fill_hole();
   void join_slabs();
   void multiply_factors();
@@ -57,6 +58,7 @@ private:
   std::optional<Piece> hole_; ///< Where `whole_` counts as zero.
   SmallVector<Piece, 1> pieces_;
   std::optional<Factors> factors_;
+  Values unsummed_; ///< Of one shape, to which the array was broadcast.
   int terms_ = 0;
 };
 

@@ -58,6 +58,12 @@ Formula Formulas::summed(Formula x, const Shape& shape) {
   return add({{Op::input, type}, &shape, {x.id, prim::none, prim::none}});
 }
 
+Formula Formulas::unsummed(Formula x) {
+  const Term& term = terms_[x.id];
+  const bool is_sum = term.instruction.op == Op::input && term.operands[0] != prim::none;
+  return is_sum ? Formula{this, term.operands[0]} : x;
+}
+
 const Number* Formulas::number_in(Formula x) const {
   return terms_[x.id].instruction.op == Op::number ? &terms_[x.id].number : nullptr;
 }

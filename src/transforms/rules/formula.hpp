@@ -33,6 +33,9 @@ public:
   /// Its sum over the axes along which `shape` was broadcast. That must stay where it is.
   Formula summed(Formula x, const Shape& shape);
 
+  /// What x is the sum of; x itself if it is no sum.
+  Formula unsummed(Formula x);
+
   /// Null unless the formula is a plain number.
   const Number* number_in(Formula x) const;
   Value value_of(Formula x, const Shape& shape);

@@ -37,7 +37,7 @@ Value weights_of_product(const Value& x, const Value& product, AxisSet axes) {
 /// Equal extremes share it.
 Value weights_of_extreme(const Value& x, const Value& extreme, const Reduced& over) {
   const Value is_extreme = cast((x == extreme) | isnan(x), x->type);
-  return is_extreme / fold(Reducer::sum, is_extreme, over);
+  return is_extreme * (1.0 / fold(Reducer::sum, is_extreme, over));
 }
 
 } // namespace

@@ -131,9 +131,12 @@ void pull_back_statement(const Step& step, const Value& seed, std::span<Cotangen
     Formula& total = cotangents[std::ranges::find(totals, totals[input]) - totals.begin()];
     total = total.is_zero() ? cotangent : total + cotangent;
   });
-  for (std::size_t i = 0; i < totals.size(); ++i)
-    if (!cotangents[i].is_zero())
-      totals[i]->add(statement.formulas().value_of(cotangents[i], step.inputs[i].shape()));
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    if (cotangents[i].is_zero()) continue;
+    const Formula term = statement.formulas().unsummed(cotangents[i]);
+    totals[i]->add(statement.formulas().value_of(
+        term, term.id == cotangents[i].id ? step.inputs[i].shape() : term.shape()));
+  }
 }
 
 Value slope_of_call(const Step& step, int operand) {

@@ -50,7 +50,7 @@ public:
     const u32 splits = K::inner_rank == 0 ? 1 : static_cast<u32>(a.space.splits);
     // Parts that do not wait for each other start on different blocks.
 #pragma unroll 1
-    for (; next_ < columns * splits; next_ += gridDim.x)
+    for (; next_ < columns * splits; next_ += is_solo() ? 1 : gridDim.x)
       Schedule<K, Block>::run(
           a, splits == 1 ? GridPlace{next_, 0, columns, 1}
                          : GridPlace{next_ % columns, next_ / columns, columns, splits});
@@ -60,8 +60,8 @@ public:
   AFX_INLINE void wait() {
     if (head_.barrier == Barrier::none) return;
     __syncthreads();
-    if (head_.barrier != Barrier::block) wait_for_other_blocks();
-    next_ = blockIdx.x;
+    if (head_.barrier != Barrier::block && (solo_ & 3) != 3) wait_for_other_blocks();
+    start_phase(solo_ >> 1);
   }
 
   AFX_INLINE void run_loop() {
@@ -74,6 +74,7 @@ public:
     for (int iteration = 0;; ++iteration) {
       const bool is_last = iteration + 1 == head_.iterations;
       const u64 word = has_word && !is_last ? table.after(iteration)[threadIdx.x] : 0;
+      start_phase(head_.solo_phases);
       S::run(*this);
       if (is_last) return;
       __syncthreads();
@@ -82,11 +83,17 @@ public:
         words()[table.positions()[v]] = table.after(iteration)[v];
       if (head_.barrier > Barrier::block) wait_for_other_blocks();
       else __syncthreads();
-      next_ = blockIdx.x;
     }
   }
 
 private:
+  AFX_INLINE bool is_solo() const { return (solo_ & 1) != 0; }
+  AFX_INLINE void start_phase(u64 solo) {
+    constexpr u32 never = 1U << 31;
+    solo_ = solo;
+    next_ = is_solo() && blockIdx.x > 0 ? never : blockIdx.x;
+  }
+
   static AFX_INLINE u64* words() {
     __shared__ u64 memory[S::words];
     return memory;
@@ -127,8 +134,9 @@ private:
   }
 
   const SequenceHead& head_;
-  u32 next_ = blockIdx.x; ///< Of the next part's blocks, the first that this one stands in for.
-  u32 arrivals_ = 0;      ///< That the grid's counter will have seen, once this barrier opens.
+  u64 solo_ = 0;     ///< The head's bits, from that of this phase on.
+  u32 next_ = 0;     ///< Of the next part's blocks, the first that this one stands in for.
+  u32 arrivals_ = 0; ///< That the grid's counter will have seen, once this barrier opens.
 };
 
 template <class S> struct SequenceArgs : SequenceHead {
