@@ -175,11 +175,11 @@ void limit_backlog(const Value& x, int slack) {
                        3 * (is_update ? std::min(x->inputs[1]->bytes(), bytes) : bytes));
   // Until there is a new buffer, what the work keeps alive adds nothing to the program's peak.
   const int64_t buffers = Journal::own().buffers();
-  if (x->depth <= slack * max_depth && (x->retained <= allowance || x->surveyed_at == buffers))
-    return;
+  const int deepest = std::max(slack * max_depth, Journal::own().extra_depth);
+  if (x->depth <= deepest && (x->retained <= allowance || x->surveyed_at == buffers)) return;
   const auto [orphaned_bytes, recurs] = survey(*x);
   if (orphaned_bytes <= allowance) x->surveyed_at = buffers;
-  if ((x->depth > slack * max_depth || (recurs && orphaned_bytes > allowance)) &&
+  if ((x->depth > deepest || (recurs && orphaned_bytes > allowance)) &&
       !Journal::own().try_postpone())
     flush(x);
 }
@@ -204,6 +204,15 @@ void limit_backlog_of_variable(const Value& x) {
   limit_retention_when_quiet();
   limit_retention();
   if (!Journal::own().is_postponing()) limit_backlog(own_part(x), 1);
+}
+
+void make_room_for_derivative(std::span<const Value> arguments) {
+  const runtime::Lock lock;
+  Journal& journal = Journal::own();
+  if (journal.is_postponing()) return;
+  if (std::ranges::any_of(arguments, [](const Value& x) { return own_part(x)->depth > max_depth; }))
+    evaluate(own_parts(arguments), Manner::flush);
+  journal.extra_depth = 3 * max_depth;
 }
 
 [[gnu::noinline]] void apply_limits_to_operand(const Value& x) {

@@ -13,6 +13,11 @@ namespace afx::graph {
 /// For a value that has just been assigned to a variable, which is where a loop carries its state.
 void limit_backlog_of_variable(const Value& x);
 
+/// For the arguments of a derivative, which is several times as deep as its function and gains from
+/// being planned whole. It starts any deep work behind them, and allows more depth until work next
+/// starts. So a training loop without `eval` is cut between its steps.
+void make_room_for_derivative(std::span<const Value> arguments);
+
 /// For an operand. The limits are looser: this catches recursion and the like.
 void apply_limits_to_operand(const Value& x);
 inline void limit_backlog_of_operand(const Value& x) {

@@ -119,6 +119,7 @@ void compute(std::span<const Value> values, Manner manner) {
 
 void evaluate(std::span<const Value> values, Manner manner) {
   const Lock lock;
+  Journal::own().extra_depth = 0;
   if (!is_explaining && (manner == Manner::plain || manner == Manner::offload))
     Journal::own().close();
   compute(values, manner);

@@ -37,6 +37,7 @@ Tape::Tape(Purpose purpose, const Function& f, Values& values)
     : purpose_(purpose), observation_(std::make_shared<graph::Observation>(
                              graph::Observation{this, nullptr, purpose == Purpose::map})),
       arguments_(count_of(values)) {
+  if (recording_tapes.empty()) graph::make_room_for_derivative(values);
   const Recording recording(*this, *observation_);
   for (Value& x : values) {
     const runtime::Lock lock;

@@ -24,6 +24,13 @@ std::vector<c128> host_matmul(const Array<T>& a, const Array<T>& b, const Shape&
   return result;
 }
 
+TEST_CASE("a batch of matrices times one vector", "[linalg]") {
+  const Array<double> a = sample({4, 3, 6}, 1);
+  const Array<double> column = sample({6, 1}, 2);
+  CHECK_VALUES(matmul(a, column), host_matmul(a, column, 4), 1e-14);
+  CHECK_VALUES(matmul(a, ravel(column)) + 1, sum(a * ravel(column), 2) + 1, 1e-14);
+}
+
 TEST_CASE("a few small products with a long inner axis", "[linalg]") {
   // A GPU cuts that axis into parts, and a prime length leaves a remainder.
   const int64_t inner = GENERATE(4096, 4099);

@@ -53,6 +53,27 @@ TEST_CASE("the steps of a recurrent network share one product for their weights"
                jvp(loss, start, direction).second, 1e-11);
 }
 
+TEST_CASE("a training loop needs few plans, with or without eval", "[transforms]") {
+  const Doubles x = sample({8, 6});
+  const auto loss = [&](const std::vector<Doubles>& layers) {
+    Doubles h = x;
+    for (const Doubles& w : layers) h = tanh(matmul(h, w) + 0.1);
+    return mean(square(h - x));
+  };
+  std::vector<Doubles> layers(5, sample({6, 6}, 2));
+  const bool evaluates = GENERATE(false, true);
+  const auto train = [&] {
+    for (int step = 0; step < 20; ++step) {
+      layers = tree_map([](auto w, auto g) { return w - 0.1 * g; }, layers, grad(loss)(layers));
+      if (evaluates) eval(layers);
+    }
+  };
+  const double before = loss(layers).item();
+  CHECK(cost_of(train).plans <= 4);
+  CHECK(cost_of(train).plans == 0);
+  CHECK(loss(layers).item() < before);
+}
+
 TEST_CASE("cheap values are computed again, and not kept", "[transforms]") {
   const Doubles x = sample({1 << 16});
   eval(x);

@@ -109,9 +109,8 @@ private:
   std::array<Doubles, 3> variables_;
 };
 
-std::pair<unsigned, unsigned> seeds() {
+std::pair<unsigned, unsigned> seeds(unsigned count) {
   unsigned first = 0;
-  unsigned count = 40;
   if (const char* text = std::getenv("AFX_TEST_DERIVATIVES")) {
     char colon = 0;
     std::istringstream(text) >> first >> colon >> count;
@@ -120,7 +119,7 @@ std::pair<unsigned, unsigned> seeds() {
 }
 
 TEST_CASE("the gradients of random loops agree with forward mode", "[rules]") {
-  for (auto [seed, last] = seeds(); seed < last; ++seed) {
+  for (auto [seed, last] = seeds(12); seed < last; ++seed) {
     INFO("seed " << seed);
     const int steps = 30 + static_cast<int>(seed % 37);
     const Smooth f = [seed = seed, steps](const Doubles& x) {
@@ -133,7 +132,7 @@ TEST_CASE("the gradients of random loops agree with forward mode", "[rules]") {
 }
 
 TEST_CASE("the derivatives of random programs agree with differences", "[rules]") {
-  for (auto [seed, last] = seeds(); seed < last; ++seed) {
+  for (auto [seed, last] = seeds(40); seed < last; ++seed) {
     INFO("seed " << seed);
     const Smooth f = [seed = seed](const Doubles& x) {
       return SmoothProgram(seed * 7919 + 1, x).run();

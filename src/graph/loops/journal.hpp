@@ -53,6 +53,8 @@ public:
   /// Whether a batch of a loop is running, in which case the later iterations must keep their form.
   bool is_running_batch() const { return phase_ == Phase::running; }
 
+  int extra_depth = 0; ///< See make_room_for_derivative().
+
 private:
   enum class Phase : std::uint8_t { idle, searching, rolling, running, catching_up };
   enum class Roll : std::uint8_t { batch, all };

@@ -70,7 +70,9 @@ std::optional<SymInt> try_hold_rows(const Nest& nest, Mapping& mapping, int pass
   if (group > schedule.threads) schedule.threads = largest_block;
 
   cover_row(units, group, schedule);
-  if (group <= target.warp_size && !has_nested_loops(nest))
+  // A few rows are better spread over the device. A chunk must have the kernel of the whole.
+  if (group <= target.warp_size && !has_nested_loops(nest) &&
+      (target.is_stepwise() || 4 * mapping.outer_units * group >= device_threads(target)))
     schedule.rows = rows_in_flight(nest, schedule, unit_bytes);
   return group;
 }

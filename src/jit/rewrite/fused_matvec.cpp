@@ -2,6 +2,7 @@
 
 #include "jit/rewrite/crossed_reductions.hpp"
 #include "jit/rewrite/factor.hpp"
+#include "support/reshape_maps.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -72,8 +73,13 @@ void replace_by_sum(Program& program, const Matvec& x) {
   program[terms].rules = std::exchange(program[x.term].rules, {});
   program[terms].rules.emplace_back("fused-matvec");
   const SymShape shape = program[x.term].shape;
-  const int sum = program.reduce(ir::Reducer::sum, terms, 0b10, shape);
+  // A batch that shares its vector is one product, whose rows are those of all its matrices.
+  const bool is_batch = squeezed(shape).ndim() > 1;
+  const SymShape rows = is_batch ? SymShape(x.matrix.rows) : shape;
+  int sum = program.reduce(ir::Reducer::sum, terms, 0b10, rows);
   program[sum].as<prim::Reduce>()->is_product = true;
+  if (is_batch)
+    sum = program.add({prim::View{flat_map(rows, shape), true}, program[sum].type, shape, {sum}});
   program.replace(x.term, sum);
 }
 
