@@ -86,6 +86,9 @@ Value admit_observed(Value node);
 
 /// A number that no other node will ever have, unlike its address. The caller holds the Lock.
 int64_t identity_of(Node& node);
+inline bool has_identity(const Node& node) {
+  return node.notes != nullptr && node.notes->identity != 0;
+}
 
 /// A new node for the same array, which copies nothing.
 Value alias_of(const Value& x);

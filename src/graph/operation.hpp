@@ -76,8 +76,8 @@ struct Opaque {
 namespace afx::graph {
 
 using Operation =
-    std::variant<prim::Statement, prim::Call, prim::View, prim::Gather, prim::Concatenate,
-                 prim::Reduce, prim::Update, prim::Scatter, composite::Matmul,
+    std::variant<prim::Iota, prim::Statement, prim::Call, prim::View, prim::Gather,
+                 prim::Concatenate, prim::Reduce, prim::Update, prim::Scatter, composite::Matmul,
                  composite::Accumulate, composite::Totals, composite::ScatterAdd,
                  composite::LastMentions, composite::Sort, composite::Greatest, composite::Ranked,
                  composite::Fourier, composite::Convolve, composite::Factorize, whole::Reshape,

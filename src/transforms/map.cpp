@@ -31,11 +31,10 @@ Values rows_at(const Values& xs, int64_t row) {
 Values all_at_once(const Tape& tape, const Values& xs, int64_t rows) {
   Values values = tape.held;
   std::ranges::copy(xs, values.begin());
-  const auto has_rows = [&](int variable) {
-    return variable < tape.arguments() || tape.variables()[variable].maker != none;
-  };
+  const auto has_rows = [&](int variable) { return tape.variables()[variable].is_tracked; };
   Replay replay(tape, values, {0, tape.size()}, tape.results());
   replay.run(tape.checkpoints(), [&](int entry) {
+    if (!has_rows(tape.results_of(entry)[0].variable)) return replay.repeat(entry);
     Step step = replay.take_step(entry);
     for (int i = 0; const Tape::Use use : tape.inputs_of(entry))
       step.inputs[i++].varies = has_rows(use.variable);

@@ -31,7 +31,8 @@ void Tape::keep_residuals(std::span<const Value> inputs, std::span<const Value> 
   mark_needs(entry);
 
   Use* use = &uses_[entries_[entry].first_use];
-  if (!variables_.back().is_tracked && !loop_) {
+  if (!variables_.back().is_tracked && !loop_ &&
+      std::holds_alternative<prim::View>(*entries_[entry].operation)) {
     // A slice of a constant is held by itself, since the program may go on to overwrite the rest.
     if (!open_.empty()) held.back() = results[0];
   } else {

@@ -20,6 +20,7 @@ public:
   Performer(Inputs inputs, std::span<const graph::ArrayType> results, Device device)
       : inputs_(std::move(inputs)), results_(results), shape_(results[0].shape), device_(device) {}
 
+  Inputs operator()(prim::Iota /*iota*/) { return {graph::iota(shape_, device_)}; }
   Inputs operator()(const prim::Statement& statement) {
     for (const Value& input : inputs_) graph::limit_backlog_of_operand(input);
     return {graph::sealed(graph::statement({statement.code.data(), statement.code.size()},

@@ -104,7 +104,7 @@ void Sweep::pass_on(int entry) {
   std::optional<runtime::Lock> lock;
   if (!std::holds_alternative<whole::Custom>(*tape_[entry].operation)) lock.emplace();
   Inputs seeds;
-  for (const Tape::Use use : results) seeds.push_back(take(use.variable));
+  for (const Tape::Use use : results) seeds.push_back(take_rounded(use.variable));
   if (std::ranges::all_of(seeds, is_null)) return;
 
   Step step = tape_.step(entry);
@@ -142,6 +142,11 @@ Value Sweep::take(int variable) {
   return value;
 }
 
+Value Sweep::take_rounded(int variable) {
+  Value value = take(variable);
+  return is_null(value) ? value : cast(std::move(value), tape_.spec_of(variable).type);
+}
+
 void Sweep::add(int variable, Value term) {
   if (is_null(term)) return;
   if (Cotangent* total = cotangent_of(variable)) total->add(std::move(term));
@@ -152,7 +157,7 @@ Values pull_back(const Tape& tape, Values held, const Values& seeds) {
   for (std::size_t i = 0; i < seeds.size(); ++i) sweep.add(tape.results()[i], seeds[i]);
   sweep.unwind({0, tape.size()}, tape.checkpoints());
   Values gradients;
-  for (int i = 0; i < tape.arguments(); ++i) gradients.push_back(sweep.take(i));
+  for (int i = 0; i < tape.arguments(); ++i) gradients.push_back(sweep.take_rounded(i));
   return gradients;
 }
 

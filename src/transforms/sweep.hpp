@@ -23,6 +23,8 @@ public:
   bool has_cotangent(int variable) const { return cotangents_[variable] != nullptr; }
   /// Null if there is none.
   Value take(int variable);
+  /// Likewise, in the type of the variable. See Cotangent::settled().
+  Value take_rounded(int variable);
 
   Values values; ///< For each variable.
 

@@ -87,68 +87,79 @@ int Tape::add_variable(const Value& x, int maker, bool varies) {
 }
 
 int Tape::variable_for(const Value& x) {
-  int variable = variable_of(*x, *observation_);
-  if (variable == none) {
-    variable = add_variable(x, none, false);
-    variables_[variable].identity = graph::identity_of(*x);
-  } else {
+  if (const int variable = variable_of(*x, *observation_); variable != none) {
     variables_[variable].was_assigned = x->was_assigned;
+    return variable;
   }
+  const int64_t identity = graph::identity_of(*x);
+  if (const auto known = adopted_.find(identity); known != adopted_.end()) return known->second;
+  const int variable = add_variable(x, none, false);
+  variables_[variable].identity = identity;
   return variable;
 }
 
-/// `slices` has the variable of each input that has got one from add_slice_of_constant().
-int Tape::add_entry(const Operation& operation, std::span<const Value> inputs,
-                    std::span<const Value> results, std::span<const int> slices) {
+void Tape::add_entry(const Operation& operation, std::span<const Value> inputs,
+                     std::span<const Value> results, bool is_tracked) {
   const int entry = size();
   const Operation* own = loop_ ? entries_[entry - loop_->period].operation : nullptr;
   if (own == nullptr || !is_same(*own, operation)) own = &operations_.emplace_back(operation);
   entries_.push_back({own, graph::Settings::current(), count_of(uses_), count_of(inputs),
                       count_of(results), count_of(variables_)});
   bool varies = false;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    uses_.push_back({slices[i] != none ? slices[i] : variable_for(inputs[i])});
-    varies = varies || variables_[uses_.back().variable].varies;
+  for (const Value& x : inputs) {
+    const int variable = uses_.emplace_back(Use{variable_for(x)}).variable;
+    varies = varies || variables_[variable].varies;
+    if (purpose_ != Purpose::reverse && variables_[variable].identity != 0) held[variable] = x;
   }
   varies = varies && !std::holds_alternative<whole::StopGradient>(operation);
-  for (const Value& y : results)
-    uses_.push_back({add_variable(y, entry, varies && is_inexact(y->type))});
-  return entry;
+  for (const Value& y : results) {
+    const int variable = add_variable(y, entry, varies && is_inexact(y->type));
+    uses_.push_back({variable});
+    variables_[variable].is_tracked = is_tracked;
+    if (!is_tracked) adopted_.emplace(graph::identity_of(*y), variable);
+    else if (y->size() > 0) add_track(*y, observation_, variable);
+    if (std::holds_alternative<whole::Opaque>(operation)) {
+      depends_on_values_ = true;
+      held[variable] = y;
+    }
+  }
+  if (purpose_ == Purpose::reverse) keep_residuals(inputs, results);
 }
 
-/// A loop that reads `data(t)` has one constant and a view that moves, rather than a new constant
-/// in each iteration. Returns none if x is no such view.
-int Tape::add_slice_of_constant(const Value& x) {
-  const auto* view = x->as<prim::View>();
-  if (x->tracks != nullptr || view == nullptr || x->inputs[0]->tracks != nullptr ||
-      x->checks != x->inputs[0]->checks)
-    return none;
-  const Value source = x->inputs[0];
-  add_entry(*view, {&source, 1}, {&x, 1}, std::array{none});
-  const int variable = uses_.back().variable;
-  keep_residuals({&source, 1}, {&x, 1});
-  return variable;
+/// A loop makes new constants in each iteration: `data(t)`, `zeros(n)`, the 0 of `u(0) = 0`. To
+/// hold those would keep it from rolling, so the tape *adopts* their recipes as entries. One that
+/// an earlier tape has seen is better left to be stored.
+bool Tape::suits_adopting(graph::Node& node, int depth) const {
+  if (depth == 0 || node.tracks != nullptr || node.runs > 0 || graph::has_identity(node) ||
+      node.marks.unfused)
+    return false;
+  if (node.is<prim::View>())
+    return node.inputs[0]->tracks == nullptr && node.checks == node.inputs[0]->checks;
+  const auto is_simple = [&](const Value& input) {
+    return input->tracks == nullptr &&
+           (purpose_ == Purpose::reverse || suits_adopting(*input, depth - 1));
+  };
+  return node.checks == nullptr && (node.is<prim::Iota>() || node.is<prim::Statement>()) &&
+         std::ranges::all_of(node.inputs, is_simple);
+}
+
+void Tape::adopt(const Value& x, int depth) {
+  if (!suits_adopting(*x, depth)) return;
+  const Inputs inputs = x->inputs;
+  for (const Value& input : inputs) adopt(input, depth - 1);
+  const auto add = [&](const Operation& operation) {
+    add_entry(operation, {inputs.data(), inputs.size()}, {&x, 1}, false);
+  };
+  if (const auto* view = x->as<prim::View>()) add(*view);
+  else if (const auto* statement = x->as<prim::Statement>()) add(*statement);
+  else add(prim::Iota());
 }
 
 void Tape::record(const Operation& operation, std::span<const Value> inputs,
                   std::span<const Value> results) {
-  SmallVector<int, 16> slices;
-  for (const Value& x : inputs)
-    slices.push_back(purpose_ == Purpose::reverse ? add_slice_of_constant(x) : none);
-  const int entry = add_entry(operation, inputs, results, {slices.data(), slices.size()});
-  const bool is_opaque = std::holds_alternative<whole::Opaque>(operation);
-  depends_on_values_ = depends_on_values_ || is_opaque;
-  for (std::size_t i = 0; const Use use : results_of(entry)) {
-    const Value& y = results[i++];
-    variables_[use.variable].is_tracked = true;
-    if (y->size() > 0) add_track(*y, observation_, use.variable);
-    if (is_opaque) held[use.variable] = y;
-  }
-  if (purpose_ == Purpose::reverse) return keep_residuals(inputs, results);
-  for (std::size_t i = 0; const Use use : inputs_of(entry)) {
-    if (!variables_[use.variable].is_tracked) held[use.variable] = inputs[i];
-    ++i;
-  }
+  constexpr int deepest_recipe = 16; // Enough for random numbers.
+  for (const Value& x : inputs) adopt(x, deepest_recipe);
+  add_entry(operation, inputs, results, true);
 }
 
 void Tape::note_exit(int variable, graph::Exit exit) {

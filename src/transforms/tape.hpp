@@ -8,6 +8,7 @@
 #include "transforms/step.hpp"
 
 #include <deque>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace afx::transforms {
@@ -26,7 +27,7 @@ public:
   /// The others have the constants, so that they can be repeated.
   enum class Purpose : std::uint8_t { reverse, repeat, map };
 
-  /// The arguments come first. An input that does not come from them gets one at each use.
+  /// The arguments come first. A constant gets one at each use, unless it is adopted.
   struct Variable {
     const Spec* spec;
     int maker; ///< Its entry; none for an argument or a constant.
@@ -118,9 +119,10 @@ private:
 
   int add_variable(const Value& x, int maker, bool varies);
   int variable_for(const Value& x);
-  int add_entry(const Operation& operation, std::span<const Value> inputs,
-                std::span<const Value> results, std::span<const int> slices);
-  int add_slice_of_constant(const Value& x);
+  void add_entry(const Operation& operation, std::span<const Value> inputs,
+                 std::span<const Value> results, bool is_tracked);
+  bool suits_adopting(graph::Node& node, int depth) const;
+  void adopt(const Value& x, int depth);
 
   // What a tape for reverse mode holds. See residuals.cpp.
   void keep_residuals(std::span<const Value> inputs, std::span<const Value> results);
@@ -139,6 +141,7 @@ private:
   std::vector<Use> uses_;
   std::vector<Variable> variables_;
   std::unordered_set<Spec, SpecHash> specs_;
+  std::unordered_map<int64_t, int> adopted_; ///< From identities to variables.
   int arguments_;
   std::vector<int> results_;
   std::vector<Checkpoint> checkpoints_;

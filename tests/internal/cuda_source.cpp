@@ -60,7 +60,7 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
           .at(0));
   CHECK(kernels.back().code->kernel.schedule.product.rows == 16);
 
-  add(var(x(slice(), slice(0, 37)), 1));
+  add(var(tall(slice(), slice(0, 37)), 1));
   CHECK(kernels.back().code->kernel.schedule.rows > 1);
 
   kernels.push_back(gpu_kernels(tanh(convolve(2 * x, x(slice(0, 5), slice(0, 3))))).at(0));

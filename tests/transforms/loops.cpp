@@ -58,6 +58,46 @@ TEST_CASE("the reverse of a time loop is rolled", "[transforms]") {
   CHECK(launches_for(4000) < launches_for(1000) + 100);
 }
 
+TEST_CASE("a loop that makes new constants in each step is rolled by every transformation",
+          "[transforms]") {
+  const auto heat = [](int steps) -> Loss {
+    return [steps](const Doubles& k) -> Doubles {
+      Rng rng(1);
+      Doubles u = k;
+      for (int t = 0; t < steps; ++t) {
+        const Doubles noise = randn<double>({6}, rng);
+        Doubles next = zeros<double>({8});
+        next(inside) = u(inside) + 0.01 * k(inside) * (u(slice(2, {})) - u(inside) + noise * noise);
+        next(0) = std::sin(0.1 * t);
+        u = next;
+      }
+      return sum(u * u);
+    };
+  };
+  const Doubles x = sample({8});
+  check_gradient(heat(100), x);
+  const Loss f = heat(3000);
+  reset_stats();
+  eval(grad(f)(x), jvp(f, x, x));
+  CHECK(stats().kernel_launches < 3000);
+}
+
+TEST_CASE("many terms of a half type are summed in float", "[transforms]") {
+  const Array<bf16> x{1, 2, 3};
+  const Array<int> last{2};
+  const bool is_rolled = GENERATE(false, true);
+  const auto f = [&](const Array<bf16>& a) {
+    Scalar<float> total = 0;
+    for (int t = 0; t < 1024; ++t) {
+      total += sum(cast<float>(a)) + cast<float>(a(0));
+      if (!is_rolled)
+        total += sum(cast<float>(matmul(a(newaxis), a(last)(Array<int>{0, 0, 0})))) * 0;
+    }
+    return total;
+  };
+  CHECK_VALUES(cast<float>(grad(f)(x)), Array<float>{2048, 1024, 1024});
+}
+
 TEST_CASE("loops whose iterations are not quite alike have the right derivatives", "[transforms]") {
   constexpr int64_t steps = 300;
   const Doubles data = sample({steps, 6}, 2);

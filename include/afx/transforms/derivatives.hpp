@@ -41,7 +41,7 @@ template <class X> constexpr bool can_vary() {
 
 template <class Y> constexpr bool is_tree_result() {
   static_assert(!Plain<Y>,
-                "afx: a plain number has no derivative; return the Scalar, without item()");
+                "afx: a plain number has no derivative; take and return Scalars, without item()");
   static_assert(Plain<Y> || ArrayTree<Y>,
                 "afx: the function must give an array, or a tree of arrays");
   return ArrayTree<Y>;

@@ -260,7 +260,8 @@ private:
 
 std::optional<FoundLoop> try_roll(std::span<Node* const> nodes, Run run) {
   if (!suits_rolling(nodes.subspan(run.last - run.period, run.period))) return std::nullopt;
-  const Dependences dependences(nodes, run);
+  // The newest iteration may still have nodes that die in the others.
+  const Dependences dependences(nodes, {run.first, run.last - run.period, run.period});
   if (!dependences.are_regular()) return std::nullopt;
   // The first iterations may differ from the rest in their operands or their extents.
   const int first = dependences.best_start(run.first);

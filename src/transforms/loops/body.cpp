@@ -37,6 +37,7 @@ std::vector<int> Body::with_younger(const std::set<int>& keys) const {
 bool Body::is_elementwise_or_view(int entry) const {
   const Operation& operation = *tape_[entry].operation;
   return std::holds_alternative<prim::Statement>(operation) ||
+         std::holds_alternative<prim::Iota>(operation) ||
          std::holds_alternative<prim::View>(operation);
 }
 

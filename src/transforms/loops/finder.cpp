@@ -14,9 +14,9 @@ constexpr int greatest_age = 3;
 
 template <class Own>
 constexpr bool is_kernel_work =
-    detail::OneOf<Own, prim::Statement, prim::Call, prim::View, prim::Gather, prim::Concatenate,
-                  prim::Reduce, prim::Update, whole::Reshape, whole::Statistic, whole::Roll,
-                  whole::Pad, whole::StopGradient>;
+    detail::OneOf<Own, prim::Iota, prim::Statement, prim::Call, prim::View, prim::Gather,
+                  prim::Concatenate, prim::Reduce, prim::Update, whole::Reshape, whole::Statistic,
+                  whole::Roll, whole::Pad, whole::StopGradient>;
 
 bool is_same_number(const Number& a, const Number& b) {
   return a.type == b.type && a.bits == b.bits;

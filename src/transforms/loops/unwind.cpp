@@ -163,7 +163,10 @@ private:
     Values state;
     for (const int key : body_.varying_state)
       state.push_back(sweep_.take(body_.variable(iteration, key)));
-    for (const int variable : body_.varying_invariants) state.push_back(sweep_.take(variable));
+    for (const int variable : body_.varying_invariants) {
+      Value total = sweep_.take(variable);
+      state.push_back(is_null(total) ? total : widened(std::move(total)));
+    }
     return state;
   }
   void give_cotangents(int iteration, Values state) {

@@ -56,9 +56,16 @@ struct Block {
 
 } // namespace
 
-Value Cotangent::conformed(Value term) const {
+Value Cotangent::conformed(Value term) {
   if (spec_.partition == nullptr && term->is_split) term = graph::unsplit(std::move(term));
-  return cast(std::move(term), spec_.type);
+  if (is_half(type_) && (terms_ >= several || term->type == DType::float32)) widen();
+  return cast(std::move(term), type_);
+}
+
+void Cotangent::widen() {
+  type_ = DType::float32;
+  if (!is_null(whole_)) whole_ = cast(std::move(whole_), type_);
+  for (Piece& piece : pieces_) piece.value = cast(std::move(piece.value), type_);
 }
 
 void Cotangent::add(Value term) {
@@ -126,10 +133,10 @@ void Cotangent::add_at(const IndexMap& region, Value term) {
     const int axis = spec_.split_axis;
     if (block && block->extents[axis] == spec_.shape[axis])
       return add(padded_to(block->oriented(std::move(term)), block->start, spec_.shape,
-                           cast_number(0, spec_.type)));
+                           cast_number(0, type_)));
     if (term->is_split) term = graph::unsplit(std::move(term));
     const Shape shape = term->shape;
-    return add(graph::overwritten(spec_.zeros(), region, shape, std::move(term)));
+    return add(graph::overwritten(zeros_of(spec_.shape), region, shape, std::move(term)));
   }
   const auto twin = std::ranges::find_if(pieces_, [&](const Piece& piece) {
     return piece.region == region && piece.value->shape == term->shape;
@@ -142,7 +149,7 @@ void Cotangent::add_at(const IndexMap& region, Value term) {
 
 void Cotangent::add_outside(const IndexMap& region, Value inside, Value term) {
   fill_hole();
-  Value earlier = std::exchange(whole_, std::move(term));
+  Value earlier = std::exchange(whole_, cast(std::move(term), type_));
   hole_ = {region, std::move(inside)};
   if (!is_null(earlier)) add(std::move(earlier));
 }
@@ -152,7 +159,7 @@ void Cotangent::fill_hole() {
   if (!hole_) return;
   auto [region, inside] = *std::exchange(hole_, std::nullopt);
   const Shape shape = inside->shape;
-  Value filling = zeros(spec_.type, shape, spec_.device);
+  Value filling = zeros_of(shape);
   for (auto piece = pieces_.begin(); piece != pieces_.end(); ++piece)
     if (piece->region == region && piece->value->shape == shape) {
       filling = std::move(piece->value);
@@ -194,7 +201,7 @@ void Cotangent::join_slabs() {
     const auto skip_to = [&](int64_t position) {
       Shape gap = spec_.shape;
       gap[axis] = position - reached;
-      if (gap[axis] > 0) parts.push_back(zeros(spec_.type, gap, spec_.device));
+      if (gap[axis] > 0) parts.push_back(zeros_of(gap));
     };
     for (const auto& [block, piece] : slabs) {
       skip_to(block.start[axis]);
@@ -213,7 +220,7 @@ void Cotangent::join_slabs() {
 /// Adds a piece where it lies.
 void Cotangent::write(Piece piece) {
   const Shape shape = piece.value->shape;
-  if (is_null(whole_)) whole_ = spec_.zeros();
+  if (is_null(whole_)) whole_ = zeros_of(spec_.shape);
   else piece.value = graph::view(whole_, piece.region, shape) + piece.value;
   whole_ = graph::overwritten(std::move(whole_), piece.region, shape, std::move(piece.value));
 }
@@ -226,8 +233,8 @@ const Value& Cotangent::settled() {
   // A large piece is padded with zeros, which the planner fuses with the sum.
   for (Piece& piece : pieces_)
     if (const Shape shape = piece.value->shape; 4 * shape.elements() >= spec_.shape.elements())
-      whole_ = plus(whole_,
-                    graph::overwritten(spec_.zeros(), piece.region, shape, std::move(piece.value)));
+      whole_ = plus(whole_, graph::overwritten(zeros_of(spec_.shape), piece.region, shape,
+                                               std::move(piece.value)));
   for (Piece& piece : pieces_)
     if (!is_null(piece.value)) write(std::move(piece));
   pieces_.clear();

@@ -12,7 +12,7 @@ namespace afx::transforms {
 /// weights and its bias. They become one long product, or one sum.
 class Cotangent {
 public:
-  explicit Cotangent(const Spec& spec) : spec_(spec) {}
+  explicit Cotangent(const Spec& spec) : spec_(spec), type_(spec.type) {}
 
   /// The array may have been broadcast to the term's shape, and cast to its type.
   void add(Value term);
@@ -24,7 +24,7 @@ public:
   /// All of a term but a region, of which `inside` is the view.
   void add_outside(const IndexMap& region, Value inside, Value term);
 
-  /// The sum so far; null if there is none.
+  /// The sum so far; null if there is none. Many terms of a half type are summed in float.
   const Value& settled();
   /// Likewise, and it starts again from nothing.
   Value take();
@@ -45,7 +45,9 @@ private:
     int64_t bytes = 0;
   };
 
-  Value conformed(Value term) const;
+  Value conformed(Value term);
+  Value zeros_of(const Shape& shape) const { return zeros(type_, shape, spec_.device); }
+  void widen();
   void accumulate(Value term);
   void sum_together();
   void fill_hole();
@@ -54,6 +56,7 @@ private:
   void write(Piece piece);
 
   const Spec& spec_;
+  DType type_; ///< Of the sum and the pieces.
   Value whole_;
   std::optional<Piece> hole_; ///< Where `whole_` counts as zero.
   SmallVector<Piece, 1> pieces_;

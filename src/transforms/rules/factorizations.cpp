@@ -115,8 +115,11 @@ private:
     case Problem::condition:
       return of_matrix([&](const Value& a) { return Values{condition_of(a)}; });
     case Problem::least_squares:
-      return of_system(
-          [&](const Value& a, const Value& b) { return matmul(pseudo_inverse(a, choices)[0], b); });
+      return of_system([&](const Value& a, const Value& b) {
+        if (!a->is_split) return matmul(pseudo_inverse(a, choices)[0], b);
+        const detail::Outcome factors = qr_factors(a, solver_.choices);
+        return matmul(pseudo_inverse(factors[1], choices)[0], matmul(adjoint(factors[0]), b));
+      });
     case Problem::cholesky_solve:
       return of_system([&](const Value& l, const Value& b) {
         return solver_.from_left(adjoint(l), Triangle::upper,

@@ -99,8 +99,8 @@ public:
   }
 
   /// No tangent reaches these, or their results have none.
-  template <detail::OneOf<composite::LastMentions, composite::Greatest, whole::IndexCheck,
-                          whole::StopGradient, whole::Opaque>
+  template <detail::OneOf<prim::Iota, composite::LastMentions, composite::Greatest,
+                          whole::IndexCheck, whole::StopGradient, whole::Opaque>
                 Constant>
   Inputs operator()(const Constant& /*operation*/) {
     return {};

@@ -17,8 +17,8 @@ public:
     align(0, step_.result().shape().ndim());
     return performed(own);
   }
-  template <detail::OneOf<composite::Ranked, whole::Reshape, whole::Transfer, whole::IndexCheck,
-                          whole::StopGradient>
+  template <detail::OneOf<prim::Iota, composite::Ranked, whole::Reshape, whole::Transfer,
+                          whole::IndexCheck, whole::StopGradient>
                 Unchanged>
   Inputs operator()(const Unchanged& own) {
     return performed(own);

@@ -42,6 +42,7 @@ public:
     return triangular_solution(std::move(t), std::move(b), part, choices)[0];
   }
   Value from_right(Value b, Value t, Triangle part) const {
+    if (b->is_split) return matmul(std::move(b), from_left(t, part, identity_like(t)));
     return adjoint(from_left(adjoint(std::move(t)), opposite(part), adjoint(std::move(b))));
   }
 

@@ -153,8 +153,8 @@ public:
   void operator()(const whole::Opaque& opaque) { refuse_derivative(opaque.name); }
 
   /// Their results have no cotangents.
-  template <detail::OneOf<composite::LastMentions, composite::Greatest, whole::IndexCheck,
-                          whole::StopGradient>
+  template <detail::OneOf<prim::Iota, composite::LastMentions, composite::Greatest,
+                          whole::IndexCheck, whole::StopGradient>
                 Constant>
   void operator()(const Constant& /*operation*/) {}
 
