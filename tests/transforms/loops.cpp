@@ -6,7 +6,7 @@ namespace afx::test {
 namespace {
 
 using Loss = std::function<Doubles(const Doubles&)>;
-const slice inside(1, -1);
+constexpr slice inside(1, -1);
 
 void check_gradient(const Loss& f, const Doubles& x) {
   const Doubles gradient = grad(f)(x);

@@ -141,9 +141,9 @@ template <class Fn, class X, class... Ys> auto mapped_members(Fn& fn, const X& x
       return result;
     } else if constexpr (RangeNode<X>) {
       using Item = decltype(detail::mapped_tree(fn, *x.begin(), *ys.begin()...));
-      return std::array<Item, count>{std::get<Is>(std::move(all))...};
+      return std::array<Item, count>{std::move(std::get<Is>(all))...};
     } else if constexpr (requires { x.first; }) {
-      return std::pair(std::get<Is>(std::move(all))...);
+      return std::pair(std::move(std::get<Is>(all))...);
     } else {
       return all;
     }

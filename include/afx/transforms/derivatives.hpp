@@ -47,6 +47,11 @@ template <class Y> constexpr bool is_tree_result() {
   return ArrayTree<Y>;
 }
 
+template <class F, class X, class... Rest> constexpr bool can_differentiate() {
+  if constexpr (can_vary<X>()) return is_tree_result<ResultOf<F, X, Rest...>>();
+  else return false;
+}
+
 template <class Y> constexpr bool is_one_real_number() {
   if constexpr (!is_tree_result<Y>()) {
     return false;
@@ -82,8 +87,7 @@ constexpr Kind joined_kind(Kind a, Kind b) {
 }
 
 template <class F, class X, class... Rest> auto jacobian_of(F& f, const X& x, Rest&... rest) {
-  if constexpr (!can_vary<X>()) return x;
-  else if constexpr (!is_tree_result<ResultOf<F, X, Rest...>>()) return x;
+  if constexpr (!can_differentiate<F, X, Rest...>()) return x;
   else {
     Flattened flat(detail::of_first(f, x, rest...));
     Values blocks = detail::jacobians(flat, detail::values_of(x));
@@ -155,9 +159,7 @@ template <class F> auto grad(F f) {
 template <class F, class X> auto vjp(F&& f, const X& at) {
   const auto& x = detail::as_tree(at);
   using Argument = std::remove_cvref_t<decltype(x)>;
-  if constexpr (!detail::can_vary<Argument>()) return std::pair(x, x);
-  else if constexpr (!detail::is_tree_result<detail::ResultOf<F, Argument>>())
-    return std::pair(x, x);
+  if constexpr (!detail::can_differentiate<F, Argument>()) return std::pair(x, x);
   else {
     detail::Flattened flat(detail::of_first(f, x));
     detail::Linearized linear = detail::linearized(flat, detail::values_of(x));
@@ -173,9 +175,7 @@ template <class F, class X> auto vjp(F&& f, const X& at) {
 template <class F, class X, class Direction> auto jvp(F&& f, const X& at, const Direction& dx) {
   const auto& x = detail::as_tree(at);
   using Argument = std::remove_cvref_t<decltype(x)>;
-  if constexpr (!detail::can_vary<Argument>()) return std::pair(x, x);
-  else if constexpr (!detail::is_tree_result<detail::ResultOf<F, Argument>>())
-    return std::pair(x, x);
+  if constexpr (!detail::can_differentiate<F, Argument>()) return std::pair(x, x);
   else {
     detail::Flattened flat(detail::of_first(f, x));
     detail::Values all = detail::values_and_tangents(flat, detail::values_of(x),

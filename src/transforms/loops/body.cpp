@@ -73,7 +73,8 @@ void Body::choose_stored() {
     });
     if (own.size() != 1 || !needed.contains(key)) continue;
     const int origin = *own.begin();
-    if ((derived_bytes[origin] += spec_of(key).bytes()) >= spec_of(origin).bytes())
+    derived_bytes[origin] += spec_of(key).bytes();
+    if (derived_bytes[origin] >= spec_of(origin).bytes())
       keys.insert(origin);
   }
 

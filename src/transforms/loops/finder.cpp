@@ -59,7 +59,7 @@ template <class Own> Likeness compared(Own a, Own b, Own c) {
   if constexpr (requires { a.region; }) take_out(a.region, b.region, c.region);
   if constexpr (std::same_as<Own, prim::Statement>) {
     is_even = are_equal(a, b) && are_equal(b, c);
-    a.numbers = b.numbers = c.numbers;
+    a.numbers = b.numbers = c.numbers = {};
   }
   if (!are_equal(a, b) || !are_equal(b, c)) return Likeness::different;
   return is_even ? Likeness::even : Likeness::uneven;

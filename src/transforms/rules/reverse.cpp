@@ -171,7 +171,7 @@ private:
   }
 
   /// A product whose batch is summed, for a single matrix of `shape`, is one long product.
-  static Value summed_product(Value a, Value b, const Shape& shape) {
+  static Value summed_product(Value a, const Value& b, const Shape& shape) {
     const Shape batch = *broadcast(batch_of(a->shape), batch_of(b->shape));
     if (batch.elements() == 1 || batch_of(shape).elements() != 1) return matmul(a, b);
     const int64_t inner = batch.elements() * columns_of(a->shape);
