@@ -38,7 +38,9 @@ def mixture(f: Jax, small: bool) -> Run:
 
 def bundle_adjustment(f: Jax, small: bool) -> Run:
     n, xp = 40 if small else 2**20, f.xp
-    cameras = 0.1 * noise([3 if small else 1000, 11], 1) + np.array([0, 0, 0.3, 0, 0, -5, 2, 0, 0, 0, 0])
+    cameras = 0.1 * noise([3 if small else 1000, 11], 1) + np.array(
+        [0, 0, 0.3, 0, 0, -5, 2, 0, 0, 0, 0]
+    )
 
     def projected(camera: Array, point: Array) -> Array:
         x, angle = point - camera[3:6], norm(camera[:3])

@@ -1,4 +1,4 @@
-"""Every public name is in a case of the rules' tests, or is listed here as having no need of one."""
+"""Every public name is in a case of the rules' tests, or is listed here as needing none."""
 
 import re
 import shutil
