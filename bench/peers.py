@@ -75,15 +75,20 @@ def torch_peer(device: str, *, compiled: bool) -> Peer:
     def correlate(x: Array, taps: Array) -> Array:
         return torch.nn.functional.conv2d(x[None, None], taps[None, None], padding="same")
 
+    def layer(x: Array, weights: Array) -> Array:
+        return torch.nn.functional.conv2d(x, weights, padding=1)
+
     def sum_rows_at(rows: Array, indices: Array, places: int) -> Array:
         return rows.new_zeros((places, rows.shape[1])).index_add_(0, indices, rows)
 
     torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     return Peer(
         functions_of(
             torch,
             **({} if compiled else {"laplacian": laplacian, "correlate": correlate}),
+            layer=layer,
             erf=torch.erf,
             sigmoid=torch.sigmoid,
             eye=partial(torch.eye, device=device),

@@ -1,4 +1,4 @@
-// Fourier transforms, filters and sparse products.
+// Fourier transforms, filters, layers and sparse products.
 
 #include "harness.hpp"
 
@@ -45,6 +45,45 @@ void filter(Run& run, int64_t side) {
   run.floor_bytes(8 * image.size());
 }
 
+void smoothing(Run& run) {
+  const Floats x = run.random({run.count(128 * mega)});
+  const Floats b{0.125F};
+  const Floats a{1, -0.875F};
+  const auto work = [&] { return lfilter(b, a, x); };
+  run.check(work(), 1e-5, [x = Host(x)](int64_t i) {
+    return total(std::min<int64_t>(i + 1, 200),
+                 [&](int64_t k) { return 0.125 * std::pow(0.875, k) * x(i - k); });
+  });
+  run.time(work);
+  run.floor_bytes(8 * x.size());
+}
+
+/// Half types have their channels last in memory, as is usual for them.
+template <class T> void layer(Run& run) {
+  constexpr int64_t channels = 128;
+  const int64_t n = run.side(56);
+  const auto made = [&](int64_t count, int64_t side) -> Array<T> {
+    if constexpr (sizeof(T) > 2) return run.random({count, channels, side, side});
+    const Array<T> pixels = cast<T>(run.random({count, side, side, channels}));
+    eval(pixels);
+    return moveaxis(pixels, 3, 1);
+  };
+  const Array<T> x = made(run.side(64), n);
+  const Array<T> w = made(channels, 3);
+  const auto work = [&] { return conv2d(x, w, {.padding = 1}); };
+  const Host image(ravel(cast<float>(x(0))));
+  const Host taps(reshape(cast<float>(w), {channels, -1}));
+  run.check(cast<float>(work()(0)), sizeof(T) > 2 ? 1e-4 : 1e-2, [&](int64_t i) {
+    return total(channels * 9, [&](int64_t tap) {
+      const int64_t row = i / n % n + tap / 3 % 3 - 1;
+      const int64_t column = i % n + tap % 3 - 1;
+      const bool is_inside = std::min(row, column) >= 0 && std::max(row, column) < n;
+      return is_inside ? image((tap / 9 * n + row) * n + column) * taps(i / (n * n), tap) : 0;
+    });
+  });
+  run.time(work);
+}
+
 void sparse_laplacian(Run& run) {
   const auto n = static_cast<int>(run.side(4096));
   const Vector<float> x = run.random({n * n});
@@ -72,6 +111,9 @@ std::vector<Workload> signal_workloads() {
           {"filter_5", [](Run& run) { filter(run, 5); }},
           {"filter_15", [](Run& run) { filter(run, 15); }},
           {"filter_31", [](Run& run) { filter(run, 31); }},
+          {"lfilter", smoothing},
+          {"conv2d", layer<float>},
+          {"conv2d_bf16", layer<bf16>},
           {"spmv", sparse_laplacian}};
 }
 

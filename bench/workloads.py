@@ -149,6 +149,19 @@ WORKLOADS = {
         )
         for side in (5, 15, 31)
     },
+    "conv2d": Workload(
+        lambda xp, x, w: xp.layer(x, w),
+        [Input((64, 128, 56, 56)), Input((128, 128, 3, 3), shrinks=False)],
+        needs="layer",
+    ),
+    "conv2d_bf16": Workload(
+        lambda xp, x, w: xp.layer(xp.moveaxis(x, 3, 1), xp.moveaxis(w, 3, 1)),
+        [
+            Input((64, 56, 56, 128), dtype="bfloat16"),
+            Input((128, 3, 3, 128), dtype="bfloat16", shrinks=False),
+        ],
+        needs="layer",
+    ),
     "spmv": Workload(
         lambda xp, x: xp.laplacian(4096) @ x, [Input((4096 * 4096,))], needs="laplacian"
     ),

@@ -6,6 +6,10 @@ install(TARGETS afx EXPORT afxTargets)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(afx-cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS afx-cli)
+install(FILES cli/afx_gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/afx)
+# Where gdb looks by itself, for a library under /usr.
+install(FILES cli/afx_gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/gdb/auto-load/usr/${CMAKE_INSTALL_LIBDIR}
+        RENAME $<TARGET_FILE_NAME:afx>-gdb.py)
 install(DIRECTORY include/afx TYPE INCLUDE)
 install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

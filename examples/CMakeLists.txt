@@ -2,7 +2,7 @@ set(cache AFX_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/kernels)
 set(AFX_DIGITS_CSV "" CACHE FILEPATH "The UCI digits test set; if given, tests run the examples that read it")
 add_subdirectory(tutorials)
 
-foreach(example demo digits longley)
+foreach(example demo digits gpt2 longley)
   add_executable(afx-${example} ${example}.cpp)
   target_link_libraries(afx-${example} PRIVATE afx::afx)
 endforeach()

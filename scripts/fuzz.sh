@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 
 seconds=${1:-60}
 readers=("${@:2}")
-[ ${#readers[@]} -gt 0 ] || readers=(npy npz csv market cache table)
+[ ${#readers[@]} -gt 0 ] || readers=(npy npz safetensors csv market cache table)
 
 scripts/packages.sh
 scripts/packages.sh clang-19 libclang-rt-19-dev llvm-19

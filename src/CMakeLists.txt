@@ -22,7 +22,7 @@ target_link_libraries(afx
           Threads::Threads ${CMAKE_DL_LIBS})
 
 set(prelude prelude/types.hpp prelude/cast.hpp prelude/libm.hpp prelude/ops.hpp prelude/complex.hpp
-            prelude/reducers.hpp prelude/space.hpp prelude/sequence.hpp prelude/user.hpp)
+            prelude/special.hpp prelude/reducers.hpp prelude/space.hpp prelude/sequence.hpp prelude/user.hpp)
 afx_embed(afx afx::cpu ${prelude} backends/cpu/kernel/simd.hpp backends/cpu/kernel/fold.hpp
           backends/cpu/kernel/lanes.hpp backends/cpu/kernel/routines.hpp backends/cpu/kernel/schedule.hpp
           backends/cpu/kernel/sequence.hpp backends/cpu/kernel/batch.hpp backends/cpu/kernel/matrices.hpp)
@@ -55,6 +55,12 @@ if(AFX_HAS_CUDA)
             backends/cuda/kernel/scatter.cuh backends/cuda/kernel/batch.cuh
             backends/cuda/kernel/product.cuh backends/cuda/kernel/filter.cuh
             backends/cuda/kernel/stencil.cuh backends/cuda/kernel/sequence.cuh)
+  if(AFX_CUDNN_INCLUDE_DIR)
+    target_sources(afx PRIVATE backends/cuda/cudnn.cpp)
+    target_include_directories(afx SYSTEM PRIVATE ${AFX_CUDNN_INCLUDE_DIR})
+  else()
+    target_sources(afx PRIVATE backends/cuda/cudnn_absent.cpp)
+  endif()
   if(AFX_NCCL_INCLUDE_DIR)
     target_sources(afx PRIVATE backends/cuda/nccl.cpp)
     target_include_directories(afx SYSTEM PRIVATE ${AFX_NCCL_INCLUDE_DIR})

@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
 afx_sources_in(sources support language range extents io interop linalg signal sparse manual engine programs fuzz
-               memory transforms internal)
+               memory transforms vocabulary internal)
 # These are programs of their own, or need CUDA.
 list(REMOVE_ITEM sources engine/probe.cpp engine/saboteur.cpp fuzz/entry.cpp language/refusals.cpp
      internal/cuda_source.cpp)
@@ -45,7 +45,7 @@ endfunction()
 
 # One suite on every back end.
 foreach(part language io interop manual linalg routes signal sparse engine growth large programs memory
-             transforms rules)
+             transforms rules vocabulary)
   set(filter [${part}])
   if(part STREQUAL engine)
     set(filter [engine],[fork],[impossible])

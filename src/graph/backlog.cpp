@@ -227,6 +227,7 @@ void apply_postponed_limits(Node& node) {
   const Value x = share(node);
   if (node.is<Loop>()) return run_iterations(node);
   estimate_backlog(node);
+  if (!node.results.empty()) return; // A tuple is no array. Its results come next.
   if (node.is<prim::View>()) settle(node);
   if (!node.is<prim::Statement>() && !node.is<prim::Update>()) watch(x);
   (node.was_assigned ? limit_backlog_of_variable : limit_backlog_of_operand)(x);

@@ -161,6 +161,11 @@ Value with_rank(Value x, int rank) {
   return x;
 }
 
+void require_rank(const Shape& shape, int rank) {
+  if (shape.ndim() != rank)
+    fail<ShapeError>("shape<{}>: the array has shape {}", rank, text(shape));
+}
+
 Value with_shape(Value result, const Shape& shape) {
   if (result->shape != shape)
     fail<ShapeError>(

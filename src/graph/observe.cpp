@@ -32,6 +32,14 @@ bool has_live_track(const Node& node) {
   return false;
 }
 
+int derivative_depth(const Value& x) {
+  const runtime::Lock lock;
+  int depth = 0;
+  for (const Track* track = x->tracks.get(); track != nullptr; track = track->next.get())
+    if (!track->observation->maps && track->observation->observer != nullptr) ++depth;
+  return depth;
+}
+
 bool stands_for_rows(const Value& x) {
   const runtime::Lock lock;
   for (const Track* track = x->tracks.get(); track != nullptr; track = track->next.get())

@@ -65,6 +65,8 @@ inline bool is_any_observed(const Inputs& inputs) {
   return std::any_of(inputs.begin(), inputs.end(), is_observed);
 }
 
+/// How many derivatives are being taken of x, one inside another.
+int derivative_depth(const Value& x);
 /// Whether vmap is tracking x.
 bool stands_for_rows(const Value& x);
 

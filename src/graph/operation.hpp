@@ -78,11 +78,11 @@ namespace afx::graph {
 using Operation =
     std::variant<prim::Iota, prim::Statement, prim::Call, prim::View, prim::Gather,
                  prim::Concatenate, prim::Reduce, prim::Update, prim::Scatter, composite::Matmul,
-                 composite::Accumulate, composite::Totals, composite::ScatterAdd,
-                 composite::LastMentions, composite::Sort, composite::Greatest, composite::Ranked,
-                 composite::Fourier, composite::Convolve, composite::Factorize, whole::Reshape,
-                 whole::Statistic, whole::Roll, whole::Pad, whole::SparseProduct, whole::Transfer,
-                 whole::Redistribute, whole::IndexCheck, whole::Check, whole::StopGradient,
-                 whole::Custom, whole::Opaque>;
+                 composite::Accumulate, composite::Recurrence, composite::Layer, composite::Totals,
+                 composite::ScatterAdd, composite::LastMentions, composite::Sort,
+                 composite::Greatest, composite::Ranked, composite::Fourier, composite::Convolve,
+                 composite::Factorize, whole::Reshape, whole::Statistic, whole::Roll, whole::Pad,
+                 whole::SparseProduct, whole::Transfer, whole::Redistribute, whole::IndexCheck,
+                 whole::Check, whole::StopGradient, whole::Custom, whole::Opaque>;
 
 } // namespace afx::graph

@@ -4,6 +4,7 @@
 // turns it into primitives when it is first needed.
 
 #include "ir/reducer.hpp"
+#include "ir/transforms.hpp"
 
 #include <afx/linalg/factor.hpp>
 #include <afx/linalg/matrix_function.hpp>
@@ -22,10 +23,18 @@ struct Matmul {
   Shape shape;
 };
 
-/// The running sum, product, or maximum of values from 0 up. They are not of a half type.
+/// The running sum, product or maximum. The values are not of a half type.
 struct Accumulate {
   static constexpr const char* name = "accumulate";
   ir::Reducer reducer;
+  int axis;
+};
+
+/// Of (a, b): h[t] = a[t] h[t - 1] + b[t], along an axis that is longer than 1. a has the rank of
+/// b, and its type or its real type, and broadcasts to it. They are floating or complex, and not
+/// half.
+struct Recurrence {
+  static constexpr const char* name = "linear_recurrence";
   int axis;
 };
 
@@ -123,6 +132,24 @@ struct Convolve {
   ConvolveMethod method;
 };
 
+/// A convolution layer ties three arrays together: it sums their products. This gives the
+/// derivative of that sum by one of them, from the other two in their order.
+struct Layer {
+  using Slot = ir::Layer::Slot;
+  using enum Slot;
+
+  /// The slot of an operand.
+  int slot_of(int operand) const { return operand < result ? operand : operand + 1; }
+
+  const char* name;
+  Slot result;
+  std::array<Shape, 3> shapes;
+  Shape stride;
+  Shape padding;
+  Shape dilation;
+  int64_t groups;
+};
+
 /// Of a matrix or a batch of them, and then of the other arrays that the public function takes.
 /// The last result is a status, if the choices ask for one.
 struct Factorize {
@@ -147,8 +174,8 @@ struct Factorize {
   int iterations = 0; ///< Likewise.
 };
 
-using Operation = std::variant<Matmul, Accumulate, Totals, ScatterAdd, LastMentions, Sort, Greatest,
-                               Ranked, Fourier, Convolve, Factorize>;
+using Operation = std::variant<Matmul, Accumulate, Recurrence, Totals, ScatterAdd, LastMentions,
+                               Sort, Greatest, Ranked, Fourier, Convolve, Layer, Factorize>;
 
 inline const char* name_of(const Operation& operation) {
   return std::visit([](const auto& attributes) { return attributes.name; }, operation);

@@ -240,6 +240,21 @@ struct SparseProduct {
   ir::Coefficient alpha = {};
 };
 
+struct SparseSolve {
+  static constexpr Traits traits{"sparse_solve", Kind::library};
+  ir::SparseSolve call;
+};
+
+struct SparseGemm {
+  static constexpr Traits traits{"sparse_gemm", Kind::library};
+  ir::SparseGemm call;
+};
+
+struct Layer {
+  static constexpr Traits traits{"layer", Kind::library};
+  ir::Layer call;
+};
+
 struct Collective {
   static constexpr Traits traits{"collective", Kind::library};
   ir::Collective call;
@@ -255,10 +270,10 @@ struct RangeCheck {
   static constexpr Traits traits{"range_check", Kind::check};
 };
 
-using Primitive =
-    std::variant<Input, Uninitialized, Scalar, Constant, Iota, Statement, Apply, Call, View, Gather,
-                 Concatenate, Reduce, Scan, PartialReduce, Update, Scatter, Product, Gemm, Solve,
-                 Matrices, Fft, SparseProduct, Collective, Result, RangeCheck>;
+using Primitive = std::variant<Input, Uninitialized, Scalar, Constant, Iota, Statement, Apply, Call,
+                               View, Gather, Concatenate, Reduce, Scan, PartialReduce, Update,
+                               Scatter, Product, Gemm, Solve, Matrices, Fft, SparseProduct,
+                               SparseSolve, SparseGemm, Layer, Collective, Result, RangeCheck>;
 
 inline const Traits& traits_of(const Primitive& primitive) {
   return std::visit([](const auto& p) -> const Traits& { return p.traits; }, primitive);

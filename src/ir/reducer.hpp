@@ -25,7 +25,10 @@ enum class Reducer : std::uint8_t {
   scaled_moments,
   /// Of floats: a base near the greatest, and the sum of the exponentials of their distances from
   /// it.
-  exponentials
+  exponentials,
+  /// Of complex numbers that stand for steps `h = real * h + imag`: all of them as one step. Their
+  /// order matters, so it is only for scans.
+  recurrence
 };
 
 struct ReducerInfo {
@@ -44,7 +47,7 @@ struct ReducerInfo {
 
 constexpr ReducerInfo info(Reducer reducer) {
   using enum ReducerInfo::Gives;
-  constexpr std::array<ReducerInfo, 11> table{{
+  constexpr std::array<ReducerInfo, 12> table{{
       {"sum", "Sum", element, true},
       {"sum", "PlainSum", element, true},
       {"mean", "Sum"},
@@ -56,6 +59,7 @@ constexpr ReducerInfo info(Reducer reducer) {
       {"moments", "Moments", pair, false, 2},
       {"moments", "ScaledMoments", pair, false, 2},
       {"exponentials", "Exponentials", pair},
+      {"recurrence", "Recurrence"},
   }};
   return table[static_cast<std::size_t>(reducer)];
 }

@@ -48,6 +48,56 @@ struct SparseProduct {
   int height() const { return op == Transpose::none ? rows : columns; }
 };
 
+/// The x with S x = B, or with its transpose, from S's row offsets, columns and values, and B. One
+/// triangle defines S, and the columns of each row ascend.
+struct SparseSolve {
+  int rows;
+  int entries;
+  int width; ///< The columns of B.
+  DType type;
+  bool is_lower; ///< Before any transposition.
+  bool is_transposed;
+};
+
+/// One array of the product of two sparse matrices, from the three arrays of each. For its columns
+/// and its values, its own row offsets come last.
+struct SparseGemm {
+  enum class Gives : std::uint8_t { offsets, columns, values };
+
+  int rows;
+  int inner;
+  int columns;
+  int left_entries;
+  int right_entries;
+  DType type;
+  Gives gives = Gives::offsets;
+};
+
+/// One of the three arrays of a convolution layer, from the other two. See composite::Layer.
+struct Layer {
+  enum Slot : std::uint8_t { input, filter, output };
+  static constexpr int max_rank = 3;
+
+  struct Geometry {
+    int rank; ///< The axes that the filter moves along: 2 or 3.
+    int groups;
+    std::array<std::array<int, max_rank + 2>, 3> shapes = {}; ///< With the channels second.
+    std::array<int, max_rank> stride = {1, 1, 1};
+    std::array<int, max_rank> padding = {};
+    std::array<int, max_rank> dilation = {1, 1, 1};
+
+    friend auto operator<=>(const Geometry&, const Geometry&) = default;
+  };
+
+  Slot result;
+  DType type;
+  bool has_channels_last; ///< In the memory of all three.
+  bool allows_tf32;
+  Geometry geometry;
+
+  friend auto operator<=>(const Layer&, const Layer&) = default;
+};
+
 /// Every process gives `count` elements and gets `total`: the sums, or else the parts in the order
 /// of the ranks. A second array is the result of the collective before, which must run first.
 struct Collective {
@@ -60,6 +110,6 @@ struct Collective {
   DType type;
 };
 
-using Transform = std::variant<Fft, SparseProduct, Collective>;
+using Transform = std::variant<Fft, SparseProduct, SparseSolve, SparseGemm, Layer, Collective>;
 
 } // namespace afx::ir

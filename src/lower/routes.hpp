@@ -14,6 +14,8 @@ using graph::Inputs;
 Value route(const composite::Matmul& call, const Inputs& inputs);
 
 Value route(const composite::Accumulate& call, const Inputs& inputs);
+Value route(const composite::Recurrence& call, const Inputs& inputs);
+Value route(const composite::Layer& call, const Inputs& inputs);
 Value route(const composite::Totals& call, const Inputs& inputs);
 Value route(const composite::ScatterAdd& call, const Inputs& inputs);
 Value route(const composite::LastMentions& call, const Inputs& inputs);

@@ -50,11 +50,14 @@ public:
   Value scan() const {
     const Value through = totals_through_each();
     const Value before = shifted_by_one(through, 1, identity_);
-    const Op step = reducer_ == Reducer::prod  ? Op::multiply
-                    : reducer_ == Reducer::max ? Op::maximum
-                                               : Op::add;
     const Value values = cast(pieces_, wide_);
-    const Value seeded = apply(step, {values, where(position() == 0, before, identity_)});
+    if (reducer_ == Reducer::max) {
+      const Value is_start = (position() == 0) & (positions(before->shape, 1, before->device) > 0);
+      return cast(scanned_whole(reducer_, where(is_start, maximum(values, before), values), 2),
+                  pieces_->type);
+    }
+    const Value seeded = apply(reducer_ == Reducer::prod ? Op::multiply : Op::add,
+                               {values, where(position() == 0, before, identity_)});
     const Value totals = cast(scanned_whole(wide_reducer(), seeded, 2), pieces_->type);
     return is_inexact(wide_) ? without_seams(totals, cast(through, pieces_->type)) : totals;
   }

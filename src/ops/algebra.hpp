@@ -37,7 +37,16 @@ inline Value abs(const Value& x) { return apply(Op::abs, {x}); }
 inline Value conjugated(const Value& x) { return is_complex(x->type) ? apply(Op::conj, {x}) : x; }
 inline Value exponent(const Value& x) { return apply(Op::exponent, {x}); }
 inline Value isfinite(const Value& x) { return apply(Op::isfinite, {x}); }
+inline Value isinf(const Value& x) { return apply(Op::isinf, {x}); }
 inline Value isnan(const Value& x) { return apply(Op::isnan, {x}); }
+inline Value real_part(const Value& x) { return is_complex(x->type) ? apply(Op::real, {x}) : x; }
+inline Value imaginary_part(const Value& x) { return apply(Op::imag, {x}); }
+inline Value floor(const Value& x) { return apply(Op::floor, {x}); }
+inline Value sqrt(const Value& x) { return apply(Op::sqrt, {x}); }
+inline Value exp(const Value& x) { return apply(Op::exp, {x}); }
+inline Value log(const Value& x) { return apply(Op::log, {x}); }
+inline Value sin(const Value& x) { return apply(Op::sin, {x}); }
+inline Value cos(const Value& x) { return apply(Op::cos, {x}); }
 
 inline Value where(const Value& condition, const Argument& x, const Argument& y) {
   return apply(Op::where, {condition, x, y});

@@ -1,5 +1,6 @@
 #include "ops/compose.hpp"
 
+#include "graph/checks.hpp"
 #include "graph/inherit.hpp"
 #include "runtime/lock.hpp"
 #include "support/number.hpp"
@@ -26,6 +27,44 @@ Value with_trailing_axes(Value x, int count) {
   Shape shape = x->shape;
   for (; count > 0; --count) shape.push_back(1);
   return graph::reshape(std::move(x), shape);
+}
+
+Value slice_at(const Value& x, int axis, int64_t position) {
+  graph::SmallVector<detail::Index, 4> indices(axis, slice());
+  indices.emplace_back(position);
+  return indexed(x, {indices.data(), indices.size()});
+}
+
+Value summed_to(Value x, const Shape& shape) {
+  if (x->shape == shape) return x;
+  const int extra = x->shape.ndim() - shape.ndim();
+  Shape axes;
+  for (int axis = 0; axis < x->shape.ndim(); ++axis)
+    if (axis < extra || shape[axis - extra] == 1) axes.push_back(axis);
+  Reduced over("", x->shape, {axes});
+  over.shape = shape;
+  return fold(ir::Reducer::sum, std::move(x), over);
+}
+
+Shape collapsed(Shape shape, AxisSet axes) {
+  for (int axis = 0; axis < shape.ndim(); ++axis)
+    if (contains(axes, axis)) shape[axis] = 1;
+  return shape;
+}
+
+Shape listed(AxisSet axes) {
+  Shape list;
+  for (int axis = 0; axes >> axis != 0; ++axis)
+    if (contains(axes, axis)) list.push_back(axis);
+  return list;
+}
+
+Value moved_axis(Value x, int from, int to) {
+  graph::SmallVector<int64_t> order;
+  for (int axis = 0; axis < x->shape.ndim(); ++axis)
+    if (axis != from) order.push_back(axis);
+  order.insert(order.begin() + to, from);
+  return permuted(std::move(x), order);
 }
 
 Value positions(const Shape& shape, int axis, Device device) {
@@ -74,6 +113,11 @@ Value without_checks(Value x) {
   Value fresh = graph::copy(std::move(x));
   fresh->checks = nullptr;
   return fresh;
+}
+
+Value fails_if(const Value& x, const Value& condition, const std::function<void(int64_t)>& raise) {
+  if (condition->size() == 0) return x;
+  return graph::checked(x, fold_all(ir::Reducer::max, condition), raise);
 }
 
 bool holds_for_all(Value condition) {

@@ -5,6 +5,7 @@
 #include "ops/algebra.hpp"
 #include "support/text.hpp"
 
+#include <afx/expr/index.hpp>
 #include <afx/ops/axes.hpp>
 
 namespace afx::ops {
@@ -15,6 +16,14 @@ Value narrowed(Value x, int axis, int64_t start, int64_t count);
 Value with_axis(Value x, int axis);
 /// With new axes of extent 1 at the end, so that it broadcasts along earlier ones.
 Value with_trailing_axes(Value x, int count);
+/// One position of an axis, without that axis.
+Value slice_at(const Value& x, int axis, int64_t position);
+/// x, summed over the axes along which an array of `shape` was broadcast to it.
+Value summed_to(Value x, const Shape& shape);
+/// With extent 1 along these axes.
+Shape collapsed(Shape shape, AxisSet axes);
+Shape listed(AxisSet axes);
+Value moved_axis(Value x, int from, int to);
 /// `row - column` at each place of a matrix.
 Value diagonal_distance(int64_t rows, int64_t columns, Device device);
 /// Keeps what is on and below (Op::greater_equal) or on and above (Op::less_equal) a diagonal.
@@ -39,6 +48,13 @@ template <Element T> T item_of(Value x) {
 /// x without its deferred errors, for a route that reads it only to choose its way. They are for
 /// the reader of the result.
 Value without_checks(Value x);
+
+/// x, with a deferred error if the condition holds anywhere.
+Value fails_if(const Value& x, const Value& condition, const std::function<void(int64_t)>& raise);
+template <std::derived_from<Error> E>
+Value fails_if(const Value& x, const Value& condition, const std::string& message) {
+  return fails_if(x, condition, [message](int64_t /*status*/) { throw E(message); });
+}
 
 /// Waits for a route's verdict on itself.
 bool holds_for_all(Value condition);

@@ -1,4 +1,3 @@
-#include "graph/checks.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/inherit.hpp"
 #include "graph/observe.hpp"
@@ -52,6 +51,19 @@ Value counts_in(int64_t bins, const Value& bin) {
   return graph::sealed(totals_at(bins, bin, as_array(1, DType::int64, bin->device)));
 }
 
+/// A negative bin is none. `weights` may be null.
+Value histogram_of(int64_t bins, const Value& bin, const Value& weights) {
+  if (weights.get() == nullptr) return counts_in(bins, bin);
+  if (weights->shape != bin->shape)
+    fail<ShapeError>("histogram: weights of shape {} do not match shape {}", text(weights->shape),
+                     text(bin->shape));
+  graph::require_same_device("histogram", bin->device, weights->device);
+  const DType type = detail::total_type(weights->type);
+  const Value totals = totals_at(bins + 1, where(bin < 0, bins, bin),
+                                 is_inexact(type) ? widened(weights) : cast(weights, DType::int64));
+  return graph::sealed(cast(narrowed(totals, 0, 0, bins) + 0, type));
+}
+
 } // namespace
 
 std::vector<Value> detail::nonzero_indices(Value x) {
@@ -86,7 +98,8 @@ Value detail::bin_counts(const Value& x, const Value& weights, std::int64_t minl
   return graph::sealed(totals_at(bins, bin, cast(weights, DType::float64)) + 0.0);
 }
 
-std::pair<Value, Value> detail::even_histogram(const Value& x, std::int64_t bins, Interval range) {
+std::pair<Value, Value> detail::even_histogram(const Value& x, std::int64_t bins, Interval range,
+                                               const Value& weights) {
   if (bins < 1) fail<ValueError>("histogram: {} bins are too few", bins);
   require_valid("histogram", bins);
   const DefaultFloatMode mode;
@@ -120,10 +133,11 @@ std::pair<Value, Value> detail::even_histogram(const Value& x, std::int64_t bins
   if (!range.is_given && graph::is_observed(x))
     edges = graph::observe(whole::Opaque{"the edges of a histogram without a range"}, {x},
                            [&] { return edges; });
-  return {counts_in(bins, where(is_inside, minimum(bin, bins - 1), -1)), std::move(edges)};
+  return {histogram_of(bins, where(is_inside, minimum(bin, bins - 1), -1), weights),
+          std::move(edges)};
 }
 
-Value detail::uneven_histogram(const Value& x, const Value& edges) {
+Value detail::uneven_histogram(const Value& x, const Value& edges, const Value& weights) {
   const int64_t bins = edges->size() - 1;
   if (edges->shape.ndim() != 1 || bins < 1)
     fail<ShapeError>("histogram: edges of shape {} are not a list of two or more",
@@ -132,10 +146,10 @@ Value detail::uneven_histogram(const Value& x, const Value& edges) {
 
   const Value starts = narrowed(edges, 0, 0, bins);
   const Value is_inside = x <= graph::reshape(narrowed(edges, 0, bins, 1), {});
-  return graph::checked(
-      counts_in(bins, where(is_inside, insertion_points(starts, x, Side::right) - 1, -1)),
-      fold_all(ir::Reducer::max, ~(starts <= narrowed(edges, 0, 1, bins))),
-      [](int64_t) { throw ValueError("histogram: the edges are not in order"); });
+  return fails_if<ValueError>(
+      histogram_of(bins, where(is_inside, insertion_points(starts, x, Side::right) - 1, -1),
+                   weights),
+      ~(starts <= narrowed(edges, 0, 1, bins)), "histogram: the edges are not in order");
 }
 
 } // namespace afx

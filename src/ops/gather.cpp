@@ -2,6 +2,7 @@
 
 #include "graph/checks.hpp"
 #include "graph/observe.hpp"
+#include "support/number.hpp"
 
 #include <afx/ops/gather.hpp>
 
@@ -114,6 +115,24 @@ Value ops::padded_to(Value x, const Shape& before, const Shape& shape, const Num
     x = placed_at(std::move(x), axis, before[axis], shape[axis]);
   }
   return graph::sealed(where(is_inside, x, filler));
+}
+
+Value ops::shifted(const Value& x, int axis, int64_t places, int filler) {
+  Shape before = x->shape;
+  for (int other = 0; other < before.ndim(); ++other) before[other] = 0;
+  before[axis] = std::max<int64_t>(places, 0);
+  return padded_to(narrowed(x, axis, before[axis] - places, x->shape[axis] - std::abs(places)),
+                   before, x->shape, cast_number(filler, x->type));
+}
+
+Value ops::with_margins(Value x, int axis, int64_t before, int64_t after) {
+  Shape start = x->shape;
+  Shape shape = x->shape;
+  for (int other = 0; other < start.ndim(); ++other) start[other] = other == axis ? before : 0;
+  shape[axis] += before + after;
+  require_valid("pad", shape);
+  const Number zero = cast_number(0, x->type);
+  return padded_to(std::move(x), start, shape, zero);
 }
 
 Value ops::divided(Op op, const Value& x, int64_t divisor, int64_t limit) {

@@ -28,6 +28,11 @@ Value placed_at(Value x, int axis, int64_t start, int64_t extent);
 /// `x` from position `before` on, in an array of `shape`. Elsewhere `filler`, which has its type.
 Value padded_to(Value x, const Shape& before, const Shape& shape, const Number& filler);
 
+/// Each element moved so many places on along an axis, or back if that is negative.
+Value shifted(const Value& x, int axis, int64_t places, int filler);
+/// With so many zeros before and after each line along an axis.
+Value with_margins(Value x, int axis, int64_t before, int64_t after);
+
 /// Op::divide or Op::fmod of values in [0, limit), in 32 bits where those will do.
 Value divided(Op op, const Value& x, int64_t divisor, int64_t limit);
 

@@ -29,25 +29,26 @@ Value fraction(const Value& words, int first, int bits, DType type) {
   return cast(std::move(field), type) * std::ldexp(1.0, -bits);
 }
 
-Value real_uniform(DType type, const Shape& shape, detail::Stream stream) {
+Value real_uniform(DType type, const Shape& shape, detail::Stream stream, Device device) {
   // No more bits than the type holds, so that nothing rounds up to 1.
   const int bits = type == DType::float64   ? 53
                    : type == DType::float32 ? 24
                    : type == DType::float16 ? 11
                                             : 8;
-  return graph::cast(fraction(random_words(shape, stream, default_device()), 64 - bits, bits,
-                              promote(type, DType::float32)),
-                     type);
+  return graph::cast(
+      fraction(random_words(shape, stream, device), 64 - bits, bits, promote(type, DType::float32)),
+      type);
 }
 
 /// The Box-Muller transform.
-Value real_normal(DType type, const Shape& shape, detail::Stream stream) {
+Value real_normal(DType type, const Shape& shape, detail::Stream stream, Device device) {
   const DType wide = promote(type, DType::float32);
   const bool is_double = wide == DType::float64;
-  const Value words = random_words(shape, stream, default_device());
+  const Value words = random_words(shape, stream, device);
   const int bits = is_double ? 53 : 31;
   const Value positive = fraction(words, 64 - bits, bits, wide) + std::ldexp(1.0, -bits);
-  const Value turn = is_double ? real_uniform(wide, shape, stream) : fraction(words, 0, 24, wide);
+  const Value turn =
+      is_double ? real_uniform(wide, shape, stream, device) : fraction(words, 0, 24, wide);
   const Value radius = apply(Op::sqrt, {-2 * apply(Op::log, {positive})});
   return cast(radius * apply(Op::cos, {turn * (2 * std::numbers::pi)}), type);
 }
@@ -83,16 +84,17 @@ Value detail::random_words(const Shape& shape, Stream stream, Device device) {
 }
 
 Value detail::uniform(DType type, const Shape& shape, Stream stream) {
-  return draw_parts(type, 1, [&](DType part) { return real_uniform(part, shape, stream); });
+  return draw_parts(
+      type, 1, [&](DType part) { return real_uniform(part, shape, stream, default_device()); });
 }
 
-Value detail::normal(DType type, const Shape& shape, Stream stream) {
+Value detail::normal(DType type, const Shape& shape, Stream stream, Device device) {
   return draw_parts(type, std::numbers::sqrt2 / 2,
-                    [&](DType part) { return real_normal(part, shape, stream); });
+                    [&](DType part) { return real_normal(part, shape, stream, device); });
 }
 
 Value detail::random_integers(DType type, std::int64_t low, std::int64_t high, const Shape& shape,
-                              Stream stream) {
+                              Stream stream, Device device) {
   if (low >= high) fail<ValueError>("randint: there is no integer from {} up to {}", low, high);
   for (const int64_t end : {low, high - 1})
     if (number_as<int64_t>(cast_number(end, type)) != end || (end < 0 && is_unsigned(type)))
@@ -101,7 +103,7 @@ Value detail::random_integers(DType type, std::int64_t low, std::int64_t high, c
   const std::uint64_t count = static_cast<std::uint64_t>(high) - first;
   // A random fraction times the count. The fraction has 32 bits more than the count, or the
   // results would not be equally likely.
-  const Value words = random_words(shape, stream, default_device());
+  const Value words = random_words(shape, stream, device);
   Value choice = apply(Op::multiply_high, {words, count});
   if (count > UINT32_MAX) {
     const Value finer =

@@ -1,6 +1,7 @@
 #include "graph/composite.hpp"
 #include "graph/inherit.hpp"
 #include "ops/gather.hpp"
+#include "ops/order.hpp"
 #include "support/float_mode.hpp"
 #include "support/number.hpp"
 
@@ -56,8 +57,9 @@ std::vector<Value> at_ranks(const char* operation, const Value& lines, std::vect
   return graph::record(composite::Ranked{std::move(ranks)}, {lines}, results);
 }
 
-/// The reduced axes, as one last axis.
-Value lines_of(Value x, const Reduced& over) {
+} // namespace
+
+Value ops::lines_of(Value x, const Reduced& over) {
   Shape axes;
   for (const bool is_reduced : {false, true})
     for (int axis = 0; axis < x->shape.ndim(); ++axis)
@@ -67,7 +69,17 @@ Value lines_of(Value x, const Reduced& over) {
   return graph::reshape(detail::permuted(std::move(x), axes), shape);
 }
 
-} // namespace
+void ops::require_fraction(const char* operation, double fraction) {
+  if (std::isnan(fraction) || fraction < 0 || fraction > 1)
+    fail<ValueError>("{}: {} is not between 0 and 1", operation, fraction);
+}
+
+// Rounding could take the sum past either end, and so past the greatest double.
+Value ops::between(const Value& low, const Value& high, const Argument& share) {
+  const Argument rest =
+      share.is_plain() ? Argument(1 - number_as<double>(share.number)) : 1 - share.value;
+  return where(low == high, low, minimum(maximum(low * rest + high * share, low), high));
+}
 
 Value detail::sorted(Value x, Axis axis) {
   const int along = checked_axis("sort", axis.index, x->shape);
@@ -124,9 +136,7 @@ std::vector<Value> detail::quantiles(const char* name, Value x, std::span<const 
                                      const Over& over) {
   if (fractions.empty()) fail<ValueError>("{}: no fraction is given", name);
   const DefaultFloatMode mode;
-  for (const double fraction : fractions)
-    if (std::isnan(fraction) || fraction < 0 || fraction > 1)
-      fail<ValueError>("{}: {} is not between 0 and 1", name, fraction);
+  for (const double fraction : fractions) require_fraction(name, fraction);
   const Reduced axes(name, x->shape, over);
   const DType type = mean_type(x->type);
   if (axes.count == 0)
@@ -150,13 +160,9 @@ std::vector<Value> detail::quantiles(const char* name, Value x, std::span<const 
   std::vector<Value> results;
   for (const double fraction : fractions) {
     const double rank = fraction * last;
-    const double share = rank - std::floor(rank);
-    const Value low = ranked(std::floor(rank));
-    const Value high = ranked(std::ceil(rank));
-    // Rounding could take the sum past either end, and so past the greatest double.
-    const Value between =
-        where(low == high, low, minimum(maximum(low * (1 - share) + high * share, low), high));
-    results.push_back(graph::sealed(cast(where(isnan(ranked(last)), not_a_number, between), type)));
+    const Value value =
+        between(ranked(std::floor(rank)), ranked(std::ceil(rank)), rank - std::floor(rank));
+    results.push_back(graph::sealed(cast(where(isnan(ranked(last)), not_a_number, value), type)));
   }
   return results;
 }

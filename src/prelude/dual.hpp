@@ -131,6 +131,7 @@ AFX_DUAL_1(atanh,  1 / ((1 - x) * (1 + x)))
 AFX_DUAL_1(erf,    1.1283791670955126 * exp(-x * x))
 AFX_DUAL_1(erfc,   -1.1283791670955126 * exp(-x * x))
 AFX_DUAL_1(lgamma, polygamma(0, x))
+AFX_DUAL_1(tgamma, z * polygamma(0, x))
 
 AFX_DUAL_2(pow,       chained(y, pow(x, y - 1)),       chained(z, log(x)))
 AFX_DUAL_2(hypot,     chained(x, 1 / z),               chained(y, 1 / z))

@@ -75,7 +75,7 @@ AFX_VECTOR_ROUTINES(AFX_SCALAR_1, AFX_SCALAR_2)
 #endif
 
 // clang-format off
-AFX_SCALAR_1(sqrt) AFX_SCALAR_1(fabs) AFX_SCALAR_1(lgamma)
+AFX_SCALAR_1(sqrt) AFX_SCALAR_1(fabs) AFX_SCALAR_1(lgamma) AFX_SCALAR_1(tgamma)
 AFX_SCALAR_1(floor) AFX_SCALAR_1(ceil) AFX_SCALAR_1(trunc) AFX_SCALAR_1(rint)
 AFX_SCALAR_1(round) AFX_SCALAR_2(fmin) AFX_SCALAR_2(fmax)
 AFX_SCALAR_2(fmod) AFX_SCALAR_2(copysign) AFX_SCALAR_2(nextafter)

@@ -177,7 +177,7 @@ template <class T> AFX_INLINE T bitwise_right_shift(T x, T count) {
 AFX_ROUNDING(floor, floor) AFX_ROUNDING(ceil, ceil) AFX_ROUNDING(trunc, trunc)
 AFX_ROUNDING(round, rint)
 AFX_VECTOR_ROUTINES(AFX_FROM_LIBM_1, AFX_WRITTEN_OUT)
-AFX_FROM_LIBM_1(sqrt) AFX_FROM_LIBM_1(lgamma)
+AFX_FROM_LIBM_1(sqrt) AFX_FROM_LIBM_1(lgamma) AFX_FROM_LIBM_1(tgamma)
 AFX_FROM_LIBM_2(atan2) AFX_FROM_LIBM_2(hypot) AFX_FROM_LIBM_2(copysign)
 
 template <class T> AFX_INLINE T nextafter(T x, T towards) {

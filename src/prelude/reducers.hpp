@@ -160,6 +160,50 @@ template <class T> struct Prod<T, true> {
   }
 };
 
+/// Steps `h = z.re * h + z.im`, as one. It merges only with the steps before its own.
+template <class Z> struct Recurrence;
+
+template <class T> struct Recurrence<Complex<T>> {
+  /// The rounding errors of equal factors would all lean one way, so doubles carry them along.
+  struct Exact {
+    double value = 1;
+    double error = 0;
+
+    AFX_INLINE Exact times(const Exact& other) const {
+      const double product = value * other.value;
+      return {product,
+              fma(error, other.value, fma(value, other.error, fma(value, other.value, -product)))};
+    }
+    AFX_INLINE double rounded() const { return isfinite(error) ? value + error : value; }
+  };
+  struct Plain {
+    double value = 1;
+
+    AFX_INLINE Plain times(const Plain& other) const { return {value * other.value}; }
+    AFX_INLINE double rounded() const { return value; }
+  };
+  static AFX_INLINE auto factor_of(double x) {
+    if constexpr (same<T, double>) return Exact{x, 0};
+    else return Plain{x};
+  }
+
+  decltype(factor_of(1)) factor;
+  double term = 0;
+
+  AFX_INLINE void take(Complex<T> z) {
+    term = fma<double>(z.re, term, z.im);
+    factor = factor.times(factor_of(z.re));
+  }
+  /// A factor may overflow while there is nothing yet for it to multiply.
+  AFX_INLINE void merge(const Recurrence& earlier) {
+    term = earlier.term == 0 ? term : fma(factor.rounded(), earlier.term, term);
+    factor = factor.times(earlier.factor);
+  }
+  AFX_INLINE Complex<T> result() const {
+    return {static_cast<T>(factor.rounded()), static_cast<T>(term)};
+  }
+};
+
 /// The position of the first extreme value, or of the first NaN.
 template <class T, class How> struct Position {
   T value = How::template identity<T>();

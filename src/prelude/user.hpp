@@ -36,7 +36,7 @@ AFX_VECTOR_ROUTINES(AFX_FROM_LIBM, AFX_FROM_LIBM)
 AFX_FROM_LIBM(sqrt) AFX_FROM_LIBM(fabs) AFX_FROM_LIBM(lgamma) AFX_FROM_LIBM(fma)
 AFX_FROM_LIBM(floor) AFX_FROM_LIBM(ceil) AFX_FROM_LIBM(trunc) AFX_FROM_LIBM(rint)
 AFX_FROM_LIBM(round) AFX_FROM_LIBM(fmod) AFX_FROM_LIBM(fmin) AFX_FROM_LIBM(fmax)
-AFX_FROM_LIBM(copysign) AFX_FROM_LIBM(nextafter)
+AFX_FROM_LIBM(copysign) AFX_FROM_LIBM(nextafter) AFX_FROM_LIBM(tgamma)
 AFX_FROM_OPS(isnan) AFX_FROM_OPS(isinf) AFX_FROM_OPS(isfinite) AFX_FROM_OPS(signbit)
 
 template <class T> AFX_INLINE T min(T x, T y) { return y < x ? y : x; }

@@ -69,6 +69,30 @@ struct SparseArguments {
   void* result = nullptr;
 };
 
+/// Of a matrix in compressed rows.
+struct SparseArrays {
+  const void* offsets;
+  const void* columns;
+  const void* values;
+};
+
+/// What ir::SparseGemm leaves open.
+struct SparseFactors {
+  SparseArrays left;
+  SparseArrays right;
+  const void* offsets; ///< Of the product, once they are known.
+  void* result;
+};
+
+/// A library of convolution layers.
+class Layers {
+public:
+  virtual ~Layers() = default;
+  virtual bool has(const ir::Layer& call) = 0;
+  virtual void run(const ir::Layer& call, const void* a, const void* b, void* result,
+                   Workspace& workspace) = 0;
+};
+
 /// The devices of several processes, which exchange their memory directly.
 class Fabric {
 public:
@@ -172,6 +196,12 @@ public:
   virtual void fft(const ir::Fft& call, void* input, void* output, Workspace& workspace) = 0;
   virtual void multiply(const ir::SparseProduct& call, const SparseArguments& arguments,
                         Workspace& workspace) = 0;
+  virtual void multiply(const ir::SparseGemm& call, const SparseFactors& factors,
+                        Workspace& workspace) = 0;
+  virtual void solve(const ir::SparseSolve& call, const SparseArrays& matrix, const void* b,
+                     void* x, Workspace& workspace) = 0;
+  /// Loaded on first use; null if the device has none.
+  virtual Layers* layers() { return nullptr; }
 
   /// What no other device in the world has; empty if this one cannot be part of a Fabric.
   virtual std::string identity() { return {}; }

@@ -93,6 +93,18 @@ struct Namer {
     return fmt::format("{} {}, {}", call.width == 1 ? "spmv" : "spmm", static_cast<char>(call.op),
                        text(call.type));
   }
+  std::string operator()(const ir::SparseSolve& call) const {
+    return fmt::format("{}, {}", call.width == 1 ? "spsv" : "spsm", text(call.type));
+  }
+  std::string operator()(const ir::SparseGemm& call) const {
+    constexpr std::array parts{"offsets", "columns", "values"};
+    return fmt::format("spgemm for {}, {}", parts[static_cast<std::size_t>(call.gives)],
+                       text(call.type));
+  }
+  std::string operator()(const ir::Layer& call) const {
+    constexpr std::array slots{" backward to the input", " backward to the weights", ""};
+    return fmt::format("convolution layer{}, {}", slots[call.result], text(call.type));
+  }
   std::string operator()(const ir::Collective& call) const {
     constexpr std::array names{"all_reduce", "all_gather", "broadcast"};
     return fmt::format("{} of {}", names[static_cast<std::size_t>(call.kind)], text(call.type));
@@ -135,6 +147,18 @@ struct Sizer {
   std::string operator()(const ir::SparseProduct& call) const {
     return fmt::format(", m={} n={} k={}: {} entries", call.height(), call.width, call.inner(),
                        call.entries);
+  }
+  std::string operator()(const ir::SparseSolve& call) const {
+    return fmt::format(", m={} n={}: {} entries", call.rows, call.width, call.entries);
+  }
+  std::string operator()(const ir::SparseGemm& call) const {
+    return fmt::format(", m={} n={} k={}", call.rows, call.columns, call.inner);
+  }
+  std::string operator()(const ir::Layer& call) const {
+    const auto shape = [&](ir::Layer::Slot slot) {
+      return text(Shape(std::span(call.geometry.shapes[slot]).first(call.geometry.rank + 2)));
+    };
+    return fmt::format(", {} by {}", shape(ir::Layer::input), shape(ir::Layer::filter));
   }
   /// It is the same on every rank, if they agree.
   std::string operator()(const ir::Collective& /*call*/) const {

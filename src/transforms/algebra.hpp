@@ -9,14 +9,6 @@
 
 namespace afx::transforms {
 
-/// x, summed over the axes along which an array of `shape` was broadcast to it.
-Value summed_to(Value x, const Shape& shape);
-/// With extent 1 along these axes.
-Shape collapsed(Shape shape, AxisSet axes);
-Shape listed(AxisSet axes);
-Value moved_axis(Value x, int from, int to);
-/// Each element moved so many places on along an axis, or back if that is negative.
-Value shifted(const Value& x, int axis, int64_t places, int filler);
 /// Cut, or padded with zeros, at the end of each axis.
 Value resized(Value x, const Shape& shape);
 
@@ -24,7 +16,6 @@ Value resized(Value x, const Shape& shape);
 inline Value chained(const Argument& x, const Argument& y) {
   return apply(Op::chain_multiply, {x, y});
 }
-inline Value real_part(const Value& x) { return is_complex(x->type) ? apply(Op::real, {x}) : x; }
 inline Value negated(const Value& x) { return apply(Op::negative, {x}); }
 /// Null stands for zero.
 inline Value plus(const Value& a, const Value& b) {

@@ -62,6 +62,20 @@ bool read_npz(const std::string& bytes) {
   });
 }
 
+Samples safetensors_samples() {
+  return {written_by([](const auto& path) {
+    save_safetensors(path, {{"a", Array<int>{1, 2, 2, 2}}, {"b", Scalar<bool>(true)}});
+  })};
+}
+
+bool read_safetensors(const std::string& bytes) {
+  const std::string path = scratch().write("input", bytes);
+  return is_taken([&] {
+    for (const std::string& name : safetensors_names(path))
+      eval(load_safetensors<double>(path, name));
+  });
+}
+
 Samples csv_samples() {
   return {"a,b\n1,2.5\n3,NA\n",
           "\xEF\xBB\xBFTitle\r\n\r\n\"x\"\"\";y\r\n1.000,5;\"-2e3\"\r\n",
@@ -145,6 +159,7 @@ bool read_table(const std::string& bytes) {
 const std::vector<Reader>& readers() {
   static const std::vector<Reader> all{{"npy", npy_samples, read_npy},
                                        {"npz", npz_samples, read_npz},
+                                       {"safetensors", safetensors_samples, read_safetensors},
                                        {"csv", csv_samples, read_csv},
                                        {"market", market_samples, read_market},
                                        {"cache", cache_samples, read_cache_entry},

@@ -86,3 +86,25 @@ void misuse_transformations(Array<float>& x, Array<int>& n, Vector<float>& v) {
   eval(grad(total)(x), jacobian(same)(v), vmap(same)(n));
 #endif
 }
+
+void misuse_by_habit(Array<float>& x, Array<int>& s, Array<double>& y, double t) {
+#ifdef AFX_MISUSE
+  t += sum(x);          // error: write t += x.item()
+  x(slice(s(0), s(1))); // error: write slice(s(0).item()
+  std::exp(x);          // error: write exp(x) or afx::exp(x)
+  zeros({3, 3});        // error: write zeros<float>(shape)
+  x[0];                 // error: write x(0)
+  y[0] = 1;             // error: write x(0)
+  std::swap(x(0), x);   // error: a slice cannot be swapped
+  sum(x, "rows");       // error: write sum(x
+  reshape(x, 2, 3);     // error: write reshape(x
+  softmax(x, 0.5);      // error: write softmax(x
+  conv2d(x, x, 2);      // error: write conv2d(x
+  tanh("x");            // error: write tanh(x)
+  solve(x);             // error: write solve(
+  cg(x, s);             // error: write cg(A
+  stack(x, x);          // error: write stack({a
+#else
+  eval(x(slice(s(0).item(), s(1).item())), exp(y) + std::exp(t));
+#endif
+}

@@ -124,6 +124,33 @@ TEST_CASE("manual: sparse", "[manual]") {
   SHOWS("[ 6. 0. 10.]", 2 * S.t() * Vector<float>{1, 1});
 }
 
+TEST_CASE("manual: along", "[manual]") {
+  const Array<double> x{1, 4, 2, 8};
+  SHOWS("[ 3. -2. 6.]", diff(x));
+  SHOWS("[1. 4. 4. 8.]", cummax(x));
+  SHOWS("[0.5 0.5]", softmax(Array<double>{1000, 1000}));
+}
+
+TEST_CASE("manual: recurrences", "[manual]") {
+  const Array<double> x{8, 0, 0, 1};
+  SHOWS("[8. 4. 2. 2.]", linear_recurrence(0.5, x));
+  SHOWS("[16. 8. 4. 4.]", lfilter({2}, {1, -0.5}, x));
+}
+
+TEST_CASE("manual: layers", "[manual]") {
+  const Array<float> x{{1, 2, 4, 8}};
+  const Array<float> taps{{{1, -1}}};
+  SHOWS("[[-1. -1. -2. -4. 8.]]", conv1d(x, taps, {.padding = 1}));
+  SHOWS("[[2. 8.]]", max_pool(x, 2));
+}
+
+TEST_CASE("manual: iterative", "[manual]") {
+  const Sparse<double> S = sparse(Matrix<double>{{2, -1}, {-1, 2}});
+  const auto [x, report] = cg(S, Vector<double>{3, 0}, {.rtol = 1e-10}, with_status);
+  SHOWS("[2. 1.]", x);
+  SHOWS("1", report.converged);
+}
+
 TEST_CASE("manual: status", "[manual]") {
   const Array<double> batch{{{2, 0}, {0, 4}}, {{1, 1}, {1, 1}}};
   const auto [x, status] = solve(batch, Array<double>{2, 8}, with_status);

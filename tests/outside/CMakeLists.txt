@@ -33,6 +33,18 @@ foreach(subject files dlpack scipy)
   endif()
 endforeach()
 
+set(AFX_GPT2_SAFETENSORS "" CACHE FILEPATH "GPT-2's weights; if given, a test checks afx-gpt2 on them")
+if(AFX_GPT2_SAFETENSORS AND AFX_BUILD_EXAMPLES AND python)
+  afx_outside_test(gpt2 ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_gpt2.py $<TARGET_FILE:afx-gpt2>
+                   ${AFX_GPT2_SAFETENSORS})
+endif()
+
+add_executable(afx-test-debugged debugged.cpp)
+target_link_libraries(afx-test-debugged PRIVATE afx::afx)
+target_compile_options(afx-test-debugged PRIVATE -O0 -g)
+afx_outside_test(gdb ${CMAKE_CURRENT_SOURCE_DIR}/with_gdb.sh ${PROJECT_SOURCE_DIR}/cli/afx_gdb.py
+                 $<TARGET_FILE:afx-test-debugged>)
+
 afx_outside_test(clang ${CMAKE_CURRENT_SOURCE_DIR}/with_clang.sh $<TARGET_FILE:afx>)
 
 if(AFX_HAS_CUB)

@@ -125,6 +125,16 @@ public:
     PromptWorkspace(*this, workspace).reserve(1);
     cpu_->multiply(call, arguments, workspace);
   }
+  void multiply(const ir::SparseGemm& call, const runtime::SparseFactors& factors,
+                runtime::Workspace& workspace) override {
+    PromptWorkspace(*this, workspace).reserve(1);
+    cpu_->multiply(call, factors, workspace);
+  }
+  void solve(const ir::SparseSolve& call, const runtime::SparseArrays& matrix, const void* b,
+             void* x, runtime::Workspace& workspace) override {
+    PromptWorkspace(*this, workspace).reserve(1);
+    cpu_->solve(call, matrix, b, x, workspace);
+  }
 
   int64_t capacity;
   int64_t allocated = 0;

@@ -22,6 +22,13 @@ concept AssignableTo = ArrayLike<X> && is_assignable(kind_of<X>, K);
 template <class X, class T> constexpr void require_same_element() {
   static_assert(type_of<X> == dtype_of<T>, "afx: the element types differ; write cast<T>(x)");
 }
+
+/// Stands for an element after a misuse, so that no further error follows.
+template <class T> struct Refused {
+  template <class X> Refused& operator=(const X& x);
+  template <class X> Refused& operator+=(const X& x);
+  operator T() const;
+};
 } // namespace detail
 
 /// Any rank; `*` is elementwise.
@@ -117,6 +124,15 @@ public:
 
   Shape shape() const { return detail::shape_of(value()); }
   std::int64_t shape(int axis) const { return detail::extent_in(shape(), axis); }
+  /// `auto [m, n] = x.shape<2>()`. Any other rank is a ShapeError.
+  template <std::size_t N> std::array<std::int64_t, N> shape() const {
+    static_assert(rank == detail::any_rank || rank == int{N}, "afx: the array has another rank");
+    const Shape all = shape();
+    detail::require_rank(all, N);
+    std::array<std::int64_t, N> extents{};
+    for (int axis = 0; std::int64_t& extent : extents) extent = all[axis++];
+    return extents;
+  }
   int ndim() const { return shape().ndim(); }
   std::int64_t size() const { return shape().elements(); }
   Device device() const { return detail::device_of(value()); }
@@ -133,6 +149,22 @@ public:
   template <detail::IndexLike... Is> auto operator()(const Is&... indices) && {
     return select<sliced<Is...>>(handle_.take(),
                                  std::array<detail::Index, sizeof...(Is)>{indices...});
+  }
+  template <class... Is>
+    requires detail::WithIndexLists<Is...>
+  auto operator()(const Is&... indices) & {
+    return (*this)(detail::as_index(indices, device())...);
+  }
+  template <class... Is>
+    requires detail::WithIndexLists<Is...>
+  auto operator()(const Is&... indices) const& {
+    return (*this)(detail::as_index(indices, device())...);
+  }
+
+  template <class I> detail::Refused<T> operator[](const I& /*index*/) const {
+    static_assert(detail::never<I>, "afx: arrays are indexed with round brackets; write x(0), and "
+                                    "x(0).item() for a number");
+    return {};
   }
 
   /// Swaps the last two axes. A Vector becomes a row.

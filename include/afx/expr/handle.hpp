@@ -201,6 +201,7 @@ std::int64_t extent_in(const Shape& shape, int axis);
 Device device_of(const Value& x);
 /// `x`, after a check that it has this rank, unless that is any_rank.
 Value with_rank(Value x, int rank);
+void require_rank(const Shape& shape, int rank);
 /// `result`, after a check that `x += e` or the like has kept the shape of x.
 Value with_shape(Value result, const Shape& shape);
 Value moved_to(Value x, Device device);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <afx/core/dtype.hpp>
+#include <afx/expr/literal.hpp>
 #include <afx/expr/operand.hpp>
 
 #include <cstdint>
@@ -17,6 +18,13 @@ struct slice {
   constexpr explicit slice(Bound end) : stop(end) {}
   constexpr slice(Bound begin, Bound end, std::int64_t stride = 1)
       : start(begin), stop(end), step(stride) {}
+  template <class... Bounds>
+    requires(ArrayLike<Bounds> || ...)
+  explicit slice(const Bounds&... /*bounds*/) {
+    static_assert(
+        detail::never<Bounds...>,
+        "afx: the bounds of a slice are integers on the host; write slice(s(0).item(), ...)");
+  }
 
   Bound start;
   Bound stop;
@@ -42,6 +50,28 @@ namespace detail {
 
 template <class I>
 concept IndexLike = Integer<I> || ArrayLike<I> || OneOf<I, slice, NewAxis, Ellipsis, Diagonal>;
+
+/// Positions or a mask on the host, such as a std::vector<int>.
+template <class L>
+concept IndexList = !ArrayLike<L> && std::integral<typename L::value_type> &&
+                    requires(const L& list) { list.size(); };
+
+/// An index itself, or a list as an array on this device.
+template <class I> decltype(auto) as_index(const I& index, Device device) {
+  if constexpr (IndexList<I>) {
+    using T = typename I::value_type;
+    std::vector<Number> numbers;
+    numbers.reserve(index.size());
+    for (const T position : index) numbers.emplace_back(position);
+    return Access::make<T, Kind::vector>(
+        moved_to(from_numbers(dtype_of<T>, index.size(), numbers), device));
+  } else {
+    return (index);
+  }
+}
+
+template <class... Is>
+concept WithIndexLists = (IndexList<Is> || ...) && ((IndexList<Is> || IndexLike<Is>) && ...);
 
 /// By the rank left. Index arrays give way to the axes they broadcast to, and a mask to one axis.
 template <IndexLike... Is> constexpr Kind indexed_kind(Kind kind) {

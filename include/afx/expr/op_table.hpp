@@ -85,6 +85,10 @@
   ROW(erf,                 1, floating, real,     24)     \
   ROW(erfc,                1, floating, real,     40)     \
   ROW(lgamma,              1, floating, real,     80)     \
+  ROW(tgamma,              1, floating, real,     80)     \
+  ROW(erfinv,              1, floating, real,     200)    \
+  ROW(gamma_variate,       2, same,     real,     400)    \
+  ROW(poisson_variate,     2, same,     real,     400)    \
   ROW(polygamma,           2, floating, real,     200)    \
   ROW(chain_multiply,      2, same,     inexact,  2)      \
   ROW(chain_divide,        2, same,     inexact,  7)      \

@@ -7,6 +7,27 @@
 
 namespace afx::detail {
 
+/// What a write to a slice gives, for `a(i) = b(j) = e`. It lasts until the end of its statement.
+template <Element T, Kind K> class Written {
+public:
+  Written(Handle* variable, std::span<const Index> indices)
+      : variable_(variable), indices_(indices) {}
+  Written(const Written&) = delete;
+  Written& operator=(const Written&) = delete;
+  ~Written() = default;
+
+  template <Kind To> operator BasicArray<T, To>() && {
+    BasicArray<T, K> now;
+    if (variable_ != nullptr)
+      detail::hold_indexed(Access::handle(now), variable_->share(), indices_);
+    return now;
+  }
+
+private:
+  Handle* variable_;
+  std::span<const Index> indices_;
+};
+
 /// What `x(...)` gives. As a temporary it writes through to x. Once it has a name it can only be
 /// read, and so can its own slices, which are not `Writable`: a write to one of those would look as
 /// if it changed x.
@@ -30,19 +51,23 @@ public:
   ~Slice() = default;
 
   // NOLINTBEGIN(misc-unconventional-assign-operator): the view is given up by the write
-  template <Arithmetic X> void operator=(X&& x) && {
+  template <Arithmetic X> Written<T, K> operator=(X&& x) && {
     if constexpr (Plain<X>) {
       require_storable<ElementOf<X>, T>();
-      store(Number(x));
+      return store(Number(x));
     } else {
       require_same_element<X, T>();
       if (Handle masked(dtype_of<T>, any_rank); masked.try_share_promise(Access::handle(x)))
-        store(&masked);
-      else store(detail::value_of(std::forward<X>(x)));
+        return store(&masked);
+      return store(detail::value_of(std::forward<X>(x)));
     }
   }
-  void operator=(std::initializer_list<Literal<T>> items) && {
-    store(detail::moved_to(Literal<T>(items).value(), this->device()));
+  template <Element U, Kind L> Written<T, K> operator=(Written<U, L>&& earlier) && {
+    const BasicArray<U, L> values = std::move(earlier);
+    return std::move(*this) = values;
+  }
+  Written<T, K> operator=(std::initializer_list<Literal<T>> items) && {
+    return store(detail::moved_to(Literal<T>(items).value(), this->device()));
   }
   template <Element U> void fill(U number) && { std::move(*this) = number; }
 
@@ -65,6 +90,17 @@ public:
     };
     return std::apply(after, indices_);
   }
+  template <class... Is>
+    requires WithIndexLists<Is...>
+  auto operator()(const Is&... indices) const& {
+    return (*this)(detail::as_index(indices, this->device())...);
+  }
+  template <class... Is>
+    requires WithIndexLists<Is...>
+  auto operator()(const Is&... indices) && {
+    const Device device = this->device();
+    return std::move(*this)(detail::as_index(indices, device)...);
+  }
 
 private:
   static void refuse_write() {
@@ -72,10 +108,12 @@ private:
                             "statement, or Array<T> row = x(0) for a copy");
   }
 
-  template <class Source> void store(Source source) {
+  template <class Source> Written<T, K> store(Source source) {
     if constexpr (!Writable) refuse_write();
     Access::handle(*this).reset(); // Or the write would have to preserve this view's old value.
-    if (Handle* variable = place_.take()) detail::write(*variable, indices_, std::move(source));
+    Handle* const variable = place_.take();
+    if (variable != nullptr) detail::write(*variable, indices_, std::move(source));
+    return {variable, indices_};
   }
 
   std::array<Index, N> indices_;

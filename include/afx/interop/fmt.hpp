@@ -5,6 +5,7 @@
 #include <afx/io/print.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sstream>
 
@@ -20,6 +21,8 @@ struct StreamedFormatter : fmt::formatter<fmt::string_view> {
 
 } // namespace afx::detail
 
+// Its rows do not make it a range to fmt.
+template <afx::ArrayLike X, class Char> struct fmt::is_range<X, Char> : std::false_type {};
 template <afx::ArrayLike X> struct fmt::formatter<X> : afx::detail::StreamedFormatter {};
 template <> struct fmt::formatter<afx::Shape> : afx::detail::StreamedFormatter {};
 template <> struct fmt::formatter<afx::Device> : afx::detail::StreamedFormatter {};

@@ -25,9 +25,10 @@ struct Interval {
 std::vector<Value> nonzero_indices(Value x);
 /// `weights` may be null.
 Value bin_counts(const Value& x, const Value& weights, std::int64_t minlength);
-/// The counts and the edges.
-std::pair<Value, Value> even_histogram(const Value& x, std::int64_t bins, Interval range);
-Value uneven_histogram(const Value& x, const Value& edges);
+/// The counts, or the total weights, and the edges.
+std::pair<Value, Value> even_histogram(const Value& x, std::int64_t bins, Interval range,
+                                       const Value& weights = {});
+Value uneven_histogram(const Value& x, const Value& edges, const Value& weights = {});
 
 } // namespace detail
 
@@ -58,8 +59,8 @@ auto bincount(X&& x, W&& weights, std::int64_t minlength = 0) {
 }
 
 /// A bin includes its left edge, and the last one its right edge too.
-template <Element T> struct Histogram {
-  Array<std::int64_t> counts;
+template <Element T, Element Count = std::int64_t> struct Histogram {
+  Array<Count> counts;
   Array<T> edges;
 };
 
@@ -79,6 +80,29 @@ template <ArrayLike X, ArrayLike E> auto histogram(X&& x, const E& edges) {
   return Histogram<detail::ElementOf<E>>{
       detail::like<std::int64_t, detail::Kind::array>(
           detail::uneven_histogram(detail::value_of(std::forward<X>(x)), detail::value_of(edges))),
+      edges};
+}
+
+/// Each bin has the total weight of its elements. Integer weights are totalled in 64 bits.
+template <ArrayLike X, ArrayLike W>
+auto histogram(const X& x, std::int64_t bins, detail::Interval range, const W& weights) {
+  detail::require_ordered<X>();
+  using Edge = detail::TypeOf<detail::mean_type(detail::type_of<X>)>;
+  using Count = detail::TypeOf<detail::total_type(detail::type_of<W>)>;
+  const auto [counts, edges] =
+      detail::even_histogram(detail::value_of(x), bins, range, detail::value_of(weights));
+  return Histogram<Edge, Count>{detail::like<Array<Count>>(counts),
+                                detail::like<Array<Edge>>(edges)};
+}
+
+template <ArrayLike X, ArrayLike E, ArrayLike W>
+auto histogram(const X& x, const E& edges, const W& weights) {
+  detail::require_ordered<X>();
+  detail::require_ordered<E>();
+  using Count = detail::TypeOf<detail::total_type(detail::type_of<W>)>;
+  return Histogram<detail::ElementOf<E>, Count>{
+      detail::like<Array<Count>>(detail::uneven_histogram(
+          detail::value_of(x), detail::value_of(edges), detail::value_of(weights))),
       edges};
 }
 

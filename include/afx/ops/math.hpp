@@ -40,7 +40,8 @@ AFX_UNARY(log) AFX_UNARY(log2) AFX_UNARY(log10) AFX_UNARY(log1p) AFX_BINARY(loga
 AFX_UNARY(sin) AFX_UNARY(cos) AFX_UNARY(tan) AFX_UNARY(asin) AFX_UNARY(acos) AFX_UNARY(atan)
 AFX_UNARY(sinh) AFX_UNARY(cosh) AFX_UNARY(tanh) AFX_UNARY(asinh) AFX_UNARY(acosh) AFX_UNARY(atanh)
 AFX_BINARY(atan2) AFX_BINARY(hypot) AFX_BINARY(copysign) AFX_BINARY(nextafter)
-AFX_UNARY(erf) AFX_UNARY(erfc) AFX_UNARY(lgamma) AFX_UNARY(sigmoid)
+AFX_UNARY(erf) AFX_UNARY(erfc) AFX_UNARY(erfinv) AFX_UNARY(lgamma) AFX_UNARY(tgamma)
+AFX_UNARY(sigmoid)
 
 /// Converts the elements. A float truncates towards zero and saturates; NaN gives 0.
 template <Element U, ArrayLike X> auto cast(X&& x) {

@@ -45,6 +45,11 @@ template <class X, class Apply> decltype(auto) update(X&& x, Apply apply) {
   template <ArrayLike X, detail::Arithmetic Y> decltype(auto) operator symbol##=(X&& x, Y&& y) {   \
     return detail::update(std::forward<X>(x),                                                      \
                           [&](const auto& old) { return old symbol std::forward<Y>(y); });         \
+  }                                                                                                \
+  template <Element T, ArrayLike Y> T& operator symbol##=(T & number, const Y& /*y*/) {            \
+    static_assert(detail::never<T>, "afx: reading an array waits for the device; write t " #symbol \
+                                    "= x.item(), or make t a Scalar");                             \
+    return number;                                                                                 \
   }
 
 /// Elementwise on Arrays, and with a number or a Scalar. Otherwise the matrix product.

@@ -25,9 +25,9 @@ struct Stream {
 /// One random uint64 per element.
 Value random_words(const Shape& shape, Stream stream, Device device);
 Value uniform(DType type, const Shape& shape, Stream stream);
-Value normal(DType type, const Shape& shape, Stream stream);
+Value normal(DType type, const Shape& shape, Stream stream, Device device = default_device());
 Value random_integers(DType type, std::int64_t low, std::int64_t high, const Shape& shape,
-                      Stream stream);
+                      Stream stream, Device device = default_device());
 Value coin_flips(const Source& chance, const Shape& shape, Stream stream);
 Value random_order(std::int64_t count, Stream stream, Device device);
 Value shuffled(Value x, Stream stream);

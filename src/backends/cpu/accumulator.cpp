@@ -59,6 +59,8 @@ template <class T> std::unique_ptr<Accumulator> accumulator_for(ir::Reducer redu
     if (reducer == Reducer::moments) return std::make_unique<Totals<Moments<T>, T>>();
     if (reducer == Reducer::exponentials) return std::make_unique<Totals<Exponentials<T>, T>>();
   }
+  if constexpr (prelude::is_complex<T>)
+    if (reducer == Reducer::recurrence) return std::make_unique<Totals<Recurrence<T>, T>>();
   if constexpr (same<T, double>)
     if (reducer == Reducer::scaled_moments) return std::make_unique<Totals<ScaledMoments<T>, T>>();
   if constexpr (is_real<T> || prelude::is_complex<T>)

@@ -93,6 +93,14 @@ public:
                 runtime::Workspace& /*workspace*/) override {
     cpu::multiply(call, arguments);
   }
+  void multiply(const ir::SparseGemm& call, const runtime::SparseFactors& factors,
+                runtime::Workspace& /*workspace*/) override {
+    cpu::multiply(call, factors);
+  }
+  void solve(const ir::SparseSolve& call, const runtime::SparseArrays& matrix, const void* b,
+             void* x, runtime::Workspace& /*workspace*/) override {
+    cpu::solve(call, matrix, b, x);
+  }
   runtime::Library& library() override { return *library_; }
 
 private:

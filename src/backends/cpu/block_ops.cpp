@@ -1,6 +1,7 @@
 #include "backends/cpu/block_ops.hpp"
 
 #include "prelude/reducers.hpp"
+#include "prelude/special.hpp"
 #include "support/number.hpp"
 
 #include <utility>

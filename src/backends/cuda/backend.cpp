@@ -1,5 +1,6 @@
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/cublaslt.hpp"
+#include "backends/cuda/cudnn.hpp"
 #include "backends/cuda/cufft.hpp"
 #include "backends/cuda/cusolver.hpp"
 #include "backends/cuda/cusparse.hpp"
@@ -9,6 +10,7 @@
 #include "backends/cuda/nccl.hpp"
 #include "backends/cuda/sort.hpp"
 #include "runtime/host/threads.hpp"
+#include "runtime/lock.hpp"
 #include "runtime/memory/upload_ring.hpp"
 #include "support/text.hpp"
 
@@ -192,8 +194,21 @@ public:
 
   void multiply(const ir::SparseProduct& call, const runtime::SparseArguments& arguments,
                 runtime::Workspace& workspace) override {
-    if (!sparse_) sparse_.emplace(queue_);
-    sparse_->multiply(call, arguments, workspace);
+    cusparse().multiply(call, arguments, workspace);
+  }
+  void multiply(const ir::SparseGemm& call, const runtime::SparseFactors& factors,
+                runtime::Workspace& workspace) override {
+    cusparse().multiply(call, factors, workspace);
+  }
+  void solve(const ir::SparseSolve& call, const runtime::SparseArrays& matrix, const void* b,
+             void* x, runtime::Workspace& workspace) override {
+    cusparse().solve(call, matrix, b, x, workspace);
+  }
+
+  runtime::Layers* layers() override {
+    const runtime::Lock lock;
+    if (!layers_) layers_ = open_cudnn(queue_);
+    return layers_->get();
   }
 
   std::string identity() override {
@@ -218,6 +233,8 @@ public:
   }
 
 private:
+  Cusparse& cusparse() { return sparse_ ? *sparse_ : sparse_.emplace(queue_); }
+
   Queue queue_;
   std::unique_ptr<runtime::Compiler> compiler_;
   runtime::DeviceProfile profile_;
@@ -228,6 +245,7 @@ private:
   std::optional<CudaLibrary> library_;
   Cufft fft_{queue_};
   std::optional<Cusparse> sparse_;
+  std::optional<std::unique_ptr<runtime::Layers>> layers_; ///< Once it has been looked for.
 };
 
 } // namespace

@@ -17,6 +17,10 @@ public:
 
   void multiply(const ir::SparseProduct& call, const runtime::SparseArguments& arguments,
                 runtime::Workspace& workspace) const;
+  void multiply(const ir::SparseGemm& call, const runtime::SparseFactors& factors,
+                runtime::Workspace& workspace) const;
+  void solve(const ir::SparseSolve& call, const runtime::SparseArrays& matrix, const void* b,
+             void* x, runtime::Workspace& workspace) const;
 
 private:
   const Queue& queue_;

@@ -182,6 +182,27 @@ public:
             "its shapes do not match its call");
   }
 
+  void operator()(const prim::SparseSolve& solve) const {
+    takes(4);
+    require(operand(2).size() == solve.call.entries && operand(3).size() == term_.size() &&
+                term_.size() == int64_t{solve.call.rows} * solve.call.width,
+            "its shapes do not match its call");
+  }
+
+  void operator()(const prim::SparseGemm& product) const {
+    takes(product.call.gives == ir::SparseGemm::Gives::offsets ? 6 : 7);
+    require(operand(2).size() == product.call.left_entries &&
+                operand(5).size() == product.call.right_entries,
+            "its shapes do not match its call");
+  }
+
+  void operator()(const prim::Layer& layer) const {
+    takes(2);
+    const auto& [rank, groups, shapes, stride, padding, dilation] = layer.call.geometry;
+    require(term_.size() == Shape(std::span(shapes[layer.call.result]).first(rank + 2)).elements(),
+            "its shape does not match its call");
+  }
+
   void operator()(const prim::Collective& collective) const {
     require(term_.size() == collective.call.total, "its shape does not match its call");
   }

@@ -360,7 +360,9 @@ private:
   }
 
   /// The sizes of a transform are attributes of its primitive, and so are part of the key.
-  template <detail::OneOf<prim::Fft, prim::SparseProduct, prim::Collective> Transform>
+  template <detail::OneOf<prim::Fft, prim::SparseProduct, prim::SparseSolve, prim::SparseGemm,
+                          prim::Layer, prim::Collective>
+                Transform>
   void add_call(const Transform& transform, const Stage& stage) {
     buffers_.place(stage.call);
     runtime::TransformStep work{transform.call, {}, address_of(stage.call)};

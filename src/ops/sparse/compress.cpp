@@ -66,7 +66,13 @@ Value rows_of_entries(const Value& offsets, int64_t entries) {
   return cast(marks_up_to(narrowed(offsets, 0, 1, offsets->size() - 1), entries), DType::int32);
 }
 
-Compressed assembled(const Shape& shape, Value offsets, Value columns, Value values) {
+Value previous_of(const Value& list) {
+  return gathered(list, 0, maximum(graph::iota(list->size(), list->device) - 1, 0));
+}
+
+} // namespace
+
+Compressed ops::assembled(const Shape& shape, Value offsets, Value columns, Value values) {
   Compressed s{shape,
                cast(std::move(offsets), DType::int32),
                cast(std::move(columns), DType::int32),
@@ -76,12 +82,6 @@ Compressed assembled(const Shape& shape, Value offsets, Value columns, Value val
   s.rows = rows_of_entries(s.offsets, s.values->size());
   return s;
 }
-
-Value previous_of(const Value& list) {
-  return gathered(list, 0, maximum(graph::iota(list->size(), list->device) - 1, 0));
-}
-
-} // namespace
 
 Compressed ops::compress(const char* operation, const Triplets& entries, const Shape& shape) {
   Value values = cast(entries.values, detail::solver_type(entries.values->type));

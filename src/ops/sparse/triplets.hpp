@@ -16,6 +16,8 @@ struct Triplets {
 
 /// In the order in which they are held.
 Triplets triplets_of(const Compressed& s);
+/// Of arrays that are in order already.
+Compressed assembled(const Shape& shape, Value offsets, Value columns, Value values);
 /// The indices are in range.
 Compressed compress(const char* operation, const Triplets& entries, const Shape& shape);
 /// The same matrix, held by its own rows.

@@ -126,6 +126,21 @@ struct Runner {
                                          input(1), input(2), input(3), output},
                                         workspace);
             },
+            [&](const ir::SparseSolve& call) {
+              context.backend->solve(call, {input(0), input(1), input(2)}, input(3), output,
+                                     workspace);
+            },
+            [&](const ir::SparseGemm& call) {
+              context.backend->multiply(call,
+                                        {{input(0), input(1), input(2)},
+                                         {input(3), input(4), input(5)},
+                                         step.inputs.size() > 6 ? input(6) : nullptr,
+                                         output},
+                                        workspace);
+            },
+            [&](const ir::Layer& call) {
+              context.backend->layers()->run(call, input(0), input(1), output, workspace);
+            },
             [&](const ir::Collective& call) {
               Communicator::of(call.world).run(call, summary_of(whole), context, input(0), output);
             }},

@@ -37,9 +37,57 @@ std::optional<Shape> taken_shape(const Step& step, int axis) {
   return each;
 }
 
+/// Where loops meet the same elements, as those of a sliding window do: the shortest on each axis.
+SmallVector<int> overlapping_loops(const IndexMap& map, const Shape& shape) {
+  SmallVector<IndexMap::Link> walks;
+  for (const IndexMap::Link& link : map.links())
+    if (!link.is_offset() && shape[link.loop] > 1) walks.push_back(link);
+  const auto stride = [](const IndexMap::Link& link) { return std::abs(link.step.hint()); };
+  std::ranges::sort(walks, {},
+                    [&](const auto& link) { return std::pair(link.axis, stride(link)); });
+  SmallVector<int> loops;
+  for (auto first = walks.begin(), last = first; first != walks.end(); first = last) {
+    bool overlaps = false;
+    for (int64_t reach = 0; last != walks.end() && last->axis == first->axis; ++last) {
+      overlaps = overlaps || stride(*last) <= reach;
+      reach += stride(*last) * (shape[last->loop] - 1);
+    }
+    if (overlaps)
+      loops.push_back(std::ranges::min_element(first, last, {}, [&](const auto& link) {
+                        return shape[link.loop];
+                      })->loop);
+  }
+  return loops;
+}
+
+/// Adds values at row-major offsets, which may repeat.
+void add_at_offsets(const Spec& source, Value offsets, Value terms, Cotangent& total) {
+  Value base = total.take();
+  base = graph::reshape(is_null(base) ? source.zeros() : std::move(base), source.shape.elements());
+  total.add(graph::reshape(
+      added_along(std::move(base), source, 0, std::move(offsets), std::move(terms)), source.shape));
+}
+
 } // namespace
 
-void pull_back_view(const IndexMap& map, Value seed, Cotangent& total) {
+void pull_back_view(const IndexMap& map, const Spec& source, Value seed, Cotangent& total) {
+  constexpr int64_t most_slices = 64;
+  if (const SmallVector<int> loops = overlapping_loops(map, seed->shape); !loops.empty()) {
+    int64_t slices = 1;
+    for (const int loop : loops) slices *= seed->shape[loop];
+    if (slices > most_slices) {
+      Value offsets = graph::view(graph::iota(source.shape, source.device), map, seed->shape);
+      return add_at_offsets(source, std::move(offsets), std::move(seed), total);
+    }
+    for (int64_t position = 0; position < seed->shape[loops[0]]; ++position) {
+      Value part = narrowed(seed, loops[0], position, 1);
+      IndexMap fixed = IndexMap::identity(part->shape);
+      fixed.add(loops[0], IndexMap::constant, position);
+      pull_back_view(map.after(fixed), source, std::move(part), total);
+    }
+    return;
+  }
+
   AxisSet repeats = ~AxisSet{0};
   for (const IndexMap::Link& link : map.links())
     if (!link.is_offset()) repeats &= ~(1U << link.loop);
@@ -71,10 +119,7 @@ void pull_back_gather(const Step& step, Value seed, Cotangent& total) {
     indices.push_back(input->value);
   Value offsets = graph::gather(graph::iota(source.shape, source.device), gather.map, gather.axes,
                                 indices, seed->shape);
-  Value base = total.take();
-  base = graph::reshape(is_null(base) ? source.zeros() : std::move(base), source.shape.elements());
-  total.add(graph::reshape(
-      added_along(std::move(base), source, 0, std::move(offsets), std::move(seed)), source.shape));
+  add_at_offsets(source, std::move(offsets), std::move(seed), total);
 }
 
 // A real transform keeps one of each pair of frequencies, which then stands for both.

@@ -1,6 +1,7 @@
 // The table of forward mode.
 
 #include "ops/gather.hpp"
+#include "ops/scan.hpp"
 #include "support/number.hpp"
 #include "transforms/algebra.hpp"
 #include "transforms/rules/factorizations.hpp"
@@ -44,7 +45,9 @@ public:
   Inputs operator()(const whole::Check& /*check*/) { return {tangents_[0]}; }
 
   /// These are linear in each of their two inputs.
-  template <detail::OneOf<composite::Matmul, composite::Convolve, whole::SparseProduct> Bilinear>
+  template <
+      detail::OneOf<composite::Matmul, composite::Convolve, composite::Layer, whole::SparseProduct>
+          Bilinear>
   Inputs operator()(const Bilinear& /*operation*/) {
     Value total;
     if (!is_null(tangents_[0])) total = perform(step_, {tangents_[0], step_.inputs[1].value})[0];
@@ -66,6 +69,12 @@ public:
     if (call.reducer != ir::Reducer::prod) return of_tangents();
     const Value earlier = shifted(step_.result().value, call.axis, 1, 1);
     return {recurrence(step_.input().value, chained(tangents_[0], earlier), call.axis)};
+  }
+  Inputs operator()(const composite::Recurrence& call) {
+    Value terms = tangents_[1];
+    if (!is_null(tangents_[0]))
+      terms = plus(terms, chained(tangents_[0], shifted(step_.result().value, call.axis, 1, 0)));
+    return {recurrence(step_.input().value, terms, call.axis)};
   }
 
   Inputs operator()(const composite::Sort& sort) {

@@ -107,6 +107,32 @@ public:
     for (composite::Convolve::Stretch& stretch : call.stretches) ++stretch.axis;
     return performed(call);
   }
+  Inputs operator()(composite::Recurrence call) {
+    spread(1);
+    if (!has_rows(0)) value(0) = with_axis(value(0), 0);
+    ++call.axis;
+    return performed(call);
+  }
+  /// The rows join the batch if they share the weights, and otherwise each has groups of its own.
+  Inputs operator()(composite::Layer call) {
+    using enum composite::Layer::Slot;
+    const bool shares = call.result != filter && !has_rows(call.slot_of(0) == filter ? 0 : 1);
+    const auto axis_of = [&](int slot) { return shares || slot == filter ? 0 : 1; };
+    SmallVector<int64_t> apart(call.shapes[call.result].begin(), call.shapes[call.result].end());
+    apart.insert(apart.begin() + axis_of(call.result), rows_);
+    if (!shares) call.groups *= rows_;
+    for (const int slot : {input, filter, output})
+      if (!shares || slot != filter) call.shapes[slot][axis_of(slot)] *= rows_;
+    for (const int i : {0, 1}) {
+      const int slot = call.slot_of(i);
+      if (shares && slot == filter) continue;
+      spread(i);
+      value(i) = graph::reshape(moved_axis(value(i), 0, axis_of(slot)), call.shapes[slot]);
+    }
+    const graph::ArrayType type{step_.result().type(), call.shapes[call.result]};
+    const Value merged = perform(call, take_inputs(), {&type, 1}, device())[0];
+    return {moved_axis(graph::reshape(merged, apart), axis_of(call.result), 0)};
+  }
 
   Inputs operator()(const composite::Factorize& call) {
     using Problem = composite::Factorize::Problem;

@@ -1,5 +1,6 @@
 #include "transforms/rules/reductions.hpp"
 
+#include "ops/gather.hpp"
 #include "ops/scan.hpp"
 #include "transforms/algebra.hpp"
 
@@ -68,18 +69,6 @@ Value weights_of(const Step& step) {
   return statistic.reduction == detail::Reduction::var
              ? deviations * (2 / freedom)
              : apply(Op::chain_divide, {deviations, y}) / freedom;
-}
-
-// Each round doubles the number of steps that an element has taken in.
-Value recurrence(Value a, Value b, int axis) {
-  const DType type = b->type;
-  a = cast(std::move(a), promote(type, DType::float64));
-  b = cast(std::move(b), a->type);
-  for (int64_t reach = 1; reach < b->shape[axis]; reach *= 2) {
-    b = b + chained(a, shifted(b, axis, reach, 0));
-    a = chained(a, shifted(a, axis, reach, 0));
-  }
-  return cast(std::move(b), type);
 }
 
 } // namespace afx::transforms

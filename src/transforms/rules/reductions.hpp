@@ -12,7 +12,4 @@ bool is_linear_reduction(const Step& step);
 /// elements, it is the gradient.
 Value weights_of(const Step& step);
 
-/// h[t] = a[t] h[t - 1] + b[t] along an axis, from h[-1] = 0.
-Value recurrence(Value a, Value b, int axis);
-
 } // namespace afx::transforms

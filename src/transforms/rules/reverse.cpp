@@ -1,5 +1,6 @@
 // The table of reverse mode.
 
+#include "graph/composite.hpp"
 #include "ops/gather.hpp"
 #include "ops/scan.hpp"
 #include "ops/scatter.hpp"
@@ -24,8 +25,8 @@ constexpr bool is_linear_in_floats =
                   whole::Roll, whole::Pad, whole::Transfer, whole::Redistribute, whole::Check,
                   whole::Opaque>;
 template <class Own>
-constexpr bool is_bilinear =
-    detail::OneOf<Own, composite::Matmul, composite::Convolve, whole::SparseProduct>;
+constexpr bool is_bilinear = detail::OneOf<Own, composite::Matmul, composite::Convolve,
+                                           composite::Layer, whole::SparseProduct>;
 
 bool is_running_sum(const Step& step) {
   const auto* call = std::get_if<composite::Accumulate>(&step.operation);
@@ -46,7 +47,7 @@ public:
   }
 
   void operator()(const prim::View& view) {
-    pull_back_view(view.map, std::move(seed_), *totals_[0]);
+    pull_back_view(view.map, *step_.input().spec, std::move(seed_), *totals_[0]);
   }
   void operator()(whole::Reshape /*reshape*/) { add(graph::reshape(seed_, shape_of(0))); }
   void operator()(const prim::Gather& /*gather*/) { pull_back_gather(step_, seed_, *totals_[0]); }
@@ -107,6 +108,15 @@ public:
     if (!is_running_sum(step_)) return by_forward_rule();
     add(mirrored(running(call.reducer, mirrored(seed_, along), call.axis), along));
   }
+  void operator()(const composite::Recurrence& call) {
+    const detail::Over along{Shape(call.axis)};
+    Value later = mirrored(conjugated(step_.input().value), along);
+    if (later->shape[call.axis] > 1) later = shifted(later, call.axis, 1, 0);
+    const Value by_b = mirrored(recurrence(later, mirrored(seed_, along), call.axis), along);
+    add(0,
+        [&] { return chained(by_b, conjugated(shifted(step_.result().value, call.axis, 1, 0))); });
+    add(1, [&] { return by_b; });
+  }
 
   void operator()(const composite::Matmul& /*call*/) {
     const Shape batch = *broadcast(batch_of(shape_of(0)), batch_of(shape_of(1)));
@@ -129,6 +139,18 @@ public:
   void operator()(const composite::Convolve& /*call*/) {
     add(0, [&] { return adjoint_by_signal(step_, seed_); });
     add(1, [&] { return adjoint_by_filter(step_, seed_); });
+  }
+  void operator()(const composite::Layer& call) {
+    std::array<Value, 3> slots;
+    slots[call.result] = seed_;
+    for (const int i : {0, 1}) slots[call.slot_of(i)] = step_.inputs[i].value;
+    for (const int i : {0, 1})
+      add(i, [&] {
+        composite::Layer back = call;
+        back.result = static_cast<composite::Layer::Slot>(call.slot_of(i));
+        return graph::record(back, {slots[back.slot_of(0)], slots[back.slot_of(1)]},
+                             {seed_->type, shape_of(i)});
+      });
   }
   void operator()(const composite::Fourier& /*call*/) { add(adjoint_of_fourier(step_, seed_)); }
 

@@ -65,6 +65,8 @@ public:
     case erf:       return times(f(exp, -f(square, x)) * (2 * inv_sqrtpi));
     case erfc:      return times(f(exp, -f(square, x)) * (-2 * inv_sqrtpi));
     case lgamma:    return times(f(polygamma, 0, x));
+    case tgamma:    return times(z * f(polygamma, 0, x));
+    case erfinv:    return times(f(exp, f(square, z)) * (0.5 / inv_sqrtpi));
     case polygamma: return is_first ? Formula() : times(f(polygamma, x + 1, y));
     case maximum:   return share_of_extreme(own_ > other_);
     case minimum:   return share_of_extreme(other_ > own_);
