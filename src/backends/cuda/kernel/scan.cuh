@@ -6,6 +6,34 @@
 
 namespace afx::prelude {
 
+/// Whether running totals must keep the order of their exact values, which takes more merges.
+template <class Total> inline constexpr bool keeps_order = true;
+template <class Z> inline constexpr bool keeps_order<Recurrence<Z>> = false;
+
+template <class State> AFX_INLINE State joined(State later, const State& earlier) {
+  later.merge(earlier);
+  return later;
+}
+
+/// Among the first `count` members of a warp: the total before this one's, after `total`, which
+/// moves past them all.
+template <class Total> AFX_INLINE Total total_before(Total own, Total& total, int count) {
+  const int place = threadIdx.x % warp_size;
+  const u32 members = ~0U >> (warp_size - count);
+  const auto of = [&](int member) {
+    return by_word(own, [&](u32 word, int) { return __shfl_sync(members, word, member); });
+  };
+  AFX_UNROLL
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const Total earlier = of(max(place - distance, 0));
+    if (place >= distance) own.merge(earlier);
+  }
+  const Total neighbour = of(max(place - 1, 0));
+  const Total before = place == 0 ? total : joined(neighbour, total);
+  total = joined(of(count - 1), total);
+  return before;
+}
+
 /// The running totals of a row. Its thread group is one thread, or a warp of which the first
 /// `at.count` members are still inside the row.
 ///
@@ -21,6 +49,11 @@ AFX_INLINE Pack<Total, W> running_totals(Total& total, const At& at, const Pack<
   }
   const int place = threadIdx.x % warp_size;
   const bool is_shared = at.count > 1;
+  if (!keeps_order<Total> && is_shared) {
+    const Total before = total_before(through[W - 1], total, at.count);
+    AFX_LANES(W) through[l].merge(before);
+    return through;
+  }
   const auto last_of = [&](int member) {
     const u32 members = ~0U >> (warp_size - at.count);
     return by_word(through[W - 1],
@@ -44,11 +77,6 @@ AFX_INLINE void scan_lanes(Total& total, const At& at, Pack<T, W>& result, const
   AFX_LANES(W) result[l] = through[l].result();
 }
 
-template <class State> AFX_INLINE State joined(State later, const State& earlier) {
-  later.merge(earlier);
-  return later;
-}
-
 /// The state of one part of a tile, which is a stretch of a line. Its results take in the earlier
 /// parts and then the earlier tiles, just as the totals that are handed on do, so no seam shows.
 template <class State> struct Chained {
@@ -59,6 +87,7 @@ template <class State> struct Chained {
   template <class T> AFX_INLINE void take(T x) { own.take(x); }
   AFX_INLINE auto result() const { return result(own); }
   AFX_INLINE auto result(const State& through) const {
+    if (!keeps_order<State>) return joined(through, joined(earlier_parts, earlier_tiles)).result();
     return joined(joined(through, earlier_parts), earlier_tiles).result();
   }
 
@@ -99,7 +128,7 @@ public:
     const int count = look_back(earlier, seen);
     if (threadIdx.x == 0) {
       State total;
-#pragma unroll(sizeof(State) <= 8 ? 16 : 2)
+#pragma unroll(sizeof(State) <= 8 ? 16 : sizeof(State) <= 16 ? 8 : 2)
       for (int i = count - 1; i >= 0; --i) total = joined(seen[i], total);
       publish(through, joined(own, total));
       seen[Threads] = total;
