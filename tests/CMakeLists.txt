@@ -55,7 +55,7 @@ foreach(part language io interop manual linalg routes signal sparse engine growt
   afx_suite(cuda.${part} ${filter} AFX_DEVICE=cuda)
 endforeach()
 # Each takes minutes, and repeats what the other way of running kernels has checked.
-set_tests_properties(cpu.linalg cpu.routes cpu.rules interpreter.large PROPERTIES LABELS slow)
+set_tests_properties(cpu.linalg cpu.routes cpu.rules cpu.transforms interpreter.large PROPERTIES LABELS slow)
 
 # The libraries are the same however kernels run.
 afx_suite(cpu.extents [extents] AFX_DEVICE=cpu)

@@ -78,8 +78,7 @@ public:
       tensors.push_back(
           {name, entry["dtype"], counts_in(entry, name, "shape"), offsets[0], offsets[1]});
     }
-    std::ranges::stable_sort(tensors, {},
-                             [](const Tensor& t) { return std::pair(t.begin, t.end); });
+    std::ranges::sort(tensors, {}, [](const Tensor& t) { return std::pair(t.begin, t.end); });
     std::uint64_t end = 0;
     for (const Tensor& tensor : tensors)
       if (std::exchange(end, tensor.end) != tensor.begin)
@@ -166,8 +165,7 @@ detail::Value detail::safetensors_contents(DType type, const std::string& path,
 void save_safetensors(const std::string& path, const NamedArrays& arrays) {
   // The widest elements come first, so that each tensor is aligned.
   NamedArrays ordered = arrays;
-  std::ranges::stable_sort(ordered, std::greater(),
-                           [](const auto& x) { return size_of(x.value->type); });
+  std::ranges::sort(ordered, std::greater(), [](const auto& x) { return size_of(x.value->type); });
   const std::string header = io::header_of_tensors(ordered);
   for (const auto& [name, x] : ordered) detail::verify(x);
   io::about_file("save_safetensors", path, [&] {

@@ -143,4 +143,8 @@ Value detail::powers_of(double base, DType type, const Value& exponents) {
   return graph::sealed(ops::cast(ops::apply(Op::pow, {base, exponents}), type));
 }
 
+Array<std::int64_t> ravel_multi_index(const detail::ArrayList& indices, const Shape& shape) {
+  return detail::like<Array<std::int64_t>>(detail::ravelled(indices, shape));
+}
+
 } // namespace afx

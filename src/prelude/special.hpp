@@ -61,7 +61,11 @@ template <class T> AFX_INLINE T poisson_variate(T rate, T seed) {
   const double mean = rate;
   if (mean < 10) {
     T count = 0;
-    for (double left = uniforms.next() * exp(mean); left > 1; left *= uniforms.next()) ++count;
+    double left = uniforms.next() * exp(mean);
+    while (left > 1) {
+      left *= uniforms.next();
+      ++count;
+    }
     return count;
   }
   const double b = 0.931 + 2.53 * sqrt(mean);

@@ -11,28 +11,28 @@ from manual import public_names  # noqa: E402
 
 # Their results are integers or bool.
 STEPWISE = """
-all allclose any argmax argmin argsort bernoulli bitwise_and bitwise_invert bitwise_left_shift
-bitwise_or bitwise_right_shift bitwise_xor count_nonzero equal flatnonzero greater greater_equal
-isclose isfinite isinf isnan less less_equal logical_and logical_not logical_or logical_xor
-matrix_rank nonzero not_equal searchsorted signbit argpartition array_equal categorical digitize isin
-lexsort nanargmax nanargmin rand_poisson ravel_multi_index unravel_index
+all allclose any argmax argmin argpartition argsort array_equal bernoulli bitwise_and bitwise_invert
+bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor categorical count_nonzero digitize
+equal flatnonzero greater greater_equal isclose isfinite isin isinf isnan less less_equal lexsort
+logical_and logical_not logical_or logical_xor matrix_rank nanargmax nanargmin nonzero not_equal
+rand_poisson ravel_multi_index searchsorted signbit unravel_index
 """
 # interface.cpp and mpi/derivatives.cpp check that these are refused, or how they pass a derivative.
 TESTED_APART = """
 all_gather all_reduce broadcast checkpoint custom_vjp distribute from_local grad hessian histogram
-jacobian jvp local rand_gamma read_pointer stop_gradient strided_pointer to_dlpack tree_map value_and_grad vjp
-vmap write_pointer
+jacobian jvp local rand_gamma read_pointer stop_gradient strided_pointer to_dlpack tree_map
+value_and_grad vjp vmap write_pointer
 """
 # They take no array's elements, or give no array.
 UNRELATED = """
-adopt arange as_mdspan barrier bf16 borrow borrow_eigen check col_major default_device devices
-eigen_map ellipsis eval explain fftfreq float16 from_dlpack from_eigen from_host full full_like
-is_split items keepdims linspace load_csv load_matrix_market load_npy load_npz
-load_sparse_matrix_market local_offset memory_use mpi newaxis npz_names offload prefetch randint
-randu rank reset_stats rfftfreq row_major save_csv save_matrix_market save_npy save_npz
-save_npz_compressed seed set_default_device size stats synchronize timeit to_eigen trim_memory
-with_status zeros zeros_like blackman broadcast_shapes hamming hanning indices load_safetensors
-logspace rand_exponential safetensors_names save_safetensors
+adopt arange as_mdspan barrier bf16 blackman borrow borrow_eigen broadcast_shapes check col_major
+default_device devices eigen_map ellipsis eval explain fftfreq float16 from_dlpack from_eigen
+from_host full full_like hamming hanning indices is_split items keepdims linspace load_csv
+load_matrix_market load_npy load_npz load_safetensors load_sparse_matrix_market local_offset
+logspace memory_use mpi newaxis npz_names offload prefetch rand_exponential randint randu rank
+reset_stats rfftfreq row_major safetensors_names save_csv save_matrix_market save_npy save_npz
+save_npz_compressed save_safetensors seed set_default_device size stats synchronize timeit to_eigen
+trim_memory with_status zeros zeros_like
 """
 
 

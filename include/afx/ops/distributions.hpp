@@ -31,14 +31,9 @@ concept Floating = Element<T> && category(dtype_of<T>) == Category::real;
 } // namespace detail
 
 /// From 0, 1, ..., count - 1.
-inline Array<std::int64_t> choice(std::int64_t count, const Shape& shape, const Choice& how = {},
-                                  detail::Stream rng = {}) {
-  return detail::like<Array<std::int64_t>>(
-      detail::chosen_positions(count, shape, how, rng, default_device()));
-}
-inline Array<std::int64_t> choice(std::int64_t count, const Shape& shape, Rng& rng) {
-  return choice(count, shape, Choice(), rng);
-}
+Array<std::int64_t> choice(std::int64_t count, const Shape& shape, const Choice& how = {},
+                           detail::Stream rng = {});
+Array<std::int64_t> choice(std::int64_t count, const Shape& shape, Rng& rng);
 
 /// From the first axis of x, whose place the shape takes.
 template <Element T, detail::Kind K>

@@ -139,9 +139,7 @@ auto unravel_index(const BasicArray<T, K>& positions, const Shape& shape) {
 }
 
 /// Its inverse.
-inline Array<std::int64_t> ravel_multi_index(const detail::ArrayList& indices, const Shape& shape) {
-  return detail::like<Array<std::int64_t>>(detail::ravelled(indices, shape));
-}
+Array<std::int64_t> ravel_multi_index(const detail::ArrayList& indices, const Shape& shape);
 
 /// Row i has the index along axis i, at each place of `shape`.
 template <Element T = std::int64_t> Array<T> indices(const Shape& shape) {

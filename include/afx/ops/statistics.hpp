@@ -116,9 +116,7 @@ auto isin(const BasicArray<T, K>& x, const BasicArray<U, L>& values) {
 }
 
 /// The indices that sort by the last key, then by the one before it, and so on.
-inline Array<std::int64_t> lexsort(const detail::ArrayList& keys, detail::Axis axis = -1) {
-  return detail::like<Array<std::int64_t>>(detail::lexical_order(keys, axis));
-}
+Array<std::int64_t> lexsort(const detail::ArrayList& keys, detail::Axis axis = -1);
 
 /// The element of that rank is in its sorted place, with none greater before it and none less
 /// after.

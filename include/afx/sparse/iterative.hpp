@@ -24,7 +24,7 @@ concept OperatorOn =
 
 template <class T, class A> class OperatorOf final : public Operator {
 public:
-  explicit OperatorOf(A a) : a_(std::move(a)) {}
+  explicit OperatorOf(const A& a) : a_(a) {}
 
   Value operator()(Value x) const override {
     const auto v = detail::like<Vector<T>>(std::move(x));
@@ -40,7 +40,7 @@ private:
 /// A matrix, dense or sparse, or a function from a Vector to a Vector; or nothing.
 template <class T> struct AnyOperator {
   AnyOperator() = default;
-  template <OperatorOn<T> A> AnyOperator(A a) : own(new OperatorOf<T, A>(std::move(a))) {}
+  template <OperatorOn<T> A> AnyOperator(const A& a) : own(new OperatorOf<T, std::decay_t<A>>(a)) {}
 
   std::shared_ptr<const Operator> own;
 };

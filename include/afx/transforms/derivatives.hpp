@@ -121,8 +121,10 @@ template <class Fn, class X> auto if_tree(Fn fn, const X& x) {
 
 /// A user's backward function, for arguments and a result with these outlines.
 template <class B, class Y, class... Xs>
-std::shared_ptr<FlatFunction> flat_backward(const B& backward, const Y& result, const Xs&... arguments) {
-  auto call = [backward = B(backward), result = Y(result), ... arguments = Xs(arguments)](Values all) mutable {
+std::shared_ptr<FlatFunction> flat_backward(const B& backward, const Y& result,
+                                            const Xs&... arguments) {
+  auto call = [backward = B(backward), result = Y(result),
+               ... arguments = Xs(arguments)](Values all) mutable {
     Value* next = all.data();
     const auto filled = [&](const auto& outline) { return detail::tree_like(outline, next); };
     std::tuple<Xs...> xs{detail::if_tree(filled, arguments)...};

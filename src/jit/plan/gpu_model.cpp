@@ -61,12 +61,11 @@ int streamed_bytes(const Nest& nest, int loop) {
   return bytes;
 }
 
-int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most) {
+int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most, int budget) {
   if (has_nested_loops(nest)) return 1;
   const int registers = loaded_registers(nest, loop, lanes);
   const int runs = std::min(
-      {wanted / std::max(lanes * streamed_bytes(nest, loop), 2),
-       unrolling_budget / (lanes * nest.cost()),
+      {wanted / std::max(lanes * streamed_bytes(nest, loop), 2), budget / (lanes * nest.cost()),
        std::max(registers_for(nest) - working_registers, wanted / 4) / std::max(registers, 1)});
   return power_of_two_up_to(runs, most);
 }

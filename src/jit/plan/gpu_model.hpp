@@ -47,7 +47,8 @@ void try_mask_lanes(const Nest& nest, int loop, int passes, const Target& target
 /// What a step along `loop` brings from memory. Arrays that stay in the cache do not count.
 int streamed_bytes(const Nest& nest, int loop);
 /// How many runs of lanes give each thread `wanted` bytes on their way from memory.
-int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most);
+int runs_in_flight(const Nest& nest, int loop, int lanes, int wanted, int most,
+                   int budget = unrolling_budget);
 /// Sets the blocks that a multiprocessor must have room for, from the registers that the work
 /// needs.
 void budget_registers(const Nest& nest, ir::Schedule& schedule, const Target& target);

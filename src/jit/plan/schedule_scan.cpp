@@ -18,9 +18,9 @@ void chain_blocks(const Nest& nest, Mapping& mapping, const Target& target) {
   const int elements_each = is_large ? 64 : 16;
   schedule.chains_scan = true;
   schedule.threads = usual_block;
-  schedule.unroll =
-      runs_in_flight(nest, last_loop(nest, ir::inner_scope), schedule.lanes, 4 * elements_each,
-                     std::clamp(elements_each / schedule.lanes, 1, 8));
+  schedule.unroll = runs_in_flight(
+      nest, last_loop(nest, ir::inner_scope), schedule.lanes, 4 * elements_each,
+      std::clamp(elements_each / schedule.lanes, 1, 8), (is_large ? 4 : 1) * unrolling_budget);
   mapping.launch = {.grid_x = mapping.outer_units *
                               ceil_div(mapping.inner_units, schedule.threads * schedule.unroll),
                     .block_x = schedule.threads};

@@ -158,7 +158,9 @@ Value detail::recursively_filtered(const Value& b, const Value& a, const Value& 
   const Value leading = ops::cast(slice_at(a, 0, 0), type);
   const Value divisor = fails_if<ValueError>(leading, leading == 0, "lfilter: a[0] is zero");
   const Value monic = ops::cast(a, type) / divisor;
-  Value y = convolved(ops::cast(b, type) / divisor, ops::cast(x, type), along);
+  const Value taps = ops::cast(b, type) / divisor;
+  detail::evaluate(std::array{monic, taps}); // Or the scan would divide again for each few samples.
+  Value y = convolved(taps, ops::cast(x, type), along);
   if (a->size() == 2) y = recurrence(0 - slice_at(monic, 0, 1), y, along);
   else if (a->size() > 2) y = quotient(monic, y, along, type == x->type);
   return graph::sealed(ops::cast(std::move(y), x->type));

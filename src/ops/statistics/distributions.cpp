@@ -94,7 +94,7 @@ Value detail::correlated_normals(const Value& mean, const Value& covariance, con
     fail<ShapeError>("{}: shapes {} and {} are not (n,) and (n, n)", name, text(mean->shape),
                      text(covariance->shape));
   graph::require_same_device(name, mean->device, covariance->device);
-  const Value noise = normal(mean->type, joined(shape, n), stream, mean->device);
+  Value noise = normal(mean->type, joined(shape, n), stream, mean->device);
   if (noise->size() == 0) return noise;
 
   const double slack = mean->type == DType::float32 ? 1e-4 : 1e-8;
@@ -140,6 +140,16 @@ Value detail::variates(Op op, DType type, const Source& parameter, const Shape& 
   }
   return graph::sealed(
       ops::cast(ops::apply(op, {own, open_uniform(shape, stream, own->device)}), type));
+}
+
+Array<std::int64_t> choice(std::int64_t count, const Shape& shape, const Choice& how,
+                           detail::Stream rng) {
+  return detail::like<Array<std::int64_t>>(
+      detail::chosen_positions(count, shape, how, rng, default_device()));
+}
+
+Array<std::int64_t> choice(std::int64_t count, const Shape& shape, Rng& rng) {
+  return choice(count, shape, Choice(), rng);
 }
 
 } // namespace afx

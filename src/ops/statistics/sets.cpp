@@ -92,4 +92,8 @@ std::pair<Value, Value> detail::distinct_and_inverse(const Value& x) {
           assigned_at(ops::zeros(DType::int64, x->shape, x->device), order, ranks)};
 }
 
+Array<std::int64_t> lexsort(const detail::ArrayList& keys, detail::Axis axis) {
+  return detail::like<Array<std::int64_t>>(detail::lexical_order(keys, axis));
+}
+
 } // namespace afx

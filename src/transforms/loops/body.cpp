@@ -74,8 +74,7 @@ void Body::choose_stored() {
     if (own.size() != 1 || !needed.contains(key)) continue;
     const int origin = *own.begin();
     derived_bytes[origin] += spec_of(key).bytes();
-    if (derived_bytes[origin] >= spec_of(origin).bytes())
-      keys.insert(origin);
+    if (derived_bytes[origin] >= spec_of(origin).bytes()) keys.insert(origin);
   }
 
   std::set<int> at_hand = keys;

@@ -112,7 +112,7 @@ public:
     const detail::Over along{Shape(call.axis)};
     Value later = mirrored(conjugated(step_.input().value), along);
     if (later->shape[call.axis] > 1) later = shifted(later, call.axis, 1, 0);
-    const Value by_b = mirrored(recurrence(later, mirrored(seed_, along), call.axis), along);
+    Value by_b = mirrored(recurrence(later, mirrored(seed_, along), call.axis), along);
     add(0,
         [&] { return chained(by_b, conjugated(shifted(step_.result().value, call.axis, 1, 0))); });
     add(1, [&] { return by_b; });
