@@ -56,7 +56,7 @@ readme)
   # The tests have built everything, so ask what the demo's targets alone would have built.
   read -ra targets <<<"$(sed -n 's/^cmake --build .* --target //p' "$root/scripts/demo.sh")"
   ninja -C "$build" -t commands "${targets[@]}" >commands
-  find prefix -type f \( -path '*/bin/*' -o -name '*.so.*' \) -printf '%f\n' |
+  find prefix -type f \( -path '*/bin/*' -o -name '*.so.*[0-9]' \) -printf '%f\n' |
     while read -r file; do grep -Eq -- "-o (bin|lib)/$file " commands; done
   with_pkg_config "$work/prefix" "$root/examples/first.cpp"
   ;;
