@@ -5,7 +5,7 @@ target_include_directories(afx-bench-floors SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_D
 target_link_libraries(afx-bench-floors PUBLIC afx::afx fmt::fmt BLAS::BLAS)
 
 add_executable(afx-bench main.cpp expression.cpp harness.cpp fused.cpp vocabulary.cpp awkward.cpp
-  products.cpp factorizations.cpp signals.cpp small.cpp formulas.cpp small_matrices.cpp eigen.cpp
+  products.cpp contractions.cpp factorizations.cpp signals.cpp small.cpp formulas.cpp small_matrices.cpp eigen.cpp
   programs/program.cpp programs/loops.cpp programs/models.cpp programs/simulations.cpp programs/gradients.cpp
   random/term.cpp random/shapes.cpp random/operands.cpp random/draw.cpp random/code.cpp random/record.cpp
   random/floor.cpp random/check.cpp random/survey.cpp)

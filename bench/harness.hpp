@@ -127,6 +127,7 @@ std::vector<Workload> fused_workloads();
 std::vector<Workload> awkward_workloads();
 std::vector<Workload> vocabulary_workloads();
 std::vector<Workload> product_workloads();
+std::vector<Workload> contraction_workloads();
 std::vector<Workload> factorization_workloads();
 std::vector<Workload> signal_workloads();
 std::vector<Workload> small_workloads();

@@ -58,9 +58,9 @@ std::vector<Workload> all_workloads() {
   std::vector<Workload> all;
   for (const auto& family :
        {fused_workloads(), vocabulary_workloads(), awkward_workloads(), product_workloads(),
-        factorization_workloads(), signal_workloads(), small_workloads(), formula_workloads(),
-        small_matrix_workloads(), loop_workloads(), model_workloads(), simulation_workloads(),
-        gradient_workloads()})
+        contraction_workloads(), factorization_workloads(), signal_workloads(), small_workloads(),
+        formula_workloads(), small_matrix_workloads(), loop_workloads(), model_workloads(),
+        simulation_workloads(), gradient_workloads()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

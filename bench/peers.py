@@ -78,6 +78,13 @@ def torch_peer(device: str, *, compiled: bool) -> Peer:
     def layer(x: Array, weights: Array) -> Array:
         return torch.nn.functional.conv2d(x, weights, padding=1)
 
+    def attention(*heads: Array, is_causal: bool) -> Array:
+        kinds = torch.nn.attention.SDPBackend
+        is_half = heads[0].dtype == torch.bfloat16
+        kind = kinds.FLASH_ATTENTION if is_half else kinds.EFFICIENT_ATTENTION
+        with torch.nn.attention.sdpa_kernel(kind):
+            return torch.nn.functional.scaled_dot_product_attention(*heads, is_causal=is_causal)
+
     def sum_rows_at(rows: Array, indices: Array, places: int) -> Array:
         return rows.new_zeros((places, rows.shape[1])).index_add_(0, indices, rows)
 
@@ -88,6 +95,7 @@ def torch_peer(device: str, *, compiled: bool) -> Peer:
         functions_of(
             torch,
             **({} if compiled else {"laplacian": laplacian, "correlate": correlate}),
+            **({} if compiled else {"attention": attention}),
             layer=layer,
             erf=torch.erf,
             sigmoid=torch.sigmoid,

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from contractions import CONTRACTIONS
 from formulas import FORMULAS
 from workload import MEGA, Array, Input, Workload
 
@@ -184,7 +185,7 @@ WORKLOADS = {
     ),
 }
 
-WORKLOADS |= FORMULAS
+WORKLOADS |= FORMULAS | CONTRACTIONS
 
 # These shrink here as they do in afx-bench, so they can be compared at the CPU's smaller size.
 SHRINKABLE = {"sigmoid", "softmax", "standardize", "solve_batch", *FORMULAS}

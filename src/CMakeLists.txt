@@ -30,6 +30,10 @@ afx_embed(afx afx::jit prelude/matrices/scalars.hpp prelude/matrices/matrix.hpp
           prelude/matrices/elimination.hpp prelude/matrices/cholesky.hpp prelude/matrices/householder.hpp
           prelude/matrices/jacobi.hpp prelude/matrices/call.hpp)
 afx_embed(afx afx::jit::dual prelude/dual.hpp)
+afx_embed(afx afx::jit::cpu_contraction prelude/contraction.hpp backends/cpu/kernel/contraction.hpp)
+set(contraction tile.cuh panels.cuh tensor_cores.cuh block.cuh rows.cuh schedule.cuh small_product.cuh)
+list(TRANSFORM contraction PREPEND backends/cuda/kernel/contraction/)
+afx_embed(afx afx::jit::gpu_contraction prelude/contraction.hpp ${contraction})
 
 if(AFX_HAS_CUDA)
   target_sources(afx PRIVATE
@@ -53,7 +57,7 @@ if(AFX_HAS_CUDA)
             backends/cuda/kernel/reduction.cuh backends/cuda/kernel/scan.cuh
             backends/cuda/kernel/schedule.cuh backends/cuda/kernel/partial_reduction.cuh
             backends/cuda/kernel/scatter.cuh backends/cuda/kernel/batch.cuh
-            backends/cuda/kernel/product.cuh backends/cuda/kernel/filter.cuh
+            backends/cuda/kernel/filter.cuh
             backends/cuda/kernel/stencil.cuh backends/cuda/kernel/sequence.cuh)
   if(AFX_CUDNN_INCLUDE_DIR)
     target_sources(afx PRIVATE backends/cuda/cudnn.cpp)

@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
 afx_sources_in(sources support language range extents io interop linalg signal sparse manual engine programs fuzz
-               memory transforms vocabulary internal)
+               memory transforms vocabulary contractions internal)
 # These are programs of their own, or need CUDA.
 list(REMOVE_ITEM sources engine/probe.cpp engine/saboteur.cpp fuzz/entry.cpp language/refusals.cpp
      internal/cuda_source.cpp)
@@ -11,7 +11,7 @@ target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJE
 target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 # The work is in the library, and references must round as kernels do.
 target_compile_options(afx-tests PRIVATE -O0 -ffp-contract=off)
-set_source_files_properties(linalg/host_matrix.cpp programs/loops.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(linalg/host_matrix.cpp contractions/dense.cpp programs/loops.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Eigen3::Eigen fmt::fmt
   nlohmann_json::nlohmann_json Threads::Threads)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
@@ -56,6 +56,10 @@ foreach(part language io interop manual linalg routes signal sparse engine growt
 endforeach()
 # Each takes minutes, and repeats what the other way of running kernels has checked.
 set_tests_properties(cpu.linalg cpu.routes cpu.rules cpu.transforms interpreter.large PROPERTIES LABELS slow)
+
+# The interpreter stores every product.
+afx_suite(cpu.contractions [contractions] AFX_DEVICE=cpu)
+afx_suite(cuda.contractions [contractions] AFX_DEVICE=cuda)
 
 # The libraries are the same however kernels run.
 afx_suite(cpu.extents [extents] AFX_DEVICE=cpu)

@@ -172,6 +172,7 @@ void Execution::run(jit::BoundPlan& bound) {
   for (const auto& [entry, elements] : plan.unstored) {
     Node& node = *capture_.nodes[entry];
     node.recomputed = std::min(node.recomputed + elements, 2 * node.size());
+    if (node.is<prim::Product>() && elements > 0) node.marks.is_tiled = true;
   }
   store_results(count_of(plan.steps));
 }

@@ -22,9 +22,20 @@ std::string Value::word() const {
   case Form::apply: return info(op).name;
   case Form::call: return function->name;
   case Form::gather: return "gather";
+  case Form::product: return "product";
   case Form::routine: return name_of(routine.routine);
   default: return folds() ? fmt::format("{}{}", is_running() ? "cum" : "", name_of(reducer)) : "";
   }
+}
+
+std::vector<bool> needed_for(const std::vector<Value>& values, const std::vector<int>& wanted,
+                             bool (Value::*ends)() const) {
+  std::vector<bool> is_needed(values.size());
+  for (const int v : wanted) is_needed[v] = true;
+  for (int v = count_of(values) - 1; v >= 0; --v)
+    if (is_needed[v] && (ends == nullptr || !(values[v].*ends)()))
+      for (const int argument : values[v].arguments) is_needed[argument] = true;
+  return is_needed;
 }
 
 SymInt rows_per_partial_sum(SymInt rows, bool on_gpu) {
@@ -43,6 +54,7 @@ int Kernel::rank_of(int scope) const {
 }
 
 int Kernel::lane_axis() const {
+  if (schedule.lane_axis) return *schedule.lane_axis;
   return rank_of(outer_scope) + (schedule.lanes_are_inner ? rank_of(inner_scope) : 0) - 1;
 }
 
@@ -99,7 +111,8 @@ std::string Kernel::listing() const {
     else if (value.form == Value::Form::component)
       out += fmt::format("v{}.{}", arguments, value.source);
     else out += fmt::format("{}(v{})", value.word(), arguments);
-    if (value.folds()) out += fmt::format(" over scope {}", value.source);
+    if (value.folds() || value.form == Value::Form::product)
+      out += fmt::format(" over scope {}", value.source);
   }
   for (const Store& store : stores)
     out += store.offset < 0 ? fmt::format("\nx{} {}= v{}", store.operand,
@@ -123,7 +136,9 @@ Analysis::Analysis(const Kernel& kernel) {
       scopes |= value_scopes[argument];
       ready = std::max(ready, ready_after[argument]);
     }
-    if (value.is_running()) {
+    if (value.form == Value::Form::product) {
+      scopes &= ~(1U << value.source);
+    } else if (value.is_running()) {
       scopes |= 1U << inner_scope;
       main_reductions.push_back(count_of(value_scopes));
     } else if (value.form == Value::Form::reduce) {

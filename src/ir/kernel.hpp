@@ -3,6 +3,7 @@
 // The kernel IR: straight-line values over an iteration space. It holds structure only. Extents,
 // strides, addresses and numbers are arguments, so one kernel serves every size.
 
+#include "ir/contraction.hpp"
 #include "ir/function.hpp"
 #include "ir/matrix_routine.hpp"
 #include "ir/reducer.hpp"
@@ -69,7 +70,8 @@ struct Operand {
   bool indirect = false;
   /// It runs across the lanes, and a GPU block turns its tile round in shared memory.
   bool staged = false;
-  /// An unrolled axis along which it lies in aligned runs of 16 bytes, which a GPU reads at once.
+  /// An axis, unrolled or of a contraction, along which it lies in aligned runs of 16 bytes. A GPU
+  /// reads those at once.
   int aligned_axis = -1;
   /// If it is a neighbour in a stencil: how far down and across from the element that is written.
   std::optional<std::array<int, 2>> shift = {};
@@ -86,7 +88,8 @@ struct Value {
     scan,
     reduce,
     routine,
-    component
+    component,
+    product ///< A sum of products of its two arguments, in a contraction.
   };
 
   Form form;
@@ -100,7 +103,13 @@ struct Value {
   std::vector<int> arguments = {};
   const Function* function = nullptr;
   MatrixCall routine = {};
+  bool is_rough = false; ///< Its operation may be off by a few units in the last place.
 
+  bool applies(Op own) const { return form == Form::apply && op == own; }
+  bool adds_up() const {
+    return form == Form::product ||
+           (form == Form::reduce && (info(reducer).adds || reducer == Reducer::mean));
+  }
   bool reads_operand() const { return form == Form::operand || form == Form::gather; }
   bool is_leaf() const { return form == Form::operand || form == Form::number; }
   /// It has a reducer's state.
@@ -117,6 +126,11 @@ struct Value {
   friend auto operator<=>(const Value&, const Value&) = default;
 };
 
+/// For each value, whether it is one of `wanted` or is needed for one. What lies behind a value
+/// that passes the test `ends` does not count.
+std::vector<bool> needed_for(const std::vector<Value>& values, const std::vector<int>& wanted,
+                             bool (Value::*ends)() const = nullptr);
+
 struct Store {
   int operand;
   int value;
@@ -131,7 +145,7 @@ struct Store {
 SymInt rows_per_partial_sum(SymInt rows, bool on_gpu);
 bool has_partial_sums(const std::vector<Store>& stores);
 
-/// The results of a product that one block computes. Without rows, there is no such schedule.
+/// The results of a small product that one block computes.
 struct ProductTile {
   int rows = 0;
   int columns = 0;
@@ -226,17 +240,19 @@ struct Schedule {
   /// Extra columns of a staged tile, which let each of its rows start where the output is aligned.
   int tile_overhang = 0;
   bool tiles_pairs = false; ///< In a PairTile over the last two outer axes.
-  ProductTile product = {};
   BatchTile batch = {};
   FilterTile filter = {};
   StencilTile stencil = {};
   std::array<TiledFactor, 2> factors = {}; ///< For a filter, the signal and the taps.
   bool wide_indices = true;
+  std::optional<Contraction> contraction = {};
+  /// Each formula of a contraction has its lanes along an axis of its own.
+  std::optional<int> lane_axis = {};
 
   /// It runs a scan twice, the first time only for its totals.
   bool rehearses() const { return chains_scan || shares_columns; }
   /// The schedule itself adds up products, and the kernel only gives it their factors.
-  bool multiplies() const { return product.rows > 0 || batch.products > 0 || filter.rows > 0; }
+  bool multiplies() const { return contraction || batch.products > 0 || filter.rows > 0; }
 };
 
 /// A sum of `where(position < end, x, filler)`, which can stop early if the filler is 0.
@@ -314,7 +330,8 @@ template <class Int> struct BasicLaunch {
   Int block_x = 1;
   Int block_y = 1;
   std::optional<prelude::Barrier> barrier = {}; ///< If it is a loop.
-  std::uint64_t solo_phases = 0;                ///< See prelude::SequenceHead.
+  int shared_bytes = 0;          ///< That a block has besides what its code declares.
+  std::uint64_t solo_phases = 0; ///< See prelude::SequenceHead.
 };
 using Launch = BasicLaunch<int64_t>;
 

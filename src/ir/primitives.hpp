@@ -126,8 +126,9 @@ struct Reduce {
   static constexpr Traits traits{"reduce", Kind::fold};
   ir::Reducer reducer;
   AxisSet axes;
-  ir::ProductTile tile = {}; ///< For a sum that stands for a matrix product.
-  bool is_product = false;   ///< It stands for one, and so may add in its own type, as BLAS would.
+  bool is_batch = false; ///< It is a sum that stands for a batch of small matrix products.
+  /// It stands for a product, and so may add in its own type, as BLAS would.
+  bool is_product = false;
 };
 
 struct Scan {
@@ -183,6 +184,12 @@ struct Product {
   ir::Algorithm algorithm = {};
   /// The positions of further operands, if the two factors are also there in parts.
   std::optional<std::array<Bf16Parts<int>, 2>> split = {};
+};
+
+/// A tuple: the results of a kernel that computes products in tiles. See ir/contraction.hpp.
+struct Contraction {
+  static constexpr Traits traits{"contraction", Kind::library};
+  int position; ///< Among the contractions of its program.
 };
 
 /// The coefficients of a BLAS call.
@@ -270,10 +277,11 @@ struct RangeCheck {
   static constexpr Traits traits{"range_check", Kind::check};
 };
 
-using Primitive = std::variant<Input, Uninitialized, Scalar, Constant, Iota, Statement, Apply, Call,
-                               View, Gather, Concatenate, Reduce, Scan, PartialReduce, Update,
-                               Scatter, Product, Gemm, Solve, Matrices, Fft, SparseProduct,
-                               SparseSolve, SparseGemm, Layer, Collective, Result, RangeCheck>;
+using Primitive =
+    std::variant<Input, Uninitialized, Scalar, Constant, Iota, Statement, Apply, Call, View, Gather,
+                 Concatenate, Reduce, Scan, PartialReduce, Update, Scatter, Product, Contraction,
+                 Gemm, Solve, Matrices, Fft, SparseProduct, SparseSolve, SparseGemm, Layer,
+                 Collective, Result, RangeCheck>;
 
 inline const Traits& traits_of(const Primitive& primitive) {
   return std::visit([](const auto& p) -> const Traits& { return p.traits; }, primitive);

@@ -1,5 +1,6 @@
 #include "jit/passes.hpp"
 
+#include "jit/contract/fuse_contractions.hpp"
 #include "jit/debug/print.hpp"
 #include "jit/debug/verify.hpp"
 #include "jit/fuse/stages.hpp"
@@ -88,12 +89,13 @@ PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
 
     passes.run("copy_awkward_operands", copy_awkward_operands);
     passes.run("fold_transforms", fold_transforms);
-    passes.run("share_dependent_passes", share_dependent_passes, target);
     passes.run("route_products", route_products, target);
+    passes.run("fuse_contractions", fuse_contractions, trace, target);
+    passes.run("share_dependent_passes", share_dependent_passes, target);
     passes.run("fuse_matvecs", fuse_matvecs, target);
     passes.run("share_pass_across_axes", share_pass_across_axes, target);
     passes.run("generate_small_products", generate_small_products, target);
-    passes.run("tune_products", tune_products, advisor);
+    passes.run("tune_products", tune_products, advisor, target);
     passes.run("split_factors", split_factors, target);
     passes.run("fold_products", fold_products, target);
     passes.run("sink_reshapes", sink_reshapes);

@@ -47,11 +47,13 @@ std::shared_ptr<BoundPlan> Planner::plan_for(const Trace& trace, runtime::Cautio
     std::shared_ptr<BoundPlan> bound = family.find(trace);
     if (bound == nullptr) {
       Advisor untuned;
-      bound = family.add(
-          make_plan(trace, {context_.backend->profile(), chunk_bytes, compiler_ == nullptr},
-                    tuning_ == Tuning::off ? untuned : *tuner_,
-                    {static_cast<runtime::Caution::Scalars>(level), order}, family.trust()),
-          trace);
+      bound = family.add(make_plan(trace,
+                                   {context_.backend->profile(), chunk_bytes,
+                                    compiler_ == nullptr || known.is_interpreted},
+                                   tuning_ == Tuning::off ? untuned : *tuner_,
+                                   {static_cast<runtime::Caution::Scalars>(level), order},
+                                   family.trust()),
+                         trace);
       ++runtime::counters().plans;
     }
     if (has_safe_coefficients(bound->plan, trace.numbers()))
@@ -67,7 +69,12 @@ bool Planner::prepare(BoundPlan& bound, const Trace& trace, Device device,
   const bool is_loaded = only != nullptr ? only->module != nullptr : bound.plan.is_loaded;
   if (!is_loaded && options.debug >= 2) log_line(describe(bound.plan, device));
   if (only != nullptr) return runtime::load_kernels({&only, 1}, *context_.backend);
-  return load_kernels(bound.plan, *context_.backend);
+  try {
+    return load_kernels(bound.plan, *context_.backend);
+  } catch (const runtime::NeedsCompiler&) {
+    plans_.insert(trace.key(), {}) = {.whole = {}, .stepwise = {}, .is_interpreted = true};
+    return false;
+  }
 }
 
 } // namespace afx::jit

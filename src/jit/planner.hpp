@@ -43,6 +43,7 @@ private:
   struct Plans {
     Variants whole;
     Variants stepwise;
+    bool is_interpreted = false; ///< The compiler has failed on one.
   };
 
   Planner(runtime::Context& context, const runtime::Compiler* compiler, Tuning tuning,

@@ -23,6 +23,9 @@ int Program::add(Term term) {
     results = results_of(*matrices, term.type, term.shape);
   else if (const auto* fold = term.as<prim::Reduce>(); fold != nullptr && gives_pair(fold->reducer))
     results.assign(2, {term.type, term.shape});
+  else if (const auto* contraction = term.as<prim::Contraction>())
+    for (const TiledNest::Result& result : contractions[contraction->position].results)
+      results.push_back(result.array);
   term.result_count = count_of(results);
 
   const int id = size();
@@ -165,7 +168,7 @@ bool Program::is_fusible(int term) const {
 
 bool Program::is_private(int term) const {
   const Term& t = terms_[term];
-  return t.uses() == 1 && !t.is_kept() && !t.marks.unfused;
+  return t.uses() == 1 && !t.is_kept() && !t.marks.unfused && !t.marks.is_tiled;
 }
 
 bool Program::are_aliases(int a, int b) const {

@@ -4,6 +4,7 @@
 // address and no number's value, and its sizes are SymInts.
 
 #include "jit/coincidences.hpp"
+#include "jit/contract/tiled_nest.hpp"
 #include "runtime/caution.hpp"
 
 #include <string_view>
@@ -12,7 +13,12 @@
 namespace afx::jit {
 
 /// Whether a term is to be in memory when the evaluation ends.
-enum class Keep : std::uint8_t { no, unless_nested, yes };
+enum class Keep : std::uint8_t {
+  no,
+  unless_nested, ///< In another reduction.
+  unless_tiled,  ///< See fuse_contractions().
+  yes
+};
 
 struct Term {
   prim::Primitive primitive;
@@ -94,6 +100,7 @@ public:
   /// For each entry of the trace, the term that has its value.
   std::vector<int> entries;
   Coincidences coincidences;
+  std::vector<TiledNest> contractions;
 
 private:
   std::vector<int> sorted_order() const;

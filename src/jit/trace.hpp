@@ -25,6 +25,7 @@ struct Marks {
   bool unfused = false; ///< Each of its operations is a kernel of its own.
   bool reassociate = false;
   bool is_unchecked = false; ///< It checks indices, and no evaluation has yet computed all of it.
+  bool is_tiled = false;     ///< Of a product: an evaluation has computed it without storing it.
   Precision precision = Precision::full; ///< Of a product.
   Structure structure = Structure::general;
 };

@@ -54,6 +54,17 @@ template <class To> AFX_INLINE To narrow(float x) {
   }
 }
 
+/// The same as narrowing and widening again, in fewer instructions.
+AFX_INLINE float round_to_bfloat16(float x) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  u32 pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, 0f00000000;" : "=r"(pair) : "f"(x));
+  return bit_cast<float>(pair);
+#else
+  return bit_cast<float>(isnan(x) ? 0x7fc00000U : round_off<16>(bit_cast<u32>(x)) << 16);
+#endif
+}
+
 /// Rounds to odd, after which a second rounding to a narrower type is still correct.
 AFX_INLINE float round_to_odd(double x) {
   const auto nearest = static_cast<float>(x);

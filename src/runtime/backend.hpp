@@ -215,13 +215,14 @@ public:
 // Defined by the back ends. The CUDA ones throw a DeviceError that says why there is no such
 // device.
 std::unique_ptr<Backend> open_cpu();
-std::unique_ptr<Backend> open_cuda(int index);
+/// If `imitated` is not 0, the GPU plans and compiles as a card of that older capability would.
+std::unique_ptr<Backend> open_cuda(int index, int imitated);
 int cuda_device_count();
 /// The GPU whose memory this is, if any. It never loads CUDA.
 std::optional<int> cuda_device_at(const void* memory);
 /// Compiles for a compute capability such as 90, with no GPU needed. It gives a cubin or, for a
-/// device newer than NVRTC knows, PTX.
-std::unique_ptr<Compiler> cuda_compiler(int capability);
+/// device newer than NVRTC knows or on request, PTX.
+std::unique_ptr<Compiler> cuda_compiler(int capability, bool emits_ptx = false);
 /// Nested NVTX ranges on this thread. They cost nothing unless a profiler listens.
 void push_range(const char* name);
 void pop_range();

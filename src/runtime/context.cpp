@@ -17,6 +17,7 @@ struct Registry {
   std::vector<std::unique_ptr<runtime::Context>> contexts;
   std::optional<Device> chosen;
   std::optional<Device> best;
+  int imitated_gpu = 0;
 };
 
 Registry& registry() { return runtime::immortal<Registry>(); }
@@ -64,9 +65,14 @@ runtime::Context& runtime::context(Device device) {
   for (const auto& known : contexts)
     if (known->device == device) return *known;
   const DefaultFloatMode mode; // A driver may compute, and its threads inherit the mode.
-  auto backend = device.is_cpu() ? open_cpu() : open_cuda(device.index());
+  auto backend = device.is_cpu() ? open_cpu() : open_cuda(device.index(), registry().imitated_gpu);
   if (device.is_cuda()) close_early_at_exit();
   return *contexts.emplace_back(std::make_unique<Context>(device, std::move(backend)));
+}
+
+void runtime::imitate_gpu(int capability) {
+  const Lock lock;
+  registry().imitated_gpu = capability;
 }
 
 std::vector<runtime::Context*> runtime::open_contexts() {

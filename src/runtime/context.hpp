@@ -33,6 +33,9 @@ std::vector<Context*> open_contexts();
 /// any.
 void prefer_gpu(int turn);
 
+/// GPUs that are opened from now on run the code of an older compute capability, such as 75.
+void imitate_gpu(int capability);
+
 /// Makes a device of a back end that runs the CPU's kernels, such as a simulation of a GPU.
 Device adopt(std::unique_ptr<Backend> backend);
 

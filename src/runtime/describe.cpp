@@ -11,14 +11,20 @@ namespace {
 
 std::string batch_text(int64_t batch) { return batch == 1 ? "" : fmt::format(", {} times", batch); }
 
+std::string contraction_text(const ir::Contraction& form) {
+  const ir::Contraction::Product& first = form.products[0];
+  const int parts = std::max(first.left.parts, first.right.parts);
+  return fmt::format("contraction in tiles of {} by {}{}{}", form.rows, form.columns,
+                     parts > 0 ? " on tensor cores" : "",
+                     parts > 1 ? fmt::format(" from {} parts", parts) : "");
+}
+
 std::string schedule_text(const ir::Kernel& kernel, const ir::Launch& launch) {
   const ir::Analysis analysis(kernel);
   const ir::Schedule& schedule = kernel.schedule;
   std::string words = kernel.rank_of(ir::outer_scope) == 1 ? "flat" : "strided";
   if (ir::has_partial_sums(kernel.stores)) words = "blocks of rows";
-  else if (schedule.product.rows > 0)
-    words = fmt::format("product in tiles of {} by {}", schedule.product.rows,
-                        schedule.product.columns);
+  else if (schedule.contraction) return contraction_text(*schedule.contraction);
   else if (schedule.batch.products > 0)
     words = fmt::format("{} products to a block", schedule.batch.products);
   else if (schedule.stencil.steps > 0)
@@ -51,8 +57,10 @@ double operations_in(const KernelPart& part) {
   for (int v = 0; v < count_of(kernel.values); ++v) {
     const ir::Value& value = kernel.values[v];
     if (value.is_leaf()) continue;
-    const AxisSet scopes = analysis.value_scopes[v] | (value.folds() ? 1U << value.source : 0);
-    double points = 1;
+    const bool is_product = value.form == ir::Value::Form::product;
+    const AxisSet scopes =
+        analysis.value_scopes[v] | (value.folds() || is_product ? 1U << value.source : 0);
+    double points = is_product ? 2 : 1;
     for (int axis = 0; axis < count_of(kernel.axes); ++axis)
       if (contains(scopes, kernel.axes[axis].scope))
         points *= static_cast<double>(part.words[ir::ArgumentLayout::first_extent + axis]);

@@ -10,14 +10,17 @@ DeviceProfile nominal_gpu(int capability) {
     int multiprocessors;
     int threads;
     int cache_mebibytes;
+    int shared_kibibytes;
+    int tensor_speedup;
   };
-  // The B200, H100, L40, A10, A100 and T4.
-  constexpr std::array<Card, 6> cards{{{100, 148, 2048, 126},
-                                       {90, 132, 2048, 50},
-                                       {89, 142, 1536, 96},
-                                       {86, 72, 1536, 6},
-                                       {80, 108, 2048, 40},
-                                       {75, 40, 1024, 4}}};
+  // The RTX 5090, B200, H100, L40, A10, A100 and T4.
+  constexpr std::array<Card, 7> cards{{{120, 170, 1536, 96, 99, 4},
+                                       {100, 148, 2048, 126, 227, 20},
+                                       {90, 132, 2048, 50, 227, 32},
+                                       {89, 142, 1536, 96, 99, 4},
+                                       {86, 72, 1536, 6, 99, 4},
+                                       {80, 108, 2048, 40, 163, 16},
+                                       {75, 40, 1024, 4, 64, 1}}};
   const Card& card = *std::find_if(cards.begin(), cards.end() - 1, [&](const Card& known) {
     return known.capability <= capability;
   });
@@ -28,8 +31,11 @@ DeviceProfile nominal_gpu(int capability) {
           .registers = 64 * 1024,
           .threads_per_multiprocessor = card.threads,
           .shared_bytes = 48 * kibibyte,
+          .most_shared_bytes = card.shared_kibibytes * kibibyte,
           .cache_bytes = card.cache_mebibytes * mebibyte,
           .has_tensor_cores = capability >= 80,
+          .tensor_speedup = card.tensor_speedup,
+          .has_warp_groups = capability == 90,
           .has_graphs = true};
 }
 

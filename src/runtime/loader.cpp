@@ -66,10 +66,11 @@ std::shared_ptr<Module> module_of(const Job& job, Backend& backend) {
   const KernelCode& code = *job.kernels.front();
   auto interpreted =
       code.sequence ? backend.interpret(*code.sequence) : backend.interpret(code.kernel);
-  if (interpreted == nullptr) throw DeviceError(job.failure);
+  if (interpreted == nullptr && backend.profile().is_gpu) throw DeviceError(job.failure);
   static bool warned = false;
   if (!job.failure.empty() && !std::exchange(warned, true))
     log_line(fmt::format("using the interpreter, which is slower, because {}", job.failure));
+  if (interpreted == nullptr) throw NeedsCompiler(job.failure);
   return interpreted;
 }
 

@@ -58,7 +58,7 @@ TEST_CASE("every schedule compiles for old, current and future GPUs", "[nvrtc]")
   kernels.push_back(
       gpu_kernels(cast<double>(w).t() * cast<double>(w(slice(), slice(0, 9))), {.tile = {16, 16}})
           .at(0));
-  CHECK(kernels.back().code->kernel.schedule.product.rows == 16);
+  CHECK(kernels.back().code->kernel.schedule.contraction->rows == 16);
 
   add(var(tall(slice(), slice(0, 37)), 1));
   CHECK(kernels.back().code->kernel.schedule.rows > 1);

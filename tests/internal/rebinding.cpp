@@ -23,7 +23,7 @@ std::string contents_of(const runtime::Plan& plan) {
                                     gemm->call.b.leading, gemm->call.c.leading));
     const auto* kernel = std::get_if<runtime::KernelStep>(&step.work);
     if (kernel == nullptr) continue;
-    const auto [grid, splits, across, down, barrier, solo_phases] = kernel->launch;
+    const auto [grid, splits, across, down, barrier, shared_bytes, solo_phases] = kernel->launch;
     out += fmt::format("{} {} {}\n", std::hash<std::string>()(kernel->code->source),
                        std::tuple(grid, splits, across, down), kernel->words);
     for (const auto& pointer : kernel->pointers) out += fmt::format("{} ", pointer.address.byte);

@@ -294,12 +294,8 @@ private:
 
 /// Calls `run(seed, element)` for the seeds of AFX_TEST_LOOPS=first:count, or else for the first
 /// few.
-template <class Run> void for_each_seed(unsigned count, Run run) {
-  unsigned first = 0;
-  if (const char* chosen = std::getenv("AFX_TEST_LOOPS")) {
-    first = static_cast<unsigned>(std::stoul(chosen));
-    count = static_cast<unsigned>(std::stoul(std::strchr(chosen, ':') + 1));
-  }
+template <class Run> void for_each_seed(unsigned usual, Run run) {
+  const auto [first, count] = seeds_from("AFX_TEST_LOOPS", usual);
   for (unsigned seed = first; seed < first + count; ++seed) {
     INFO("seed " << seed);
     trim_memory(); // On a tiny device, the workspace of an earlier product would take half.

@@ -76,12 +76,7 @@ std::string report_on(unsigned seed) {
 }
 
 TEST_CASE("random programs agree with plain loops", "[programs]") {
-  unsigned first = 0;
-  unsigned count = 16;
-  if (const char* seeds = std::getenv("AFX_TEST_PROGRAMS")) {
-    char colon = 0;
-    std::istringstream(seeds) >> first >> colon >> count;
-  }
+  const auto [first, count] = seeds_from("AFX_TEST_PROGRAMS", 16);
   const Stats cost = cost_of([&] {
     for (unsigned seed = first; seed < first + count; ++seed)
       if (const std::string report = report_on(seed); !report.empty()) FAIL(report);

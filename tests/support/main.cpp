@@ -1,4 +1,5 @@
 #define CATCH_CONFIG_RUNNER
+#include "runtime/context.hpp"
 #include "support/simulation.hpp"
 
 #if AFX_CATCH_MAJOR >= 3
@@ -14,10 +15,13 @@
 
 /// The suite runs on the device that AFX_DEVICE names, and is skipped where there is no such
 /// device. AFX_TEST_SIMULATION, a number of bytes, moves it to a simulated GPU with that limit.
+/// AFX_TEST_GPU, a compute capability such as 75, makes a real GPU run what that older card would.
 int main(int argc, char** argv) {
   constexpr int skipped = 77;
   std::optional<afx::test::Simulation> simulation;
   try {
+    if (const char* older = std::getenv("AFX_TEST_GPU"))
+      afx::runtime::imitate_gpu(std::stoi(older));
     afx::default_device();
     if (const char* limit = std::getenv("AFX_TEST_SIMULATION"))
       afx::set_default_device(simulation.emplace(std::stoll(limit)).device());

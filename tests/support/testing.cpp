@@ -39,6 +39,13 @@ std::string lacks(const std::string& text, const std::vector<std::string>& parts
   return "";
 }
 
+std::pair<unsigned, unsigned> seeds_from(const char* variable, unsigned count) {
+  unsigned first = 0;
+  char colon = 0;
+  if (const char* text = std::getenv(variable)) std::istringstream(text) >> first >> colon >> count;
+  return {first, count};
+}
+
 Stats cost_of(const std::function<void()>& action) {
   reset_stats();
   const int64_t before = stats().live_bytes;

@@ -62,6 +62,9 @@ std::string lacks(const std::string& text, const std::vector<std::string>& parts
 /// What `action` adds to the statistics. `peak_bytes` is counted from what was live before.
 Stats cost_of(const std::function<void()>& action);
 
+/// The first seed and how many there are: those of a variable such as `100:20`, or else from 0.
+std::pair<unsigned, unsigned> seeds_from(const char* variable, unsigned count);
+
 /// The names of the steps that evaluating `x` runs, as a Profile reports them.
 template <class X> std::string steps_run_for(const X& x) {
   const Profile profile;

@@ -109,12 +109,8 @@ private:
   std::array<Doubles, 3> variables_;
 };
 
-std::pair<unsigned, unsigned> seeds(unsigned count) {
-  unsigned first = 0;
-  if (const char* text = std::getenv("AFX_TEST_DERIVATIVES")) {
-    char colon = 0;
-    std::istringstream(text) >> first >> colon >> count;
-  }
+std::pair<unsigned, unsigned> seeds(unsigned usual) {
+  const auto [first, count] = seeds_from("AFX_TEST_DERIVATIVES", usual);
   return {first, first + count};
 }
 

@@ -345,6 +345,7 @@ private:
 } // namespace
 
 std::shared_ptr<runtime::Module> make_interpreter(const ir::Kernel& kernel) {
+  if (kernel.schedule.contraction) return nullptr;
   return std::make_shared<Interpreter>(kernel);
 }
 

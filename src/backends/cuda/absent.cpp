@@ -8,12 +8,12 @@ int cuda_device_count() { throw DeviceError("this build of afx has no CUDA suppo
 
 std::optional<int> cuda_device_at(const void* /*memory*/) { return std::nullopt; }
 
-std::unique_ptr<Backend> open_cuda(int /*index*/) {
+std::unique_ptr<Backend> open_cuda(int /*index*/, int /*imitated*/) {
   cuda_device_count();
   return nullptr;
 }
 
-std::unique_ptr<Compiler> cuda_compiler(int /*capability*/) {
+std::unique_ptr<Compiler> cuda_compiler(int /*capability*/, bool /*emits_ptx*/) {
   cuda_device_count();
   return nullptr;
 }

@@ -58,7 +58,13 @@ private:
   std::optional<Cusolver> solver_;
 };
 
+int capability_of(const Queue& queue) {
+  return 10 * queue.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         queue.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
 runtime::DeviceProfile profile_of(const Queue& queue) {
+  const runtime::DeviceProfile typical = runtime::nominal_gpu(capability_of(queue));
   return {.is_gpu = true,
           .multiprocessors = queue.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .warp_size = queue.attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
@@ -68,18 +74,22 @@ runtime::DeviceProfile profile_of(const Queue& queue) {
           .threads_per_multiprocessor =
               queue.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
           .shared_bytes = queue.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+          .most_shared_bytes =
+              queue.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
           .cache_bytes = queue.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-          .has_tensor_cores = queue.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 8,
+          .has_tensor_cores = typical.has_tensor_cores,
+          .tensor_speedup = typical.tensor_speedup,
+          .has_warp_groups = typical.has_warp_groups,
           .has_graphs = true};
 }
 
 class CudaBackend : public runtime::Backend {
 public:
-  explicit CudaBackend(int index)
+  CudaBackend(int index, int imitated)
       : queue_(index), compiler_(runtime::cuda_compiler(
-                           10 * queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                           queue_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
-        profile_(profile_of(queue_)), link_(queue_) {
+                           imitated != 0 ? imitated : capability_of(queue_), imitated != 0)),
+        profile_(imitated != 0 ? runtime::nominal_gpu(imitated) : profile_of(queue_)),
+        link_(queue_) {
     const Queue::Entered entered(queue_);
     // A stream-ordered pool of afx's own: allocating and freeing never wait for the GPU.
     CUmemPoolProps properties{};
@@ -251,6 +261,6 @@ private:
 } // namespace
 } // namespace afx::cuda
 
-std::unique_ptr<afx::runtime::Backend> afx::runtime::open_cuda(int index) {
-  return std::make_unique<cuda::CudaBackend>(index);
+std::unique_ptr<afx::runtime::Backend> afx::runtime::open_cuda(int index, int imitated) {
+  return std::make_unique<cuda::CudaBackend>(index, imitated);
 }

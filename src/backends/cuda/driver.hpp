@@ -54,6 +54,7 @@ struct Driver {
   AFX_IMPORT(cuModuleUnload);
   AFX_IMPORT(cuLaunchKernelEx);
   AFX_IMPORT(cuFuncGetAttribute);
+  AFX_IMPORT(cuFuncSetAttribute);
   AFX_IMPORT(cuStreamIsCapturing);
   AFX_IMPORT(cuStreamBeginCapture);
   AFX_IMPORT(cuStreamEndCapture);

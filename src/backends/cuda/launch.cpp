@@ -2,6 +2,7 @@
 
 #include <afx/core/error.hpp>
 
+#include <atomic>
 #include <exception>
 #include <vector>
 
@@ -37,16 +38,11 @@ public:
     void* arguments = completed(words);
     CUlaunchAttribute attribute{};
     const CUDA_KERNEL_NODE_PARAMS call = described(launch);
-    CUlaunchConfig shape{call.gridDimX,
-                         call.gridDimY,
-                         call.gridDimZ,
-                         call.blockDimX,
-                         call.blockDimY,
-                         call.blockDimZ,
-                         0,
-                         queue_.stream(),
-                         &attribute,
-                         try_fill(attribute, launch) ? 1U : 0U};
+    CUlaunchConfig shape{call.gridDimX,       call.gridDimY,
+                         call.gridDimZ,       call.blockDimX,
+                         call.blockDimY,      call.blockDimZ,
+                         call.sharedMemBytes, queue_.stream(),
+                         &attribute,          try_fill(attribute, launch) ? 1U : 0U};
     const Queue::Entered entered(queue_);
     CUresult status = driver().cuLaunchKernelEx(&shape, function_, &arguments, nullptr);
     // A process may have only a share of the multiprocessors, and a loop runs on any number.
@@ -57,7 +53,9 @@ public:
 
   /// A launch, but for its arguments.
   CUDA_KERNEL_NODE_PARAMS described(const ir::Launch& launch) const {
+    if (launch.shared_bytes > allowed_shared_bytes_) allow_shared_bytes(launch.shared_bytes);
     CUDA_KERNEL_NODE_PARAMS call{};
+    call.sharedMemBytes = static_cast<unsigned>(launch.shared_bytes);
     call.func = function_;
     call.gridDimX = static_cast<unsigned>(launch.grid_x);
     call.gridDimY = static_cast<unsigned>(launch.splits);
@@ -76,6 +74,14 @@ public:
   bool awaits_earlier_work() const { return awaits_earlier_work_; }
 
 private:
+  void allow_shared_bytes(int bytes) const {
+    const Queue::Entered entered(queue_);
+    check(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      bytes),
+          "give a kernel its shared memory");
+    allowed_shared_bytes_ = bytes;
+  }
+
   /// The driver starts blocks that wait for each other only when all of them can run, so they never
   /// hang behind other work.
   bool try_fill(CUlaunchAttribute& attribute, const ir::Launch& launch) const {
@@ -99,6 +105,7 @@ private:
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
   bool awaits_earlier_work_ = false; ///< By itself, so that it may start early.
+  mutable std::atomic<int> allowed_shared_bytes_ = 0;
 };
 
 /// Built node by node. The driver copies a kernel's arguments when it is given them.

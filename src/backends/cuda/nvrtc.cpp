@@ -90,13 +90,15 @@ int nearest_known(int capability) {
 
 class NvrtcCompiler : public runtime::Compiler {
 public:
-  explicit NvrtcCompiler(int capability) {
+  NvrtcCompiler(int capability, bool emits_ptx) {
     const int known = nearest_known(capability);
-    emits_ptx_ = known != capability;
+    emits_ptx_ = emits_ptx || known != capability;
     architecture_ = fmt::format("{}_{}", emits_ptx_ ? "compute" : "sm", known);
     version_ = "NVRTC " + nvrtc().version();
+    // Only sm_90a has Hopper's fastest matrix instructions.
+    const char* variant = capability == 90 && !emits_ptx_ ? "a" : "";
     // Contraction into FMA would make a result depend on what it is fused with.
-    options_ = {"--gpu-architecture=" + architecture_, "--std=c++17", "--fmad=false",
+    options_ = {"--gpu-architecture=" + architecture_ + variant, "--std=c++17", "--fmad=false",
                 "--device-as-default-execution-space", "--minimal"};
     // NVRTC's own cache would start the driver, and it would raise the process's stack limit.
     if constexpr (CUDA_VERSION >= 13000)
@@ -134,6 +136,7 @@ private:
 } // namespace
 } // namespace afx::cuda
 
-std::unique_ptr<afx::runtime::Compiler> afx::runtime::cuda_compiler(int capability) {
-  return std::make_unique<cuda::NvrtcCompiler>(capability);
+std::unique_ptr<afx::runtime::Compiler> afx::runtime::cuda_compiler(int capability,
+                                                                    bool emits_ptx) {
+  return std::make_unique<cuda::NvrtcCompiler>(capability, emits_ptx);
 }

@@ -47,9 +47,13 @@ public:
     close_loop();
   }
 
-  void write_value(int v) {
-    make(v);
-    inside_.push_back(format("result[l] = {};", use(v)));
+  void write_assignments(const std::vector<Assignment>& assignments,
+                         const std::vector<ir::Store>& stores) {
+    for (const Assignment& assignment : assignments) make(assignment.value);
+    for (const ir::Store& store : stores) make(store.value);
+    for (const auto& [value, target] : assignments)
+      inside_.push_back(format("{} = {};", target, use(value)));
+    for (const ir::Store& store : stores) write_store(store);
     close_loop();
   }
 
@@ -89,6 +93,7 @@ private:
 
   void make(int v) override {
     if (made_in_[v] != unmade) return;
+    if (const Given* given = names_.given(v)) return define(v, given->expression);
     if (analysis_.kept_by[v] >= 0) {
       is_packed_[v] = true;
       made_in_[v] = loop_;
@@ -154,7 +159,7 @@ private:
   void make_apply(int v) {
     const ir::Value& value = kernel_.values[v];
     if (value.op == Op::where && may_skip_runs() && try_choose_under_mask(*this, v)) return;
-    if (on_cpu_ && varies_[v] && try_round_to_half(v)) return;
+    if (varies_[v] && try_round_to_half(v)) return;
     make_arguments(v);
     if (on_cpu_ && count_of(inside_) >= longest_cpu_loop) close_loop();
     const bool may_end_loop =
@@ -164,7 +169,7 @@ private:
     const char* name = info(value.op).name;
     if (info(value.op).rule == detail::Rule::cast)
       return define(v, format("{}<{}>({})", name, type_of(v), use_arguments(v)));
-    define(v, format("{}({})", name, use_arguments(v)));
+    define(v, format("{}{}({})", value.is_rough ? "roughly::" : "", name, use_arguments(v)));
   }
 
   /// A float that goes to a half type and back is rounded in one step, and never packed.
@@ -177,7 +182,8 @@ private:
     const DType type = kernel_.values[half].type;
     if (!converts_to(v, DType::float32) || !is_half(type) || !converts_to(half, type)) return false;
     const int exact = kernel_.values[half].arguments[0];
-    if (kernel_.values[exact].type != DType::float32) return false;
+    if (kernel_.values[exact].type != DType::float32 || (type == DType::float16 && !on_cpu_))
+      return false;
     make(exact);
     if (type == DType::float16) define_by_packs(v, "round_to_float16_lanes(n", {exact});
     else define(v, format("round_to_bfloat16({})", use(exact)));
@@ -287,7 +293,9 @@ private:
     else inside_.push_back(format("totals.v{}[l].take({});", v, use_arguments(v)));
   }
 
-  bool may_skip_runs() const { return on_cpu_ && analysis_.passes == 1; }
+  bool may_skip_runs() const {
+    return on_cpu_ && analysis_.passes == 1 && !kernel_.schedule.contraction;
+  }
 
   /// The fields of an output are stored together.
   void write_field(const ir::Store& store) {
@@ -360,7 +368,13 @@ void write_inner_end(Writer& out, const Names& names) {
 }
 
 void write_value(Writer& out, const Names& names, int value) {
-  draft_and_write(out, names, false, [&](PassWriter&& writer) { writer.write_value(value); });
+  write_assignments(out, names, {{value, "result[l]"}}, {}, false);
+}
+
+void write_assignments(Writer& out, const Names& names, const std::vector<Assignment>& assignments,
+                       const std::vector<ir::Store>& stores, bool on_cpu) {
+  draft_and_write(out, names, on_cpu,
+                  [&](PassWriter&& writer) { writer.write_assignments(assignments, stores); });
 }
 
 } // namespace afx::jit

@@ -13,6 +13,15 @@ void write_pass(Writer& out, const Names& names, int pass, bool on_cpu);
 /// Writes the statements that compute one value, and leave it in the Pack `result`.
 void write_value(Writer& out, const Names& names, int value);
 
+/// Where each lane `l` of a value goes.
+struct Assignment {
+  int value;
+  std::string target;
+};
+
+void write_assignments(Writer& out, const Names& names, const std::vector<Assignment>& assignments,
+                       const std::vector<ir::Store>& stores, bool on_cpu);
+
 /// The statements that take a scan's values into its state, and store nothing.
 void write_rehearsal(Writer& out, const Names& names);
 

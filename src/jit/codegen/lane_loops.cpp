@@ -15,7 +15,8 @@ LaneLoops::LaneLoops(Writer& out, const Names& names, bool on_cpu, std::vector<b
   for (const ir::Value& value : kernel_.values) {
     const bool inherited = std::any_of(value.arguments.begin(), value.arguments.end(),
                                        [&](int v) { return varies_[v]; });
-    if (value.reads_operand()) varies_.push_back(inherited || names.varies(value.source));
+    if (const Given* given = names.given(count_of(varies_))) varies_.push_back(given->varies);
+    else if (value.reads_operand()) varies_.push_back(inherited || names.varies(value.source));
     else if (value.is_running()) varies_.push_back(true);
     else varies_.push_back(value.is_total() ? !kernel_.schedule.lanes_are_inner : inherited);
   }

@@ -38,6 +38,11 @@ std::string_view Names::type(DType type) {
   return names[static_cast<std::size_t>(type)];
 }
 
+const Given* Names::given(int value) const {
+  const auto found = givens_.find(value);
+  return found != givens_.end() ? &found->second : nullptr;
+}
+
 std::string Names::operand(int operand) const {
   constexpr std::array prefixes{"in", "out", "index"};
   return fmt::format("{}{}", prefixes[static_cast<std::size_t>(kernel_.operands[operand].role)],
@@ -72,8 +77,9 @@ std::string Names::plain_address(int operand) const {
 }
 
 std::string Names::index(int axis) const {
-  return kernel_.axes[axis].scope >= ir::first_serial_scope ? fmt::format("k{}", axis)
-                                                            : fmt::format("at.i[{}]", axis);
+  const bool is_serial =
+      kernel_.axes[axis].scope >= ir::first_serial_scope && !kernel_.schedule.contraction;
+  return fmt::format(fmt::runtime(is_serial ? "k{}" : "at.i[{}]"), axis);
 }
 
 std::string Names::extent(int axis) const {

@@ -4,6 +4,7 @@
 
 #include "ir/kernel.hpp"
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,12 +24,23 @@ private:
   int depth_ = 0;
 };
 
+/// A value that the code around a formula has computed.
+struct Given {
+  std::string expression;
+  bool varies = false; ///< From lane to lane.
+};
+using Givens = std::map<int, Given>;
+
 class Names {
 public:
-  explicit Names(const ir::Kernel& kernel) : kernel_(kernel), analysis_(kernel) {}
+  explicit Names(const ir::Kernel& kernel, Givens givens = {})
+      : kernel_(kernel), analysis_(kernel), givens_(std::move(givens)) {}
 
   const ir::Kernel& kernel() const { return kernel_; }
   const ir::Analysis& analysis() const { return analysis_; }
+
+  /// Null unless the value is given.
+  const Given* given(int value) const;
 
   static std::string_view type(DType type);
   /// `in0`, `out1`, `index2`.
@@ -73,6 +85,7 @@ private:
 
   const ir::Kernel& kernel_;
   ir::Analysis analysis_;
+  Givens givens_;
 };
 
 } // namespace afx::jit

@@ -1,6 +1,7 @@
 #include "jit/codegen/source.hpp"
 
 #include "jit/codegen/body.hpp"
+#include "jit/codegen/contraction.hpp"
 #include "jit/codegen/functions.hpp"
 #include "jit/codegen/names.hpp"
 #include "jit/codegen/state.hpp"
@@ -70,14 +71,13 @@ void write_window(Writer& out, const ir::FilterTile& tile) {
   out.line(format("static constexpr bool is_padded = {};", tile.is_padded));
 }
 
-/// They take the place of the pass of a tiled product or a filter.
+/// They take the place of the pass of a batch of products or a filter.
 void write_factors(Writer& out, const Names& names, bool on_cpu) {
   const ir::Schedule& schedule = names.kernel().schedule;
   out.lines({"", format("using Element = {};",
                         Names::type(names.kernel().values[schedule.factors[0].value].type))});
-  std::array widths{schedule.product.rows, schedule.product.columns};
+  const std::array widths{schedule.batch.rows, schedule.batch.columns};
   if (const ir::BatchTile& batch = schedule.batch; batch.products > 0) {
-    widths = {batch.rows, batch.columns};
     out.line(
         format("static constexpr int products = {}, depth = {};", batch.products, batch.depth));
     if (on_cpu) out.line(format("static constexpr bool is_flat = {};", batch.is_flat));
@@ -128,7 +128,8 @@ void write_stencil(Writer& out, const Names& names) {
 const char* loops_for(const ir::Schedule& schedule) {
   if (schedule.stencil.steps > 0) return "StencilSchedule";
   if (schedule.filter.rows > 0) return "FilterSchedule";
-  if (schedule.product.rows > 0) return "ProductSchedule";
+  if (schedule.contraction)
+    return schedule.contraction->shares_depth ? "SmallProductSchedule" : "ContractionSchedule";
   if (schedule.batch.products > 0) return "BatchSchedule";
   if (schedule.combines_scatter) return "ScatterSchedule";
   if (schedule.chains_scan) return "ChainedScanSchedule";
@@ -186,9 +187,13 @@ void write_passes(Writer& out, const Names& names, bool on_cpu) {
 void write_kernel(Writer& out, const ir::Kernel& kernel, const Target& target) {
   const Names names(kernel);
   out.line(format("struct {}_kernel {{", kernel.name()));
-  write_constants(out, names);
-  write_state(out, names);
-  write_passes(out, names, !target.is_gpu);
+  if (kernel.schedule.contraction) {
+    write_contraction(out, kernel, !target.is_gpu);
+  } else {
+    write_constants(out, names);
+    write_state(out, names);
+    write_passes(out, names, !target.is_gpu);
+  }
   out.line("};");
 }
 
@@ -198,6 +203,7 @@ std::string generate_source(const ir::Kernel& kernel, const Target& target) {
   Writer out;
   if (std::ranges::count(kernel.values, ir::Value::Form::routine, &ir::Value::form) > 0)
     out.line(prelude_text);
+  if (kernel.schedule.contraction) out.line(contraction_prelude(!target.is_gpu));
   if (calls_derivative(kernel)) out.line(derivative_prelude());
   write_functions(out, kernel, "afx::prelude::user");
   out.line("namespace afx::prelude {");

@@ -18,33 +18,6 @@ std::vector<int> inputs_read(const Names& names, Names::Timing timing) {
   return inputs;
 }
 
-void write_arguments(Writer& out, const Names& names) {
-  const ir::Kernel& kernel = names.kernel();
-  out.line("struct Args {");
-  out.line(format("Space<{}> space;", kernel.axes.size()));
-  for (int i = 0; i < count_of(kernel.operands); ++i) {
-    const ir::Operand& operand = kernel.operands[i];
-    out.line(format("{}{}{} {};", operand.role == Role::input ? "const " : "",
-                    Names::type(operand.type), operand.role == Role::index ? "" : "*",
-                    names.operand(i)));
-    for (int axis = 0; axis < count_of(kernel.axes); ++axis)
-      if (operand.strides[axis] == ir::Stride::any)
-        out.line(format("alignas(8) Index {}_stride{};", names.operand(i), axis));
-  }
-  for (int i = 0; i < count_of(kernel.numbers); ++i)
-    out.line(format("alignas(8) {} number{};", Names::type(kernel.numbers[i]), i));
-  if (kernel.frame_slabs > 0)
-    out.line(format("Frame<{}, {}> frame;",
-                    Names::type(kernel.operands[kernel.stores[0].operand].type),
-                    kernel.frame_slabs));
-  if (kernel.schedule.combines_scatter) out.line("i64 places;");
-  if (kernel.schedule.stencil.steps > 0)
-    out.line(format("StencilGrid<{}> grid;",
-                    Names::type(kernel.operands[kernel.stores[0].operand].type)));
-  out.line("};");
-  out.line(format("static_assert(sizeof(Args) == 8 * {});", ir::ArgumentLayout(kernel).words));
-}
-
 void write_tiles(Writer& out, const Names& names) {
   const std::vector<int> inputs = inputs_read(names, Names::Timing::staged);
   out.line("struct Tiles {");
@@ -170,6 +143,33 @@ void write_totals(Writer& out, const Names& names) {
 }
 
 } // namespace
+
+void write_arguments(Writer& out, const Names& names) {
+  const ir::Kernel& kernel = names.kernel();
+  out.line("struct Args {");
+  out.line(format("Space<{}> space;", kernel.axes.size()));
+  for (int i = 0; i < count_of(kernel.operands); ++i) {
+    const ir::Operand& operand = kernel.operands[i];
+    out.line(format("{}{}{} {};", operand.role == Role::input ? "const " : "",
+                    Names::type(operand.type), operand.role == Role::index ? "" : "*",
+                    names.operand(i)));
+    for (int axis = 0; axis < count_of(kernel.axes); ++axis)
+      if (operand.strides[axis] == ir::Stride::any)
+        out.line(format("alignas(8) Index {}_stride{};", names.operand(i), axis));
+  }
+  for (int i = 0; i < count_of(kernel.numbers); ++i)
+    out.line(format("alignas(8) {} number{};", Names::type(kernel.numbers[i]), i));
+  if (kernel.frame_slabs > 0)
+    out.line(format("Frame<{}, {}> frame;",
+                    Names::type(kernel.operands[kernel.stores[0].operand].type),
+                    kernel.frame_slabs));
+  if (kernel.schedule.combines_scatter) out.line("i64 places;");
+  if (kernel.schedule.stencil.steps > 0)
+    out.line(format("StencilGrid<{}> grid;",
+                    Names::type(kernel.operands[kernel.stores[0].operand].type)));
+  out.line("};");
+  out.line(format("static_assert(sizeof(Args) == 8 * {});", ir::ArgumentLayout(kernel).words));
+}
 
 void write_state(Writer& out, const Names& names) {
   for (const auto part : {write_arguments, write_inputs, write_held, write_totals}) {

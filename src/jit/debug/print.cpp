@@ -82,7 +82,7 @@ std::string text_of(const Program& program, int id) {
   std::vector<std::string_view> remarks = term.rules;
   if (term.is_materialized()) remarks.push_back(term.materialized_because);
   else if (term.is_kept())
-    remarks.emplace_back(term.keep == Keep::yes ? "kept" : "kept unless nested");
+    remarks.emplace_back(term.keep == Keep::unless_nested ? "kept unless nested" : "kept");
   return remarks.empty() ? line : fmt::format("{}  # {}", line, fmt::join(remarks, "; "));
 }
 

@@ -129,6 +129,12 @@ public:
             "its shape is not that of the product");
   }
 
+  void operator()(const prim::Contraction& contraction) const {
+    for (const Nest::Access& access : program_.contractions[contraction.position].nest.accesses)
+      require(access.role != ir::Operand::Role::input || operand(access.term).type == access.type,
+              "an operand has another type than its kernel reads");
+  }
+
   void operator()(const prim::Gemm& gemm) const {
     const auto& call = gemm.call;
     const auto lies_within = [&](int side, const ir::BasicMatrixOperand<SymInt>& form, SymInt rows,

@@ -24,8 +24,8 @@ std::string_view FusionGroup::obstacle_in_kind(int id) const {
     return "a factorization starts a kernel";
   if (term.is(prim::Kind::fold) && (nest().is_sequential() || term.traits().is_running))
     return "a running total shares its kernel only with elementwise work";
-  if (const auto* reduce = term.as<prim::Reduce>(); reduce != nullptr && !lowering_.is_by_item() &&
-                                                    (reduce->tile.rows > 0 || nest().tile.rows > 0))
+  if (const auto* reduce = term.as<prim::Reduce>();
+      reduce != nullptr && !lowering_.is_by_item() && (reduce->is_batch || nest().is_batch))
     return "a product starts a kernel, and shares it only with elementwise work";
   if (term.base() != none && std::ranges::count(members_, term.base()) > 0 &&
       !term.continues_chain())

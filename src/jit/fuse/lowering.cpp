@@ -7,9 +7,6 @@ namespace afx::jit {
 
 using Role = ir::Operand::Role;
 
-/// In a map, loop `computed + v` is the index that value v holds.
-constexpr int computed = 1 << 16;
-
 Lowering::Lowering(const Program& program, const SymShape& domain) : program_(&program) {
   for (const SymInt extent : domain) nest_.loops.push_back({extent, ir::outer_scope});
 }
@@ -21,7 +18,7 @@ int Lowering::add(int id, const IndexMap& at, AxisSet inner_loops) {
   const int value = reduce != nullptr
                         ? compute_reduce(id, placed(domain_of(*program_, id)), ir::inner_scope)
                         : compute(id, at);
-  if (reduce != nullptr && reduce->tile.rows > 0) nest_.tile = reduce->tile;
+  if (reduce != nullptr && reduce->is_batch) nest_.is_batch = true;
   members_.insert(id);
   return lowered_[{id, at}] = value;
 }

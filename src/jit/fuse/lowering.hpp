@@ -15,6 +15,11 @@ namespace afx::jit {
 class Lowering {
 public:
   Lowering(const Program& program, const SymShape& domain);
+  virtual ~Lowering() = default;
+  Lowering(const Lowering&) = default;
+  Lowering(Lowering&&) = default;
+  Lowering& operator=(const Lowering&) = default;
+  Lowering& operator=(Lowering&&) = default;
 
   /// Computes a materialized term here. One that folds runs over `inner_loops`.
   int add(int term, const IndexMap& at, AxisSet inner_loops);
@@ -34,8 +39,12 @@ public:
   /// Whether a term that is computed here is also needed at other indices.
   bool reads_member_elsewhere() const { return reads_member_elsewhere_; }
 
-private:
-  int value_of(int id, const IndexMap& at);
+protected:
+  /// In a map, loop `computed + v` is the index that value v holds.
+  static constexpr int computed = 1 << 16;
+
+  /// Decides whether a term is computed or read.
+  virtual int value_of(int id, const IndexMap& at);
   int operand_value(int id, int position, const IndexMap& at);
   int compute(int id, const IndexMap& at);
   int compute_nested(int id, const IndexMap& at);
@@ -53,8 +62,10 @@ private:
 
   const Program* program_;
   Nest nest_;
-  int batch_loops_ = -1;
   int next_scope_ = ir::first_serial_scope;
+
+private:
+  int batch_loops_ = -1;
   std::set<int> members_;
   std::set<std::string_view> rules_;
   std::map<std::pair<int, IndexMap>, int> lowered_;

@@ -66,6 +66,22 @@ std::vector<SymInt> Nest::movement(const Access& access) const {
   return steps;
 }
 
+std::vector<AxisSet> Nest::loops_of_values() const {
+  std::vector<AxisSet> all;
+  for (const ir::Value& value : values) {
+    AxisSet own = 0;
+    for (const int argument : value.arguments) own |= all[argument];
+    const bool ends_scope =
+        value.form == ir::Value::Form::reduce || value.form == ir::Value::Form::product;
+    for (int loop = 0; loop < count_of(loops); ++loop) {
+      if (value.reads_operand() && accesses[value.source].strides[loop] != 0) own |= 1U << loop;
+      if (ends_scope && loops[loop].scope == value.source) own &= ~(1U << loop);
+    }
+    all.push_back(own);
+  }
+  return all;
+}
+
 int Nest::cost() const {
   int total = 1;
   for (const ir::Value& value : values) {

@@ -52,7 +52,7 @@ struct Nest {
   std::vector<int> numbers; ///< Positions among the evaluation's numbers.
   std::vector<ir::Value> values;
   std::vector<ir::Store> stores;
-  ir::ProductTile tile = {}; ///< Asked for, if its reduction is a product.
+  bool is_batch = false; ///< Its reduction stands for a batch of small products.
   Frame frame = {};
   SymInt places = 0; ///< Of the array that it scatters to.
 
@@ -65,6 +65,8 @@ struct Nest {
   bool can_overwrite(int input, int output) const;
   /// How far an access moves along each loop. A computed offset is taken to move by its grain.
   std::vector<SymInt> movement(const Access& access) const;
+  /// For each value, the loops that it changes with.
+  std::vector<AxisSet> loops_of_values() const;
   /// Roughly, the instructions for one point.
   int cost() const;
   /// How many points an access tells apart.

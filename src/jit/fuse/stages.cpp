@@ -70,6 +70,8 @@ private:
       outputs.resize(term.result_count);
       std::iota(outputs.begin(), outputs.end(), id + 1);
     }
+    if (term.is<prim::Contraction>())
+      std::erase_if(outputs, [&](int output) { return !program_[output].is_live(); });
     for (const int output : outputs) stage_of_[output] = count_of(drafts_);
     Stage stage{std::nullopt, id, term.operands, outputs};
     note_rules(stage, term.rules);

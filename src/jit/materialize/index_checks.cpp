@@ -42,7 +42,7 @@ void complete_index_checks(Program& program) {
     // A rewrite may compute only a part of a product, but of no other call or barrier.
     const bool is_stored = term.traits().barrier != nullptr ||
                            (term.is(prim::Kind::library) && !term.is<prim::Product>());
-    if (!is_whole[id] && term.keep != Keep::yes && !(is_stored && term.is_live())) continue;
+    if (!is_whole[id] && term.keep < Keep::unless_tiled && !(is_stored && term.is_live())) continue;
     if (term.is<prim::View>() && !shows_all(term, program[term.operands[0]])) continue;
     for (int i = term.is<prim::Gather>() ? 1 : 0; i < count_of(term.operands); ++i)
       is_whole[term.operands[i]] = true;

@@ -145,6 +145,7 @@ private:
                        reduced_extents(program_, reduce).elements() > short_sum);
       return term.marks.unfused || has_paid_for_storing(entry) ? Keep::yes : Keep::unless_nested;
     }
+    if (term.is<prim::Product>() && !is_used_often(entry)) return Keep::unless_tiled;
     // What no consumer can compute by itself is in memory anyway.
     const Term& maker = term.is<prim::Result>() ? program_[term.operands[0]] : term;
     if (!program_.is_fusible(program_.entries[entry]) || maker.traits().barrier != nullptr ||
@@ -155,8 +156,15 @@ private:
       if (!is_of(Kind::elementwise, trace_[source]) || 2 * term.size() >= term_of(source).size())
         return Keep::no;
     }
-    return keep_if(!trace_.inputs_of(entry).empty() && has_paid_for_storing(entry) &&
-                   !expands(entry));
+    if (trace_.inputs_of(entry).empty() || !has_paid_for_storing(entry) || expands(entry))
+      return Keep::no;
+    return is_used_often(entry) ? Keep::yes : Keep::unless_tiled;
+  }
+
+  /// Whether it has been computed twice, and there is likely to be room for it.
+  bool is_used_often(int entry) {
+    return trace_[entry].standing.recomputed_halves == Standing::most_halves &&
+           term_of(entry).bytes() <= 256 * mebibyte;
   }
 
   Program& program_;
@@ -169,6 +177,23 @@ private:
 
 void choose_results(Program& program, const Trace& trace) {
   ResultChooser(program, trace).run();
+  mark_reachable(program, trace);
+}
+
+void keep_what_stays_needed(Program& program, const Trace& trace) {
+  std::vector<bool> is_held(trace.size());
+  for (int entry = trace.size() - 1; entry >= 0; --entry) {
+    const int id = program.entries[entry];
+    Term& term = program[id];
+    if (is_held[entry] && !term.is_reachable && term.is_live() && !term.is_kept() &&
+        term.result_count == 0 && trace[entry].primitive != nullptr && !term.is<prim::Input>()) {
+      const Term& maker = term.is<prim::Result>() ? program[term.operands[0]] : term;
+      if (maker.is<prim::Reduce>()) term.keep = Keep::unless_nested;
+      else if (maker.is(Kind::library) || maker.traits().barrier != nullptr) term.keep = Keep::yes;
+    }
+    if ((is_held[entry] || trace[entry].standing.is_named) && !term.is_kept())
+      for (const int input : trace.inputs_of(entry)) is_held[input] = true;
+  }
   mark_reachable(program, trace);
 }
 

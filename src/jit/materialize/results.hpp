@@ -16,4 +16,8 @@ void mark_reachable(Program& program, const Trace& trace);
 /// For each entry, how many of its elements the evaluation computes.
 std::vector<SymInt> demands_of(const Program& program, const Trace& trace);
 
+/// After a rewrite has left some reachable terms unstored: keeps what lies behind those and is in
+/// memory anyway, so that they can be computed again from the same values.
+void keep_what_stays_needed(Program& program, const Trace& trace);
+
 } // namespace afx::jit

@@ -88,7 +88,8 @@ private:
       materialize(id, "it is a result");
     for (const int operand : term.operands) {
       if (term.is(prim::Kind::check)) materialize(operand, "the host reads it");
-      else if (term.is<prim::Gemm>()) materialize(operand, "a matrix product reads it");
+      else if (term.is<prim::Gemm>() || term.is<prim::Contraction>())
+        materialize(operand, "a matrix product reads it");
       else if (term.is(prim::Kind::library)) materialize(operand, "a library routine reads it");
       else if (operand == term.base()) materialize(operand, "a write changes it");
       else if (term.base() != none && reads_what_is_written(program_, id, operand) &&
@@ -337,7 +338,7 @@ private:
     const Term& term = program_[id];
     const auto* outer = program_[root_].as<prim::Reduce>();
     if (outer == nullptr || !need.is_exclusive || need.maps.size() > 1) return false;
-    if (term.as<prim::Reduce>()->tile.rows > 0 || outer->tile.rows > 0) return false;
+    if (term.as<prim::Reduce>()->is_batch || outer->is_batch) return false;
     if (need.points > 8 * term.size()) return false;
     if (need.points > term.size() && term.size() < 2 * estimates_[id].largest_source) return false;
     const SymInt length = reduced_extents(program_, id).elements();

@@ -19,7 +19,8 @@ Buffers::Buffers(const Program& program, const std::vector<Stage>& stages, int g
   for (int stage = 0; stage < count_of(stages); ++stage) {
     for (const int output : stages[stage].outputs) last_use_[output] = stage;
     for (const int input : stages[stage].inputs) last_use_[input] = stage;
-    if (stages[stage].call != none && !program[stages[stage].call].is<prim::Gemm>())
+    if (const int call = stages[stage].call;
+        call != none && !program[call].is<prim::Gemm>() && !program[call].is<prim::Contraction>())
       last_fallible_ = stage;
   }
   if (is_stepwise) last_fallible_ = std::max(last_fallible_, count_of(stages) - 2);

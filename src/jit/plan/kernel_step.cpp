@@ -102,8 +102,8 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Targe
                     schedule,
                     count_of(nest.frame.slabs)};
   for (const Nest::Loop& loop : nest.loops) {
-    const bool is_unrolled =
-        loop.scope >= ir::first_serial_scope && nest.points_in(loop.scope) <= longest_unrolled_loop;
+    const bool is_unrolled = !schedule.contraction && loop.scope >= ir::first_serial_scope &&
+                             nest.points_in(loop.scope) <= longest_unrolled_loop;
     kernel.axes.push_back({loop.scope, is_unrolled ? static_cast<int>(loop.extent.pinned()) : 0});
   }
   for (const ir::Value& value : nest.values)
@@ -123,9 +123,10 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Targe
     operand.field = access.field;
     operand.staged = schedule.stages_tiles && runs_across(nest, access, lane_axis);
     if (lane_axis >= 0) operand.run = run_of(access, lane_axis, schedule, target);
-    if (!target.is_gpu || access.role != Role::input || operand.indirect || operand.field) continue;
+    if (!target.is_gpu || access.role == Role::index || operand.field) continue;
+    const bool is_plain_input = access.role == Role::input && !operand.indirect;
     for (int axis = 0; axis < count_of(kernel.axes); ++axis)
-      if (kernel.axes[axis].fixed_extent != 0 &&
+      if ((schedule.contraction || (is_plain_input && kernel.axes[axis].fixed_extent != 0)) &&
           is_packed(access, axis, target.access_bytes / size_of(access.type)))
         operand.aligned_axis = axis;
   }
@@ -135,6 +136,7 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Targe
 void KernelSizes::bind_words(runtime::KernelStep& step, SizeValues value_of) const {
   step.launch = {value_of(launch.grid_x), value_of(launch.splits), value_of(launch.block_x),
                  value_of(launch.block_y)};
+  step.launch.shared_bytes = launch.shared_bytes;
   for (const auto& [position, value] : words) step.words[position] = value_of(value);
   for (const auto& [position, value] : divisors)
     step.words[position] = std::bit_cast<std::uint64_t>(divisor_for(value_of(value)));

@@ -24,9 +24,7 @@ void simplify_loops(Nest& nest);
 /// These may reorder the loops again.
 Mapping map_to_cpu(Nest& nest, int passes, const Target& target, LaunchShape wish);
 Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wish);
-/// For a GPU, if the nest asks for tiles and is still a product after what was fused with it.
-std::optional<Mapping> map_product(const Nest& nest, int passes);
-/// Likewise, for a batch of small products on any device.
+/// If the nest stands for a batch of small products, and still is one after what was fused with it.
 std::optional<Mapping> map_batch(const Nest& nest, int passes, const Target& target);
 /// For a GPU, if the nest slides a small window of taps over a signal.
 std::optional<Mapping> map_filter(const Nest& nest, int passes, const Target& target);

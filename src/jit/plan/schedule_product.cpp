@@ -42,7 +42,7 @@ std::vector<Reads> reads_of_values(const Nest& nest) {
 /// it. Its last three loops are then the row, the column and the inner one.
 std::optional<std::array<ir::TiledFactor, 2>> factors_of(const Nest& nest, int passes) {
   const int row = count_of(nest.loops) - 3;
-  if (nest.tile.rows == 0 || passes > 1 || row < 0 || last_loop(nest, ir::outer_scope) != row + 1 ||
+  if (!nest.is_batch || passes > 1 || row < 0 || last_loop(nest, ir::outer_scope) != row + 1 ||
       last_loop(nest, ir::inner_scope) != row + 2 || stores_every_point(nest))
     return std::nullopt;
   const ir::Value& term =
@@ -125,30 +125,6 @@ std::optional<Mapping> map_batch(const Nest& nest, int passes, const Target& tar
   mapping.inner_units = depth;
   mapping.schedule.wide_indices = needs_wide_indices(nest, mapping);
   mapping.launch = {.grid_x = ceil_div(mapping.outer_units, products), .block_x = threads};
-  return mapping;
-}
-
-std::optional<Mapping> map_product(const Nest& nest, int passes) {
-  const auto factors = nest.loops.size() == 3 ? factors_of(nest, passes) : std::nullopt;
-  if (!factors) return std::nullopt;
-
-  Mapping mapping;
-  ir::Schedule& schedule = mapping.schedule;
-  schedule.lanes_are_inner = true;
-  // The sums of 512 threads fit in shared memory only as floats, and a small tile has no use for
-  // them.
-  schedule.threads = nest.values[factors->front().value].type == DType::float32 &&
-                             nest.tile.rows * nest.tile.columns >= 1024
-                         ? 512
-                         : 256;
-  schedule.product = nest.tile;
-  schedule.factors = *factors;
-  mapping.outer_units = nest.points_in(ir::outer_scope);
-  mapping.inner_units = nest.points_in(ir::inner_scope);
-  schedule.wide_indices = needs_wide_indices(nest, mapping);
-  mapping.launch = {.grid_x = ceil_div(nest.loops[0].extent, nest.tile.rows) *
-                              ceil_div(nest.loops[1].extent, nest.tile.columns),
-                    .block_x = schedule.threads};
   return mapping;
 }
 

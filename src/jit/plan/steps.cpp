@@ -3,6 +3,7 @@
 #include "jit/materialize/results.hpp"
 #include "jit/plan/buffers.hpp"
 #include "jit/plan/chunks.hpp"
+#include "jit/plan/contraction_step.hpp"
 #include "jit/plan/kernel_step.hpp"
 #include "jit/plan/shared_launch.hpp"
 #include "jit/plan/solver_batches.hpp"
@@ -240,6 +241,12 @@ private:
     step.joins_next = true;
   }
 
+  ScheduledKernel with_buffers(ScheduledKernel kernel) {
+    for (auto& pointer : kernel.step.pointers) pointer.address = address_of(pointer.address.buffer);
+    if (kernel.scratch_bytes > 0) add_scratch(kernel);
+    return kernel;
+  }
+
   void add_kernel(const Stage& stage) {
     Nest nest = stage.group->nest();
     for (const int output : stage.outputs)
@@ -250,9 +257,7 @@ private:
         buffers_.replace(input, output);
       else buffers_.place(output);
     }
-    ScheduledKernel kernel = scheduled(nest);
-    for (auto& pointer : kernel.step.pointers) pointer.address = address_of(pointer.address.buffer);
-    if (kernel.scratch_bytes > 0) add_scratch(kernel);
+    ScheduledKernel kernel = with_buffers(scheduled(nest));
     if (try_share_launch(kernel, stage)) return;
     runtime::Step& step = add_step(std::move(kernel));
     if (std::ranges::any_of(stage.outputs, [&](int output) { return is_in_place(output); }))
@@ -298,6 +303,11 @@ private:
       step.b.byte = value_of(matrices[1].offset) * size_of(call.factor_type());
       step.c.byte = value_of(matrices[2].offset) * size_of(call.result_type());
     });
+  }
+
+  void add_call(const prim::Contraction& /*contraction*/, const Stage& stage) {
+    for (const int output : stage.outputs) buffers_.place(output);
+    add_step(with_buffers(schedule_contraction(program_, stage.call, target_)));
   }
 
   /// Adds a kernel that lists where the matrices of each array lie, and makes the arrays its lists.

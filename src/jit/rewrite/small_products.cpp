@@ -38,8 +38,7 @@ void generate_small_products(Program& program, const Target& target) {
                                     {spread_factor(program, product.operands[0], 1, 3),
                                      spread_factor(program, product.operands[1], 3, 2)});
     const int sum = program.reduce(ir::Reducer::plain_sum, terms, 0b1000, product.shape);
-    program[sum].as<prim::Reduce>()->tile = {ir::BatchTile::longest_side,
-                                             ir::BatchTile::longest_side};
+    program[sum].as<prim::Reduce>()->is_batch = true;
     program[sum].marks.unfused = product.marks.unfused;
     program[sum].rules = product.rules;
     program[sum].rules.emplace_back("small-products");

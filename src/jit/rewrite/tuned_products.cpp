@@ -1,5 +1,6 @@
 #include "jit/rewrite/tuned_products.hpp"
 
+#include "jit/contract/fuse_contractions.hpp"
 #include "jit/rewrite/factor.hpp"
 
 #include <utility>
@@ -12,21 +13,9 @@ bool is_transposed(const Program& program, const Factor& x) {
   return source.at.applied_to(program[source.term].layout(), {x.rows, x.columns}).strides[1] != 1;
 }
 
-/// A sum over the last of three axes: the row, the column and the inner one.
-int generated(Program& program, const Factor& a, const Factor& b, ir::ProductTile tile) {
-  const DType type = program[a.term].type;
-  const int terms =
-      program.apply(Op::multiply, type,
-                    {program.view(a.term, a.at.after(following(0, 2)), {a.rows, 1, a.columns}),
-                     program.view(b.term, b.at.after(following(2, 1)), {1, b.columns, b.rows})});
-  const int sum = program.reduce(ir::Reducer::sum, terms, 0b100, {a.rows, b.columns});
-  program[sum].as<prim::Reduce>()->tile = tile;
-  return sum;
-}
-
 } // namespace
 
-void tune_products(Program& program, Advisor& advisor) {
+void tune_products(Program& program, Advisor& advisor, const Target& target) {
   for (int id = program.size() - 1; id >= 0; --id) {
     const Term& term = program[id];
     if (!term.is<prim::Product>() || !term.is_live() || !term.marks.reassociate ||
@@ -52,10 +41,10 @@ void tune_products(Program& program, Advisor& advisor) {
                              {is_transposed(program, a), is_transposed(program, b)}});
     program[id].as<prim::Product>()->algorithm = choice.algorithm;
     if (choice.tile.rows == 0) continue;
-    const int sum = generated(program, a, b, choice.tile);
-    program[sum].rules = std::exchange(program[id].rules, {});
-    program[sum].rules.emplace_back("generated-product");
-    program.replace(id, sum);
+    std::vector<std::string_view> rules = std::exchange(program[id].rules, {});
+    const int kernel = try_generate_product(program, id, choice.tile, target);
+    if (kernel != none) rules.emplace_back("generated-product");
+    program[kernel != none ? kernel : id].rules = std::move(rules);
   }
 }
 

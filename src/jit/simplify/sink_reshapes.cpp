@@ -99,7 +99,7 @@ private:
 
   int reduced(const Term& end) {
     const auto& reduce = *end.as<prim::Reduce>();
-    if (gives_pair(reduce.reducer) || reduce.tile.rows > 0) return none;
+    if (gives_pair(reduce.reducer) || reduce.is_batch) return none;
     AxisSet axes = 0;
     SymShape left;
     for (int loop = 0; loop < fine_.ndim(); ++loop) {

@@ -87,6 +87,8 @@ private:
 
   void start(Candidate& candidate) {
     places_.resize(candidate.plan.given + candidate.plan.buffer_bytes.size());
+    for (const auto& result : candidate.plan.results)
+      places_[result.buffer] = places_[result.entry];
     execute_whole(candidate.plan, candidate.graphs, context_, places_, numbers_);
   }
 
@@ -113,32 +115,27 @@ private:
   std::deque<Candidate> plans_;
 };
 
-/// Plans C = A B, with the three as its first buffers.
+/// Plans A B. The factors are its first two buffers, and its result is the third.
 runtime::Plan plan_product(const ProductShape& shape, const Target& target, const Choice& choice) {
   const std::array<Shape, 3> shapes{SymShape(shape.rows, shape.inner).hint(),
                                     SymShape(shape.inner, shape.columns).hint(),
                                     SymShape(shape.rows, shape.columns).hint()};
-  std::array<Shape, 3> strides;
+  std::array<Shape, 2> strides;
   Trace trace;
-  for (const int i : {0, 1, 2}) {
-    strides[i] = i < 2 && shape.is_transposed[i] ? Shape(1, shapes[i][0]) : Shape(shapes[i][1], 1);
+  for (const int i : {0, 1}) {
+    strides[i] = shape.is_transposed[i] ? Shape(1, shapes[i][0]) : Shape(shapes[i][1], 1);
     trace.add({.type = shape.type,
                .shape = &shapes[i],
                .strides = &strides[i],
-               .memory = {.address = i, .is_updatable = i == 2}});
+               .memory = {.address = i}});
   }
   const prim::Primitive product = prim::Product();
-  const prim::Primitive update = prim::Update{IndexMap::identity(shapes[2])};
   trace.add({.type = shape.type,
              .shape = &shapes[2],
              .primitive = &product,
-             .marks = {.reassociate = true}},
-            std::array{0, 1});
-  trace.add({.type = shape.type,
-             .shape = &shapes[2],
-             .primitive = &update,
+             .marks = {.reassociate = true},
              .standing = {.is_requested = true}},
-            std::array{2, 3});
+            std::array{0, 1});
   Advisor advisor(choice);
   return make_plan(trace, target, advisor).plan;
 }

@@ -163,10 +163,6 @@ AFX_INLINE void round_to_float16_lanes(int n, Pack<float, W>& result, const Pack
 #endif
 }
 
-AFX_INLINE float round_to_bfloat16(float x) {
-  return bit_cast<float>(isnan(x) ? 0x7fc00000U : round_off<16>(bit_cast<u32>(x)) << 16);
-}
-
 template <class To, class From, int W>
 AFX_INLINE void cast_lanes(int n, Pack<To, W>& result, const Pack<From, W>& x) {
   if constexpr (same<From, Half> && !same<To, float>) {

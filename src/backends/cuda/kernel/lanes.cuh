@@ -33,8 +33,8 @@ template <int First, int Rank, int Lanes> struct FlatWalk {
   }
 };
 
-template <class T> AFX_INLINE const T* aligned(const T* address) {
-  return static_cast<const T*>(__builtin_assume_aligned(address, 16));
+template <class T> AFX_INLINE T* aligned(T* address) {
+  return static_cast<T*>(__builtin_assume_aligned(address, 16));
 }
 
 AFX_INLINE void prefetch_line(const void* address) {

@@ -1,24 +1,32 @@
 #pragma once
 
-// The loops around a product whose factors, K::Left and K::Right, are computed as they are loaded.
-// A block owns a tile of the result. Its thread groups share out the inner axis, so that a small
-// product still fills the device, and each thread of a thread group sums 4 by 4 results.
+// The loops around a contraction that stores one small product. A block owns a tile of the result.
+// Its thread groups share out the sum, so that the product still fills the device, and each thread
+// of a thread group has 4 by 4 results.
 
-#include "backends/cuda/kernel/lanes.cuh"
+#include "backends/cuda/kernel/contraction/block.cuh"
 
 namespace afx::prelude {
 
-template <class K> struct ProductSchedule {
+template <class K> struct SmallProductSchedule {
   using Args = typename K::Args;
   using At = typename K::At;
   using Index = typename K::Index;
   using T = typename K::Element;
+  using Product = typename K::Product0;
 
-  static constexpr int rows = K::Left::width;
-  static constexpr int columns = K::Right::width;
+  static constexpr int rows = K::rows;
+  static constexpr int columns = K::columns;
+  struct Left : Product::Left {
+    static constexpr int axis = K::row_axis, width = rows;
+  };
+  struct Right : Product::Right {
+    static constexpr int axis = K::column_axis, width = columns;
+  };
+
   static constexpr int group_size = rows * columns / 16;
   static constexpr int groups = K::threads / group_size;
-  /// The steps along the inner axis that shared memory holds at once.
+  /// The steps of the sum that shared memory holds at once.
   static constexpr int depth = (rows + columns <= 64 ? 512 : 256) / sizeof(T);
 
   struct alignas(16) Four {
@@ -39,7 +47,7 @@ template <class K> struct ProductSchedule {
       AFX_UNROLL
       for (int e = 0; e < count; ++e) {
         const u32 place = threadIdx.x + e * K::threads;
-        if constexpr (Factor::runs_along_inner)
+        if constexpr (Factor::runs_along_sum)
           visit(e, place / 8 % width, place % 8 + place / (8 * width) * 8);
         else visit(e, place % width, place / width);
       }
@@ -48,13 +56,8 @@ template <class K> struct ProductSchedule {
     /// Past an edge it reads the edge again, to no effect.
     AFX_INLINE void fetch(const Args& a, const At& corner) {
       for_each([&](int e, int across, int step) {
-        const auto inside = [&](int axis, int offset) {
-          return min(corner.i[axis] + offset, static_cast<Index>(a.space.extent[axis]) - 1);
-        };
-        At at = corner;
-        at.i[Factor::axis] = inside(Factor::axis, across);
-        at.i[2] = inside(2, step);
-        Factor::load(a, at, elements[e]);
+        Factor::load(a, moved(a, moved(a, corner, Factor::axis, across), Product::axis, step),
+                     elements[e]);
       });
     }
 
@@ -67,8 +70,8 @@ template <class K> struct ProductSchedule {
 
   union Memory {
     struct {
-      Panel<typename K::Left> left;
-      Panel<typename K::Right> right;
+      Panel<Left> left;
+      Panel<Right> right;
     } panels;
     Four sums[groups][rows][columns / 4];
   };
@@ -79,16 +82,16 @@ template <class K> struct ProductSchedule {
     const int row = threadIdx.x % group_size / (columns / 4);
     const int column = threadIdx.x % (columns / 4);
     Four sums[4] = {};
-    Share<typename K::Left> left;
-    Share<typename K::Right> right;
+    Share<Left> left;
+    Share<Right> right;
     left.fetch(a, corner);
     right.fetch(a, corner);
 #pragma unroll 1
-    for (auto rest = static_cast<Index>(a.space.extent[2]); rest > 0; rest -= depth) {
+    for (auto rest = static_cast<Index>(a.space.extent[Product::axis]); rest > 0; rest -= depth) {
       left.put(memory.panels.left);
       right.put(memory.panels.right);
       __syncthreads();
-      corner.i[2] += depth;
+      corner.i[Product::axis] += depth;
       if (rest > depth) {
         left.fetch(a, corner);
         right.fetch(a, corner);
@@ -111,22 +114,22 @@ template <class K> struct ProductSchedule {
 
   static AFX_INLINE void run(const Args& a) {
     __shared__ Memory memory;
-    const auto across = static_cast<u32>((a.space.extent[1] + columns - 1) / columns);
-    const At corner{{static_cast<Index>(blockIdx.x / across) * rows,
-                     static_cast<Index>(blockIdx.x % across) * columns, 0}};
+    const At corner = BlockPlace<K>(a).corner;
     multiply(a, corner, memory);
 
 #pragma unroll 2
     for (int place = threadIdx.x; place < rows * columns; place += K::threads) {
       const int row = place / columns;
       const int column = place % columns;
-      const At at{{corner.i[0] + row, corner.i[1] + column, 0}};
-      if (at.i[0] >= a.space.extent[0] || at.i[1] >= a.space.extent[1]) continue;
-      T sum = 0;
+      At at = corner;
+      if ((at.i[Left::axis] += row) >= a.space.extent[Left::axis] ||
+          (at.i[Right::axis] += column) >= a.space.extent[Right::axis])
+        continue;
+      typename K::template Lanes<1> x{};
       AFX_UNROLL
       for (int group = 0; group < groups; ++group)
-        sum += memory.sums[group][row][column / 4].at[column % 4];
-      finish_sum<K>(a, at, sum);
+        x.products[0][0] += memory.sums[group][row][column / 4].at[column % 4];
+      K::template terms<Sight::shown, 1>(a, at, {}, x, 0);
     }
   }
 };

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "jit/program.hpp"
+#include "jit/target.hpp"
+
+namespace afx::jit {
+
+/// tiled-product    f(A * B), where A * B is larger than A and B  ->  contraction kernels
+///
+/// f is any elementwise work that ends in reductions, in further products or in arrays to store.
+/// Each of these ends computes its tiles of the product itself, and those that run along the same
+/// rows share a kernel. The cost model decides between that and storing the product.
+///
+///   running-maximum  folds of exp(x - max(x)) share the sweep that finds the maximum
+///   skip-tiles       tiles that a `where` hides wholly are left out, if that changes no result
+///
+/// The program may still hold a product that was never stored, and may compare it with its own
+/// maximum later. So once a product has been tiled it always is, and has the same bits each time.
+void fuse_contractions(Program& program, const Trace& trace, const Target& target);
+
+/// Makes one kernel of a product and of the elementwise work before and after it, in these tiles.
+/// Returns the kernel's term, or none.
+int try_generate_product(Program& program, int product, ir::ProductTile tile, const Target& target);
+
+} // namespace afx::jit

@@ -1,0 +1,149 @@
+#include "jit/contract/placement.hpp"
+
+#include "support/reshape_maps.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace afx::jit {
+namespace {
+
+/// Loops over all of a term.
+struct Domain {
+  SymShape loops;
+  IndexMap at;
+};
+
+SymShape with_sides(SymShape batch, SymInt rows, SymInt columns) {
+  batch.push_back(rows);
+  batch.push_back(columns);
+  return batch;
+}
+
+/// The axis of its weights that a weighted sum adds along.
+int summed_axis(const Program& program, const Sink& sink) {
+  return program[source_of(program, sink)].shape.ndim() - 1 - sink.side;
+}
+
+/// A product merges axes that the elementwise work before it tells apart, so its weights may need
+/// the loops of another term of the region. The finest come first.
+std::vector<Domain> domains_for(const Program& program, const Region& region, const Sink& sink) {
+  const SymShape& shape = program[source_of(program, sink)].shape;
+  std::vector<Domain> domains;
+  const auto consider = [&](const SymShape& loops) {
+    if (loops.elements() != shape.elements() ||
+        std::ranges::count(domains, loops, &Domain::loops) > 0)
+      return;
+    if (const auto at = splitting_map(shape, loops))
+      domains.insert(std::ranges::upper_bound(domains, loops.ndim(), std::greater(),
+                                              [](const Domain& x) { return x.loops.ndim(); }),
+                     {loops, *at});
+  };
+  consider(shape);
+  if (sink.kind == Sink::Kind::weighted_sum)
+    for (const int id : region.unstored)
+      if (const SymShape& finer = program[id].shape; finer.ndim() > shape.ndim()) {
+        consider(finer);
+        consider(with_sides(batch_of(finer), rows_of(shape), columns_of(shape)));
+      }
+  return domains;
+}
+
+/// The loops that could be the column, the best first. A store can do without one.
+std::vector<int> columns_for(const Program& program, const Sink& sink, const Domain& domain) {
+  AxisSet axes = ~0U;
+  if (sink.kind == Sink::Kind::reduction) axes = program[sink.term].as<prim::Reduce>()->axes;
+  if (sink.kind == Sink::Kind::weighted_sum) axes = 1U << summed_axis(program, sink);
+  std::vector<int> loops;
+  for (const IndexMap::Link& link : domain.at.links())
+    if (contains(axes, link.axis)) loops.insert(loops.begin(), link.loop);
+  if (sink.kind == Sink::Kind::store) loops.push_back(none);
+  if (sink.kind == Sink::Kind::weighted_sum && loops.size() > 1) loops.clear();
+  return loops;
+}
+
+SinkPlacement in_order(const Domain& domain, int row, int column, int products) {
+  std::vector<int> order;
+  for (int loop = 0; loop < domain.loops.ndim(); ++loop)
+    if (loop != row && loop != column && domain.loops[loop] != 1) order.push_back(loop);
+  order.insert(order.end(), {row, column});
+  SymShape loops;
+  IndexMap renumbering;
+  for (const int loop : order) {
+    if (loop != none) renumbering.add(loop, loops.ndim(), 1);
+    loops.push_back(loop == none ? 1 : domain.loops[loop]);
+  }
+  return {loops, domain.at.after(renumbering), products};
+}
+
+std::optional<SinkPlacement> place_in(const Program& program, const Region& region,
+                                      const Sink& sink, const Domain& domain) {
+  // A trial lowering shows which loops each factor changes with.
+  TileLowering trial(program, region, with_sides(domain.loops, 1, 1));
+  const int source = source_of(program, sink);
+  trial.compute_here(source, domain.at);
+  int other_factor = none;
+  if (sink.kind == Sink::Kind::weighted_sum) {
+    const int width = trial.add_loop(WeightedSumMaps::width_of(program, sink));
+    other_factor = trial.factor_of(program[sink.term].operands[1 - sink.side],
+                                   WeightedSumMaps(program, sink, domain.at, width).other_factor);
+  }
+  const auto& products = trial.form.products;
+  if (!trial.is_sound() || products.empty()) return std::nullopt;
+  const std::vector<AxisSet> loops = trial.nest().loops_of_values();
+
+  for (const int column : columns_for(program, sink, domain)) {
+    const AxisSet own = column == none ? 0 : 1U << column;
+    AxisSet not_rows = own | (other_factor == none ? 0 : loops[other_factor]);
+    const auto has_one_side_only = [&](const ir::Contraction::Product& product) {
+      const AxisSet left = loops[product.left.value];
+      const AxisSet right = loops[product.right.value];
+      not_rows |= (left & own) != 0 ? left : right;
+      return (left & right & own) == 0;
+    };
+    if (!std::ranges::all_of(products, has_one_side_only)) continue;
+    int row = none;
+    for (int loop = 0; loop < domain.loops.ndim(); ++loop)
+      if (!contains(not_rows, loop) && domain.loops[loop] > 1 &&
+          (row == none || domain.loops[loop] >= domain.loops[row]))
+        row = loop;
+    return in_order(domain, row, column, count_of(products));
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+int source_of(const Program& program, const Sink& sink) {
+  return sink.kind == Sink::Kind::store ? sink.term : program[sink.term].operands[sink.side];
+}
+
+std::optional<SinkPlacement> place(const Program& program, const Region& region, const Sink& sink) {
+  for (const Domain& domain : domains_for(program, region, sink))
+    if (auto placement = place_in(program, region, sink, domain)) return placement;
+  return std::nullopt;
+}
+
+SymInt WeightedSumMaps::width_of(const Program& program, const Sink& sink) {
+  const Sides sides(program, sink.term);
+  return sink.side == 0 ? sides.columns : sides.rows;
+}
+
+WeightedSumMaps::WeightedSumMaps(const Program& program, const Sink& sink, const IndexMap& at,
+                                 int width_loop)
+    : result_shape(program[source_of(program, sink)].shape) {
+  // The other factor and the result have their width where the weights have the summed axis, and
+  // the other factor has the summed axis where the weights have their rows.
+  const int summed = summed_axis(program, sink);
+  const int rows = result_shape.ndim() - 2 + sink.side;
+  for (const auto& [axis, loop, step] : at.links()) {
+    if (axis != rows) other_factor.add(axis == summed ? rows : axis, loop, step);
+    if (axis != summed) result.add(axis, loop, step);
+  }
+  result_shape[summed] = width_of(program, sink);
+  if (result_shape[summed] == 1) return;
+  other_factor.add(summed, width_loop, 1);
+  result.add(summed, width_loop, 1);
+}
+
+} // namespace afx::jit

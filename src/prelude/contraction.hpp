@@ -1,0 +1,86 @@
+#pragma once
+
+// What the back ends' schedules for a contraction have in common. ir/contraction.hpp describes such
+// a kernel.
+
+#include "prelude/reducers.hpp"
+
+namespace afx::prelude {
+
+template <class... Items> struct List {
+  static constexpr int size = sizeof...(Items);
+
+  template <class Visit> static AFX_INLINE void each([[maybe_unused]] Visit visit) {
+    (visit(Items{}), ...);
+  }
+};
+
+/// How much of a tile its mask lets through.
+enum class Sight : u8 { hidden, mixed, shown };
+
+/// The tiles that a sweep visits.
+enum class Sweep : u8 { visible, hidden, all };
+
+AFX_INLINE bool visits(Sweep sweep, Sight sight) {
+  return sweep == Sweep::all || (sweep == Sweep::hidden) == (sight == Sight::hidden);
+}
+
+/// The greatest score of a row so far. Totals of `exp(score - base())` are rescaled as it rises.
+template <class T> struct RunningMaximum {
+  T value = lowest<T>();
+
+  /// While all scores are minus infinity, their exponentials must be 0 and not NaN.
+  AFX_INLINE T base() const { return value == lowest<T>() ? 0 : value; }
+  /// Returns the factor for the totals.
+  AFX_INLINE T raise(T score) {
+    const T earlier = value;
+    value = Greatest::combine(value, score);
+    return exp(earlier - base());
+  }
+  /// Their factor at the end of the row: NaN if `score - value` is NaN for the greatest score.
+  AFX_INLINE T last_factor() const { return 1 + subtract(value, value); }
+};
+
+AFX_INLINE void rescale(Sum<float>& total, float factor) { total.value *= factor; }
+AFX_INLINE void rescale(Sum<double>& total, double factor) {
+  total = {total.value * factor, total.error * factor, total.coarse * factor};
+}
+
+// Whether a total stays as it is, however often it takes a term.
+template <class T, class How, class Wide>
+AFX_INLINE bool is_inert(const Fold<T, How, Wide>& total, T term) {
+  if constexpr (same<How, Adding>) return term == 0;
+  else return How::combine(total.value, term) == total.value;
+}
+AFX_INLINE bool is_inert(const Sum<double>& /*total*/, double term) { return term == 0; }
+template <class T, class How> AFX_INLINE bool is_inert(const Position<T, How>& total, T term) {
+  return !total.loses_to(term, 0);
+}
+
+/// Whether the hidden tiles of a row would change nothing, after its visible ones have given these
+/// totals. The planner has made sure that all hidden points of a row have the same terms.
+template <class K, int W>
+AFX_INLINE bool can_skip_hidden(const typename K::Args& a, typename K::At row,
+                                typename K::Totals totals) {
+  typename K::template Lanes<W> x{};
+  row.count = 1;
+  K::template score<Sight::hidden, W>(a, row, x, 0);
+  K::template terms<Sight::hidden, W>(a, row, totals, x, 0);
+  bool can_skip = K::are_factors_finite(a);
+  if constexpr (K::has_maximum) can_skip &= x.score[0] <= totals.maximum.value;
+  totals.each(x, [&](auto& total, auto& terms) { can_skip &= is_inert(total, terms[0]); });
+  K::WeightedSums::each([&](auto sum) { can_skip &= x.weights[sum.index][0] == 0; });
+  return can_skip;
+}
+
+/// The indices of an item of the batch, with all the others 0.
+template <class K> AFX_INLINE typename K::At item_at(const typename K::Args& a, i64 item) {
+  typename K::At at{};
+  auto rest = static_cast<typename K::Index>(item);
+  AFX_UNROLL
+  for (int axis = K::row_axis - 1; axis >= 0; --axis)
+    at.i[axis] = a.space.peel(rest, axis, static_cast<typename K::Index>(a.space.extent[axis]));
+  return at;
+}
+
+} // namespace afx::prelude
