@@ -104,7 +104,7 @@ int64_t bytes_held_by(WatchList& watched) {
     if (traversal.is_named(*node) || node->size() == 0) continue;
     if (!node->is_pending()) {
       if (!is_needed(*node) && !has_larger_user(*node, is_needed)) held += node->retained;
-    } else if (is_needed(*node) && users[node->entry].has_small) {
+    } else if (is_needed(*node) && users[node->entry].has_small && !node->is_like_product()) {
       held += node->bytes();
     }
     if (held > retention_budget) break;
@@ -167,7 +167,7 @@ void limit_backlog(const Value& x, int slack) {
   if (!x->is_pending()) return;
 
   // A write holds the array that it replaces, and otherwise counts as what it writes.
-  const int64_t bytes = std::min(x->bytes(), int64_t{1} << 50);
+  const int64_t bytes = std::min(std::max(x->bytes(), x->product_size), int64_t{1} << 50);
   const bool is_update = x->is<prim::Update>();
   const int64_t allowance =
       (is_update ? bytes : 0) +
@@ -175,7 +175,8 @@ void limit_backlog(const Value& x, int slack) {
                        3 * (is_update ? std::min(x->inputs[1]->bytes(), bytes) : bytes));
   // Until there is a new buffer, what the work keeps alive adds nothing to the program's peak.
   const int64_t buffers = Journal::own().buffers();
-  const int deepest = std::max(slack * max_depth, Journal::own().extra_depth);
+  const int deepest = std::max(slack * max_depth, Journal::own().extra_depth) +
+                      (x->product_size > 0 ? 2 * max_depth : 0);
   if (x->depth <= deepest && (x->retained <= allowance || x->surveyed_at == buffers)) return;
   const auto [orphaned_bytes, recurs] = survey(*x);
   if (orphaned_bytes <= allowance) x->surveyed_at = buffers;

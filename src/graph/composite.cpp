@@ -86,6 +86,10 @@ std::vector<Value> record(composite::Operation operation, Inputs inputs,
 
   const runtime::Lock lock;
   const bool has_check = can_fail(operation);
+  const bool may_be_tiled =
+      std::holds_alternative<composite::Matmul>(operation) &&
+      results[0].shape.elements() >=
+          std::max(ir::Contraction::least_size, inputs[0]->size() + inputs[1]->size());
   const auto recording =
       std::make_shared<Recording>(Recording{std::move(operation), Settings::current()});
   const Device device = inputs[0]->device;
@@ -93,6 +97,7 @@ std::vector<Value> record(composite::Operation operation, Inputs inputs,
   if (has_check) types.push_back({DType::int32, {}});
   std::vector<Value> values = results_of(
       make_node(DType::boolean, {}, device, Composite{recording}, std::move(inputs)), types);
+  if (may_be_tiled) values[0]->product_size = values[0]->size();
   if (has_check) {
     Value status = std::move(values.back());
     values.pop_back();

@@ -166,6 +166,7 @@ void estimate_backlog(Node& node) {
   for (const Value& input : node.inputs) {
     node.depth = std::max(node.depth, input->depth + 1);
     if (input->is_pending()) node.surveyed_at = std::max(node.surveyed_at, input->surveyed_at);
+    if (input->is_like_product()) node.product_size = input->product_size;
     const Node* source = input->is<prim::View>() ? input->inputs[0].get() : input.get();
     if (std::exchange(last, source) != source)
       node.retained = std::min(node.retained + input->retained, plenty);

@@ -119,6 +119,10 @@ struct afx::detail::Node {
   bool is_write() const { return is<prim::Update>() || is<prim::Scatter>(); }
   /// It takes evaluations of its own, so no trace can have it.
   bool is_opaque() const { return is<graph::Composite>() || is<graph::Loop>(); }
+  /// It has about as many elements as a product that may never be stored, and need not be either.
+  bool is_like_product() const {
+    return product_size > 0 && 4 * size_ > product_size && is_pending();
+  }
   int64_t size() const { return size_; }
   int64_t bytes() const { return size() * size_of(type); }
 
@@ -165,6 +169,10 @@ struct afx::detail::Node {
   /// that they keep alive.
   int depth = 0;
   int64_t retained = 0;
+  /// If it is a product that the planner may never store, or is computed from one element by
+  /// element or by one reduction: the elements of that product. Work had better not be cut short
+  /// there.
+  int64_t product_size = 0;
   /// Journal::buffers() when the backlog last found out what it, or work behind it, really keeps.
   int64_t surveyed_at = 0;
 

@@ -17,6 +17,8 @@ namespace afx::ir {
 
 /// Values and axes are named by their positions in the kernel.
 struct Contraction {
+  /// A smaller product stays in the cache, and does not pay for compiling a kernel.
+  static constexpr int64_t least_size = mebibyte;
   /// On a GPU, factors pass through shared memory in square panels of half-precision numbers.
   static constexpr int panel_side = 64;
   static constexpr int panel_bytes = 2 * panel_side * panel_side;
@@ -43,6 +45,7 @@ struct Contraction {
     DType part = DType::bfloat16;
     /// If a GPU's block keeps its rows of the left factor for the whole sweep: their steps. Else 0.
     int resident_steps = 0;
+    bool stays_whole = false; ///< It keeps them as floats, and not in parts.
   };
 
   /// A second product: a sum along the row, for each index of `width_axis`.
@@ -81,6 +84,7 @@ struct Contraction {
   // A GPU's queue of panels:
   int slots = 0;
   int slot_bytes = 0;
+  int resident_blocks = 1; ///< That share a multiprocessor.
   /// It stores one small product, and the threads of a GPU's block share out each sum.
   bool shares_depth = false;
 
@@ -90,9 +94,18 @@ struct Contraction {
   int resident_panels(int count) const {
     int panels = 0;
     for (const Product& product : std::span(products).first(count))
-      panels += rows / panel_side * product.left.parts *
+      panels += rows / panel_side * (product.stays_whole ? 2 : product.left.parts) *
                 static_cast<int>(ceil_div(product.resident_steps * step_depth, panel_side));
     return panels;
+  }
+
+  /// Whether its panels pass through no registers on their way.
+  bool only_copies() const {
+    bool all = true;
+    for_each_loaded_factor([&](const Factor& factor) {
+      all = all && (factor.parts == 0 || factor.copied_operand >= 0);
+    });
+    return all;
   }
 
   /// All but the weights.

@@ -25,26 +25,30 @@ AFX_INLINE bool visits(Sweep sweep, Sight sight) {
   return sweep == Sweep::all || (sweep == Sweep::hidden) == (sight == Sight::hidden);
 }
 
-/// The greatest score of a row so far. Totals of `exp(score - base())` are rescaled as it rises.
+/// The greatest score of a row so far, and a base for totals of `exp(score - base())`. The base
+/// follows only when it has fallen well behind, so that the totals are seldom rescaled.
 template <class T> struct RunningMaximum {
+  static constexpr T margin = 3;
   T value = lowest<T>();
+  T level = lowest<T>();
 
   /// While all scores are minus infinity, their exponentials must be 0 and not NaN.
-  AFX_INLINE T base() const { return value == lowest<T>() ? 0 : value; }
+  AFX_INLINE T base() const { return level == lowest<T>() ? 0 : level; }
+  AFX_INLINE void take(T score) { value = Greatest::combine(value, score); }
+  AFX_INLINE bool is_behind() const { return value > level + margin; }
+
   /// Returns the factor for the totals.
-  AFX_INLINE T raise(T score) {
-    const T earlier = value;
-    value = Greatest::combine(value, score);
+  AFX_INLINE T catch_up() {
+    const T earlier = level;
+    level = value;
     return exp(earlier - base());
   }
-  /// Their factor at the end of the row: NaN if `score - value` is NaN for the greatest score.
-  AFX_INLINE T last_factor() const { return 1 + subtract(value, value); }
+  /// Likewise, at the end of the row. It is NaN if `score - value` is NaN for the greatest score.
+  AFX_INLINE T finish() { return catch_up() + subtract(value, value); }
 };
 
-AFX_INLINE void rescale(Sum<float>& total, float factor) { total.value *= factor; }
-AFX_INLINE void rescale(Sum<double>& total, double factor) {
-  total = {total.value * factor, total.error * factor, total.coarse * factor};
-}
+/// The total of such exponentials. They are positive and bounded, so a double holds it well enough.
+template <class T> struct ExponentialSum : Fold<T, Adding, double> {};
 
 // Whether a total stays as it is, however often it takes a term.
 template <class T, class How, class Wide>

@@ -39,6 +39,8 @@ TEST_CASE("layers of attention and their gradient store no scores", "[contractio
   const Array<float> start = noise<float>({heads, length, 16}, 1);
   const auto model = [&](Array<float> x) {
     for (int layer = 0; layer < 9; ++layer) {
+      // Pending work starts by its depth, which now passes the limit at other places in the layers.
+      for (int step = 0; step < 3 * layer; ++step) x = -x;
       const Array<float> normed = x / sqrt(mean(square(x), -1, keepdims) + 1e-5);
       const Array<float> scores = matmul(normed, normed.t()) / 4;
       const Array<float> terms = exp(scores - stop_gradient(max_along(scores, -1)));
@@ -48,7 +50,13 @@ TEST_CASE("layers of attention and their gradient store no scores", "[contractio
     return sum(x);
   };
   const int64_t score_bytes = 4 * heads * length * length;
-  CHECK(cost_of([&] { eval(model(start)); }).peak_bytes < score_bytes / 2);
+  {
+    const Profile profile;
+    CHECK(cost_of([&] { eval(model(start)); }).peak_bytes < score_bytes / 2);
+    std::istringstream report(profile.report());
+    for (std::string line; std::getline(report, line);)
+      if (line.find("contraction") != std::string::npos) CHECK(lacks(line, {"max", "sum"}) == "");
+  }
   CHECK(cost_of([&] { eval(grad(model)(start)); }).peak_bytes < score_bytes);
 }
 

@@ -123,8 +123,8 @@ TEST_CASE("split floats are as exact as BLAS", "[contractions]") {
   const Array<float> product = matmul(a, b);
   CHECK(contractions_in(product) == 1);
   INFO(depth << " terms near " << offset);
-  // A CPU's tiles add one term after another, where its BLAS may keep several partial sums.
-  CHECK(error_of(product) <= (default_device().is_cpu() ? 1.5 : 1) * by_blas);
+  // BLAS keeps several partial sums on a CPU, and on a GPU for so small a product with a long sum.
+  CHECK(error_of(product) <= (default_device().is_cpu() || depth > 256 ? 1.5 : 1) * by_blas);
 }
 
 TEMPLATE_TEST_CASE("a product that was never stored has the same bits each time", "[contractions]",

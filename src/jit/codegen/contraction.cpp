@@ -46,6 +46,13 @@ public:
     write_list("WeightedSum", form_.weighted_sums.size());
     write_sweep();
     write_mask();
+    if (stores_points()) {
+      open("store(const Args& a, const At& at, const Pack<T, N>& result, int first)", "void",
+           "int W, class T, int N");
+      write_formula(form_.column_axis(), {{kernel_.stores[0].value, {"result[first + l]", true}}},
+                    {}, kernel_.stores);
+      out_.line("}");
+    }
     open("store_row(const Args& a, const At& at, const Totals& totals)");
     write_formula(form_.row_axis, finished_totals(), {},
                   stores_where([&](int v) { return kernel_.values[v].is_total(); }));
@@ -56,6 +63,7 @@ private:
   bool stores_points() const {
     return names_.analysis().main_reductions.empty() && form_.weighted_sums.empty();
   }
+  bool is_rescaled(int total) const { return names_.analysis().ready_after[total] > 1; }
   int term_of(int total) const { return kernel_.values[total].arguments[0]; }
   std::string_view type_of(int v) const { return Names::type(kernel_.values[v].type); }
 
@@ -112,14 +120,13 @@ private:
   }
 
   /// Likewise along the columns, with a case for each way that a tile may be masked.
-  void write_cases(Givens givens, const std::vector<Assignment>& assignments,
-                   const std::vector<ir::Store>& stores = {}) {
-    if (!form_.mask) return write_formula(form_.column_axis(), givens, assignments, stores);
+  void write_cases(Givens givens, const std::vector<Assignment>& assignments) {
+    if (!form_.mask) return write_formula(form_.column_axis(), givens, assignments);
     out_.line("if constexpr (S == Sight::mixed) {");
-    write_formula(form_.column_axis(), givens, assignments, stores);
+    write_formula(form_.column_axis(), givens, assignments);
     out_.line("} else {");
     givens[form_.mask->value] = {form_.mask->showing ? "S == Sight::shown" : "S == Sight::hidden"};
-    write_formula(form_.column_axis(), givens, assignments, stores);
+    write_formula(form_.column_axis(), givens, assignments);
     out_.line("}");
   }
 
@@ -127,10 +134,6 @@ private:
     const ir::Schedule& schedule = kernel_.schedule;
     const bool may_sweep_again = std::ranges::any_of(form_.weighted_sums, [](const auto& sum) {
       return sum.is_rescaled || sum.left.parts > 1 || sum.right.parts > 1;
-    });
-    bool only_copies = true;
-    form_.for_each_loaded_factor([&](const Contraction::Factor& factor) {
-      only_copies = only_copies && (factor.parts == 0 || factor.copied_operand >= 0);
     });
     out_.lines(
         {format("static constexpr int row_axis = {}, column_axis = {}, rows = {}, columns = {};",
@@ -140,11 +143,12 @@ private:
          format("static constexpr bool may_sweep_again = {};", may_sweep_again)});
     if (!on_cpu_)
       out_.lines(
-          {format("static constexpr int threads = {}, resident_blocks = 1, sum_panels = {};",
-                  schedule.threads, first_panel_of(count_of(form_.weighted_sums))),
+          {format("static constexpr int threads = {}, resident_blocks = {}, sum_panels = {};",
+                  schedule.threads, form_.resident_blocks,
+                  first_panel_of(count_of(form_.weighted_sums))),
            format("static constexpr int slots = {}, slot_bytes = {}, resident_panels = {};",
                   form_.slots, form_.slot_bytes, form_.resident_panels(count_of(form_.products))),
-           format("static constexpr bool only_copies = {};", only_copies)});
+           format("static constexpr bool only_copies = {};", form_.only_copies())});
     out_.lines({format("using Element = {};", type_of(form_.products[0].value)),
                 format("using Index = {};", schedule.wide_indices ? "i64" : "i32"),
                 format("using At = Point<Index, {}>;", kernel_.axes.size())});
@@ -156,19 +160,22 @@ private:
     out_.line(format("Pack<Element, N> weights[{}];", std::max(count_of(form_.weighted_sums), 1)));
     if (form_.running_maximum >= 0) out_.line("Pack<Element, N> score;");
     for (const int v : totals_) out_.line(format("Pack<{}, N> terms{};", type_of(term_of(v)), v));
+    if (stores_points()) out_.line(format("Pack<{}, N> result;", type_of(kernel_.stores[0].value)));
     out_.line("};");
   }
 
   void write_totals() {
     out_.lines({"", "struct Totals {", "RunningMaximum<Element> maximum;"});
-    for (const int v : totals_) out_.line(format("{} v{};", names_.reducer(v), v));
+    for (const int v : totals_)
+      out_.line(
+          format("{} v{};", is_rescaled(v) ? "ExponentialSum<Element>" : names_.reducer(v), v));
     out_.line("template <class F> AFX_INLINE void each(F f) {");
     for (const int v : totals_) out_.line(format("f(v{});", v));
     out_.lines({"}", "template <int N, class F> AFX_INLINE void each(Lanes<N>& x, F f) {"});
     for (const int v : totals_) out_.line(format("f(v{0}, x.terms{0});", v));
     out_.lines({"}", "AFX_INLINE void rescale_sums(Element factor) {"});
     for (const int v : totals_)
-      if (names_.analysis().ready_after[v] > 1) out_.line(format("rescale(v{}, factor);", v));
+      if (is_rescaled(v)) out_.line(format("v{}.value *= factor;", v));
     out_.lines({"}", "};"});
   }
 
@@ -201,7 +208,8 @@ private:
     open_product("Product", index, product.depth_axis, product);
     out_.lines({format("static constexpr int resident_steps = {}, first_resident = {};",
                        product.resident_steps, form_.resident_panels(index)),
-                format("static constexpr bool is_transposed = {};", product.is_transposed)});
+                format("static constexpr bool is_transposed = {}, stays_whole = {};",
+                       product.is_transposed, product.stays_whole)});
     write_factor("Left", product.left, product.depth_axis, form_.row_axis);
     write_factor("Right", product.right, product.depth_axis, form_.column_axis());
     out_.line("};");
@@ -257,8 +265,9 @@ private:
       terms.push_back({sum.left.value, format("x.weights[{}][first + l]", s++)});
       written.push_back({term_of(sum.value), terms.back().target});
     }
+    if (stores_points()) terms.push_back({kernel_.stores[0].value, "x.result[first + l]"});
     open(signature("terms"), "void", parameters);
-    write_cases(givens, terms, stores_where([&](int) { return stores_points(); }));
+    write_cases(givens, terms);
     out_.line("}");
 
     givens = finished_totals();

@@ -97,14 +97,21 @@ void lay_out_shared_memory(TiledNest& tiled, const Target& target) {
   Contraction& form = tiled.form;
   form.slot_bytes = most_parts(form) * Contraction::panel_bytes;
   if (form.slot_bytes == 0) return;
+  // The driver takes a kibibyte for each block.
+  const int64_t room = (target.most_shared_bytes + kibibyte) / form.resident_blocks - kibibyte;
   form.slots = least_slots;
   for (Contraction::Product& product : form.products) {
     const SymInt depth = tiled.extent(product.depth_axis);
     if (product.left.parts == 0 || depth > deepest_resident) continue;
     product.resident_steps = static_cast<int>(ceil_div(depth, Contraction::step_depth).pinned());
-    if (shared_bytes_of(form) > target.most_shared_bytes) product.resident_steps = 0;
   }
-  const auto spare = static_cast<int>(target.most_shared_bytes - shared_bytes_of(form));
+  for (Contraction::Product& product : form.products)
+    if (shared_bytes_of(form) > room) product.stays_whole = product.left.parts > 2;
+  for (Contraction::Product& product : form.products)
+    if (shared_bytes_of(form) > room) product.resident_steps = 0;
+  for (Contraction::Product& product : form.products)
+    product.stays_whole = product.stays_whole && product.resident_steps > 0;
+  const auto spare = static_cast<int>(room - shared_bytes_of(form));
   form.slots = std::min(form.slots + spare / form.slot_bytes, most_slots);
 }
 
@@ -112,16 +119,24 @@ bool try_arrange_for_gpu(TiledNest& tiled, const Target& target, DType type) {
   Contraction& form = tiled.form;
   if (target.has_tensor_cores && type == DType::float32) use_tensor_cores(tiled);
   form.rows = 2 * Contraction::panel_side;
-  lay_out_shared_memory(tiled, target);
+  form.columns = Contraction::panel_side;
 
   // The sums take half a register for each column. Split floats need as many again, for parts.
   const bool is_light = most_parts(form) < 2 && type == DType::float32;
-  const int room = (is_light ? 2 : 1) * (target.has_warp_groups ? 128 : 64);
-  form.columns = Contraction::panel_side;
+  int room = (is_light ? 2 : 1) * (target.has_warp_groups ? 128 : 64);
+  if (!try_fit_widths(tiled, room, Contraction::step_depth)) return false;
+  // With two blocks, one multiplies while the other does its elementwise work, starts or ends.
+  if (target.has_warp_groups && most_parts(form) == 1 && form.only_copies() &&
+      form.products.size() == 1 && form.weighted_sums.size() <= 1 &&
+      (form.weighted_sums.empty() || form.weighted_sums[0].width <= Contraction::panel_side)) {
+    form.resident_blocks = 2;
+    room /= 2;
+  }
+  lay_out_shared_memory(tiled, target);
   if (form.products.size() == 1 && form.weighted_sums.empty() && form.slots > 0)
     while (form.columns < room && tiled.extent(form.column_axis()) > form.columns)
       form.columns *= 2;
-  return try_fit_widths(tiled, room, Contraction::step_depth);
+  return true;
 }
 
 bool try_arrange_for_cpu(TiledNest& tiled) {
@@ -179,6 +194,8 @@ void share_out_depth(TiledNest& tiled, ir::ProductTile tile) {
   for (Contraction::Factor* factor : {&product.left, &product.right})
     *factor = {factor->value, factor->lane_axis};
   product.resident_steps = form.slots = 0;
+  product.stays_whole = false;
+  form.resident_blocks = 1;
   form.shares_depth = true;
   form.rows = tile.rows;
   form.columns = tile.columns;

@@ -85,7 +85,8 @@ SymInt cost_in_tiles(const TiledNest& tiled, const Target& target) {
   // A CPU's plan does not depend on its number of threads, and reckons with a common one.
   if (!target.is_gpu) return max(blocks, 8) * rounded_up(columns, 32) * (computing + loading);
   return rounded_up(blocks, target.multiprocessors) *
-         (rounded_up(columns, form.columns) * max(computing, loading) + gpu_block_cost);
+         (rounded_up(columns, form.columns) * max(computing + loading / 2, loading) +
+          gpu_block_cost);
 }
 
 SymInt cost_through_memory(const Program& program, const Region& region,

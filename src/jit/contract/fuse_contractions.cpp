@@ -32,6 +32,14 @@ public:
     return cost < cost_through_memory(program_, region_, kernels_, target_);
   }
 
+  /// Whether its tiles are nearly all padding.
+  bool is_wasteful() const {
+    return std::ranges::any_of(kernels_, [&](const TiledNest& kernel) {
+      return kernel.row_blocks() * kernel.form.rows * kernel.extent(kernel.form.column_axis()) >
+             32 * region_.size;
+    });
+  }
+
   /// Returns the term of the last kernel.
   int commit(std::optional<ir::ProductTile> tile = {}) {
     for (const int id : region_.unstored) program_[id].keep = Keep::no;
@@ -148,12 +156,21 @@ bool goes_beyond_blas(const Program& program, const Region& region) {
          });
 }
 
-bool try_fuse(Program& program, const Region& region, const Target& target, bool is_forced) {
-  if (!is_forced && !goes_beyond_blas(program, region)) return false;
+bool try_fuse(Program& program, const Region& region, const Target& target) {
+  const bool was_tiled = std::ranges::any_of(
+      region.products, [&](int product) { return program[product].marks.is_tiled; });
+  if (!was_tiled && !goes_beyond_blas(program, region)) return false;
   RegionFuser fuser(program, region, target);
-  if (!fuser.try_draft() || (!is_forced && !fuser.gains())) return false;
+  // BLAS is no longer an option for a product that was tiled before.
+  if (!fuser.try_draft() || (was_tiled ? fuser.is_wasteful() : !fuser.gains())) return false;
   fuser.commit();
   return true;
+}
+
+void store_from_tiles(Program& program, int product, const Target& target) {
+  const Region alone = region_alone(program, product);
+  RegionFuser fuser(program, alone, target);
+  if (fuser.try_draft()) fuser.commit();
 }
 
 } // namespace
@@ -167,13 +184,12 @@ void fuse_contractions(Program& program, const Trace& trace, const Target& targe
     if (!is_decided[id]) {
       const Region region = region_of(program, id);
       for (const int product : region.products) is_decided[product] = true;
-      const auto is_tiled = [&](int product) { return program[product].marks.is_tiled; };
-      if (try_fuse(program, region, target, std::ranges::any_of(region.products, is_tiled))) {
+      if (try_fuse(program, region, target)) {
         has_fused = true;
         for (const int product : region.products) program[product].marks = {};
       }
     }
-    if (program[id].marks.is_tiled) try_fuse(program, region_alone(program, id), target, true);
+    if (program[id].marks.is_tiled) store_from_tiles(program, id, target);
   }
   if (has_fused) {
     program.sort();

@@ -93,18 +93,21 @@ std::optional<SinkPlacement> place_in(const Program& program, const Region& regi
   const std::vector<AxisSet> loops = trial.nest().loops_of_values();
 
   for (const int column : columns_for(program, sink, domain)) {
-    const AxisSet own = column == none ? 0 : 1U << column;
-    AxisSet not_rows = own | (other_factor == none ? 0 : loops[other_factor]);
-    const auto has_one_side_only = [&](const ir::Contraction::Product& product) {
-      const AxisSet left = loops[product.left.value];
-      const AxisSet right = loops[product.right.value];
-      not_rows |= (left & own) != 0 ? left : right;
-      return (left & right & own) == 0;
+    // One factor of each product must be the same in all columns, and the other in all rows.
+    const auto suits = [&](int row) {
+      const auto is_still = [&](int value, int loop) {
+        return value == none || loop == none || !contains(loops[value], loop);
+      };
+      return is_still(other_factor, row) && std::ranges::all_of(products, [&](const auto& product) {
+               const auto [left, right] = std::pair(product.left.value, product.right.value);
+               return (is_still(left, column) && is_still(right, row)) ||
+                      (is_still(left, row) && is_still(right, column));
+             });
     };
-    if (!std::ranges::all_of(products, has_one_side_only)) continue;
+    if (!suits(none)) continue;
     int row = none;
     for (int loop = 0; loop < domain.loops.ndim(); ++loop)
-      if (!contains(not_rows, loop) && domain.loops[loop] > 1 &&
+      if (loop != column && domain.loops[loop] > 1 && suits(loop) &&
           (row == none || domain.loops[loop] >= domain.loops[row]))
         row = loop;
     return in_order(domain, row, column, count_of(products));

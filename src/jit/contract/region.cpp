@@ -5,9 +5,6 @@
 namespace afx::jit {
 namespace {
 
-/// A smaller product stays in the cache, and does not pay for compiling a kernel.
-constexpr int64_t least_elements = mebibyte;
-
 bool is_real_product(const Term& term) {
   const auto* product = term.as<prim::Product>();
   return product != nullptr && !product->is_triangle && !is_complex(term.type) &&
@@ -121,7 +118,7 @@ bool is_worth_tiling(const Program& program, int term) {
   const Term& product = program[term];
   if (!is_real_product(product) || !product.is_live()) return false;
   if (product.marks.is_tiled) return true;
-  if (product.size() < least_elements) return false;
+  if (product.size() < ir::Contraction::least_size) return false;
   const auto [batch, rows, depth, columns] = Sides(program, term);
   return depth > 1 && rows * columns >= (rows + columns) * depth;
 }

@@ -220,9 +220,11 @@ private:
     auto& totals = totals_[row];
     if constexpr (K::has_maximum) {
       K::template score<S, run_length>(a_, at, x, 0);
-      rescale_row(row, totals.maximum.raise(fold<Greatest>(x.score, at.count)));
+      totals.maximum.take(fold<Greatest>(x.score, at.count));
+      if (totals.maximum.is_behind()) rescale_row(row, totals.maximum.catch_up());
     }
     K::template terms<S, run_length>(a_, at, totals, x, 0);
+    if constexpr (K::stores_points) K::template store<run_length>(a_, at, x.result, 0);
     totals.each(x, [&](auto& total, const auto& terms) { take_run(total, terms, at); });
   }
 
@@ -246,7 +248,6 @@ private:
   }
 
   AFX_INLINE void rescale_row(int row, T factor) {
-    if (factor == 1) return;
     totals_[row].rescale_sums(factor);
     K::WeightedSums::each([&](auto sum) {
       if (sum.is_rescaled) AFX_LANES(sum.width) sums_[sum.index][row][l] *= factor;
@@ -266,8 +267,8 @@ private:
   AFX_INLINE bool finish_totals() {
     bool is_sound = true;
     for (int row = 0; row < rows_; ++row) {
-      const auto& totals = totals_[row];
-      rescale_row(row, totals.maximum.last_factor());
+      auto& totals = totals_[row];
+      rescale_row(row, totals.maximum.finish());
       K::WeightedSums::each([&](auto sum) {
         if (!sum.is_rescaled || !isfinite(totals.maximum.value)) return;
         const T divisor = sum.divisor(totals);

@@ -7,6 +7,9 @@
 
 namespace afx::prelude {
 
+/// Tells the compiler that all threads of a warp have one value, which then needs no register each.
+AFX_INLINE u32 uniform(u32 x) { return __shfl_sync(~0U, x, 0); }
+
 /// Blocks that have the same rows are slices. They share out the columns if the kernel folds
 /// nothing, and otherwise the width of its weighted sum.
 template <class K> struct BlockPlace {
@@ -21,10 +24,9 @@ template <class K> struct BlockPlace {
     const auto slices = static_cast<u32>(a.space.inner_units);
     const auto row_tiles = static_cast<u32>((a.space.extent[K::row_axis] - 1) / K::rows + 1);
     const Index slice = blockIdx.x % slices;
-    const u32 unit = blockIdx.x / slices;
-    corner = item_at<K>(a, unit / row_tiles);
-    // Under a causal mask the last rows have the most work, so they start first.
-    corner.i[K::row_axis] = Index(row_tiles - 1 - unit % row_tiles) * K::rows;
+    const auto [item, row_tile] = rows_of(blockIdx.x / slices, row_tiles);
+    corner = item_at<K>(a, item);
+    corner.i[K::row_axis] = Index(row_tile) * K::rows;
     end = static_cast<Index>(a.space.extent[K::column_axis]);
     is_first_slice = slice == 0;
     K::WeightedSums::each([&](auto sum) { corner.i[sum.axis] = slice * sum.width; });
@@ -33,6 +35,17 @@ template <class K> struct BlockPlace {
       corner.i[K::column_axis] = slice * share;
       end = min(end, (slice + 1) * share);
     }
+  }
+
+  /// Under a causal mask the last rows have the most work, so they start first: among enough items
+  /// to fill the device a few times, whose factors then share its cache.
+  AFX_INLINE uint2 rows_of(u32 unit, u32 row_tiles) const {
+    if constexpr (!K::has_mask) return {unit / row_tiles, unit % row_tiles};
+    const u32 together = 511 / row_tiles + 1;
+    const u32 first = unit / (together * row_tiles) * together;
+    const u32 items = min(together, static_cast<u32>(a.space.outer_units) / row_tiles - first);
+    unit -= first * row_tiles;
+    return {first + unit % items, row_tiles - 1 - unit / items};
   }
 
   /// Calls `visit(corner, is_shown)`. All threads of a warp must call it together.
@@ -71,12 +84,15 @@ template <class K> struct BlockPlace {
                  : "=r"(result)
                  : "r"(u32{vote}), "n"(K::threads)
                  : "memory");
-    return result != 0;
+    return uniform(result) != 0;
   }
 };
 
 /// For a kernel that has no use for tensor cores.
-struct NoPanels {};
+struct NoPanels {
+  template <class Product, class Tiles> void receive_product(Tiles& tiles) = delete;
+  template <class Weighted, class T> void receive_weighted(const Tile<T>&, Tile<T>*) = delete;
+};
 
 #if __CUDA_ARCH__ >= 800
 
@@ -95,21 +111,24 @@ public:
         queue_(memory, resident_ + K::resident_panels * panel_bytes) {}
 
   /// Each group of four warps loads its own rows.
-  AFX_INLINE void load_resident(At corner) const {
+  AFX_INLINE void load_resident(const At& corner) const {
     if constexpr (K::resident_panels > 0) {
-      corner.i[K::row_axis] += 64 * group();
       K::Products::each([&](auto product) {
         using Product = decltype(product);
-        if constexpr (Product::resident_steps > 0) {
 #pragma unroll 1
-          for (int p = 0; 4 * p < Product::resident_steps; ++p) {
+        for (int p = 0; 4 * p < Product::resident_steps; ++p) {
+          const At first = advanced(corner, Product::axis, p);
+          if constexpr (Product::stays_whole)
+            WholePanel<K, Product>(resident_panel<Product>(p)).fill(a_, first);
+          else if constexpr (Product::resident_steps > 0)
             PanelShare<K, typename Product::Left, typename Product::Part>(
-                a_, advanced(corner, Product::axis, p))
+                a_, advanced(first, K::row_axis, group_))
                 .put(resident_panel<Product>(p));
-          }
         }
       });
-      asm volatile("cp.async.wait_all; barrier.sync %0, 128;" ::"r"(2 + group()) : "memory");
+      asm volatile("cp.async.wait_all;" ::: "memory");
+      show_to_tensor_cores();
+      asm volatile("barrier.sync %0, 128;" ::"r"(2 + group_) : "memory");
     }
   }
 
@@ -128,12 +147,14 @@ public:
   }
 
   template <class Product> AFX_INLINE void receive_product(Tile<float> (&tiles)[strips]) {
-    LeftFragments<Product> left;
+    LoadedLeft<Product> left;
     if constexpr (Product::resident_steps > 0) {
       AFX_UNROLL
       for (int p = 0; 4 * p < Product::resident_steps; ++p) {
         const int steps = Product::resident_steps - 4 * p;
-        left.load(resident_panel<Product>(p), steps);
+        if constexpr (Product::stays_whole)
+          left.convert(WholePanel<K, Product>(resident_panel<Product>(p)).tile());
+        else left.load(resident_panel<Product>(p), steps);
         PanelProduct<Product, K::columns>::run(tiles, left, queue_, steps, p > 0);
       }
     } else {
@@ -146,11 +167,12 @@ public:
         AFX_UNROLL
         for (int g = 0; g < groups; ++g) {
           const u32 panel = queue_.receive();
-          own = g == group() ? panel : own;
+          own = g == group_ ? panel : own;
         }
         left.load(own, 4);
-        queue_.release(groups);
-        PanelProduct<Product, K::columns>::run(tiles, left, queue_, 4, true);
+        if (!left.holds_panel) queue_.release(groups);
+        PanelProduct<Product, K::columns>::run(tiles, left, queue_, 4, true,
+                                               left.holds_panel ? groups : 0);
       }
     }
   }
@@ -170,20 +192,19 @@ public:
   }
 
 private:
-  static AFX_INLINE int group() { return threadIdx.x / 128; }
-
   static AFX_INLINE At advanced(At at, int axis, int panels) {
     at.i[axis] += 64 * panels;
     return at;
   }
 
   template <class Product> AFX_INLINE u32 resident_panel(int p) const {
-    return resident_ +
-           (Product::first_resident + (groups * p + group()) * Product::Left::parts) * panel_bytes;
+    constexpr int each = Product::stays_whole ? 2 : Product::Left::parts;
+    return resident_ + (Product::first_resident + (groups * p + group_) * each) * panel_bytes;
   }
 
   const Args& a_;
   u32 resident_;
+  int group_ = uniform(threadIdx.x / 128);
   PanelQueue<K> queue_;
 };
 

@@ -6,7 +6,7 @@
 // A line of a panel is 64 elements that are neighbours in memory, in 8 runs of 16 bytes. Each line
 // has its runs in another order, so that the same run of 8 lines lies in all the banks.
 
-#include "backends/cuda/kernel/thread_group.cuh"
+#include "backends/cuda/kernel/contraction/tile.cuh"
 
 #if __CUDA_ARCH__ >= 800
 
@@ -117,7 +117,43 @@ template <class K, class Factor, class Part> struct PanelShare {
   }
 };
 
-/// Hopper's tensor cores read shared memory by another path than threads write it.
+/// 64 rows by 64 steps of a left factor as floats, which take a third less room than their parts.
+/// Each thread keeps its own elements there, and splits them at every use.
+template <class K, class Product> struct WholePanel {
+  u32 own;
+
+  AFX_INLINE explicit WholePanel(u32 panel) : own(panel + threadIdx.x % 128 * 16) {}
+
+  AFX_INLINE void fill(const typename K::Args& a, const typename K::At& corner) const {
+    Tile<float> x;
+    AFX_UNROLL
+    for (int e = 0; e < 32; ++e) {
+      const int step = x.column_of(e % 16);
+      const auto at =
+          moved(a, moved(a, corner, K::row_axis, x.row_of(e / 16)), Product::axis, step);
+      const float value = element<typename Product::Left, float>(a, at);
+      x.at(e / 16, e % 16) = at.i[Product::axis] == corner.i[Product::axis] + step ? value : 0;
+    }
+    AFX_UNROLL
+    for (int e = 0; e < 32; e += 4)
+      asm volatile("st.shared.v4.f32 [%0], {%1, %2, %3, %4};" ::"r"(own + 512 * e), "f"(x[e]),
+                   "f"(x[e + 1]), "f"(x[e + 2]), "f"(x[e + 3])
+                   : "memory");
+  }
+
+  AFX_INLINE Tile<float> tile() const {
+    Tile<float> x;
+    AFX_UNROLL
+    for (int e = 0; e < 32; e += 4)
+      asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
+                   : "=f"(x[e]), "=f"(x[e + 1]), "=f"(x[e + 2]), "=f"(x[e + 3])
+                   : "r"(own + 512 * e)
+                   : "memory");
+    return x;
+  }
+};
+
+/// Hopper's tensor cores read shared memory by another path than threads store to it.
 AFX_INLINE void show_to_tensor_cores() {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");

@@ -31,6 +31,8 @@ AFX_INLINE float exp(float x) {
 
 #define AFX_LANES_OF(count) AFX_UNROLL for (int l = 0; l < (count); ++l)
 
+template <class T> T copy_of(T x);
+
 template <class K, class Panels> class TileRows {
 public:
   using T = typename K::Element;
@@ -65,7 +67,7 @@ public:
     for (int row = 0; row < 2; ++row) {
       auto& totals = totals_[row];
       RowGroupOf<LaunchedBlock>::merge_in_warp([&](auto merge) { totals.each(merge); }, 4);
-      if constexpr (K::has_maximum) rescale_row(row, totals.maximum.last_factor());
+      if constexpr (K::has_maximum) rescale_row(row, shared_maximum(row).finish());
       K::WeightedSums::each([&](auto sum) {
         const bool is_nan_anyway = sum.is_rescaled && !isfinite(totals.maximum.value);
         const T reciprocal = 1 / sum.divisor(totals);
@@ -183,9 +185,16 @@ private:
       raise_maxima(x);
     }
     for_each_run<W>(strip, [&](const At& at, int row, int l) {
-      if (!K::stores_points || (has_row(row) && (IsWhole || has_lane(strip, l))))
-        K::template terms<sight, W>(a_, at, totals_[row], x[row], l);
+      K::template terms<sight, W>(a_, at, totals_[row], x[row], l);
     });
+    if constexpr (K::stores_points) {
+      if constexpr (IsWhole && sizeof(x[0].result[0]) == 2) store_halves(strip, x);
+      else
+        for_each_run<W>(strip, [&](const At& at, int row, int l) {
+          if (has_row(row) && (IsWhole || has_lane(strip, l)))
+            K::template store<W>(a_, at, x[row].result, l);
+        });
+    }
     AFX_UNROLL
     for (int row = 0; row < 2; ++row) {
       totals_[row].each(x[row], [&](auto& total, auto terms) {
@@ -196,17 +205,37 @@ private:
     }
   }
 
+  /// Two of them would not fill a sector with those of the neighbours, so threads trade pairs
+  /// first.
+  AFX_INLINE void store_halves(const At& strip, const Lanes (&x)[2]) const {
+    const int is_odd = threadIdx.x % 2;
+    for_each_run<4>(strip, [&](At at, int row, int l) {
+      const auto& own = x[row].result;
+      using Four = Pack<decltype(copy_of(own[0])), 4>;
+      const auto pairs = bit_cast<uint2>(Four{own[l], own[l + 1], own[l + 2], own[l + 3]});
+      const u32 other = __shfl_xor_sync(~0U, is_odd ? pairs.x : pairs.y, 1);
+      at.i[K::column_axis] += 6 * is_odd;
+      if (has_row(row))
+        K::template store<4>(
+            a_, at, bit_cast<Four>(is_odd ? uint2{other, pairs.y} : uint2{pairs.x, other}), 0);
+    });
+  }
+
   AFX_INLINE void raise_maxima(const Lanes (&x)[2]) {
-    T factors[2];
     AFX_UNROLL
-    for (int row = 0; row < 2; ++row) {
-      T greatest = fold<Greatest, 0, lanes>(x[row].score);
-      greatest = Greatest::combine(greatest, __shfl_xor_sync(~0U, greatest, 1));
-      greatest = Greatest::combine(greatest, __shfl_xor_sync(~0U, greatest, 2));
-      factors[row] = totals_[row].maximum.raise(greatest);
-    }
-    rescale_row(0, factors[0]);
-    rescale_row(1, factors[1]);
+    for (int row = 0; row < 2; ++row)
+      totals_[row].maximum.take(fold<Greatest, 0, lanes>(x[row].score));
+    if (!__any_sync(~0U, totals_[0].maximum.is_behind() | totals_[1].maximum.is_behind())) return;
+    AFX_UNROLL
+    for (int row = 0; row < 2; ++row) rescale_row(row, shared_maximum(row).catch_up());
+  }
+
+  /// The four threads of a row must agree on its base.
+  AFX_INLINE RunningMaximum<T>& shared_maximum(int row) {
+    RunningMaximum<T>& maximum = totals_[row].maximum;
+    maximum.take(__shfl_xor_sync(~0U, maximum.value, 1));
+    maximum.take(__shfl_xor_sync(~0U, maximum.value, 2));
+    return maximum;
   }
 
   AFX_INLINE void rescale_row(int row, T factor) {
@@ -244,6 +273,10 @@ private:
   template <class Total, class Term>
   static AFX_INLINE void take_strip(Total& total, const Pack<Term, lanes>& terms, i64 /*column*/) {
     take_lanes(total, lanes, terms);
+  }
+  static AFX_INLINE void take_strip(ExponentialSum<T>& total, const Pack<T, lanes>& terms,
+                                    i64 /*column*/) {
+    total.take(fold<Adding, 0, lanes>(terms));
   }
   template <class Term, class How>
   static AFX_INLINE void take_strip(Position<Term, How>& total, const Pack<Term, lanes>& terms,

@@ -60,9 +60,11 @@ template <class K> struct ContractionSchedule {
   /// On Hopper, the loading warps hand over the registers that they can spare.
   template <bool IsLoader> static AFX_INLINE void share_registers() {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    constexpr int for_loaders = K::only_copies ? 40 : 88;
+    constexpr int at_launch = 65536 / (K::threads * K::resident_blocks) / 8 * 8;
+    constexpr int for_loaders = !K::only_copies ? 88 : (at_launch > 128 ? 40 : 32);
+    constexpr int for_others = (K::threads * at_launch - 128 * for_loaders) / (2 * K::rows) / 8 * 8;
     if constexpr (IsLoader) asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(for_loaders));
-    else asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"((504 - for_loaders) / 2));
+    else asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(for_others));
 #endif
   }
 
@@ -71,8 +73,7 @@ template <class K> struct ContractionSchedule {
     // The swizzling of a panel's lines repeats every 1024 bytes.
     Panels<K> panels(block.a, (static_cast<u32>(__cvta_generic_to_shared(memory)) + 1023) & ~1023U);
     __syncthreads();
-    // The shuffle tells the compiler that a warp does not diverge here.
-    if (__shfl_sync(~0U, threadIdx.x, 0) >= 2 * K::rows) {
+    if (uniform(threadIdx.x) >= 2 * K::rows) {
       share_registers<true>();
       Loader loader{block, panels};
       take_part(loader);

@@ -7,7 +7,6 @@
 // factor is the left one, since its terms always meet in the same order.
 
 #include "backends/cuda/kernel/contraction/panels.cuh"
-#include "backends/cuda/kernel/contraction/tile.cuh"
 
 #if __CUDA_ARCH__ >= 800
 
@@ -15,6 +14,14 @@ namespace afx::prelude {
 
 /// Of 16 rows by 16 steps along the sum, or 16 steps by 16 columns.
 using Fragment = Pack<u32, 4>;
+
+/// Keeps the compiler from moving the uses of registers across this point.
+template <class T, int W> AFX_INLINE void pin(Pack<T, W>& x) {
+  AFX_LANES(W) {
+    if constexpr (same<T, float>) asm volatile("" : "+f"(x[l]));
+    else asm volatile("" : "+r"(x[l]));
+  }
+}
 
 /// Reads a square of 16 elements that starts at `across` and `along`, as four blocks of 8 by 8.
 /// With `IsLeft`, the second block is the next one across; otherwise it is the next one along.
@@ -37,10 +44,18 @@ AFX_INLINE Fragment load_fragment(u32 panel, u32 across, u32 along) {
   return x;
 }
 
-/// A warp's rows of a left factor, for up to four steps.
+/// A warp's rows of a left factor in registers, for up to four steps.
 template <class Product> struct LeftFragments {
   using Left = typename Product::Left;
+  static constexpr bool holds_panel = false;
   Fragment at[Left::parts][4];
+
+  AFX_INLINE const Fragment& operator()(int part, int step) const { return at[part][step]; }
+  AFX_INLINE void settle(int steps) {
+    AFX_UNROLL
+    for (int i = 0; i < Left::parts * 4; ++i)
+      if (i % 4 < steps) pin(at[i / 4][i % 4]);
+  }
 
   AFX_INLINE void load(u32 panel, int steps) {
     AFX_UNROLL
@@ -69,37 +84,63 @@ template <class Product> struct LeftFragments {
 #define AFX_SUMS_48 AFX_SUMS_32 ", %16, %17, %18, %19, %20, %21, %22, %23"
 #define AFX_SUMS_64 AFX_SUMS_48 ", %24, %25, %26, %27, %28, %29, %30, %31"
 #define AFX_FOUR(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define AFX_WGMMA(count, type)                                                                     \
+#define AFX_WGMMA(count, type, factor, flags, ...)                                                 \
   if (columns == count)                                                                            \
-    asm volatile("{ .reg .pred adds; setp.ne.b32 adds, %37, 0;"                                    \
+    asm volatile("{ .reg .pred adds; setp.ne.b32 adds, %33, 0;"                                    \
                  "wgmma.mma_async.sync.aligned.m64n" #count "k16.f32." type "." type               \
-                 " {" AFX_SUMS_##count "}, {%32, %33, %34, %35}, %36, adds, 1, 1, %38; }"          \
+                 " {" AFX_SUMS_##count "}, " factor ", %32, adds, 1, 1, " flags "; }"              \
                  : AFX_FOUR(0), AFX_FOUR(4), AFX_FOUR(8), AFX_FOUR(12),                            \
                    AFX_FOUR(16), AFX_FOUR(20), AFX_FOUR(24), AFX_FOUR(28)                          \
-                 : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "l"(descriptor),        \
-                   "r"(int{adds}), "n"(int{!Right::runs_along_sum}));
-#define AFX_WGMMAS(type)                                                                           \
-  { AFX_WGMMA(16, type) AFX_WGMMA(32, type) AFX_WGMMA(48, type) AFX_WGMMA(64, type) }
+                 : "l"(PanelStep<Right>(panel, step).descriptor), "r"(int{adds}),                  \
+                   "n"(int{!Right::runs_along_sum}), __VA_ARGS__);
+#define AFX_WGMMA_OF(type, ...)                                                                    \
+  { AFX_WGMMA(16, type, __VA_ARGS__) AFX_WGMMA(32, type, __VA_ARGS__)                              \
+    AFX_WGMMA(48, type, __VA_ARGS__) AFX_WGMMA(64, type, __VA_ARGS__) }
+#define AFX_WGMMA_WITH(...)                                                                        \
+  if constexpr (same<Part, Half>) AFX_WGMMA_OF("f16", __VA_ARGS__)                                 \
+  else AFX_WGMMA_OF("bf16", __VA_ARGS__)
 // clang-format on
+
+/// Tells the tensor cores where one step of a factor is.
+template <class Factor> struct PanelStep {
+  /// Groups of 8 lines lie 1024 bytes apart, and their runs are swizzled over 128 bytes.
+  static constexpr u64 layout = u64{1} << 62 | u64{1024 / 16} << 32 | u64{1024 / 16} << 16;
+  u64 descriptor;
+
+  AFX_INLINE PanelStep(u32 panel, int step)
+      : descriptor(layout | (panel / 16 + step * (Factor::runs_along_sum ? 2 : 128))) {}
+};
 
 /// Starts one step of a product with so many columns of a panel.
 template <class Right, class Part>
 AFX_INLINE void issue(Tile<float>& sums, const Fragment& left, u32 panel, int step, int columns,
                       bool adds) {
-  // Groups of 8 lines lie 1024 bytes apart, and their runs are swizzled over 128 bytes.
-  constexpr u64 layout = u64{1} << 62 | u64{1024 / 16} << 32 | u64{1024 / 16} << 16;
-  const u64 descriptor = layout | (panel / 16 + step * (Right::runs_along_sum ? 2 : 128));
-  if constexpr (same<Part, Half>) AFX_WGMMAS("f16")
-  else AFX_WGMMAS("bf16")
+  AFX_WGMMA_WITH("{%35, %36, %37, %38}", "%34", "r"(left[0]), "r"(left[1]), "r"(left[2]),
+                 "r"(left[3]))
 }
 
-/// Keeps the compiler from moving the uses of registers across this point.
-template <class T, int W> AFX_INLINE void pin(Pack<T, W>& x) {
-  AFX_LANES(W) {
-    if constexpr (same<T, float>) asm volatile("" : "+f"(x[l]));
-    else asm volatile("" : "+r"(x[l]));
-  }
+template <class Right, class Part, class Left>
+AFX_INLINE void issue(Tile<float>& sums, PanelStep<Left> left, u32 panel, int step, int columns,
+                      bool adds) {
+  AFX_WGMMA_WITH("%35", "%36, %34", "l"(left.descriptor), "n"(int{!Left::runs_along_sum}))
 }
+
+/// A left factor that stays in its panel, and takes no registers.
+template <class Product> struct LeftPanel {
+  static constexpr bool holds_panel = true;
+  u32 first;
+
+  AFX_INLINE void load(u32 panel, int /*steps*/) { first = panel; }
+  AFX_INLINE void settle(int /*steps*/) {}
+  AFX_INLINE PanelStep<typename Product::Left> operator()(int part, int step) const {
+    return {first + part * panel_bytes, step};
+  }
+};
+
+/// Each part of a split factor is used several times, and so is better read once.
+template <class Product>
+using LoadedLeft =
+    typename Choice<Product::is_split, LeftFragments<Product>, LeftPanel<Product>>::Type;
 
 AFX_INLINE void begin_issuing() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 AFX_INLINE void await_issued() {
@@ -132,7 +173,8 @@ AFX_INLINE void issue(Tile<float>& sums, const Fragment& left, u32 panel, int st
   }
 }
 
-template <class T, int W> AFX_INLINE void pin(Pack<T, W>& /*x*/) {}
+template <class Product> using LoadedLeft = LeftFragments<Product>;
+
 AFX_INLINE void begin_issuing() {}
 AFX_INLINE void await_issued() {}
 
@@ -141,14 +183,17 @@ AFX_INLINE void await_issued() {}
 /// Multiplies `left` by the next panels of the queue, which have `Width` columns in all.
 template <class Product, int Width> class PanelProduct {
 public:
-  template <class Queue>
-  static AFX_INLINE void run(Tile<float>* sums, LeftFragments<Product>& left, Queue& queue,
-                             int steps, bool adds) {
-    AFX_UNROLL
-    for (int i = 0; i < Left::parts * 4; ++i)
-      if (i % 4 < steps) pin(left.at[i / 4][i % 4]);
-    if constexpr (Product::is_split) run_in_parts(sums, left, queue, steps, adds);
-    else run_whole(sums, left, queue, steps, adds);
+  /// It gives those panels back, and so many that were received before them.
+  template <class Rows, class Queue>
+  static AFX_INLINE void run(Tile<float>* sums, Rows& left, Queue& queue, int steps, bool adds,
+                             int earlier = 0) {
+    left.settle(steps);
+    if constexpr (Product::is_split) {
+      run_in_parts(sums, left, queue, steps, adds);
+    } else {
+      run_whole(sums, left, queue, steps, adds);
+      queue.release(earlier + panels);
+    }
   }
 
 private:
@@ -156,42 +201,36 @@ private:
   using Right = typename Product::Right;
   static constexpr int panels = (Width + 63) / 64;
 
-  template <class Queue> static AFX_INLINE u32 receive(Queue& queue) {
-    const u32 panel = queue.receive();
-    if constexpr (Right::is_copy) show_to_tensor_cores();
-    return panel;
-  }
-
-  static AFX_INLINE void issue_steps(Tile<float>& sums, const Fragment* left, u32 panel, int index,
-                                     int steps, bool adds) {
+  template <class Rows>
+  static AFX_INLINE void issue_steps(Tile<float>& sums, const Rows& left, int part, u32 panel,
+                                     int index, int steps, bool adds) {
     AFX_UNROLL
     for (int step = 0; step < 4; ++step)
       if (step < steps)
-        issue<Right, typename Product::Part>(sums, left[step], panel, step,
+        issue<Right, typename Product::Part>(sums, left(part, step), panel, step,
                                              index + 1 < panels ? 64 : Width - 64 * index,
                                              adds || step > 0);
   }
 
-  template <class Queue>
-  static AFX_INLINE void run_whole(Tile<float>* sums, const LeftFragments<Product>& left,
-                                   Queue& queue, int steps, bool adds) {
+  template <class Rows, class Queue>
+  static AFX_INLINE void run_whole(Tile<float>* sums, const Rows& left, Queue& queue, int steps,
+                                   bool adds) {
     u32 right[panels];
     AFX_UNROLL
     for (int p = 0; p < panels; ++p) {
-      right[p] = receive(queue);
+      right[p] = queue.receive();
       if (adds) pin(sums[p]);
     }
     begin_issuing();
     AFX_UNROLL
-    for (int p = 0; p < panels; ++p) issue_steps(sums[p], left.at[0], right[p], p, steps, adds);
+    for (int p = 0; p < panels; ++p) issue_steps(sums[p], left, 0, right[p], p, steps, adds);
     await_issued();
     AFX_UNROLL
     for (int p = 0; p < panels; ++p) pin(sums[p]);
-    queue.release(panels);
   }
 
-  /// Tensor cores truncate as they add. So the least products of parts go first, and each panel's
-  /// sum is added to the total by ordinary arithmetic.
+  /// Tensor cores truncate as they add. So the product of the leading parts, which they nearly
+  /// always get exact, is kept apart from the rest, and ordinary arithmetic adds both to the total.
   template <class Queue>
   static AFX_INLINE void run_in_parts(Tile<float>* sums, const LeftFragments<Product>& left,
                                       Queue& queue, int steps, bool adds) {
@@ -199,26 +238,38 @@ private:
     constexpr float scale = 1 / (split_scale<Left> * split_scale<Right>);
     AFX_UNROLL
     for (int p = 0; p < panels; ++p) {
-      const u32 right = receive(queue);
-      Tile<float> sum;
-      bool has_begun = false;
-      begin_issuing();
-      AFX_UNROLL
-      for (int pair = orders * orders - 1; pair >= 0; --pair) {
-        const int order = pair / orders;
-        const int i = Product::is_transposed ? order - pair % orders : pair % orders;
-        const int j = order - i;
-        if (i < 0 || j < 0 || i >= Left::parts || j >= Right::parts) continue;
-        issue_steps(sum, left.at[i], right + j * panel_bytes, p, steps, has_begun);
-        has_begun = true;
-      }
-      await_issued();
-      pin(sum);
+      const u32 right = queue.receive();
+      const Tile<float> rest = sum_of_orders<orders - 1, 1>(left, right, p, steps);
+      const Tile<float> leading = sum_of_orders<0, 0>(left, right, p, steps);
       queue.release(1);
       AFX_UNROLL
       for (int e = 0; e < 32; ++e)
-        if (64 * p + 2 * e < Width) sums[p][e] = fma(sum[e], scale, adds ? sums[p][e] : 0);
+        if (64 * p + 2 * e < Width)
+          sums[p][e] = fma(leading[e] + rest[e], scale, adds ? sums[p][e] : 0);
     }
+  }
+
+  /// The products of parts i and j with i + j from `First` down to `Last`.
+  template <int First, int Last>
+  static AFX_INLINE Tile<float> sum_of_orders(const LeftFragments<Product>& left, u32 right,
+                                              int index, int steps) {
+    Tile<float> sum;
+    bool has_begun = false;
+    begin_issuing();
+    AFX_UNROLL
+    for (int order = First; order >= Last; --order) {
+      AFX_UNROLL
+      for (int first = 0; first <= First; ++first) {
+        const int i = Product::is_transposed ? order - first : first;
+        const int j = order - i;
+        if (first > order || i >= Left::parts || j >= Right::parts) continue;
+        issue_steps(sum, left, i, right + j * panel_bytes, index, steps, has_begun);
+        has_begun = true;
+      }
+    }
+    await_issued();
+    pin(sum);
+    return sum;
   }
 };
 
