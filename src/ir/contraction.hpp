@@ -62,10 +62,16 @@ struct Contraction {
     int width = 0; ///< That one block has room for.
   };
 
-  /// A condition that may hide whole tiles of the products.
+  /// A value that may hide whole tiles of the products: the condition of a `where`, or a bias that
+  /// is added to the scores under a running maximum.
   struct Mask {
+    /// A bias hides a point if it is this or less.
+    static constexpr int hiding_bias = -4096;
+
     int value;
-    bool showing; ///< What it is where a product counts.
+    bool is_bias = false;
+    bool showing = true; ///< What a condition is where a product counts.
+    int bound = -1;      ///< With a bias: no element of the product has a greater magnitude.
     /// A prelude::Sight for each tile. It takes the tile's position as its row and its column.
     int sight = -1;
     int are_factors_finite = -1; ///< The right ones of the weighted sums, if there are any.

@@ -62,18 +62,22 @@ template <class T, class How> AFX_INLINE bool is_inert(const Position<T, How>& t
 }
 
 /// Whether the hidden tiles of a row would change nothing, after its visible ones have given these
-/// totals. The planner has made sure that all hidden points of a row have the same terms.
+/// totals. The planner has made sure that all hidden points of a row have the same terms, or that
+/// none has greater ones than a product at one of its bounds would give.
 template <class K, int W>
 AFX_INLINE bool can_skip_hidden(const typename K::Args& a, typename K::At row,
                                 typename K::Totals totals) {
   typename K::template Lanes<W> x{};
   row.count = 1;
-  K::template score<Sight::hidden, W>(a, row, x, 0);
-  K::template terms<Sight::hidden, W>(a, row, totals, x, 0);
   bool can_skip = K::are_factors_finite(a);
-  if constexpr (K::has_maximum) can_skip &= x.score[0] <= totals.maximum.value;
-  totals.each(x, [&](auto& total, auto& terms) { can_skip &= is_inert(total, terms[0]); });
-  K::WeightedSums::each([&](auto sum) { can_skip &= x.weights[sum.index][0] == 0; });
+  for (int sign = -1; sign <= 1; sign += 2) {
+    x.products[0][0] = sign * K::bound(a);
+    K::template score<Sight::hidden, W>(a, row, x, 0);
+    K::template terms<Sight::hidden, W>(a, row, totals, x, 0);
+    if constexpr (K::has_maximum) can_skip &= x.score[0] <= totals.maximum.value;
+    totals.each(x, [&](auto& total, auto& terms) { can_skip &= is_inert(total, terms[0]); });
+    K::WeightedSums::each([&](auto sum) { can_skip &= x.weights[sum.index][0] == 0; });
+  }
   return can_skip;
 }
 

@@ -46,6 +46,31 @@ TEMPLATE_TEST_CASE("tiles that a mask hides are skipped only if they do not coun
   check(-inf, 3);
 }
 
+TEMPLATE_TEST_CASE("a mask may be added to the scores", "[contractions]", float, float16) {
+  using T = TestType;
+  const Array<T> q = noise<T>({2, 400, 16}, 1);
+  Array<T> k = noise<T>({2, 1100, 16}, 2);
+  const Array<T> v = noise<T>({2, 1100, 8}, 3);
+  const auto check = [&](double filler, int64_t ahead) {
+    INFO(filler << ", " << ahead << " ahead");
+    const Array<T> bias = cast<T>(where(causal(400, 1100, ahead), 0, filler));
+    eval(bias, k);
+    const auto formula = [](const auto& a, const auto& b, const auto& c, const auto& added) {
+      return matmul(shares_of(matmul(a, b.t()) / -4 + added), c);
+    };
+    const Array<T> result = formula(q, k, v, bias);
+    CHECK(contractions_in(result) == 1);
+    CHECK(lacks(explain(result), {"skip-tiles"}) == "");
+    CHECK_VALUES(result, formula(Dense(q), Dense(k), Dense(v), Dense(bias)).data, tolerance<T>);
+  };
+  for (const double filler : {-inf, -1e4, -2.0, nan}) check(filler, 5);
+  check(-inf, -200);
+  k(0, 1099, 0) = 6e4; // Some of its scores outweigh the bias.
+  check(-5000, 5);
+  k(1, 1090, 3) = nan;
+  check(-inf, 5);
+}
+
 TEST_CASE("a stored mask may hide either way, and serve any reduction", "[contractions]") {
   const Array<float> x = noise<float>({300, 12}, 1);
   const Array<float> y = noise<float>({1300, 12}, 2);

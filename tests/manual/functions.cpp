@@ -137,6 +137,18 @@ TEST_CASE("manual: recurrences", "[manual]") {
   SHOWS("[16. 8. 4. 4.]", lfilter({2}, {1, -0.5}, x));
 }
 
+TEST_CASE("manual: tiles", "[manual]") {
+  const Array<float> q = ones<float>({4, 512, 32});
+  const Array<float> k = ones<float>({4, 512, 32});
+  const Array<float> v = ones<float>({4, 512, 2});
+  const Array<int> places = arange<int>(512);
+
+  const auto is_visible = places <= places(slice(), newaxis);
+  const auto scores = where(is_visible, matmul(q, k.t()) / std::sqrt(32), -INFINITY);
+  const Array<float> mixed = matmul(softmax(scores, -1), v);
+  SHOWS("512.0", round(mean(sum(mixed, 1))));
+}
+
 TEST_CASE("manual: layers", "[manual]") {
   const Array<float> x{{1, 2, 4, 8}};
   const Array<float> taps{{{1, -1}}};

@@ -122,10 +122,15 @@ private:
   /// Likewise along the columns, with a case for each way that a tile may be masked.
   void write_cases(Givens givens, const std::vector<Assignment>& assignments) {
     if (!form_.mask) return write_formula(form_.column_axis(), givens, assignments);
-    out_.line("if constexpr (S == Sight::mixed) {");
+    const Contraction::Mask& mask = *form_.mask;
+    out_.line(
+        format("if constexpr (S {}) {{", mask.is_bias ? "!= Sight::hidden" : "== Sight::mixed"));
     write_formula(form_.column_axis(), givens, assignments);
     out_.line("} else {");
-    givens[form_.mask->value] = {form_.mask->showing ? "S == Sight::shown" : "S == Sight::hidden"};
+    givens[mask.value] = {mask.is_bias
+                              ? format("cast<{}>({})", type_of(mask.value), mask.hiding_bias)
+                          : mask.showing ? "S == Sight::shown"
+                                         : "S == Sight::hidden"};
     write_formula(form_.column_axis(), givens, assignments);
     out_.line("}");
   }
@@ -279,13 +284,15 @@ private:
 
   void write_mask() {
     if (!form_.mask) return;
-    const auto element = [&](int v) { return names_.address(kernel_.values[v].source); };
-    const int finite = form_.mask->are_factors_finite;
-    out_.lines({"", "static AFX_INLINE Sight sight(const Args& a, const At& at) {",
-                format("return Sight{{*({})}};", element(form_.mask->sight)), "}",
-                "static AFX_INLINE bool are_factors_finite(const Args& a) {",
-                format("return {};", finite >= 0 ? format("*({})", element(finite)) : "true"),
-                "}"});
+    const auto write = [&](const char* type, const char* function, int v, const char* otherwise) {
+      const std::string value =
+          v >= 0 ? format("*({})", names_.address(kernel_.values[v].source)) : otherwise;
+      out_.lines({"", format("static AFX_INLINE {} {} {{", type, function),
+                  format("return {}{{{}}};", type, value), "}"});
+    };
+    write("Sight", "sight(const Args& a, const At& at)", form_.mask->sight, "");
+    write("bool", "are_factors_finite(const Args& a)", form_.mask->are_factors_finite, "true");
+    write("Element", "bound(const Args& a)", form_.mask->bound, "0");
   }
 
   Writer& out_;

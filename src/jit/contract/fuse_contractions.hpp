@@ -12,7 +12,7 @@ namespace afx::jit {
 /// rows share a kernel. The cost model decides between that and storing the product.
 ///
 ///   running-maximum  folds of exp(x - max(x)) share the sweep that finds the maximum
-///   skip-tiles       tiles that a `where` hides wholly are left out, if that changes no result
+///   skip-tiles       tiles that a mask hides wholly are left out, if that changes no result
 ///
 /// The program may still hold a product that was never stored, and may compare it with its own
 /// maximum later. So once a product has been tiled it always is, and has the same bits each time.

@@ -1,5 +1,7 @@
 #include "jit/contract/masks.hpp"
 
+#include "jit/contract/running_maximum.hpp"
+
 #include <algorithm>
 
 namespace afx::jit {
@@ -7,28 +9,77 @@ namespace {
 
 using Condition = TileLowering::Condition;
 
-bool hides_uniformly(const TiledNest& tiled, const ir::Contraction::Mask& mask) {
+/// Whether a value is the only product, under operations that keep or reverse the order of a row.
+bool is_monotonic(const TiledNest& tiled, const std::vector<AxisSet>& loops, int v) {
+  constexpr std::array ops{Op::cast,     Op::negative, Op::tanh,  Op::add,
+                           Op::subtract, Op::multiply, Op::divide};
+  const ir::Value& value = tiled.nest.values[v];
+  if (v == tiled.form.products[0].value) return tiled.form.products.size() == 1;
+  const auto varies = [&](int x) { return contains(loops[x], tiled.form.column_axis()); };
+  if (value.form != ir::Value::Form::apply || std::ranges::count(ops, value.op) == 0 ||
+      !is_inexact(value.type) || std::ranges::count_if(value.arguments, varies) != 1 ||
+      (value.op == Op::divide && varies(value.arguments[1])))
+    return false;
+  return is_monotonic(tiled, loops, *std::ranges::find_if(value.arguments, varies));
+}
+
+/// Whether the scores of the running maximum are such a value plus this bias, but for rounding.
+bool is_last_bias(const TiledNest& tiled, const std::vector<AxisSet>& loops, int bias) {
+  const std::vector<ir::Value>& values = tiled.nest.values;
+  const auto uncast = [&](int v) {
+    while (v != bias && values[v].applies(Op::cast) && is_inexact(values[v].type))
+      v = values[v].arguments[0];
+    return v;
+  };
+  if (tiled.form.running_maximum == none) return false;
+  const ir::Value& sum = values[uncast(values[tiled.form.running_maximum].arguments[0])];
+  const auto is_at = [&](int side) {
+    return uncast(sum.arguments[side]) == bias &&
+           is_monotonic(tiled, loops, sum.arguments[1 - side]);
+  };
+  return sum.applies(Op::add) && (is_at(0) || is_at(1));
+}
+
+/// Whether one hidden point of a row can stand for all. Under a `where` they have the same terms.
+/// Under a bias the terms must be those of a softmax, which rise with the score.
+bool one_point_tells(const TiledNest& tiled, const ir::Contraction::Mask& mask) {
   const std::vector<ir::Value>& values = tiled.nest.values;
   const std::vector<AxisSet> loops = tiled.nest.loops_of_values();
-  const int column = tiled.form.column_axis();
-  if (!contains(loops[mask.value], column)) return false;
+  const ir::Contraction& form = tiled.form;
+  if (!contains(loops[mask.value], form.column_axis()) ||
+      (mask.is_bias && !is_last_bias(tiled, loops, mask.value)))
+    return false;
 
-  std::vector<bool> varies; // Along a row, where the mask hides it.
+  std::vector<bool> varies; // Along the hidden part of a row.
   for (int v = 0; v < count_of(values); ++v) {
     const ir::Value& value = values[v];
-    if (v == mask.value || !contains(loops[v], column)) varies.push_back(false);
+    const bool is_uniform = mask.is_bias ? is_shifted_exponential(tiled.nest, v) : v == mask.value;
+    if (is_uniform || !contains(loops[v], form.column_axis())) varies.push_back(false);
     else if (value.applies(Op::where) && value.arguments[0] == mask.value)
       varies.push_back(varies[value.arguments[mask.showing ? 2 : 1]]);
     else
       varies.push_back(value.reads_operand() || value.form == ir::Value::Form::product ||
                        std::ranges::any_of(value.arguments, [&](int x) { return varies[x]; }));
-    if (value.is_total() && varies[value.arguments[0]]) return false;
+    if (value.is_total() && varies[value.arguments[0]] &&
+        !(mask.is_bias && v == form.running_maximum))
+      return false;
   }
   // The products of a hidden tile are not there, even if they would be the same in all columns.
-  return std::ranges::all_of(tiled.form.products,
+  return std::ranges::all_of(form.products,
                              [&](const auto& product) { return varies[product.value]; }) &&
-         std::ranges::none_of(tiled.form.weighted_sums,
+         std::ranges::none_of(form.weighted_sums,
                               [&](const auto& sum) { return varies[sum.left.value]; });
+}
+
+/// True where a mask shows a point.
+int add_showing(Program& program, const Condition& condition) {
+  int flags = condition.term;
+  if (condition.mask.is_bias)
+    flags = program.apply(
+        Op::less_equal, DType::boolean,
+        {flags, program.constant(ir::Contraction::Mask::hiding_bias, program[flags].type)});
+  const bool is_inverted = condition.mask.is_bias || !condition.mask.showing;
+  return is_inverted ? program.apply(Op::logical_not, DType::boolean, {flags}) : flags;
 }
 
 /// A prelude::Sight for each tile. Its shape is the kernel's loops, with the tiles for the row and
@@ -40,7 +91,7 @@ int add_sights(Program& program, const Condition& condition, const TiledNest& ti
     shape.push_back(std::ranges::count(condition.at.links(), loop, &IndexMap::Link::loop) > 0
                         ? tiled.extent(loop)
                         : 1);
-  std::vector operands{program.view(condition.term, condition.at, shape)};
+  std::vector operands{program.view(add_showing(program, condition), condition.at, shape)};
 
   // Each tile's points are gathered along two more axes. Those past an edge repeat it.
   prim::Gather gather{{}, 0};
@@ -65,10 +116,9 @@ int add_sights(Program& program, const Condition& condition, const TiledNest& ti
     shape[loop] = points[loop];
     count *= side;
   }
-  int shown = program.add({gather, DType::boolean, points, std::move(operands)});
-  if (!condition.mask.showing) shown = program.apply(Op::logical_not, DType::boolean, {shown});
-  shown =
-      program.reduce(ir::Reducer::sum, program.cast(shown, DType::int32), gather.axes << 2, shape);
+  const int flags = program.add({gather, DType::boolean, points, std::move(operands)});
+  const int shown =
+      program.reduce(ir::Reducer::sum, program.cast(flags, DType::int32), gather.axes << 2, shape);
   const auto reaches = [&](int least) {
     return program.cast(program.apply(Op::greater_equal, DType::boolean,
                                       {shown, program.constant(least, DType::int32)}),
@@ -79,8 +129,9 @@ int add_sights(Program& program, const Condition& condition, const TiledNest& ti
   return sights;
 }
 
-/// One bool. It looks through whatever shows all of an array and keeps its infinities.
-int add_finiteness(Program& program, int factor) {
+/// The greatest magnitude of a factor, or NaN. It looks through reshapes and exact casts.
+int add_magnitude(Program& program, int factor) {
+  const DType type = program[factor].type;
   const auto is_transparent = [&](const Term& term) {
     if (!term.is<prim::View>() && !term.applies(Op::cast)) return false;
     const Term& source = program[term.operands[0]];
@@ -91,8 +142,17 @@ int add_finiteness(Program& program, int factor) {
   AxisSet axes = 0;
   for (int axis = 0; axis < shape.ndim(); ++axis)
     if (shape[axis] > 1) axes |= 1U << axis;
-  const int flags = program.apply(Op::isfinite, DType::boolean, {factor});
-  return axes == 0 ? flags : program.reduce(ir::Reducer::min, flags, axes, {});
+  const int sizes = program.apply(Op::abs, type, {program.cast(factor, type)});
+  return axes == 0 ? sizes : program.reduce(ir::Reducer::max, sizes, axes, {});
+}
+
+/// Twice what the magnitude of a product can be, for its rounding.
+int add_bound(Program& program, int product) {
+  const Term term = program[product];
+  int bound = program.constant(2 * Sides(program, product).depth, term.type);
+  for (const int factor : term.operands)
+    bound = program.apply(Op::multiply, term.type, {bound, add_magnitude(program, factor)});
+  return bound;
 }
 
 } // namespace
@@ -103,8 +163,12 @@ void skip_hidden_tiles(Program& program, ContractionDraft& draft, const TiledNes
       tiled.extent(form.column_axis()) < 4 * form.columns)
     return;
   TileLowering& lowering = draft.lowering();
-  const auto condition = std::ranges::find_if(
-      lowering.conditions(), [&](const Condition& x) { return hides_uniformly(tiled, x.mask); });
+  // A bias often hides nothing, so the table must cost far less than the kernel.
+  const SymInt points = tiled.nest.points_in(ir::outer_scope) * tiled.extent(form.column_axis());
+  const auto condition = std::ranges::find_if(lowering.conditions(), [&](const Condition& x) {
+    return (!x.mask.is_bias || 2 * program[x.term].size() <= points) &&
+           one_point_tells(tiled, x.mask);
+  });
   if (condition == lowering.conditions().end()) return;
 
   ir::Contraction::Mask mask = condition->mask;
@@ -115,10 +179,13 @@ void skip_hidden_tiles(Program& program, ContractionDraft& draft, const TiledNes
   for (const ContractionDraft::Member& member : draft.members()) {
     if (member.sink.kind != Sink::Kind::weighted_sum) continue;
     const int factor = program[member.sink.term].operands[1 - member.sink.side];
-    const int own = add_finiteness(program, factor);
+    const int own = program.apply(Op::isfinite, DType::boolean, {add_magnitude(program, factor)});
     all = all == none ? own : program.apply(Op::logical_and, DType::boolean, {all, own});
   }
   if (all != none) mask.are_factors_finite = lowering.read(ir::Operand::Role::input, all, {});
+  if (mask.is_bias)
+    mask.bound =
+        lowering.read(ir::Operand::Role::input, add_bound(program, lowering.products()[0]), {});
   lowering.form.mask = mask;
 }
 

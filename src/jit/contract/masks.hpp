@@ -4,11 +4,12 @@
 
 namespace afx::jit {
 
-/// Lets a kernel skip the tiles that one of its conditions hides, if all the hidden points of a row
-/// have the same terms and weights. The kernel then decides by one point whether those count.
+/// Lets a kernel skip the tiles that a mask hides, if it can tell by one point of each row whether
+/// the hidden points count.
 ///
-/// It adds the terms of a table that says how much of each tile is visible, and of a test that the
-/// factors of the weighted sums are finite: zero times infinity would count.
+/// It adds the terms of a table that says how much of each tile is visible, and of the greatest
+/// magnitudes of factors: a weight of zero counts beside infinity, and so does a bias beside a huge
+/// product.
 void skip_hidden_tiles(Program& program, ContractionDraft& draft, const TiledNest& tiled);
 
 } // namespace afx::jit

@@ -73,16 +73,20 @@ private:
 
 } // namespace
 
+bool is_shifted_exponential(const Nest& nest, int value) {
+  if (!nest.values[value].applies(Op::exp)) return false;
+  const ir::Value& difference = nest.values[unrounded(nest, nest.values[value].arguments[0])];
+  return difference.applies(Op::subtract) &&
+         is_maximum_of(nest, difference.arguments[1], difference.arguments[0]);
+}
+
 bool try_take_as_exponential(TileLowering& lowering, int value) {
   const Nest& nest = lowering.nest();
   const ir::Value& exponential = nest.values[unrounded(nest, value)];
-  if (!exponential.applies(Op::exp) ||
+  if (!is_shifted_exponential(nest, unrounded(nest, value)) ||
       exponential.type != nest.values[lowering.form.products[0].value].type)
     return false;
   const ir::Value& difference = nest.values[unrounded(nest, exponential.arguments[0])];
-  if (!difference.applies(Op::subtract) ||
-      !is_maximum_of(nest, difference.arguments[1], difference.arguments[0]))
-    return false;
   const int maximum = unrounded(nest, difference.arguments[1]);
   int& running = lowering.form.running_maximum;
   if (running == none) running = maximum;

@@ -7,7 +7,9 @@
 
 namespace afx::jit {
 
-/// Whether a value is such an exponential. If so, its maximum becomes the kernel's running one.
+bool is_shifted_exponential(const Nest& nest, int value);
+
+/// Whether a value is one, but for rounding. If so, its maximum becomes the kernel's running one.
 bool try_take_as_exponential(TileLowering& lowering, int value);
 
 /// Gives a weighted sum weights that need no finished reduction, if those of the formula are

@@ -49,7 +49,7 @@ int TileLowering::compute_here(int id, const IndexMap& at) {
       }
   }
   const int value = compute(id, at);
-  if (term.applies(Op::where)) note_condition(id, at);
+  if (term.applies(Op::where) || term.applies(Op::add)) note_condition(id, at);
   return value;
 }
 
@@ -82,6 +82,7 @@ int TileLowering::compute_product(int id, const IndexMap& at) {
                           .source = nest_.loops[loop].scope,
                           .arguments = {left, right}});
   form.products.push_back({value, loop, {left}, {right}, term.marks.precision == Precision::tf32});
+  products_.push_back(id);
   return value;
 }
 
@@ -99,12 +100,14 @@ void TileLowering::note_condition(int id, const IndexMap& at) {
   const auto is_of_region = [&](int position) {
     return region_->unstored.contains(operands[position]);
   };
-  const IndexMap own = operand_map(*program_, id, operands[0], at);
+  const bool is_bias = operands.size() == 2;
+  const int first = is_bias ? 0 : 1;
+  if (is_of_region(first) == is_of_region(first + 1) || (!is_bias && is_of_region(0))) return;
+  const int term = operands[is_bias && is_of_region(0) ? 1 : 0];
+  const IndexMap own = operand_map(*program_, id, term, at);
   const auto is_gathered = [](const IndexMap::Link& link) { return link.loop >= computed; };
-  if (is_of_region(0) || is_of_region(1) == is_of_region(2) ||
-      std::ranges::any_of(own.links(), is_gathered) || cost_inlined(operands[0]) > most_repeated)
-    return;
-  conditions_.push_back({{value_of(operands[0], own), is_of_region(1)}, operands[0], own});
+  if (std::ranges::none_of(own.links(), is_gathered) && cost_inlined(term) <= most_repeated)
+    conditions_.push_back({{value_of(term, own), is_bias, is_of_region(1)}, term, own});
 }
 
 /// 0 for a term that can only be read.

@@ -9,7 +9,7 @@ namespace afx::jit {
 /// product as one value, and whatever else is cheap. It reads the rest.
 class TileLowering final : public Lowering {
 public:
-  /// A `where` that chooses between a value of the region and something else.
+  /// What chooses between a value of the region and something else, or is added to one.
   struct Condition {
     ir::Contraction::Mask mask;
     int term;
@@ -45,6 +45,9 @@ public:
   std::vector<int> inputs() const;
   const std::vector<Condition>& conditions() const { return conditions_; }
 
+  /// The term of each product.
+  const std::vector<int>& products() const { return products_; }
+
   /// Its products have their factors in the formula's order.
   ir::Contraction form;
 
@@ -62,6 +65,7 @@ private:
   std::map<int, int> costs_;
   std::map<int, SymInt> index_ranges_; ///< Of the loops that gathers compute.
   std::vector<Condition> conditions_;
+  std::vector<int> products_;
   bool is_in_factor_ = false;
   bool has_given_up_ = false;
 };
