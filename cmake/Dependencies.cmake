@@ -35,7 +35,11 @@ else()
 endif()
 
 # Sorting on a GPU is CUB's, which only nvcc compiles. Programs that use afx never need nvcc.
-set(cub_architectures 75-virtual 80-real 90)
+# Code for one card runs on the later ones of its generation, and the last is also kept as PTX.
+set(cub_architectures 75-real 80-real 90-real 100-real 120)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64) # A Jetson takes only code that is made for it.
+  list(PREPEND cub_architectures 87-real)
+endif()
 if(DEFINED ENV{CUDAARCHS})
   set(cub_architectures $ENV{CUDAARCHS})
 endif()

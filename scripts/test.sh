@@ -11,7 +11,7 @@ if [ $# -gt 0 ] && [[ $1 != -* ]]; then
 fi
 
 scripts/packages.sh
-scripts/packages.sh git gdb file dpkg-dev libdlpack-dev python3-scipy libopenmpi-dev openmpi-bin
+scripts/packages.sh git gdb file dpkg-dev libdlpack-dev python3-scipy python3-venv libopenmpi-dev openmpi-bin
 [[ $preset != @(sanitize|threads) ]] || scripts/packages.sh clang-19 libclang-rt-19-dev llvm-19
 cmake --preset "$preset"
 cmake --build --preset "$preset" --parallel "$(nproc)"

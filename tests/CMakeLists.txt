@@ -5,7 +5,7 @@ afx_sources_in(sources support language range extents io interop linalg signal s
                memory transforms vocabulary contractions internal)
 # These are programs of their own, or need CUDA.
 list(REMOVE_ITEM sources engine/probe.cpp engine/saboteur.cpp fuzz/entry.cpp language/refusals.cpp
-     internal/cuda_source.cpp)
+     internal/cards.cpp internal/cuda_source.cpp)
 add_executable(afx-tests ${sources})
 target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
@@ -84,10 +84,13 @@ afx_suite(cuda.processes [processes] AFX_DEVICE=cuda)
 afx_suite(internal [internal] AFX_DEVICE=cpu)
 
 if(AFX_HAS_CUDA)
-  target_sources(afx-tests PRIVATE internal/cuda_source.cpp)
+  target_sources(afx-tests PRIVATE internal/cards.cpp internal/cuda_source.cpp)
   target_compile_definitions(afx-tests PRIVATE AFX_HAS_CUDA)
   afx_suite(nvrtc [nvrtc] AFX_DEVICE=cpu)
+  set_tests_properties(nvrtc PROPERTIES COST 200)
   afx_suite(cuda.ptx [ptx] AFX_DEVICE=cuda)
+  afx_suite(cuda.turing [engine],[contractions] AFX_DEVICE=cuda AFX_TEST_GPU=75)
+  afx_suite(cuda.ampere [contractions] AFX_DEVICE=cuda AFX_TEST_GPU=86)
 endif()
 
 if(AFX_HAS_MPI)
@@ -131,6 +134,11 @@ function(afx_outside_test name)
 endfunction()
 
 afx_outside_test(rules.names python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/transforms/test_names.py)
+
+if(AFX_HAS_CUDA)
+  afx_outside_test(nvrtc.12 ${CMAKE_CURRENT_SOURCE_DIR}/outside/with_nvrtc_12.sh
+    ${PROJECT_BINARY_DIR}/nvrtc-12 $<TARGET_FILE:afx-tests> [cuda12])
+endif()
 
 add_subdirectory(outside)
 

@@ -89,8 +89,9 @@ PlanTemplate make_plan(const Trace& trace, Target target, Advisor& advisor,
 
     passes.run("copy_awkward_operands", copy_awkward_operands);
     passes.run("fold_transforms", fold_transforms);
+    passes.run("fuse_contractions", fuse_contractions, trace, target, Regions::nonlinear);
     passes.run("route_products", route_products, target);
-    passes.run("fuse_contractions", fuse_contractions, trace, target);
+    passes.run("fuse_contractions", fuse_contractions, trace, target, Regions::linear);
     passes.run("share_dependent_passes", share_dependent_passes, target);
     passes.run("fuse_matvecs", fuse_matvecs, target);
     passes.run("share_pass_across_axes", share_pass_across_axes, target);

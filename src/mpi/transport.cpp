@@ -95,8 +95,15 @@ void Transport::connect(runtime::Context& context) {
   for (const Notice& notice : announce(context.backend->identity(), 0))
     identities.emplace(notice.words());
   if (identities.contains("") || count_of(identities) < size_) return;
-  fabric_ = context.backend->connect({rank_, size_, [&](auto bytes) { share(bytes, 0); }});
-  connected_ = &context;
+  try {
+    fabric_ = context.backend->connect({rank_, size_, [&](auto bytes) { share(bytes, 0); }});
+  } catch (const DeviceError& error) { // NCCL may refuse two slices of one card, for example.
+    if (detail::options().debug >= 1)
+      log_line(fmt::format("collectives pass through the host, because {}", error.what()));
+  }
+  const std::vector<int64_t> joined = agree("connecting", fabric_ != nullptr ? 1 : 0);
+  if (std::ranges::count(joined, 0) == 0) connected_ = &context;
+  else fabric_.reset();
 }
 
 std::vector<Transport::Notice> Transport::exchange(std::string_view words, int64_t count,

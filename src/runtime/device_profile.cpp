@@ -13,11 +13,12 @@ DeviceProfile nominal_gpu(int capability) {
     int shared_kibibytes;
     int tensor_speedup;
   };
-  // The RTX 5090, B200, H100, L40, A10, A100 and T4.
-  constexpr std::array<Card, 7> cards{{{120, 170, 1536, 96, 99, 4},
+  // The RTX 5090, B200, H100, RTX 4090, Jetson Orin, A10, A100 and T4.
+  constexpr std::array<Card, 8> cards{{{120, 170, 1536, 96, 99, 4},
                                        {100, 148, 2048, 126, 227, 20},
                                        {90, 132, 2048, 50, 227, 32},
-                                       {89, 142, 1536, 96, 99, 4},
+                                       {89, 128, 1536, 72, 99, 4},
+                                       {87, 16, 1536, 4, 163, 8},
                                        {86, 72, 1536, 6, 99, 4},
                                        {80, 108, 2048, 40, 163, 16},
                                        {75, 40, 1024, 4, 64, 1}}};

@@ -49,6 +49,11 @@ inline bool is_ordinary(const Number& number, DType type) {
                                               : size >= 0x1p-126 && size <= 0x1p127);
 }
 
+/// The gap between 1 and the next number, for a type that BLAS has.
+constexpr double epsilon_of(DType type) {
+  return real_type(type) == DType::float32 ? 0x1p-23 : 0x1p-52;
+}
+
 /// What becomes of a number in a floating type, from worst to best. `lost` is an overflow to
 /// infinity or an underflow to zero, and `normal` at most an ordinary rounding.
 enum class Fit : std::uint8_t { lost, subnormal, normal };

@@ -6,7 +6,7 @@
 namespace afx::test {
 namespace {
 
-/// It takes no memory, and is never computed.
+/// It is never computed.
 template <class T> Array<T> planned_input(const Shape& shape) { return cumsum(ones<T>(shape), -1); }
 
 template <ArrayLike X> std::string plan_for_h100(const X& x) {
@@ -62,12 +62,15 @@ TEST_CASE("layers of attention and their gradient store no scores", "[contractio
 
 TEST_CASE("products are tiled only where that pays", "[internal]") {
   const auto is_tiled = [](const auto& x) {
-    return plan_for_h100(x).find("tiled-product") != std::string::npos;
+    return plan_for_h100(x).find("fused-product") != std::string::npos;
   };
   const Array<float> q = planned_input<float>({96, 2048, 64});
   CHECK(is_tiled(matmul(softmax(matmul(q, q.t()), -1), q)));
   const Array<float> points = planned_input<float>({100'000, 128});
   CHECK(is_tiled(argmin(matmul(points, points(slice(0, 2000)).t()), 1)));
+  CHECK(is_tiled(argmax(matmul(points / 3, points.t()), 1)));
+  CHECK(is_tiled(argmax(matmul(points, points.t()), 1)));
+  CHECK(lacks(plan_for_h100(sum(matmul(points, points.t()), 1)), {"sum-of-product"}) == "");
 
   const Array<float> square = planned_input<float>({4096, 4096});
   CHECK_FALSE(is_tiled(matmul(square, square.t())));

@@ -75,7 +75,7 @@ template <class T> void check_random_formula(unsigned seed) {
                          }).build();
   insist_on_tiles(detail::value_of(result));
   INFO("seed " << seed << '\n' << explain(result));
-  CHECK(lacks(explain(result), {"tiled-product"}) == "");
+  CHECK(lacks(explain(result), {"fused-product"}) == "");
   CHECK_VALUES(result, expected.data, 4 * tolerance<T>);
 }
 

@@ -179,6 +179,20 @@ TEST_CASE("host memory can be borrowed beside a driver that is too old", "[proce
   }
 }
 
+#ifdef AFX_HAS_CUDA
+TEST_CASE("a driver that is too old is named", "[processes]") {
+  const TemporaryFolder folder;
+  const std::string driver = folder.path() / "libcuda.so.1";
+  const std::string command =
+      "c++ -shared -fPIC -Wl,-soname,libcuda.so.1 -o '" + driver + "' " +
+      folder.write("driver.cpp",
+                   "extern \"C\" int cuDriverGetVersion(int* v) { *v = 12040; return 0; }");
+  REQUIRE(std::system(command.c_str()) == 0); // NOLINT(bugprone-command-processor)
+  CHECK(lacks(probe("AFX_DEVICE=cuda LD_PRELOAD=" + driver), {"for CUDA 12.4", "12.8 or later"}) ==
+        "");
+}
+#endif
+
 TEST_CASE("the program may plan with FFTW while afx does", "[engine][threads]") {
   const ScopedOptions on_host({.device = Device::cpu()});
   eval(fft(ones<double>(4)));

@@ -122,6 +122,18 @@ TEST_CASE("a rolled reduction has the same bits at every pace", "[engine]") {
   CHECK_VALUES(run({}), run({.graphs = false}));
 }
 
+TEST_CASE("a long loop may have a factorization in each iteration", "[engine]") {
+  const Matrix<double> a{{4, 1}, {2, 3}};
+  Vector<double> x{1, 0};
+  std::array expected{1.0, 0.0};
+  for (int step = 0; step < 300; ++step) {
+    x = solve(a, x) + 1;
+    expected = {(3 * expected[0] - expected[1]) / 10 + 1,
+                (4 * expected[1] - 2 * expected[0]) / 10 + 1};
+  }
+  CHECK_VALUES(x, {expected[0], expected[1]}, 1e-13);
+}
+
 TEST_CASE("a loop leaves what it started from, and what it has handed out, alone", "[engine]") {
   const Array<int> start = counting<int>({8});
   const Array<int> part = start(slice(2, 5));

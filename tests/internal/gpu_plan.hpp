@@ -25,4 +25,16 @@ inline runtime::Plan gpu_plan(const detail::Value& value, const jit::Choice& cho
   return plan_on({runtime::nominal_gpu(90), chunk_bytes}, value, choice);
 }
 
+/// The kernels of the plan that a typical card of a compute capability would get.
+template <ArrayLike X>
+std::vector<runtime::KernelStep> gpu_kernels(const X& x, const jit::Choice& choice = {},
+                                             int capability = 90) {
+  std::vector<runtime::KernelStep> kernels;
+  for (const runtime::Step& step :
+       plan_on({runtime::nominal_gpu(capability)}, detail::value_of(x), choice).steps)
+    if (const auto* kernel = std::get_if<runtime::KernelStep>(&step.work))
+      kernels.push_back(*kernel);
+  return kernels;
+}
+
 } // namespace afx::test

@@ -3,6 +3,8 @@
 #include "runtime/context.hpp"
 #include "support/lazy_streams.hpp"
 
+#include <unistd.h>
+
 #include <cstring>
 #include <map>
 
@@ -52,6 +54,11 @@ public:
   }
   std::string model() const override { return "a simulation"; }
   std::string description() override { return model(); }
+  // Like some pairs of GPUs, they look as if they could be connected, and then cannot.
+  std::string identity() override { return std::to_string(getpid()); }
+  std::unique_ptr<runtime::Fabric> connect(const runtime::Membership& /*membership*/) override {
+    throw DeviceError("simulated devices have no link between them");
+  }
   std::vector<std::string> versions() override { return {}; }
   const runtime::Compiler* compiler() override { return cpu_->compiler(); }
   runtime::Link& link() override { return *this; }

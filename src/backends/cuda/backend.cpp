@@ -190,6 +190,10 @@ public:
 
   void sort(const ir::Solver& call, void* keys, std::int32_t* origins,
             runtime::Workspace& workspace) override {
+    if (driver_version() / 1000 < CUDA_VERSION / 1000)
+      fail<DeviceError>("sorting needs a driver for CUDA {0}, since afx was built with CUDA {0}; "
+                        "a build with CUDA 12 sorts under either",
+                        CUDA_VERSION / 1000);
     const Queue::Entered entered(queue_);
     const char* failure = sort_lines({keys, size_of(call.type),
                                       call.key_bits > 0 ? call.key_bits : 8 * size_of(call.type),

@@ -20,7 +20,7 @@ namespace afx::cuda {
 namespace {
 
 struct BlasApi {
-  SharedLibrary library{toolkit_library("cublas", CUBLAS_VER_MAJOR)};
+  SharedLibrary library{toolkit_library("cublas", {12, 13})};
 
   AFX_IMPORT(cublasCreate);
   AFX_IMPORT(cublasDestroy);

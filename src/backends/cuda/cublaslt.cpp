@@ -10,7 +10,7 @@ namespace afx::cuda {
 namespace {
 
 struct LtApi {
-  SharedLibrary library{toolkit_library("cublasLt", CUBLAS_VER_MAJOR)};
+  SharedLibrary library{toolkit_library("cublasLt", {12, 13})};
 
   AFX_IMPORT(cublasLtCreate);
   AFX_IMPORT(cublasLtDestroy);

@@ -14,7 +14,7 @@ namespace {
 using Slot = ir::Layer::Slot;
 
 struct DnnApi {
-  SharedLibrary library{toolkit_library("cudnn", CUDNN_MAJOR)};
+  SharedLibrary library{toolkit_library("cudnn", {CUDNN_MAJOR, CUDNN_MAJOR})};
 
   AFX_IMPORT(cudnnCreate);
   AFX_IMPORT(cudnnDestroy);

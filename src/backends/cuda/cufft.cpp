@@ -9,7 +9,7 @@ namespace afx::cuda {
 namespace {
 
 struct FftApi {
-  SharedLibrary library{toolkit_library("cufft", CUFFT_VER_MAJOR)};
+  SharedLibrary library{toolkit_library("cufft", {11, 12})};
 
   AFX_IMPORT(cufftCreate);
   AFX_IMPORT(cufftDestroy);

@@ -29,7 +29,7 @@ void check(cusolverStatus_t status) {
 namespace {
 
 struct SolverApi {
-  SharedLibrary library{toolkit_library("cusolver", CUSOLVER_VER_MAJOR)};
+  SharedLibrary library{toolkit_library("cusolver", {11, 12})};
 
   AFX_IMPORT(cusolverGetVersion);
   AFX_IMPORT(cusolverDnCreate);

@@ -16,7 +16,7 @@ namespace {
 constexpr int64_t most_columns = 65535 / 128 * 128;
 
 struct SparseApi {
-  SharedLibrary library{toolkit_library("cusparse", CUSPARSE_VER_MAJOR)};
+  SharedLibrary library{toolkit_library("cusparse", {12, 12})};
 
   AFX_IMPORT(cusparseCreate);
   AFX_IMPORT(cusparseDestroy);

@@ -10,6 +10,8 @@
 namespace afx::cuda {
 namespace {
 
+constexpr int oldest_version = 12080;
+
 bool is_forked = false;
 
 const char* meaning(const Driver& api, CUresult status) {
@@ -32,19 +34,20 @@ struct Attempt {
   Attempt() {
     const runtime::SignalBlock block; // The driver starts threads.
     try {
+      if (const int version = driver_version(); version < oldest_version) {
+        failure = fmt::format("the NVIDIA driver is for CUDA {}.{}, and afx needs one for 12.8 or "
+                              "later, which is release 570",
+                              version / 1000, version % 1000 / 10);
+        return;
+      }
       api = &runtime::immortal<Driver>();
     } catch (const DeviceError& error) {
       failure = fmt::format("the NVIDIA driver could not be loaded ({})", error.what());
       return;
     }
     pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
-    int version = 0;
     if (const CUresult status = api->cuInit(0); status != CUDA_SUCCESS)
       failure = fmt::format("the NVIDIA driver did not start ({})", meaning(*api, status));
-    else if (api->cuDriverGetVersion(&version) != CUDA_SUCCESS ||
-             version / 1000 < CUDA_VERSION / 1000)
-      failure = fmt::format("the NVIDIA driver is for CUDA {}, and afx was built for CUDA {}",
-                            version / 1000, CUDA_VERSION / 1000);
   }
 };
 

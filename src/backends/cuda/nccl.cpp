@@ -9,7 +9,7 @@ namespace afx::cuda {
 namespace {
 
 struct NcclApi {
-  SharedLibrary library{toolkit_library("nccl", NCCL_MAJOR)};
+  SharedLibrary library{toolkit_library("nccl", {NCCL_MAJOR, NCCL_MAJOR})};
 
   AFX_IMPORT(ncclGetErrorString);
   AFX_IMPORT(ncclGetUniqueId);

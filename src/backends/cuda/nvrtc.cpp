@@ -6,7 +6,6 @@
 
 #include <fmt/format.h>
 
-#include <cuda.h>
 #include <nvrtc.h>
 
 #include <algorithm>
@@ -19,7 +18,7 @@ extern const char* const prelude_text;
 namespace {
 
 struct Nvrtc {
-  SharedLibrary library{toolkit_library("nvrtc", CUDA_VERSION / 1000)};
+  SharedLibrary library{toolkit_library("nvrtc", {12, 13})};
 
   AFX_IMPORT(nvrtcVersion);
   AFX_IMPORT(nvrtcGetErrorString);
@@ -38,12 +37,13 @@ struct Nvrtc {
   /// NVRTC loads this by name, which fails if the toolkit is not on the loader's path.
   SharedLibrary builtins{toolkit_file(fmt::format("libnvrtc-builtins.so.{}", version()))};
 
-  std::string version() const {
-    int major = 0;
-    int minor = 0;
-    nvrtcVersion(&major, &minor);
-    return fmt::format("{}.{}", major, minor);
+  /// The major and the minor one.
+  std::pair<int, int> release() const {
+    std::pair<int, int> numbers;
+    nvrtcVersion(&numbers.first, &numbers.second);
+    return numbers;
   }
+  std::string version() const { return fmt::format("{}.{}", release().first, release().second); }
 };
 
 const Nvrtc& nvrtc() { return runtime::immortal<Nvrtc>(); }
@@ -83,8 +83,9 @@ int nearest_known(int capability) {
   std::vector<int> known(count);
   check(nvrtc().nvrtcGetSupportedArchs(known.data()));
   std::erase_if(known, [&](int candidate) { return candidate > capability; });
-  if (known.empty())
-    fail<DeviceError>("sm_{} is too old for CUDA {}", capability, CUDA_VERSION / 1000);
+  constexpr int oldest = 75;
+  if (known.empty() || capability < oldest)
+    fail<DeviceError>("sm_{} is too old: afx needs sm_{} or later", capability, oldest);
   return *std::max_element(known.begin(), known.end());
 }
 
@@ -101,8 +102,8 @@ public:
     options_ = {"--gpu-architecture=" + architecture_ + variant, "--std=c++17", "--fmad=false",
                 "--device-as-default-execution-space", "--minimal"};
     // NVRTC's own cache would start the driver, and it would raise the process's stack limit.
-    if constexpr (CUDA_VERSION >= 13000)
-      options_.insert(options_.end(), {"--no-cache", "--modify-stack-limit=false"});
+    if (nvrtc().release() >= std::pair(12, 9)) options_.emplace_back("--no-cache");
+    options_.emplace_back("--modify-stack-limit=false");
     fingerprint_ =
         runtime::digest(fmt::format("{} {} {}", version_, fmt::join(options_, " "), prelude_text));
   }

@@ -115,7 +115,7 @@ private:
               tiled.results[0].array.type,
               {},
               std::move(inputs)};
-    term.rules.emplace_back("tiled-product");
+    term.rules.emplace_back("fused-product");
     if (tiled.form.running_maximum != none) term.rules.emplace_back("running-maximum");
     program_.contractions.push_back(std::move(tiled));
     return program_.add(std::move(term));
@@ -141,25 +141,28 @@ private:
   std::vector<TiledNest> kernels_;
 };
 
-/// Whether BLAS could not do all of a region itself, by its flags, scalars and casts.
-bool goes_beyond_blas(const Program& program, const Region& region) {
+/// Nothing if BLAS does all of a region by itself, with its flags, scalars and casts.
+std::optional<Regions> kind_of(const Program& program, const Region& region) {
   const auto is_linear = [&](int id) {
     const Term& term = program[id];
+    if (const auto* reduce = term.as<prim::Reduce>())
+      return info(reduce->reducer).adds || reduce->reducer == ir::Reducer::mean;
     return !term.is(prim::Kind::elementwise) || term.applies(Op::cast) || term.applies(Op::add) ||
            term.applies(Op::subtract) || term.applies(Op::negative) ||
            ((term.applies(Op::multiply) || term.applies(Op::divide)) &&
             std::ranges::any_of(term.operands, [&](int x) { return program[x].size() == 1; }));
   };
-  return !std::ranges::all_of(region.unstored, is_linear) ||
-         std::ranges::any_of(region.sinks, [&](const Sink& sink) {
-           return sink.kind != Sink::Kind::store || !is_linear(sink.term);
-         });
+  if (!std::ranges::all_of(region.unstored, is_linear) ||
+      !std::ranges::all_of(region.sinks, is_linear, &Sink::term))
+    return Regions::nonlinear;
+  const auto stores = [](const Sink& sink) { return sink.kind == Sink::Kind::store; };
+  return std::ranges::all_of(region.sinks, stores) ? std::nullopt : std::optional(Regions::linear);
 }
 
-bool try_fuse(Program& program, const Region& region, const Target& target) {
+bool try_fuse(Program& program, const Region& region, const Target& target, Regions wanted) {
   const bool was_tiled = std::ranges::any_of(
       region.products, [&](int product) { return program[product].marks.is_tiled; });
-  if (!was_tiled && !goes_beyond_blas(program, region)) return false;
+  if (!was_tiled && kind_of(program, region) != wanted) return false;
   RegionFuser fuser(program, region, target);
   // BLAS is no longer an option for a product that was tiled before.
   if (!fuser.try_draft() || (was_tiled ? fuser.is_wasteful() : !fuser.gains())) return false;
@@ -175,7 +178,7 @@ void store_from_tiles(Program& program, int product, const Target& target) {
 
 } // namespace
 
-void fuse_contractions(Program& program, const Trace& trace, const Target& target) {
+void fuse_contractions(Program& program, const Trace& trace, const Target& target, Regions wanted) {
   bool has_fused = false;
   std::vector<bool> is_decided(program.size());
   const int given_terms = target.is_interpreted || target.is_stepwise() ? 0 : program.size();
@@ -184,7 +187,7 @@ void fuse_contractions(Program& program, const Trace& trace, const Target& targe
     if (!is_decided[id]) {
       const Region region = region_of(program, id);
       for (const int product : region.products) is_decided[product] = true;
-      if (try_fuse(program, region, target)) {
+      if (try_fuse(program, region, target, wanted)) {
         has_fused = true;
         for (const int product : region.products) program[product].marks = {};
       }
@@ -195,16 +198,16 @@ void fuse_contractions(Program& program, const Trace& trace, const Target& targe
     program.sort();
     keep_what_stays_needed(program, trace);
   }
-  for (int id = 0; id < program.size(); ++id)
-    if (program[id].keep == Keep::unless_tiled) program[id].keep = Keep::yes;
 }
 
 int try_generate_product(Program& program, int product, ir::ProductTile tile,
                          const Target& target) {
   if (target.is_interpreted || target.is_stepwise()) return none;
   Region region = region_of(program, product);
+  // Its tiles add in an order of their own, so nothing that may be read later can stay unstored.
   if (region.products.size() > 1 || region.sinks.size() != 1 ||
-      region.sinks[0].kind != Sink::Kind::store)
+      region.sinks[0].kind != Sink::Kind::store ||
+      std::ranges::any_of(region.unstored, [&](int id) { return program[id].is_kept(); }))
     region = region_alone(program, product);
   RegionFuser fuser(program, region, target);
   return fuser.try_draft() ? fuser.commit(tile) : none;

@@ -5,7 +5,11 @@
 
 namespace afx::jit {
 
-/// tiled-product    f(A * B), where A * B is larger than A and B  ->  contraction kernels
+/// What follows the products that a pass is for. Sums and further products of a product have their
+/// turn only after route_products(), which may find that the product is not needed at all.
+enum class Regions : std::uint8_t { nonlinear, linear };
+
+/// fused-product    f(A * B), where A * B is larger than A and B  ->  contraction kernels
 ///
 /// f is any elementwise work that ends in reductions, in further products or in arrays to store.
 /// Each of these ends computes its tiles of the product itself, and those that run along the same
@@ -16,7 +20,7 @@ namespace afx::jit {
 ///
 /// The program may still hold a product that was never stored, and may compare it with its own
 /// maximum later. So once a product has been tiled it always is, and has the same bits each time.
-void fuse_contractions(Program& program, const Trace& trace, const Target& target);
+void fuse_contractions(Program& program, const Trace& trace, const Target& target, Regions wanted);
 
 /// Makes one kernel of a product and of the elementwise work before and after it, in these tiles.
 /// Returns the kernel's term, or none.

@@ -84,7 +84,7 @@ private:
     const Term& term = program_[id];
     if (term.marks.unfused && !term.is<prim::View>()) materialize(id, "fusion is off");
     if (term.traits().barrier != nullptr) materialize(id, term.traits().barrier);
-    if (term.keep == Keep::yes || (term.is_kept() && reduction_of(id) == none))
+    if (term.keep >= Keep::unless_tiled || (term.is_kept() && reduction_of(id) == none))
       materialize(id, "it is a result");
     for (const int operand : term.operands) {
       if (term.is(prim::Kind::check)) materialize(operand, "the host reads it");

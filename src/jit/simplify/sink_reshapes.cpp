@@ -134,8 +134,8 @@ void sink_reshapes(Program& program) {
   while (first < program.size() && !program[first].is_flat_view()) ++first;
   for (int id = program.size() - 1; id > first; --id) {
     const Term& term = program[id];
-    const bool ends_kernel =
-        term.is<prim::Reduce>() || (term.is(prim::Kind::elementwise) && term.keep == Keep::yes);
+    const bool ends_kernel = term.is<prim::Reduce>() ||
+                             (term.is(prim::Kind::elementwise) && term.keep >= Keep::unless_tiled);
     if (ends_kernel && term.is_live() && !term.marks.unfused &&
         domain_of(program, id).elements() >= least_elements)
       Region(program, id).sink();

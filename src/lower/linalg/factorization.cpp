@@ -12,7 +12,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cfloat>
 #include <climits>
 #include <cmath>
 
@@ -168,10 +167,6 @@ Value squared_norm(const Value& x) {
 
 Value unscaled_values(const Value& values, const Value& powers) {
   return unscaled(values, graph::reshape(powers, joined(batch_of(powers->shape), 1)));
-}
-
-double epsilon_of(DType type) {
-  return real_type(type) == DType::float32 ? FLT_EPSILON : DBL_EPSILON;
 }
 
 Value with_batch(Value x, const Shape& batch, int axes) {

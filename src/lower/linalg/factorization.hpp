@@ -8,6 +8,7 @@
 
 #include "lower/routes.hpp"
 #include "ops/scaling.hpp"
+#include "support/number.hpp"
 
 #include <afx/core/options.hpp>
 #include <afx/linalg/outcome.hpp>
@@ -83,7 +84,6 @@ Value squared_norm(const Value& x);
 /// The singular values or eigenvalues of each matrix, from those of a copy scaled by 2^`powers`.
 Value unscaled_values(const Value& values, const Value& powers);
 
-double epsilon_of(DType type);
 /// With these batch axes, to which its own broadcast, before its last `axes`.
 Value with_batch(Value x, const Shape& batch, int axes = 2);
 

@@ -5,8 +5,6 @@
 #include "ops/gather.hpp"
 #include "support/number.hpp"
 
-#include <cfloat>
-
 namespace afx::ops {
 
 Value applied(const char* operation, const detail::Operator& a, const Value& x) {
@@ -19,8 +17,8 @@ Value applied(const char* operation, const detail::Operator& a, const Value& x) 
 
 Value length_of(const Value& x) { return detail::reduced(detail::Reduction::norm, x, {}); }
 
-double epsilon_of(DType type) {
-  return real_type(type) == DType::float32 ? FLT_EPSILON : DBL_EPSILON;
+Value inner(const Value& x, const Value& y) {
+  return fold_all(ir::Reducer::sum, conjugated(x) * y);
 }
 
 KrylovBasis::KrylovBasis(const Value& first_rows, int64_t steps) : size_(first_rows->shape[0]) {

@@ -3,6 +3,7 @@
 // What GMRES and the Lanczos method share.
 
 #include "ops/compose.hpp"
+#include "support/number.hpp"
 
 #include <afx/sparse/iterative.hpp>
 
@@ -11,7 +12,8 @@ namespace afx::ops {
 /// The operator's result, which must be like x.
 Value applied(const char* operation, const detail::Operator& a, const Value& x);
 Value length_of(const Value& x);
-double epsilon_of(DType type);
+/// It conjugates x.
+Value inner(const Value& x, const Value& y);
 
 /// Orthonormal vectors, each of which is what an operator makes of the one before it, less its
 /// parts along all the earlier ones.

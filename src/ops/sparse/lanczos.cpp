@@ -111,10 +111,6 @@ private:
   Value scale_;
 };
 
-Value inner(const Value& x, const Value& y) {
-  return fold_all(ir::Reducer::sum, conjugated(x) * y);
-}
-
 /// Of `A - value`, among the vectors that are orthogonal to that value's own.
 LinearMap reduced_inverse(const LinearMap& a, const Value& value, const Value& vector) {
   const auto across = [vector](const Value& x) { return x - inner(vector, x) * vector; };

@@ -81,9 +81,7 @@ Value preconditioned(const char* name, const System& system, const Value& x) {
   return system.preconditioner != nullptr ? applied(name, *system.preconditioner, x) : x;
 }
 
-Value real_dot(const Value& x, const Value& y) {
-  return fold_all(ir::Reducer::sum, real_part(conjugated(x) * y));
-}
+Value real_dot(const Value& x, const Value& y) { return real_part(inner(x, y)); }
 
 /// Once it has converged, the iterations up to the next look change nothing.
 Correction conjugate_gradients(const System& system, const Value& start, double share,

@@ -1,10 +1,9 @@
 #include "transforms/rules/matrices.hpp"
 
 #include "ops/scaling.hpp"
+#include "support/number.hpp"
 
 #include <afx/ops/join.hpp>
-
-#include <cfloat>
 
 namespace afx::transforms {
 namespace {
@@ -131,8 +130,7 @@ Value adjugate_of(const Solver& solver, const Value& a) {
   const Value& pivots = factors[1];
   const int last = pivots->shape.ndim() - 1;
   const Value size = greatest_along(factors[0], 2);
-  const double epsilon = size->type == DType::float32 ? FLT_EPSILON : DBL_EPSILON;
-  const Value tiny = scalbn(epsilon / 256, exponent(size));
+  const Value tiny = scalbn(epsilon_of(size->type) / 256, exponent(size));
   const Value packed = factors[0] + where(is_on_diagonal(a) & (factors[0] == 0), tiny, false);
   const Value signs = where(pivots == positions(pivots->shape, last, a->device), 1.0F, -1.0F);
   const Value determinant = fold_along(last, Reducer::prod, diagonal_of(packed) * signs);
