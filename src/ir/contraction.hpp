@@ -94,6 +94,13 @@ struct Contraction {
   /// It stores one small product, and the threads of a GPU's block share out each sum.
   bool shares_depth = false;
 
+  /// The value whose type the scores, the weights and their sums have. The products have one type
+  /// too, which may be another.
+  int like_weights() const {
+    return !weighted_sums.empty() ? weighted_sums[0].value
+           : running_maximum >= 0 ? running_maximum
+                                  : products[0].value;
+  }
   int column_axis() const { return row_axis + 1; }
 
   /// Those of the first so many products.

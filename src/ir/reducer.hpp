@@ -72,6 +72,11 @@ constexpr bool gives_position(Reducer reducer) {
   return info(reducer).gives == ReducerInfo::Gives::position;
 }
 
+/// The reducer for the value at the position that one gives.
+constexpr Reducer extreme_of(Reducer position) {
+  return position == Reducer::argmin ? Reducer::min : Reducer::max;
+}
+
 /// Of each of its results.
 constexpr DType result_type(Reducer reducer, DType input) {
   return gives_position(reducer) ? DType::int64 : gives_pair(reducer) ? DType::float64 : input;

@@ -42,6 +42,40 @@ TEMPLATE_TEST_CASE("factors may lie either way, and be computed", "[contractions
   check_tiled(1, computed, noise<T>({130, 32}, 1), noise<T>({200, 32}, 2), noise<T>({32}, 3));
 }
 
+TEST_CASE("scores may be reshaped, or become doubles", "[contractions]") {
+  const Array<float> q = noise<float>({4, 130, 16}, 1);
+  const Array<float> k = noise<float>({4, 170, 16}, 2);
+  const Array<float> bias = noise<float>({2, 1, 1, 170}, 3);
+  const Dense by_head(Array<float>(reshape(broadcast_to(bias, {2, 2, 1, 170}), {4, 1, 170})));
+  const Dense expected = matmul(shares_of(matmul(Dense(q), Dense(k).t()) + by_head), Dense(k));
+  const auto attend = [&](const auto& added) {
+    return matmul(
+        softmax(reshape(reshape(matmul(q, k.t()), {2, 2, 130, 170}) + added, {4, 130, 170}), -1),
+        k);
+  };
+  const Array<float> narrow = attend(bias);
+  CHECK(contractions_in(narrow) == 1);
+  CHECK_VALUES(narrow, expected.data, tolerance<float>);
+  const Array<double> wide = attend(cast<double>(bias));
+  CHECK(contractions_in(wide) == 1);
+  CHECK_VALUES(wide, expected.data, tolerance<float>);
+}
+
+TEST_CASE("a diagonal may be picked beside a reduction", "[contractions]") {
+  const Array<float> x = noise<float>({300, 16}, 1);
+  const Array<float> y = noise<float>({300, 16}, 2);
+  const Array<float> loss = [&] {
+    const Array<float> scores = matmul(x, y.t());
+    return Array<float>(logsumexp(scores, 1) - diagonal(scores));
+  }();
+  CHECK(contractions_in(loss) == 2);
+  CHECK_VALUES(
+      loss,
+      (log(sum_along(exp(matmul(Dense(x), Dense(y).t())), 1)) - sum_along(Dense(x) * Dense(y), 1))
+          .data,
+      tolerance<float>);
+}
+
 TEST_CASE("biases, caps and dropout are whatever was written", "[contractions]") {
   const auto formula = [](const auto& q, const auto& k, const auto& v, const auto& bias,
                           const auto& slopes, const auto& kept) {
@@ -103,6 +137,9 @@ TEST_CASE("a product feeds reductions of all of it, and counts", "[contractions]
   const Scalar<int64_t> count = sum(matmul(x, y.t()) < 0.5);
   CHECK(contractions_in(count) == 1);
   CHECK_VALUES(count, total(scores < 0.5).data);
+  const Scalar<int64_t> place = argmin(matmul(x, y.t()));
+  CHECK(contractions_in(place) == 1);
+  CHECK(place.item() == std::ranges::min_element(scores.data) - scores.data.begin());
 }
 
 TEMPLATE_TEST_CASE("elementwise work on a deep product is stored from its tiles", "[contractions]",

@@ -155,6 +155,7 @@ private:
                   form_.slots, form_.slot_bytes, form_.resident_panels(count_of(form_.products))),
            format("static constexpr bool only_copies = {};", form_.only_copies())});
     out_.lines({format("using Element = {};", type_of(form_.products[0].value)),
+                format("using Weight = {};", type_of(form_.like_weights())),
                 format("using Index = {};", schedule.wide_indices ? "i64" : "i32"),
                 format("using At = Point<Index, {}>;", kernel_.axes.size())});
   }
@@ -162,23 +163,23 @@ private:
   void write_lanes() {
     out_.lines({"", "template <int N> struct Lanes {",
                 format("Pack<Element, N> products[{}];", form_.products.size())});
-    out_.line(format("Pack<Element, N> weights[{}];", std::max(count_of(form_.weighted_sums), 1)));
-    if (form_.running_maximum >= 0) out_.line("Pack<Element, N> score;");
+    out_.line(format("Pack<Weight, N> weights[{}];", std::max(count_of(form_.weighted_sums), 1)));
+    if (form_.running_maximum >= 0) out_.line("Pack<Weight, N> score;");
     for (const int v : totals_) out_.line(format("Pack<{}, N> terms{};", type_of(term_of(v)), v));
     if (stores_points()) out_.line(format("Pack<{}, N> result;", type_of(kernel_.stores[0].value)));
     out_.line("};");
   }
 
   void write_totals() {
-    out_.lines({"", "struct Totals {", "RunningMaximum<Element> maximum;"});
+    out_.lines({"", "struct Totals {", "RunningMaximum<Weight> maximum;"});
     for (const int v : totals_)
       out_.line(
-          format("{} v{};", is_rescaled(v) ? "ExponentialSum<Element>" : names_.reducer(v), v));
+          format("{} v{};", is_rescaled(v) ? "ExponentialSum<Weight>" : names_.reducer(v), v));
     out_.line("template <class F> AFX_INLINE void each(F f) {");
     for (const int v : totals_) out_.line(format("f(v{});", v));
     out_.lines({"}", "template <int N, class F> AFX_INLINE void each(Lanes<N>& x, F f) {"});
     for (const int v : totals_) out_.line(format("f(v{0}, x.terms{0});", v));
-    out_.lines({"}", "AFX_INLINE void rescale_sums(Element factor) {"});
+    out_.lines({"}", "AFX_INLINE void rescale_sums(Weight factor) {"});
     for (const int v : totals_)
       if (is_rescaled(v)) out_.line(format("v{}.value *= factor;", v));
     out_.lines({"}", "};"});
@@ -194,7 +195,7 @@ private:
     if (factor.copied_operand >= 0)
       out_.lines({"static AFX_INLINE auto* address(const Args& a, const At& at) {",
                   format("return {};", names_.address(factor.copied_operand)), "}"});
-    open("load(const Args& a, const At& at, Pack<Element, W>& result)");
+    open(format("load(const Args& a, const At& at, Pack<{}, W>& result)", type_of(factor.value)));
     write_formula(factor.lane_axis, {}, {{factor.value, "result[l]"}});
     out_.lines({"}", "};"});
   }
@@ -230,9 +231,9 @@ private:
     write_factor("Right", sum.right, form_.column_axis(), sum.width_axis);
     Givens givens = finished_totals();
     out_.lines(
-        {"", format("static AFX_INLINE Element divisor(const Totals& totals) {{ return {}; }}",
+        {"", format("static AFX_INLINE Weight divisor(const Totals& totals) {{ return {}; }}",
                     sum.divisor >= 0 ? givens[sum.divisor].expression : "1")});
-    open("store(const Args& a, const At& at, const Totals& totals, const Pack<Element, W>& sums)");
+    open("store(const Args& a, const At& at, const Totals& totals, const Pack<Weight, W>& sums)");
     givens[sum.value] = {"sums[l]", true};
     write_formula(sum.width_axis, givens, {}, stores_where([&](int v) -> bool {
                     return ir::needed_for(kernel_.values, {v})[sum.value];

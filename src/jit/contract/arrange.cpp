@@ -65,7 +65,9 @@ void use_tensor_cores(TiledNest& tiled) {
   // A shorter sum is as quick in ordinary arithmetic, which is then the more exact.
   constexpr int shortest_sum = 9;
   for (Contraction::Product& product : tiled.form.products)
-    if (tiled.extent(product.depth_axis) >= shortest_sum) choose_parts(tiled.nest, product);
+    if (tiled.product_type() == DType::float32 && tiled.extent(product.depth_axis) >= shortest_sum)
+      choose_parts(tiled.nest, product);
+  if (tiled.weight_type() != DType::float32) return;
   for (Contraction::WeightedSum& sum : tiled.form.weighted_sums) {
     choose_parts(tiled.nest, sum);
     leave_rounding_to_tensor_cores(tiled.nest, sum.left);
@@ -115,18 +117,19 @@ void lay_out_shared_memory(TiledNest& tiled, const Target& target) {
   form.slots = std::min(form.slots + spare / form.slot_bytes, most_slots);
 }
 
-bool try_arrange_for_gpu(TiledNest& tiled, const Target& target, DType type) {
+bool try_arrange_for_gpu(TiledNest& tiled, const Target& target) {
   Contraction& form = tiled.form;
-  if (target.has_tensor_cores && type == DType::float32) use_tensor_cores(tiled);
+  if (target.has_tensor_cores) use_tensor_cores(tiled);
   form.rows = 2 * Contraction::panel_side;
   form.columns = Contraction::panel_side;
 
   // The sums take half a register for each column. Split floats need as many again, for parts.
-  const bool is_light = most_parts(form) < 2 && type == DType::float32;
+  const bool is_light = most_parts(form) < 2 && tiled.product_type() == DType::float32 &&
+                        tiled.weight_type() == DType::float32;
   int room = (is_light ? 2 : 1) * (target.has_warp_groups ? 128 : 64);
   if (!try_fit_widths(tiled, room, Contraction::step_depth)) return false;
   // With two blocks, one multiplies while the other does its elementwise work, starts or ends.
-  if (target.has_warp_groups && most_parts(form) == 1 && form.only_copies() &&
+  if (target.has_warp_groups && is_light && most_parts(form) == 1 && form.only_copies() &&
       form.products.size() == 1 && form.weighted_sums.size() <= 1 &&
       (form.weighted_sums.empty() || form.weighted_sums[0].width <= Contraction::panel_side)) {
     form.resident_blocks = 2;
@@ -162,7 +165,6 @@ bool try_arrange(TiledNest& tiled, const Target& target) {
   const Nest& nest = tiled.nest;
   Contraction& form = tiled.form;
   const std::vector<AxisSet> loops = nest.loops_of_values();
-  const DType type = nest.values[form.products[0].value].type;
   for (Contraction::Product& product : form.products) {
     product.is_transposed = contains(loops[product.left.value], form.column_axis()) ||
                             contains(loops[product.right.value], form.row_axis);
@@ -173,11 +175,15 @@ bool try_arrange(TiledNest& tiled, const Target& target) {
   for (Contraction::WeightedSum& sum : form.weighted_sums)
     find_lane_axis(nest, sum.right, form.column_axis(), sum.width_axis);
 
-  const auto has_other_type = [&](const ir::Value& value) {
-    return value.form == ir::Value::Form::product && value.type != type;
-  };
-  if (std::ranges::any_of(nest.values, has_other_type) ||
-      !(target.is_gpu ? try_arrange_for_gpu(tiled, target, type) : try_arrange_for_cpu(tiled)))
+  const auto type_of = [&](const auto& product) { return nest.values[product.value].type; };
+  const bool are_types_alike =
+      std::ranges::count(form.products, tiled.product_type(), type_of) ==
+          std::ssize(form.products) &&
+      std::ranges::count(form.weighted_sums, tiled.weight_type(), type_of) ==
+          std::ssize(form.weighted_sums) &&
+      (form.running_maximum < 0 || nest.values[form.running_maximum].type == tiled.weight_type());
+  if (!are_types_alike ||
+      !(target.is_gpu ? try_arrange_for_gpu(tiled, target) : try_arrange_for_cpu(tiled)))
     return false;
 
   if (tiled.stores_points()) {

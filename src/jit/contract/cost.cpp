@@ -58,8 +58,8 @@ SymInt blas_cost(const Product& product, SymInt terms, DType type, const Target&
 
 SymInt cost_in_tiles(const TiledNest& tiled, const Target& target) {
   constexpr int gpu_block_cost = 600'000; // To start and to finish, while nothing else runs.
+  constexpr int cpu_run_cost = 2000;      // For each row of a tile, however short.
   const Contraction& form = tiled.form;
-  const DType type = tiled.nest.values[form.products[0].value].type;
   const SymInt rows =
       target.is_gpu ? form.rows : min(rounded_up(tiled.extent(form.row_axis), 8), form.rows);
   // For each column of a block:
@@ -67,13 +67,13 @@ SymInt cost_in_tiles(const TiledNest& tiled, const Target& target) {
   SymInt loading = 0;
   for (const Contraction::Product& product : form.products) {
     const SymInt depth = tiled.extent(product.depth_axis);
-    computing += rows * arithmetic_cost(product, depth, type, target);
+    computing += rows * arithmetic_cost(product, depth, tiled.product_type(), target);
     loading += depth * loading_cost(product.right, target);
     if (target.is_gpu && product.resident_steps == 0)
       loading += depth * loading_cost(product.left, target) * form.rows / form.columns;
   }
   for (const Contraction::WeightedSum& sum : form.weighted_sums) {
-    computing += rows * arithmetic_cost(sum, sum.width, type, target);
+    computing += rows * arithmetic_cost(sum, sum.width, tiled.weight_type(), target);
     loading += sum.width * loading_cost(sum.right, target);
   }
   if (tiled.stores_points())
@@ -83,7 +83,10 @@ SymInt cost_in_tiles(const TiledNest& tiled, const Target& target) {
   if (tiled.stores_points()) columns = ceil_div(columns, tiled.slices);
   const SymInt blocks = tiled.row_blocks() * tiled.slices;
   // A CPU's plan does not depend on its number of threads, and reckons with a common one.
-  if (!target.is_gpu) return max(blocks, 8) * rounded_up(columns, 32) * (computing + loading);
+  if (!target.is_gpu)
+    return max(blocks, 8) * (rounded_up(columns, 32) * (computing + loading) +
+                             ceil_div(columns, form.columns) * rows * cpu_run_cost *
+                                 (1 + count_of(form.weighted_sums)));
   return rounded_up(blocks, target.multiprocessors) *
          (rounded_up(columns, form.columns) * max(computing + loading / 2, loading) +
           gpu_block_cost);
@@ -110,8 +113,8 @@ SymInt cost_through_memory(const Program& program, const Region& region,
     if (kernel.stores_points()) moved_bytes += size_of(kernel.results[0].array.type);
     elementwise = std::max(elementwise, point_cost(kernel));
     for (const Contraction::WeightedSum& sum : kernel.form.weighted_sums) {
-      blas += blas_cost(sum, kernel.extent(sum.width_axis), type, target);
-      moved_bytes += 2 * stored_bytes(sum, type);
+      blas += blas_cost(sum, kernel.extent(sum.width_axis), kernel.weight_type(), target);
+      moved_bytes += 2 * stored_bytes(sum, kernel.weight_type());
     }
   }
 

@@ -42,14 +42,26 @@ bool ContractionDraft::try_add_reduction(const Sink& sink, const IndexMap& at) {
     member.shape[axis] = 1;
     member.rest &= ~(1U << axis);
   }
+  const auto fold = [&](ir::Reducer reducer, DType type) {
+    return lowering_.emit({.form = ir::Value::Form::reduce,
+                           .type = type,
+                           .source = ir::inner_scope,
+                           .reducer = reducer,
+                           .arguments = {argument}});
+  };
+  if (member.rest != 0 && gives_position(reduce.reducer)) {
+    // The rows must lie one after another, and the extreme of each tells which has the position.
+    if (term.size() != 1 || member.shape[member.shape.ndim() - 1] != 1 ||
+        columns_of((*program_)[term.operands[0]].shape) == 1)
+      return false;
+    Member& extremes = members_.emplace_back(member);
+    extremes.value = fold(extreme_of(reduce.reducer), (*program_)[term.operands[0]].type);
+    extremes.is_auxiliary = true;
+  }
   // The sum of a row may overflow as a float, where that of all rows does not.
   const bool is_wide =
       member.rest != 0 && reduce.reducer == ir::Reducer::sum && term.type == DType::float32;
-  member.value = lowering_.emit({.form = ir::Value::Form::reduce,
-                                 .type = is_wide ? DType::float64 : term.type,
-                                 .source = ir::inner_scope,
-                                 .reducer = reduce.reducer,
-                                 .arguments = {argument}});
+  member.value = fold(reduce.reducer, is_wide ? DType::float64 : term.type);
   if (member.rest == 0) {
     member.at = *lowering_.refitted(member.at, member.shape, term.shape);
     member.shape = term.shape;

@@ -16,6 +16,7 @@ public:
     SymShape shape; ///< The term's, unless `rest` has axes.
     /// Those that are left to reduce, if a reduction runs over more than the column.
     AxisSet rest = 0;
+    bool is_auxiliary = false; ///< It only serves to finish the next member.
   };
 
   ContractionDraft(const Program& program, const Region& region, const SymShape& loops)

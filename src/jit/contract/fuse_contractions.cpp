@@ -122,16 +122,31 @@ private:
   }
 
   void replace(const ContractionDraft::Member& member, int result, const ir::Contraction& form) {
+    if (member.is_auxiliary) return;
     // Stored for the sake of its name, it would have to be exact, which makes the sweep slower.
     if (member.value == form.running_maximum && program_[member.term].keep == Keep::unless_nested)
       program_[member.term].keep = Keep::no;
-    if (member.rest != 0) {
-      const Term whole = program_[member.term];
-      result = program_.cast(
-          program_.reduce(whole.as<prim::Reduce>()->reducer, result, member.rest, whole.shape),
-          whole.type);
-    }
-    program_.replace(member.term, result);
+    program_.replace(member.term, member.rest == 0 ? result : reduce_rest(member, result));
+  }
+
+  /// From the result for each row. For positions, the extremes of the rows are the result before.
+  int reduce_rest(const ContractionDraft::Member& member, int rows) {
+    const Term whole = program_[member.term];
+    const ir::Reducer reducer = whole.as<prim::Reduce>()->reducer;
+    if (!gives_position(reducer))
+      return program_.cast(program_.reduce(reducer, rows, member.rest, whole.shape), whole.type);
+    const auto apply = [&](Op op, std::vector<int> operands) {
+      return program_.apply(op, DType::int64, std::move(operands));
+    };
+    const int numbers = program_.iota(member.shape);
+    const int best = program_.reduce(reducer, rows - 1, member.rest, {});
+    const int length =
+        program_.constant(columns_of(program_[whole.operands[0]].shape), DType::int64);
+    const int position =
+        apply(Op::where, {program_.apply(Op::equal, DType::boolean, {numbers, best}),
+                          apply(Op::add, {apply(Op::multiply, {numbers, length}), rows}),
+                          program_.constant(0, DType::int64)});
+    return program_.reduce(ir::Reducer::max, position, member.rest, whole.shape);
   }
 
   Program& program_;

@@ -25,7 +25,7 @@ int summed_axis(const Program& program, const Sink& sink) {
   return program[source_of(program, sink)].shape.ndim() - 1 - sink.side;
 }
 
-/// A product merges axes that the elementwise work before it tells apart, so its weights may need
+/// A reshape, or a product, may merge axes that the work before it tells apart. So a sink may need
 /// the loops of another term of the region. The finest come first.
 std::vector<Domain> domains_for(const Program& program, const Region& region, const Sink& sink) {
   const SymShape& shape = program[source_of(program, sink)].shape;
@@ -40,12 +40,12 @@ std::vector<Domain> domains_for(const Program& program, const Region& region, co
                      {loops, *at});
   };
   consider(shape);
-  if (sink.kind == Sink::Kind::weighted_sum)
-    for (const int id : region.unstored)
-      if (const SymShape& finer = program[id].shape; finer.ndim() > shape.ndim()) {
-        consider(finer);
+  for (const int id : region.unstored)
+    if (const SymShape& finer = program[id].shape; finer.ndim() > shape.ndim()) {
+      consider(finer);
+      if (shape.ndim() >= 2)
         consider(with_sides(batch_of(finer), rows_of(shape), columns_of(shape)));
-      }
+    }
   return domains;
 }
 
@@ -55,10 +55,12 @@ std::vector<int> columns_for(const Program& program, const Sink& sink, const Dom
   if (sink.kind == Sink::Kind::reduction) axes = program[sink.term].as<prim::Reduce>()->axes;
   if (sink.kind == Sink::Kind::weighted_sum) axes = 1U << summed_axis(program, sink);
   std::vector<int> loops;
+  const SymShape& shape = program[source_of(program, sink)].shape;
+  const bool stores = sink.kind == Sink::Kind::store;
   for (const IndexMap::Link& link : domain.at.links())
-    if (contains(axes, link.axis)) loops.insert(loops.begin(), link.loop);
-  if (sink.kind == Sink::Kind::store) loops.push_back(none);
-  if (sink.kind == Sink::Kind::weighted_sum && loops.size() > 1) loops.clear();
+    if (contains(axes, link.axis) && (stores || domain.loops[link.loop] == shape[link.axis]))
+      loops.insert(loops.begin(), link.loop);
+  if (stores) loops.push_back(none);
   return loops;
 }
 

@@ -55,9 +55,8 @@ private:
     const Term& term = program_[user];
     if (term.marks.unfused) return std::nullopt;
     if (const auto* reduce = term.as<prim::Reduce>()) {
-      const bool suits = term.marks.reassociate && is_tile_reducer(reduce->reducer) &&
-                         !is_complex(term.type) &&
-                         (std::has_single_bit(reduce->axes) || !gives_position(reduce->reducer));
+      const bool suits =
+          term.marks.reassociate && is_tile_reducer(reduce->reducer) && !is_complex(term.type);
       return suits ? std::optional(Sink{Sink::Kind::reduction, user}) : std::nullopt;
     }
     if (is_real_product(term) && !term.marks.is_tiled)

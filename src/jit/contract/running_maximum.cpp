@@ -83,8 +83,7 @@ bool is_shifted_exponential(const Nest& nest, int value) {
 bool try_take_as_exponential(TileLowering& lowering, int value) {
   const Nest& nest = lowering.nest();
   const ir::Value& exponential = nest.values[unrounded(nest, value)];
-  if (!is_shifted_exponential(nest, unrounded(nest, value)) ||
-      exponential.type != nest.values[lowering.form.products[0].value].type)
+  if (!is_shifted_exponential(nest, unrounded(nest, value)) || is_complex(exponential.type))
     return false;
   const ir::Value& difference = nest.values[unrounded(nest, exponential.arguments[0])];
   const int maximum = unrounded(nest, difference.arguments[1]);

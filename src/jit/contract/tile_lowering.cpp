@@ -149,7 +149,7 @@ std::optional<IndexMap> TileLowering::refitted(const IndexMap& at, const SymShap
   const SymShape from_strides = SymLayout::row_major(from).strides;
   for (const auto& [axis, loop, step] : at.links()) distances[loop] += step * from_strides[axis];
 
-  // Each loop goes to the slowest axis that it takes whole steps along.
+  // The offset and the step of each loop are taken apart as numbers are into digits.
   IndexMap map;
   const SymShape strides = SymLayout::row_major(to).strides;
   SymInt offset = distances[IndexMap::constant];
@@ -163,8 +163,9 @@ std::optional<IndexMap> TileLowering::refitted(const IndexMap& at, const SymShap
     if (start != 0) map.add(axis, IndexMap::constant, start);
     SymLayout::Interval reach{start, start};
     for (auto& [loop, distance] : distances) {
-      if (distance == 0 || distance % strides[axis] != 0) continue;
-      const SymInt step = std::exchange(distance, 0) / strides[axis];
+      const SymInt step = distance / strides[axis];
+      if (step == 0) continue;
+      distance = distance % strides[axis];
       map.add(axis, loop, step == 1 ? 1 : step);
       (step < 0 ? reach.low : reach.high) += step * (extent_of(loop) - 1);
     }

@@ -21,6 +21,8 @@ struct TiledNest {
   SymInt slices = 1;
 
   SymInt extent(int loop) const { return nest.loops[loop].extent; }
+  DType product_type() const { return nest.values[form.products[0].value].type; }
+  DType weight_type() const { return nest.values[form.like_weights()].type; }
   /// Whether it folds nothing along its rows, and stores a value for each point.
   bool stores_points() const {
     return form.weighted_sums.empty() && std::ranges::none_of(nest.values, &ir::Value::is_total);

@@ -55,7 +55,7 @@ Mapping map_tiles_to_gpu(const TiledNest& tiled) {
   if (form.shares_depth) {
     // The sums of 512 threads fit in shared memory only as floats, and a small tile has no use for
     // them.
-    const bool is_float = tiled.nest.values[form.products[0].value].type == DType::float32;
+    const bool is_float = tiled.product_type() == DType::float32;
     threads = is_float && form.rows * form.columns >= 1024 ? 512 : 256;
   }
   Mapping mapping{{.threads = threads}};
@@ -71,13 +71,13 @@ Mapping map_tiles_to_gpu(const TiledNest& tiled) {
 Mapping map_tiles_to_cpu(const TiledNest& tiled) {
   constexpr int most_tasks = 64;
   const ir::Contraction& form = tiled.form;
-  SymInt steps = 0;
-  for (const auto& product : form.products) steps += tiled.extent(product.depth_axis);
-  for (const auto& sum : form.weighted_sums) steps += sum.width;
+  SymInt bytes = 0; // For each row and each column of a tile.
+  for (const auto& product : form.products)
+    bytes += tiled.extent(product.depth_axis) * size_of(tiled.product_type());
+  for (const auto& sum : form.weighted_sums) bytes += sum.width * size_of(tiled.weight_type());
   Mapping mapping;
   mapping.outer_units = mapping.launch.grid_x = min(tiled.row_blocks() * tiled.slices, most_tasks);
-  mapping.scratch_bytes = mapping.outer_units * steps * (form.rows + form.columns) *
-                          size_of(tiled.nest.values[form.products[0].value].type);
+  mapping.scratch_bytes = mapping.outer_units * bytes * (form.rows + form.columns);
   return mapping;
 }
 

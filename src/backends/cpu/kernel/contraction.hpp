@@ -66,10 +66,11 @@ template <class T>
 /// width of their weighted sum.
 template <class K> class RowBlock {
 public:
-  using T = typename K::Element;
+  using Element = typename K::Element;
+  using Weight = typename K::Weight;
   using At = typename K::At;
 
-  AFX_INLINE RowBlock(const typename K::Args& a, i64 unit, T* scratch) : a_(a) {
+  AFX_INLINE RowBlock(const typename K::Args& a, i64 unit, char* scratch) : a_(a) {
     const i64 slices = a.space.inner_units;
     const i64 slice = unit % slices;
     const i64 row_tiles = (extent(K::row_axis) - 1) / K::rows + 1;
@@ -84,16 +85,19 @@ public:
       end_ = minimum(end_, (slice + 1) * share);
     }
 
-    const auto take = [&](i64 elements) { return (scratch += elements) - elements; };
+    const auto lay_out = [&](auto& array, i64 lines, i64 length, i64 pitch) {
+      array = {reinterpret_cast<decltype(array.first)>(scratch), pitch};
+      scratch += lines * length * sizeof *array.first;
+    };
     K::Products::each([&](auto product) {
       const i64 depth = extent(product.axis);
-      left_[product.index] = {take(K::rows * depth), depth};
-      right_[product.index] = {take(K::columns * depth), depth};
+      lay_out(left_[product.index], K::rows, depth, depth);
+      lay_out(right_[product.index], K::columns, depth, depth);
     });
     K::WeightedSums::each([&](auto sum) {
       corner_.i[sum.axis] = slice * sum.width;
-      sums_[sum.index] = {take(K::rows * sum.width), sum.width};
-      weighed_[sum.index] = {take(K::columns * sum.width), K::columns};
+      lay_out(sums_[sum.index], K::rows, sum.width, sum.width);
+      lay_out(weighed_[sum.index], K::columns, sum.width, K::columns);
     });
   }
 
@@ -131,8 +135,8 @@ private:
     return at;
   }
 
-  /// Calls `put(step, across, element)` for a part of a factor, which it reads as memory lies.
-  template <class Factor, class Put>
+  /// Copies a part of a factor, as memory lies. `put(step, across)` gives a Destination.
+  template <class Factor, class T, class Put>
   [[gnu::noinline]] void pack(const At& corner, i64 steps, i64 across, Put put) const {
     const i64 length = Factor::runs_along_sum ? steps : across;
     for (i64 line = 0; line < (Factor::runs_along_sum ? across : steps); ++line)
@@ -151,33 +155,37 @@ private:
   }
 
   /// Where a run of a factor goes, and how far apart its elements are there.
-  struct Destination {
+  template <class T> struct Destination {
     T* first;
     i64 step;
   };
 
   template <class Product> AFX_INLINE void pack_left(Product product) {
     using Left = typename Product::Left;
-    const RowGroup<T> left = left_[product.index];
-    pack<Left>(corner_, left.pitch, rows_, [=](i64 step, i64 row) {
-      return Destination{left[row] + step, Left::runs_along_sum ? 1 : left.pitch};
+    const RowGroup<Element> left = left_[product.index];
+    pack<Left, Element>(corner_, left.pitch, rows_, [=](i64 step, i64 row) {
+      return Destination<Element>{left[row] + step, Left::runs_along_sum ? 1 : left.pitch};
     });
     for (i64 i = rows_ * left.pitch; i < K::rows * left.pitch; ++i) left.first[i] = 0;
   }
 
-  template <class Right>
+  template <class Right, class T>
   AFX_INLINE void pack_right(const At& corner, Strips<T> right, i64 steps, int columns) {
     // What is left there from before might be subnormal, and slow.
     for (i64 step = 0; step < steps && columns % right.width != 0; ++step)
       for (int column = columns; column % right.width != 0; ++column) right.at(step, column) = 0;
-    pack<Right>(corner, steps, columns, [=](i64 step, i64 column) {
-      return Destination{&right.at(step, column), Right::runs_along_sum ? right.width : 1};
+    pack<Right, T>(corner, steps, columns, [=](i64 step, i64 column) {
+      return Destination<T>{&right.at(step, column), Right::runs_along_sum ? right.width : 1};
     });
+  }
+
+  /// A member of the first of an array of Lanes, and the same member of the others.
+  template <class T> static AFX_INLINE RowGroup<T> across_group(Pack<T, run_length>& first) {
+    return {&first[0], sizeof(Lanes) / sizeof(T)};
   }
 
   /// `weigh(at, row, lanes, sight)` gets the products of a row of a tile, and gives its weights.
   template <class Weigh> AFX_INLINE void for_each_row(Sweep sweep, Weigh weigh) {
-    constexpr i64 pitch = sizeof(Lanes) / sizeof(T);
     Lanes x[group_rows] = {};
     for (At tile = corner_; tile.i[K::column_axis] < end_; tile.i[K::column_axis] += K::columns) {
       const Sight sight = sight_of(tile);
@@ -193,16 +201,16 @@ private:
       });
 
       for (int first = 0; first < rows_; first += group_rows) {
-        const auto from_first = [&](RowGroup<T> all) { return RowGroup<T>{all[first], all.pitch}; };
+        const auto from_first = [&](auto all) { return decltype(all){all[first], all.pitch}; };
         K::Products::each([&](auto product) {
-          multiply_group({&x[0].products[product.index][0], pitch},
+          multiply_group(across_group(x[0].products[product.index]),
                          from_first(left_[product.index]), right_[product.index],
                          extent(product.axis), columns, false);
         });
         for (int row = first; row < minimum(first + group_rows, rows_); ++row)
           weigh(moved(tile, K::row_axis, row), row, x[row - first], sight);
         K::WeightedSums::each([&](auto sum) {
-          multiply_group(from_first(sums_[sum.index]), {&x[0].weights[sum.index][0], pitch},
+          multiply_group(from_first(sums_[sum.index]), across_group(x[0].weights[sum.index]),
                          weighed_[sum.index], columns, inside(tile, sum.axis, sum.width), true);
         });
       }
@@ -247,7 +255,7 @@ private:
     });
   }
 
-  AFX_INLINE void rescale_row(int row, T factor) {
+  AFX_INLINE void rescale_row(int row, Weight factor) {
     totals_[row].rescale_sums(factor);
     K::WeightedSums::each([&](auto sum) {
       if (sum.is_rescaled) AFX_LANES(sum.width) sums_[sum.index][row][l] *= factor;
@@ -271,7 +279,7 @@ private:
       rescale_row(row, totals.maximum.finish());
       K::WeightedSums::each([&](auto sum) {
         if (!sum.is_rescaled || !isfinite(totals.maximum.value)) return;
-        const T divisor = sum.divisor(totals);
+        const Weight divisor = sum.divisor(totals);
         for (int l = 0; l < inside(corner_, sum.axis, sum.width); ++l)
           is_sound &= isfinite(sums_[sum.index][row][l] /= divisor);
       });
@@ -284,7 +292,7 @@ private:
     at.count = 1;
     if (is_first_slice_) K::template store_row<run_length>(a_, at, totals_[row]);
     K::WeightedSums::each([&](auto sum) {
-      Pack<T, run_length> x;
+      Pack<Weight, run_length> x;
       at.count = inside(at, sum.axis, sum.width);
       AFX_LANES(at.count) x[l] = sums_[sum.index][row][l];
       sum.store(a_, at, totals_[row], x);
@@ -296,10 +304,10 @@ private:
   int rows_;
   i64 end_; ///< Of its columns.
   bool is_first_slice_;
-  RowGroup<T> left_[K::Products::size];
-  Strips<T> right_[K::Products::size];
-  RowGroup<T> sums_[most_sums];
-  Strips<T> weighed_[most_sums];
+  RowGroup<Element> left_[K::Products::size];
+  Strips<Element> right_[K::Products::size];
+  RowGroup<Weight> sums_[most_sums];
+  Strips<Weight> weighed_[most_sums];
   typename K::Totals totals_[K::rows];
 };
 
@@ -308,11 +316,12 @@ template <class K> struct ContractionSchedule {
   static AFX_INLINE void run(const typename K::Args& a, i64 task, i64 /*last*/, i64 /*split*/) {
     i64 blocks = a.space.inner_units * ((a.space.extent[K::row_axis] - 1) / K::rows + 1);
     for (int axis = 0; axis < K::row_axis; ++axis) blocks *= a.space.extent[axis];
-    i64 steps = 0;
-    K::Products::each([&](auto product) { steps += a.space.extent[product.axis]; });
-    K::WeightedSums::each([&](auto sum) { steps += sum.width; });
-    auto* const scratch =
-        static_cast<typename K::Element*>(a.space.scratch) + task * steps * (K::rows + K::columns);
+    i64 bytes = 0;
+    K::Products::each(
+        [&](auto product) { bytes += a.space.extent[product.axis] * sizeof(typename K::Element); });
+    K::WeightedSums::each([&](auto sum) { bytes += sum.width * sizeof(typename K::Weight); });
+    char* const scratch =
+        static_cast<char*>(a.space.scratch) + task * bytes * (K::rows + K::columns);
     for (i64 block = task; block < blocks; block += a.space.outer_units)
       RowBlock<K>(a, block, scratch).run();
   }

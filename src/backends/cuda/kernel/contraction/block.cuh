@@ -184,8 +184,8 @@ public:
           a_, advanced(corner, Weighted::axis, p));
   }
 
-  template <class Weighted>
-  AFX_INLINE void receive_weighted(const Tile<float>& weights, Tile<float>* sums) {
+  template <class Weighted, class T>
+  AFX_INLINE void receive_weighted(const Tile<T>& weights, Tile<T>* sums) {
     LeftFragments<Weighted> left;
     left.convert(weights);
     PanelProduct<Weighted, Weighted::width>::run(sums, left, queue_, 4, true);

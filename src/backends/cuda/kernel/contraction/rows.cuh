@@ -35,7 +35,7 @@ template <class T> T copy_of(T x);
 
 template <class K, class Panels> class TileRows {
 public:
-  using T = typename K::Element;
+  using T = typename K::Weight;
   using At = typename K::At;
 
   AFX_INLINE TileRows(const BlockPlace<K>& block, Panels& panels)
@@ -134,7 +134,7 @@ private:
 
   /// Computes the products of a tile, and hands them over 64 columns at a time.
   template <class Visit> AFX_INLINE void for_each_strip(At corner, Visit visit) {
-    Tile<T> tiles[K::Products::size][strips];
+    Tile<typename K::Element> tiles[K::Products::size][strips];
     K::Products::each([&](auto product) {
       if constexpr (decltype(product)::Left::parts > 0)
         panels_.template receive_product<decltype(product)>(tiles[product.index]);
@@ -145,7 +145,7 @@ private:
       Lanes x[2];
       K::Products::each([&](auto product) {
         using Product = decltype(product);
-        Tile<T>* const own = tiles[product.index];
+        auto* const own = tiles[product.index];
         if constexpr (Product::Left::parts == 0) multiply_plainly<K, Product>(a_, corner, own[0]);
         else if constexpr (Product::is_split) repair<K, Product>(a_, corner, own[0]);
         AFX_UNROLL
