@@ -26,7 +26,7 @@ template <class T> class Attention {
 public:
   Attention(Run& run, Heads heads) : heads_(heads) {
     heads_.length = run.side(heads.length);
-    Shape shape(run.side(8), 12, heads_.length, heads.width);
+    Shape shape(run.count(8), 12, heads_.length, heads.width);
     inputs[0] = random_of<T>(run, shape);
     if (heads.shares_keys) shape[1] = 1;
     inputs[1] = random_of<T>(run, shape);
@@ -76,18 +76,19 @@ template <class T> std::function<void(Run&)> attention(Heads heads) {
   };
 }
 
-/// Of the sum of its results, so the derivative by each row of values is its total share.
 template <class T> void attention_gradient(Run& run) {
   const Attention<T> attend(run, {});
+  const Array<T> cotangent = random_of<T>(run, attend.inputs[0].shape());
   const auto work = [&] {
-    return grad([&](const std::array<Array<T>, 3>& x) { return sum(cast<float>(attend(x))); })(
-        attend.inputs);
+    const auto [result, back] = vjp(attend, attend.inputs);
+    return back(cotangent);
   };
   const std::array hosts{attend.first_head(0), attend.first_head(1)};
   std::vector<double> totals(attend.inputs[0].shape(2));
+  const Host given(cast<float>(cotangent(0, 0)));
   for (int64_t row = 0; row < std::ssize(totals); ++row)
     std::ranges::transform(totals, attend.shares(row, hosts[0], hosts[1]), totals.begin(),
-                           std::plus());
+                           [&](double sum, double share) { return sum + share * given(row); });
   const std::array slopes = work();
   eval(slopes);
   run.check(cast<float>(slopes[2](0, 0, slice(), 0)), tolerance<T>,

@@ -61,6 +61,18 @@ TEST_CASE("scores may be reshaped, or become doubles", "[contractions]") {
   CHECK_VALUES(wide, expected.data, tolerance<float>);
 }
 
+TEST_CASE("heads that share their keys may be folded into the rows", "[contractions]") {
+  const Array<float> q = noise<float>({2, 3, 70, 16}, 1);
+  const Array<float> k = noise<float>({2, 1, 150, 16}, 2);
+  const Array<float> keys = reshape(k, {2, 150, 16});
+  const Array<float> scores = reshape(matmul(reshape(q, {2, 210, 16}), keys.t()), {6, 70, 150});
+  const Array<float> result =
+      matmul(reshape(softmax(where(causal(70, 150), scores, -inf), -1), {2, 210, 150}), keys);
+  CHECK(contractions_in(result) == 1);
+  const Dense visible = where(Dense(causal(70, 150)), matmul(Dense(q), Dense(k).t()), -inf);
+  CHECK_VALUES(result, matmul(shares_of(visible), Dense(k)).data, tolerance<float>);
+}
+
 TEST_CASE("a diagonal may be picked beside a reduction", "[contractions]") {
   const Array<float> x = noise<float>({300, 16}, 1);
   const Array<float> y = noise<float>({300, 16}, 2);

@@ -25,27 +25,46 @@ int summed_axis(const Program& program, const Sink& sink) {
   return program[source_of(program, sink)].shape.ndim() - 1 - sink.side;
 }
 
+/// The coarsest shape that both can be split into, if there is one. They have the same size.
+std::optional<SymShape> common_split(const SymShape& a, const SymShape& b) {
+  SymShape common;
+  std::array rests{squeezed(a), squeezed(b)};
+  for (std::array axes{0, 0}; axes[0] < rests[0].ndim();) {
+    const SymInt extent = std::min(rests[0][axes[0]], rests[1][axes[1]]);
+    for (const int side : {0, 1}) {
+      SymInt& rest = rests[side][axes[side]];
+      if (rest % extent != 0) return std::nullopt;
+      if ((rest /= extent) == 1) ++axes[side];
+    }
+    common.push_back(extent);
+  }
+  return common;
+}
+
 /// A reshape, or a product, may merge axes that the work before it tells apart. So a sink may need
-/// the loops of another term of the region. The finest come first.
+/// finer loops than its own. The finest come first.
 std::vector<Domain> domains_for(const Program& program, const Region& region, const Sink& sink) {
   const SymShape& shape = program[source_of(program, sink)].shape;
-  std::vector<Domain> domains;
-  const auto consider = [&](const SymShape& loops) {
-    if (loops.elements() != shape.elements() ||
-        std::ranges::count(domains, loops, &Domain::loops) > 0)
+  std::vector<Domain> domains{{shape, IndexMap::identity(shape)}};
+  const auto consider = [&](const SymShape& other) {
+    const std::optional<SymShape> loops =
+        other.elements() == shape.elements() ? common_split(shape, other) : std::nullopt;
+    if (!loops || loops->ndim() == squeezed(shape).ndim() ||
+        std::ranges::count(domains, *loops, &Domain::loops) > 0)
       return;
-    if (const auto at = splitting_map(shape, loops))
-      domains.insert(std::ranges::upper_bound(domains, loops.ndim(), std::greater(),
-                                              [](const Domain& x) { return x.loops.ndim(); }),
-                     {loops, *at});
+    const auto rank = [](const Domain& x) { return squeezed(x.loops).ndim(); };
+    domains.insert(std::ranges::upper_bound(domains, loops->ndim(), std::greater(), rank),
+                   {*loops, *splitting_map(shape, *loops)});
   };
-  consider(shape);
-  for (const int id : region.unstored)
-    if (const SymShape& finer = program[id].shape; finer.ndim() > shape.ndim()) {
-      consider(finer);
-      if (shape.ndim() >= 2)
-        consider(with_sides(batch_of(finer), rows_of(shape), columns_of(shape)));
-    }
+  for (const int id : region.unstored) {
+    const SymShape& other = program[id].shape;
+    if (other == shape || other.ndim() < 2 || shape.ndim() < 2) continue;
+    // The sink may see the same matrices transposed.
+    const bool has_same_matrices =
+        rows_of(other) * columns_of(other) == rows_of(shape) * columns_of(shape);
+    consider(has_same_matrices ? with_sides(batch_of(other), rows_of(shape), columns_of(shape))
+                               : other);
+  }
   return domains;
 }
 
