@@ -31,7 +31,7 @@ afx_embed(afx afx::jit prelude/matrices/scalars.hpp prelude/matrices/matrix.hpp
           prelude/matrices/jacobi.hpp prelude/matrices/call.hpp)
 afx_embed(afx afx::jit::dual prelude/dual.hpp)
 afx_embed(afx afx::jit::cpu_contraction prelude/contraction.hpp backends/cpu/kernel/contraction.hpp)
-set(contraction tile.cuh panels.cuh tensor_cores.cuh block.cuh rows.cuh schedule.cuh small_product.cuh)
+set(contraction arithmetic.cuh tile.cuh panels.cuh tensor_cores.cuh block.cuh rows.cuh schedule.cuh small_product.cuh)
 list(TRANSFORM contraction PREPEND backends/cuda/kernel/contraction/)
 afx_embed(afx afx::jit::gpu_contraction prelude/contraction.hpp ${contraction})
 

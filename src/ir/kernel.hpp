@@ -92,6 +92,13 @@ struct Value {
     product ///< A sum of products of its two arguments, in a contraction.
   };
 
+  /// How a GPU's contraction applies an operation.
+  enum class Manner : std::uint8_t {
+    plain,
+    rough,        ///< It may be off by a few units in the last place.
+    by_reciprocal ///< A quotient with the plain one's bits, whose divisor many points share.
+  };
+
   Form form;
   DType type;
   /// Which operand or number it reads, which scope it folds, or which component it is of a pair or
@@ -103,7 +110,7 @@ struct Value {
   std::vector<int> arguments = {};
   const Function* function = nullptr;
   MatrixCall routine = {};
-  bool is_rough = false; ///< Its operation may be off by a few units in the last place.
+  Manner manner = Manner::plain;
 
   bool applies(Op own) const { return form == Form::apply && op == own; }
   bool adds_up() const {

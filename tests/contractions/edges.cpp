@@ -152,6 +152,26 @@ TEST_CASE("split floats are as exact as BLAS", "[contractions]") {
   CHECK(error_of(product) <= (default_device().is_cpu() || depth > 256 ? 1.5 : 1) * by_blas);
 }
 
+TEST_CASE("a quotient in tiles has the bits of a plain one", "[contractions]") {
+  const Array<float> powers = exp2(arange<float>(-128, 128) * 0.99F)(slice(), newaxis);
+  const Array<float> y = noise<float>({320, 16}, 2);
+  const Array<float> divisors = noise<float>({256, 1}, 3, 40);
+  for (const bool is_numerator_wild : {false, true}) {
+    const Array<float> x =
+        noise<float>({256, 16}, 1) * (is_numerator_wild ? powers : 1 + 0 * powers);
+    const Array<float> by = is_numerator_wild ? divisors : Array<float>(divisors * powers);
+    eval(x, by);
+    const Array<float> product = matmul(x, y.t());
+    const Array<float> quotients = product / by;
+    CHECK(contractions_in(quotients) == 1);
+    eval(quotients);
+    std::vector<float> expected = product.to_vector();
+    const std::vector<float> rows = by.to_vector();
+    for (std::size_t i = 0; i < expected.size(); ++i) expected[i] /= rows[i / 320];
+    CHECK_VALUES(quotients, expected);
+  }
+}
+
 TEMPLATE_TEST_CASE("a product that was never stored has the same bits each time", "[contractions]",
                    float, float16) {
   using T = TestType;

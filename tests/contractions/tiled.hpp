@@ -53,8 +53,8 @@ constexpr double tolerance = std::same_as<T, bf16>      ? 4e-2
 /// Checks that a formula takes so many contractions, and has the values of plain loops.
 template <class Formula, class T, class... Others>
 void check_tiled(int kernels, Formula formula, const Array<T>& first, const Others&... others) {
-  const auto given = formula(first, others...);
-  const Array<detail::ElementOf<std::remove_const_t<decltype(given)>>> result = given;
+  const Array<detail::ElementOf<decltype(formula(first, others...))>> result =
+      formula(first, others...);
   const Dense expected = formula(Dense(first), Dense(others)...);
   INFO(explain(result));
   CHECK(contractions_in(result) == kernels);

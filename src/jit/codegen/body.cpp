@@ -169,7 +169,9 @@ private:
     const char* name = info(value.op).name;
     if (info(value.op).rule == detail::Rule::cast)
       return define(v, format("{}<{}>({})", name, type_of(v), use_arguments(v)));
-    define(v, format("{}{}({})", value.is_rough ? "roughly::" : "", name, use_arguments(v)));
+    constexpr std::array manners{"", "roughly::", "x.quotients."};
+    define(v, format("{}{}({})", manners[static_cast<std::size_t>(value.manner)], name,
+                     use_arguments(v)));
   }
 
   /// A float that goes to a half type and back is rounded in one step, and never packed.

@@ -153,7 +153,10 @@ private:
                   first_panel_of(count_of(form_.weighted_sums))),
            format("static constexpr int slots = {}, slot_bytes = {}, resident_panels = {};",
                   form_.slots, form_.slot_bytes, form_.resident_panels(count_of(form_.products))),
-           format("static constexpr bool only_copies = {};", form_.only_copies())});
+           format("static constexpr bool only_copies = {}, has_quotients = {};",
+                  form_.only_copies(),
+                  std::ranges::count(kernel_.values, ir::Value::Manner::by_reciprocal,
+                                     &ir::Value::manner) > 0)});
     out_.lines({format("using Element = {};", type_of(form_.products[0].value)),
                 format("using Weight = {};", type_of(form_.like_weights())),
                 format("using Index = {};", schedule.wide_indices ? "i64" : "i32"),
@@ -165,6 +168,7 @@ private:
                 format("Pack<Element, N> products[{}];", form_.products.size())});
     out_.line(format("Pack<Weight, N> weights[{}];", std::max(count_of(form_.weighted_sums), 1)));
     if (form_.running_maximum >= 0) out_.line("Pack<Weight, N> score;");
+    if (!on_cpu_) out_.line("Quotients quotients;");
     for (const int v : totals_) out_.line(format("Pack<{}, N> terms{};", type_of(term_of(v)), v));
     if (stores_points()) out_.line(format("Pack<{}, N> result;", type_of(kernel_.stores[0].value)));
     out_.line("};");

@@ -34,7 +34,8 @@ std::optional<SymShape> common_split(const SymShape& a, const SymShape& b) {
     for (const int side : {0, 1}) {
       SymInt& rest = rests[side][axes[side]];
       if (rest % extent != 0) return std::nullopt;
-      if ((rest /= extent) == 1) ++axes[side];
+      rest /= extent;
+      if (rest == 1) ++axes[side];
     }
     common.push_back(extent);
   }

@@ -42,9 +42,24 @@ void allow_rough_terms(Nest& nest, const ir::Contraction& form) {
                                 : !is_exact[v] && (is_shifted || passes_error_on(nest, value));
     if (!is_lenient)
       for (const int argument : value.arguments) is_exact[argument] = true;
-    value.is_rough = !is_exact[v] && value.type == DType::float32 &&
-                     (value.applies(Op::divide) || value.applies(Op::chain_divide) ||
-                      (is_coarse && value.applies(Op::exp)));
+    if (!is_exact[v] && value.type == DType::float32 &&
+        (value.applies(Op::divide) || value.applies(Op::chain_divide) ||
+         (is_coarse && value.applies(Op::exp))))
+      value.manner = ir::Value::Manner::rough;
+  }
+}
+
+/// A plain division has a branch, which keeps a thread from overlapping the work on its points.
+void share_reciprocals(Nest& nest, const ir::Contraction& form) {
+  const std::vector<AxisSet> loops = nest.loops_of_values();
+  const ir::Analysis analysis(kernel_of(nest, {}, {}));
+  const AxisSet plane = 0b11U << form.row_axis;
+  for (int v = 0; v < count_of(nest.values); ++v) {
+    ir::Value& value = nest.values[v];
+    if (value.applies(Op::divide) && value.type == DType::float32 &&
+        value.manner == ir::Value::Manner::plain && (loops[v] & plane) == plane &&
+        !analysis.follows_fold[v] && !contains(loops[value.arguments[1]], form.column_axis()))
+      value.manner = ir::Value::Manner::by_reciprocal;
   }
 }
 
@@ -94,7 +109,10 @@ ScheduledKernel schedule_contraction(const Program& program, int term, const Tar
     nest.stores.push_back({count_of(nest.accesses), result.value});
     nest.accesses.push_back(result.access);
   }
-  if (target.is_gpu) allow_rough_terms(nest, tiled.form);
+  if (target.is_gpu) {
+    allow_rough_terms(nest, tiled.form);
+    share_reciprocals(nest, tiled.form);
+  }
 
   Mapping mapping = target.is_gpu ? map_tiles_to_gpu(tiled) : map_tiles_to_cpu(tiled);
   mapping.inner_units = tiled.slices;

@@ -3,31 +3,10 @@
 // What a thread does with the tiles of a contraction: the reductions and the weighted sums of its
 // two rows.
 
+#include "backends/cuda/kernel/contraction/arithmetic.cuh"
 #include "backends/cuda/kernel/contraction/block.cuh"
 
 namespace afx::prelude {
-
-/// For values that are only terms of sums. They keep the whole range of a float.
-namespace roughly {
-
-/// Within 2 ULP. Most of its work depends on y alone, and so is done once for many x.
-AFX_INLINE float divide(float x, float y) {
-  const float scale = abs(y) < 0x1p-126F ? 0x1p24F : (abs(y) > 0x1p126F ? 0.25F : 1);
-  float reciprocal;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(y * scale));
-  return x * scale * reciprocal;
-}
-
-AFX_INLINE float chain_divide(float x, float y) { return (x == 0) | isinf(y) ? 0 : divide(x, y); }
-
-/// It errs as if x had been rounded once more. The square has the subnormal results.
-AFX_INLINE float exp(float x) {
-  float root;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x * 0x1.715476p-1F));
-  return root * root;
-}
-
-} // namespace roughly
 
 #define AFX_LANES_OF(count) AFX_UNROLL for (int l = 0; l < (count); ++l)
 
@@ -44,7 +23,8 @@ public:
   AFX_INLINE void sweep(Sweep sweep) {
     block_.for_each_tile(sweep, [&](const At& corner, bool is_shown) {
       for_each_strip(corner, [&](const At& strip, Lanes(&x)[2]) {
-        if (is_shown && strip.i[K::column_axis] + 64 <= block_.end) take<true>(strip, x);
+        if (is_shown && strip.i[K::column_axis] + 64 <= block_.end && can_divide_quickly(strip, x))
+          take<true>(strip, x);
         else take<false>(strip, x);
         K::WeightedSums::each([&](auto sum) {
           if constexpr (decltype(sum)::Left::parts == 0) add_weights_plainly(sum, strip, x);
@@ -169,10 +149,24 @@ private:
     }
   }
 
-  /// A strip is whole if it has all its columns, and no mask hides any of it.
+  /// The compiler keeps only the tests of range from this rehearsal.
+  AFX_INLINE bool can_divide_quickly(const At& strip, const Lanes (&given)[2]) const {
+    if constexpr (!K::has_quotients) return true;
+    Lanes x[2] = {given[0], given[1]};
+    for_each_run<2>(strip, [&](const At& at, int row, int l) {
+      x[row].quotients.are_quick = true;
+      K::template score<Sight::shown, 2>(a_, at, x[row], l);
+      K::template terms<Sight::shown, 2>(a_, at, totals_[row], x[row], l);
+    });
+    return __all_sync(~0U, x[0].quotients.are_in_range & x[1].quotients.are_in_range);
+  }
+
+  /// A strip is whole if it has all its columns, no mask hides any of it, and it can divide
+  /// quickly.
   template <bool IsWhole> AFX_INLINE void take(const At& strip, Lanes (&x)[2]) {
     constexpr int W = IsWhole ? 2 : 1;
     constexpr Sight sight = IsWhole ? Sight::shown : Sight::mixed;
+    x[0].quotients.are_quick = x[1].quotients.are_quick = IsWhole;
     const auto blank = [&](auto& values, auto filler) {
       AFX_LANES_OF(lanes) values[l] = IsWhole || has_lane(strip, l) ? values[l] : filler;
     };
