@@ -30,6 +30,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Programs.cmake)
 include(cmake/Sources.cmake)
 add_subdirectory(src)
 add_subdirectory(cli)

@@ -2,7 +2,7 @@
 
 #include "harness.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

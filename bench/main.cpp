@@ -4,7 +4,7 @@
 #include "harness.hpp"
 #include "random/survey.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

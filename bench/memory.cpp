@@ -4,7 +4,7 @@
 
 #include <afx/afx.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -3,6 +3,7 @@
 #include "support/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace afx::cli {
 namespace {

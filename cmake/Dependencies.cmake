@@ -12,6 +12,11 @@ find_path(AFX_CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
 find_path(AFX_LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES openblas REQUIRED)
 find_library(AFX_LAPACKE_LIBRARY lapacke REQUIRED)
 
+# Kernels take their vector functions from it. On x86-64 they take them from glibc.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  pkg_check_modules(AFX_SLEEF REQUIRED IMPORTED_TARGET sleef>=3.5)
+endif()
+
 set(AFX_HAS_MPI OFF)
 if(AFX_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
@@ -58,23 +63,3 @@ if(AFX_HAS_CUDA)
     message(WARNING "afx: nvcc is missing or does not work with this compiler, so GPU arrays cannot be sorted")
   endif()
 endif()
-
-# A test that runs a program on so many ranks of this machine, whatever its number of cores.
-function(afx_mpi_test name ranks command)
-  list(POP_FRONT command program)
-  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} 
-           $<TARGET_FILE:${program}> ${command})
-  set(permissions OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-                  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
-    "AFX_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/kernels;OMPI_MCA_mpi_yield_when_idle=1;${permissions};${ARGN}")
-endfunction()
-
-# For the examples and tests that have kernels of their own.
-function(afx_cuda_program target)
-  set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES 75-virtual)
-  if(CMAKE_VERSION VERSION_LESS 3.25.2) # It does not know that nvcc has C++20.
-    target_compile_options(${target} PRIVATE -std=c++20)
-  endif()
-  target_link_libraries(${target} PRIVATE afx::afx CUDA::cudart_static)
-endfunction()

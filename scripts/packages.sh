@@ -6,6 +6,7 @@ set -euo pipefail
 if [ $# -eq 0 ]; then
   set -- g++ cmake ninja-build ccache pkg-config libboost-dev libfmt-dev libopenblas-dev \
     liblapacke-dev catch2 libeigen3-dev nlohmann-json3-dev libzip-dev libfftw3-dev
+  [ "$(uname -m)" != aarch64 ] || set -- "$@" libsleef-dev
 fi
 
 if ! command -v apt-get >/dev/null; then

@@ -19,10 +19,11 @@ target_include_directories(afx SYSTEM PRIVATE ${AFX_CBLAS_INCLUDE_DIR} ${AFX_LAP
 target_link_libraries(afx
   PUBLIC Boost::headers
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${AFX_LAPACKE_LIBRARY} BLAS::BLAS PkgConfig::AFX_LIBZIP
-          Threads::Threads ${CMAKE_DL_LIBS})
+          $<TARGET_NAME_IF_EXISTS:PkgConfig::AFX_SLEEF> Threads::Threads ${CMAKE_DL_LIBS})
 
 set(prelude prelude/types.hpp prelude/cast.hpp prelude/libm.hpp prelude/ops.hpp prelude/complex.hpp
-            prelude/special.hpp prelude/reducers.hpp prelude/space.hpp prelude/sequence.hpp prelude/user.hpp)
+            prelude/special.hpp prelude/reducers.hpp prelude/paired.hpp prelude/space.hpp prelude/sequence.hpp
+            prelude/user.hpp)
 afx_embed(afx afx::cpu ${prelude} backends/cpu/kernel/simd.hpp backends/cpu/kernel/fold.hpp
           backends/cpu/kernel/lanes.hpp backends/cpu/kernel/routines.hpp backends/cpu/kernel/schedule.hpp
           backends/cpu/kernel/sequence.hpp backends/cpu/kernel/batch.hpp backends/cpu/kernel/matrices.hpp)

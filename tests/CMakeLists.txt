@@ -1,19 +1,22 @@
 find_package(Catch2 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
+add_library(afx-test-settings INTERFACE)
+target_include_directories(afx-test-settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(afx-test-settings INTERFACE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+# The work is in the library, and references must round as kernels do.
+target_compile_options(afx-test-settings INTERFACE -O0 -ffp-contract=off)
+target_link_libraries(afx-test-settings INTERFACE afx::afx Catch2::Catch2 Eigen3::Eigen fmt::fmt
+  nlohmann_json::nlohmann_json Threads::Threads)
+
 afx_sources_in(sources support language range extents io interop linalg signal sparse manual engine programs fuzz
                memory transforms vocabulary contractions internal)
 # These are programs of their own, or need CUDA.
 list(REMOVE_ITEM sources engine/probe.cpp engine/saboteur.cpp fuzz/entry.cpp language/refusals.cpp
      internal/cards.cpp internal/cuda_source.cpp)
 add_executable(afx-tests ${sources})
-target_include_directories(afx-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(afx-tests PRIVATE AFX_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
-# The work is in the library, and references must round as kernels do.
-target_compile_options(afx-tests PRIVATE -O0 -ffp-contract=off)
+target_link_libraries(afx-tests PRIVATE afx-test-settings)
 set_source_files_properties(linalg/host_matrix.cpp contractions/dense.cpp programs/loops.cpp PROPERTIES COMPILE_OPTIONS -O2)
-target_link_libraries(afx-tests PRIVATE afx::afx Catch2::Catch2 Eigen3::Eigen fmt::fmt
-  nlohmann_json::nlohmann_json Threads::Threads)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   target_compile_options(afx-tests PRIVATE -fsanitize-address-outline-instrumentation) # Builds faster.
 elseif(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
@@ -36,11 +39,15 @@ if(Catch2_VERSION_MAJOR LESS 3)
   set(no_tests_is_failure --warn NoTests)
 endif()
 
-function(afx_suite name filter)
-  add_test(NAME ${name} COMMAND afx-tests ${filter} ${no_tests_is_failure})
+function(afx_suite_of program name filter)
+  add_test(NAME ${name} COMMAND ${program} ${filter} ${no_tests_is_failure})
   # A kernel that does not compile would still give the right values on the CPU.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${cache};AFX_VERIFY=1;${ARGN}" SKIP_RETURN_CODE 77
     FAIL_REGULAR_EXPRESSION "using the interpreter")
+endfunction()
+
+function(afx_suite)
+  afx_suite_of(afx-tests ${ARGN})
 endfunction()
 
 # One suite on every back end.
@@ -70,6 +77,9 @@ set_tests_properties(cuda.extents.huge PROPERTIES LABELS slow RUN_SERIAL ON)
 afx_suite(simulated.memory [memory] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
 afx_suite(simulated.interop [interop],[io],[sparse] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000
           AFX_CXX=no-such-compiler)
+set(slow_doubles AFX_DEVICE=cpu AFX_TEST_SIMULATION=8000000000 AFX_TEST_GPU=75)
+afx_suite(simulated.sums [sums] ${slow_doubles})
+afx_suite(simulated.routes [routes] ${slow_doubles} AFX_CXX=no-such-compiler)
 afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
 # Interpreted, since each chunk's kernel would be compiled too.
 afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=32768 AFX_CXX=no-such-compiler
@@ -89,7 +99,7 @@ if(AFX_HAS_CUDA)
   afx_suite(nvrtc [nvrtc] AFX_DEVICE=cpu)
   set_tests_properties(nvrtc PROPERTIES COST 200)
   afx_suite(cuda.ptx [ptx] AFX_DEVICE=cuda)
-  afx_suite(cuda.turing [engine],[contractions] AFX_DEVICE=cuda AFX_TEST_GPU=75)
+  afx_suite(cuda.turing [language],[engine],[contractions],[routes] AFX_DEVICE=cuda AFX_TEST_GPU=75)
   afx_suite(cuda.ampere [contractions] AFX_DEVICE=cuda AFX_TEST_GPU=86)
 endif()
 
@@ -109,6 +119,19 @@ endif()
 
 afx_unity_by_folder(afx-tests)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# What depends on the processor, in a program that takes a fifth as long to build.
+if(CMAKE_CROSSCOMPILING)
+  afx_sources_in(support support)
+  add_executable(afx-processor-tests ${support} contractions/dense.cpp contractions/forms.cpp contractions/tiled.cpp
+    engine/lanes.cpp io/float_mode.cpp io/npy.cpp language/elementwise.cpp range/elementwise.cpp)
+  target_link_libraries(afx-processor-tests PRIVATE afx-test-settings)
+  afx_unity_by_folder(afx-processor-tests)
+  foreach(part language engine io)
+    afx_suite_of(afx-processor-tests processor.${part} [${part}] AFX_DEVICE=cpu)
+  endforeach()
+  afx_suite_of(afx-processor-tests processor.contractions "attention is one kernel - float" AFX_DEVICE=cpu)
+endif()
 
 # Without libFuzzer's flag it is built only to be checked.
 if(CMAKE_CXX_FLAGS MATCHES fuzzer)

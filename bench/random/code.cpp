@@ -1,6 +1,7 @@
 #include "code.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace bench::random {
 namespace {

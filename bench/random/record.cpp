@@ -36,7 +36,7 @@ Value value_of(const Term& term, const Bindings& named);
 /// Does what detail::expression does: unnamed elementwise operands become part of the statement.
 void combine_into(Temporary& result, const Term& term, const Bindings& named) {
   std::list<Temporary> temporaries;
-  std::vector<detail::Operand> operands;
+  std::vector<detail::ElementwiseArgument> operands;
   for (const Ref& x : term.operands) {
     if (x->form == Term::Form::number) {
       result.code.push_back({Op::number, x->type});

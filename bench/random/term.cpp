@@ -1,6 +1,7 @@
 #include "term.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -38,8 +38,6 @@ public:
   }
 
   const Shape& shape() const { return *shape_; }
-  /// If not, the shape is that of an operand, and outlives this.
-  bool has_own_shape() const { return own_ && shape_ == &*own_; }
   Device device() const { return device_; }
 
 private:

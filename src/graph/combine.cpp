@@ -11,13 +11,14 @@
 namespace afx::detail {
 namespace {
 
-const Handle* handle_of(const Operand& operand) {
+const Handle* handle_of(const ElementwiseArgument& operand) {
   return operand.named != nullptr ? operand.named : operand.temporary;
 }
 
 /// The instruction, in another type if its own would lose a plain number. So `x * 1e-50` is not
 /// zero for a large float x, and `x > 1e18` is exact for an int64.
-Instruction keeping_numbers(Instruction instruction, std::span<const Operand> operands) {
+Instruction keeping_numbers(Instruction instruction,
+                            std::span<const ElementwiseArgument> operands) {
   // `where` only stores its numbers, and `nextafter` steps in the type that it is given.
   if (!is_inexact(instruction.type) || instruction.op == Op::where ||
       instruction.op == Op::nextafter)
@@ -38,7 +39,8 @@ Instruction keeping_numbers(Instruction instruction, std::span<const Operand> op
   return instruction;
 }
 
-Number as_operand(std::span<const Operand> operands, int position, Instruction instruction) {
+Number as_operand(std::span<const ElementwiseArgument> operands, int position,
+                  Instruction instruction) {
   const Handle* other = handle_of(operands[operands.size() - 1 - position]);
   return graph::as_operand(operands[position].number, instruction, position,
                            other != nullptr ? other->type() : instruction.type);
@@ -46,7 +48,7 @@ Number as_operand(std::span<const Operand> operands, int position, Instruction i
 
 /// 2, 3 or 4, if it is such a power of an array; else 0. Those are recorded as multiplications,
 /// whose cost and whose rules the planner knows.
-int whole_power(Instruction instruction, std::span<const Operand> operands) {
+int whole_power(Instruction instruction, std::span<const ElementwiseArgument> operands) {
   if (instruction.op != Op::pow || handle_of(operands[1]) != nullptr) return 0;
   const auto power = number_as<std::complex<double>>(operands[1].number);
   return power == 2.0 || power == 3.0 || power == 4.0 ? static_cast<int>(power.real()) : 0;
@@ -61,12 +63,12 @@ Value multiplied_out(const Value& base, int power, DType type) {
 
 /// If the arrays among the operands are selections under one mask, or the same for each item of
 /// those: the promise of any of them.
-std::optional<Promise> common_mask(std::span<const Operand> operands) {
+std::optional<Promise> common_mask(std::span<const ElementwiseArgument> operands) {
   std::optional<Promise> common;
-  for (const Operand& operand : operands)
+  for (const ElementwiseArgument& operand : operands)
     if (const Handle* handle = handle_of(operand); handle != nullptr && !common)
       common = graph::masked_in(*handle);
-  const auto fits = [&](const Operand& operand) {
+  const auto fits = [&](const ElementwiseArgument& operand) {
     const Handle* handle = handle_of(operand);
     if (handle == nullptr) return true;
     const std::optional<Promise> own = graph::masked_in(*handle);
@@ -79,12 +81,12 @@ std::optional<Promise> common_mask(std::span<const Operand> operands) {
 
 /// Records the operation by itself.
 [[gnu::noinline]] void combine_now(Handle& result, Instruction written,
-                                   std::span<const Operand> operands) {
+                                   std::span<const ElementwiseArgument> operands) {
   const runtime::Lock lock;
   const Instruction instruction = keeping_numbers(written, operands);
   std::optional<Promise> masked = common_mask(operands);
   boost::container::small_vector<graph::Argument, 3> arguments;
-  for (const Operand& operand : operands) {
+  for (const ElementwiseArgument& operand : operands) {
     const Handle* handle = handle_of(operand);
     if (handle == nullptr)
       arguments.emplace_back(as_operand(operands, count_of(arguments), instruction));
@@ -103,12 +105,13 @@ std::optional<Promise> common_mask(std::span<const Operand> operands) {
   } else {
     result.hold(std::move(value));
   }
-  for (const Operand& operand : operands)
+  for (const ElementwiseArgument& operand : operands)
     if (operand.temporary != nullptr) operand.temporary->reset();
 }
 
 /// Throws if the operands do not broadcast together.
-[[gnu::noinline]] void check_shapes(std::string_view name, std::span<const Operand> operands) {
+[[gnu::noinline]] void check_shapes(std::string_view name,
+                                    std::span<const ElementwiseArgument> operands) {
   std::array<Shape, 3> shapes;
   graph::Footprint footprint;
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -123,13 +126,13 @@ std::optional<Promise> common_mask(std::span<const Operand> operands) {
 /// Checks the operands, and gives the statement its shape and those numbers that are new. False if
 /// the statement's static code does not describe them, or if they are split arrays, which may not
 /// line up: that must be found now, since a move may record a statement.
-bool try_describe(Statement& statement, std::span<const Operand> operands) {
+bool try_describe(Statement& statement, std::span<const ElementwiseArgument> operands) {
   const Instruction instruction = statement.code.back();
   const Shape* shape = nullptr;
   const Node* first = nullptr;
   bool are_alike = true;
   Number* number = statement.numbers.data();
-  for (const Operand& operand : operands) {
+  for (const ElementwiseArgument& operand : operands) {
     const Handle* const handle = handle_of(operand);
     if (handle == nullptr) {
       if (keeping_numbers(instruction, operands).type != instruction.type ||
@@ -138,7 +141,7 @@ bool try_describe(Statement& statement, std::span<const Operand> operands) {
       *number++ = as_operand(operands, static_cast<int>(&operand - operands.data()), instruction);
       continue;
     }
-    for (const Operand* earlier = operands.data(); earlier != &operand; ++earlier)
+    for (const ElementwiseArgument* earlier = operands.data(); earlier != &operand; ++earlier)
       if (handle == earlier->temporary) return false; // As in `std::move(x) * x`.
 
     const Node* node = handle->peek();
@@ -168,10 +171,10 @@ bool try_describe(Statement& statement, std::span<const Operand> operands) {
 }
 
 /// The statement's own inputs are still empty.
-void take_leaves(Statement& statement, std::span<const Operand> operands) noexcept {
+void take_leaves(Statement& statement, std::span<const ElementwiseArgument> operands) noexcept {
   Value* input = statement.inputs.data();
   Number* number = statement.numbers.data();
-  for (const Operand& operand : operands) {
+  for (const ElementwiseArgument& operand : operands) {
     if (operand.inlined) {
       const Statement& inner = *operand.temporary->deferred();
       for (Value& leaf : inner.inputs) new (input++) Value(std::move(leaf));
@@ -189,7 +192,7 @@ void take_leaves(Statement& statement, std::span<const Operand> operands) noexce
 
 } // namespace
 
-void combine(Handle& result, Statement& statement, std::span<const Operand> operands) {
+void combine(Handle& result, Statement& statement, std::span<const ElementwiseArgument> operands) {
   statement.mode = graph::current_mode();
   // Everything that can throw comes first, so that an error takes nothing from the operands.
   if (!try_describe(statement, operands))

@@ -17,7 +17,7 @@ constinit thread_local int lowerings = 0;
 /// Observers have seen the operation whole, and its route follows the options of its line.
 class Lowering {
 public:
-  explicit Lowering(const Recording& recording) : settings_(recording.settings) { ++lowerings; }
+  explicit Lowering(const CompositeCall& recording) : settings_(recording.settings) { ++lowerings; }
   ~Lowering() { --lowerings; }
   Lowering(const Lowering&) = delete;
   Lowering& operator=(const Lowering&) = delete;
@@ -91,7 +91,7 @@ std::vector<Value> record(composite::Operation operation, Inputs inputs,
       results[0].shape.elements() >=
           std::max(ir::Contraction::least_size, inputs[0]->size() + inputs[1]->size());
   const auto recording =
-      std::make_shared<Recording>(Recording{std::move(operation), Settings::current()});
+      std::make_shared<CompositeCall>(CompositeCall{std::move(operation), Settings::current()});
   const Device device = inputs[0]->device;
   std::vector<ArrayType> types(results.begin(), results.end());
   if (has_check) types.push_back({DType::int32, {}});
@@ -107,7 +107,7 @@ std::vector<Value> record(composite::Operation operation, Inputs inputs,
 }
 
 void lower_composite(Node& node) {
-  const std::shared_ptr<const Recording> recording = node.as<Composite>()->recording;
+  const std::shared_ptr<const CompositeCall> recording = node.as<Composite>()->recording;
   if (recording == nullptr) return;
   const Lowering lowering(*recording);
   std::vector<Value> values = lowered(recording->operation, Inputs(node.inputs));

@@ -6,7 +6,7 @@
 namespace afx::graph {
 
 /// What a Composite node holds.
-struct Recording {
+struct CompositeCall {
   composite::Operation operation;
   Settings settings;
   /// Stands for the checks that its route will make, if it can fail.

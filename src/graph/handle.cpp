@@ -127,7 +127,8 @@ void release(Anchor* anchor) noexcept {
     runtime::recycle(anchor, sizeof *anchor);
 }
 
-Place::Place(Handle& variable) : anchor_(variable.anchor_.load(std::memory_order_acquire)) {
+WriteTarget::WriteTarget(Handle& variable)
+    : anchor_(variable.anchor_.load(std::memory_order_acquire)) {
   if (anchor_ == nullptr) {
     const Lock lock; // Threads may slice one variable together.
     if (variable.anchor_ == nullptr)
@@ -137,7 +138,7 @@ Place::Place(Handle& variable) : anchor_(variable.anchor_.load(std::memory_order
   anchor_->references.fetch_add(1, std::memory_order_relaxed);
 }
 
-Handle* Place::take() {
+Handle* WriteTarget::take() {
   if (anchor_ == nullptr)
     throw ValueError("assignment: a copy of a slice cannot write to its array; write x(...) = e");
   Handle* const variable = anchor_->variable;

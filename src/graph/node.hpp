@@ -62,11 +62,11 @@ struct Notes {
   static void operator delete(void* memory) { runtime::recycle(memory, sizeof(Notes)); }
 };
 
-struct Recording;
+struct CompositeCall;
 
 /// An operation whose route is not chosen yet. It is a tuple. See composite.hpp.
 struct Composite {
-  std::shared_ptr<const Recording> recording; ///< Null once it has been lowered.
+  std::shared_ptr<const CompositeCall> recording; ///< Null once it has been lowered.
 };
 
 /// An array that several processes share along one axis. Its input is this process's part. It is

@@ -6,6 +6,7 @@
 #include <afx/io/matrix_market.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

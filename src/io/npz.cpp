@@ -6,6 +6,7 @@
 #include <afx/io/npy.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>

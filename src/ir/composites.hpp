@@ -3,8 +3,8 @@
 // Operations that have several routes to their result. The graph records one whole, and src/lower
 // turns it into primitives when it is first needed.
 
+#include "ir/library_calls.hpp"
 #include "ir/reducer.hpp"
-#include "ir/transforms.hpp"
 
 #include <afx/linalg/factor.hpp>
 #include <afx/linalg/matrix_function.hpp>

@@ -72,8 +72,8 @@ struct Contraction {
     bool is_bias = false;
     bool showing = true; ///< What a condition is where a product counts.
     int bound = -1;      ///< With a bias: no element of the product has a greater magnitude.
-    /// A prelude::Sight for each tile. It takes the tile's position as its row and its column.
-    int sight = -1;
+    /// A prelude::Visibility for each tile. It takes the tile's position as its row and its column.
+    int visibility = -1;
     int are_factors_finite = -1; ///< The right ones of the weighted sums, if there are any.
   };
 

@@ -4,6 +4,7 @@
 #include "support/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -38,14 +39,21 @@ std::vector<bool> needed_for(const std::vector<Value>& values, const std::vector
   return is_needed;
 }
 
-SymInt rows_per_partial_sum(SymInt rows, bool on_gpu) {
+SymInt rows_per_partial_total(SymInt rows, bool on_gpu) {
   // A GPU wants several blocks for each place that it has for one.
   return on_gpu ? clamp(rows / 4096 / 32 * 32, rows < 8192 ? 16 : 32, 1024) : 256;
 }
 
-bool has_partial_sums(const std::vector<Store>& stores) {
+bool has_partial_reductions(const std::vector<Store>& stores) {
   return std::any_of(stores.begin(), stores.end(),
                      [](const Store& store) { return store.fold.has_value(); });
+}
+
+bool Kernel::is_paired(int fold) const {
+  const Reducer how = values[fold].reducer;
+  return avoids_doubles && real_type(values[values[fold].arguments[0]].type) == DType::float32 &&
+         (how == Reducer::sum || how == Reducer::mean || how == Reducer::moments ||
+          how == Reducer::exponentials);
 }
 
 int Kernel::rank_of(int scope) const {
@@ -86,7 +94,7 @@ std::string Kernel::name() const {
   }
   for (const Store& store : stores)
     if (store.offset >= 0) words.emplace_back(name_of(store.scatter));
-  if (has_partial_sums(stores)) words.emplace_back("partial_sum");
+  if (has_partial_reductions(stores)) words.emplace_back("partial_sum");
   if (words.empty()) return operands.size() == 1 ? "fill" : "copy";
 
   return fmt::to_string(fmt::join(words, "_"));

@@ -149,8 +149,8 @@ struct Store {
 };
 
 /// How many of the rows of a matrix go into each of its partial sums.
-SymInt rows_per_partial_sum(SymInt rows, bool on_gpu);
-bool has_partial_sums(const std::vector<Store>& stores);
+SymInt rows_per_partial_total(SymInt rows, bool on_gpu);
+bool has_partial_reductions(const std::vector<Store>& stores);
 
 /// The results of a small product that one block computes.
 struct ProductTile {
@@ -227,7 +227,7 @@ struct Schedule {
   /// On a CPU, the runs of a row for which there is room to keep expensive values between passes.
   int kept_runs = 0;
   /// On a GPU, each thread adds up its share of a block's partial sums in registers.
-  bool keeps_partial_sums = false;
+  bool keeps_partial_totals = false;
   /// A block or a task combines what it scatters in counters of its own.
   bool combines_scatter = false;
   bool scans_in_warps = false; ///< Along rows that are long enough for whole batches.
@@ -280,7 +280,10 @@ struct Kernel {
   int frame_slabs = 0;
   /// One for each main reduction, or none. The inner scope can stop at the greatest of their ends.
   std::vector<RaggedSum> ragged_sums = {};
+  bool avoids_doubles = false;
 
+  /// Whether this reduction of floats has a state of prelude/paired.hpp.
+  bool is_paired(int fold) const;
   int rank_of(int scope) const;
   int lane_axis() const;
   /// The steps along an axis that one unit or one tile covers, and any that a row needs besides.

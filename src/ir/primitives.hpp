@@ -7,7 +7,7 @@
 
 #include "ir/coefficient.hpp"
 #include "ir/kernel.hpp"
-#include "ir/transforms.hpp"
+#include "ir/library_calls.hpp"
 #include "support/index_map.hpp"
 
 #include <optional>
@@ -137,7 +137,7 @@ struct Scan {
   AxisSet axes; ///< One, which is longer than 1.
 };
 
-/// The sums, the minima or the maxima of the rows of a matrix, ir::rows_per_partial_sum() at a
+/// The sums, the minima or the maxima of the rows of a matrix, ir::rows_per_partial_total() at a
 /// time.
 struct PartialReduce {
   static constexpr Traits traits{"partial_reduce", Kind::fold, "it is a partial reduction"};
@@ -183,7 +183,7 @@ struct Product {
   bool is_triangle = false; ///< Only its upper triangle is read.
   ir::Algorithm algorithm = {};
   /// The positions of further operands, if the two factors are also there in parts.
-  std::optional<std::array<Bf16Parts<int>, 2>> split = {};
+  std::optional<std::array<Bf16Parts<int>, 2>> bf16_parts = {};
 };
 
 /// A tuple: the results of a kernel that computes products in tiles. See ir/contraction.hpp.
@@ -216,7 +216,7 @@ struct Gemm {
   bool accumulates = false; ///< If not, C is never read.
   bool is_update = false;   ///< It stands for an Update, and C overlaps neither A nor B.
   int bias = none;
-  std::optional<std::array<Bf16Parts<int>, 2>> split = {};
+  std::optional<std::array<Bf16Parts<int>, 2>> bf16_parts = {};
 };
 
 /// A tuple: its first operand after the routine, the routine's other results, and an `info`. The

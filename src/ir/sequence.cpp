@@ -1,6 +1,6 @@
 #include "ir/sequence.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace afx::ir {
 

@@ -42,6 +42,14 @@ int Program::apply(Op op, DType type, std::vector<int> operands) {
   return add({prim::Apply{op}, type, shape, std::move(operands)});
 }
 
+int Program::positions(const SymShape& shape, int axis) {
+  constexpr int longest_narrow = INT32_MAX / 4; // It leaves room to add offsets.
+  SymShape line;
+  for (int later = axis; later < shape.ndim(); ++later)
+    line.push_back(later == axis ? shape[axis] : 1);
+  return cast(iota(line), line[0] < longest_narrow ? DType::int32 : DType::int64);
+}
+
 int Program::cast(int term, DType type) {
   return terms_[term].type == type ? term : apply(Op::cast, type, {term});
 }

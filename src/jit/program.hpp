@@ -78,6 +78,8 @@ public:
   int cast(int term, DType type);
   int constant(SymInt value, DType type);
   int iota(const SymShape& shape) { return add({prim::Iota(), DType::int64, shape}); }
+  /// Of each element along an axis, in a shape that broadcasts to this one.
+  int positions(const SymShape& shape, int axis);
   /// The term itself if the view would change nothing.
   int view(int term, IndexMap map, const SymShape& shape);
   int reduce(ir::Reducer reducer, int term, AxisSet axes, const SymShape& shape);

@@ -7,7 +7,7 @@
 #include "runtime/options.hpp"
 #include "support/lru_cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -2,6 +2,7 @@
 
 #include "graph/checks.hpp"
 #include "graph/inherit.hpp"
+#include "runtime/context.hpp"
 #include "runtime/lock.hpp"
 #include "support/number.hpp"
 
@@ -160,6 +161,12 @@ std::vector<Value> fold_to_pair(ir::Reducer reducer, Value x, const Reduced& ove
   const Value only = cast(fold(ir::Reducer::sum, std::move(x), over), DType::float64);
   const Value scale = graph::constant(1.0, over.shape, only->device);
   return {reducer == ir::Reducer::moments ? only : scale, abs(only) * 0};
+}
+
+DType widest_cheap_type(const Value& x) {
+  // The processes that share an array must record the same steps, whatever their devices.
+  const bool widens = x->is_split || runtime::planned_profile(x->device).has_fast_doubles;
+  return promote(x->type, widens ? DType::float64 : DType::float32);
 }
 
 Value fold_along(int axis, ir::Reducer reducer, Value x, bool keepdims) {

@@ -76,6 +76,9 @@ std::vector<Value> fold_to_pair(ir::Reducer reducer, Value x, const Reduced& ove
 Value fold_along(int axis, ir::Reducer reducer, Value x, bool keepdims = true);
 Value fold_all(ir::Reducer reducer, Value x);
 
+/// The type in which to add up many elements of `x`: double, unless its device is slow at that.
+DType widest_cheap_type(const Value& x);
+
 /// Of matrices, or batches that broadcast. `shape` may drop the axes of a vector.
 Value matrix_product(Value a, Value b, const Shape& shape);
 

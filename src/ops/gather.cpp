@@ -101,6 +101,16 @@ Value ops::placed_at(Value x, int axis, int64_t start, int64_t extent) {
   return gathered(std::move(x), axis, at);
 }
 
+Value ops::resized(Value x, const Shape& shape) {
+  Shape before = shape;
+  for (int axis = 0; axis < shape.ndim(); ++axis) {
+    before[axis] = 0;
+    if (x->shape[axis] > shape[axis]) x = narrowed(std::move(x), axis, 0, shape[axis]);
+  }
+  const Number zero = cast_number(0, x->type);
+  return x->shape == shape ? x : padded_to(std::move(x), before, shape, zero);
+}
+
 Value ops::padded_to(Value x, const Shape& before, const Shape& shape, const Number& filler) {
   if (graph::is_observed(x))
     return graph::observe(whole::Pad{before, filler}, {x},

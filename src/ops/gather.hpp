@@ -28,6 +28,9 @@ Value placed_at(Value x, int axis, int64_t start, int64_t extent);
 /// `x` from position `before` on, in an array of `shape`. Elsewhere `filler`, which has its type.
 Value padded_to(Value x, const Shape& before, const Shape& shape, const Number& filler);
 
+/// Cut, or padded with zeros, at the end of each axis.
+Value resized(Value x, const Shape& shape);
+
 /// Each element moved so many places on along an axis, or back if that is negative.
 Value shifted(const Value& x, int axis, int64_t places, int filler);
 /// With so many zeros before and after each line along an axis.

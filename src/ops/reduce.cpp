@@ -42,22 +42,16 @@ Value exact_deviations(const Value& x, const Reduced& over) {
          apply(Op::square, {in_double(excess)}) * share;
 }
 
-/// Double holds the square of any float or integer, and float that of a float16. For doubles it is
+Value root_of_squares(Reducer sum, const Value& x, const Reduced& over) {
+  return apply(Op::sqrt, {fold(sum, squared_magnitude(x), over)});
+}
+
 /// Blue's method: the same pass also sums the squares of the huge values scaled down, and those of
 /// the tiny ones scaled up.
-Value euclidean_norm(const Value& x, const Reduced& over) {
-  const auto root_of_squares = [&](Reducer sum, const Value& values) {
-    return apply(Op::sqrt, {fold(sum, squared_magnitude(values), over)});
-  };
-  if (sums_exactly(x->type, 2, over))
-    return apply(Op::sqrt, {ops::cast(exact_sum_of_squares(x, over), DType::float64)});
-  if (!is_inexact(x->type)) return root_of_squares(Reducer::sum, ops::cast(x, DType::float64));
-  if (x->type == DType::float16) return root_of_squares(Reducer::sum, ops::cast(x, DType::float32));
-  if (real_type(x->type) != DType::float64)
-    return root_of_squares(Reducer::plain_sum, ops::cast(x, promote(x->type, DType::float64)));
-
-  constexpr double huge = 0x1p450;
-  constexpr double step = 0x1p600;
+Value norm_in_own_type(const Value& x, const Reduced& over) {
+  const bool is_double = real_type(x->type) == DType::float64;
+  const double huge = is_double ? 0x1p450 : 0x1p30;
+  const double step = is_double ? 0x1p600 : 0x1p90;
   const std::vector<Value> parts = is_complex(x->type)
                                        ? std::vector{apply(Op::real, {x}), apply(Op::imag, {x})}
                                        : std::vector{x};
@@ -68,11 +62,25 @@ Value euclidean_norm(const Value& x, const Reduced& over) {
           squared_magnitude(ops::where(apply(counts, {ops::abs(part), bound}), part, 0) * scale);
       squares = squares.get() == nullptr ? square : squares + square;
     }
-    return apply(Op::sqrt, {fold(Reducer::plain_sum, squares, over)}) / scale;
+    return apply(Op::sqrt, {fold(is_double ? Reducer::plain_sum : Reducer::sum, squares, over)}) /
+           scale;
   };
-  const Value plain = root_of_squares(Reducer::sum, x);
+  const Value plain = root_of_squares(Reducer::sum, x, over);
   return ops::where(apply(Op::isinf, {plain}), scaled_norm(Op::greater, huge, 1 / step),
                     ops::where(plain < 1 / huge, scaled_norm(Op::less, 1 / huge, step), plain));
+}
+
+/// Double holds the square of any float or integer, and float that of a float16.
+Value euclidean_norm(const Value& x, const Reduced& over) {
+  if (sums_exactly(x->type, 2, over))
+    return apply(Op::sqrt, {ops::cast(exact_sum_of_squares(x, over), DType::float64)});
+  if (!is_inexact(x->type) || x->type == DType::float16)
+    return root_of_squares(
+        Reducer::sum, ops::cast(x, is_inexact(x->type) ? DType::float32 : DType::float64), over);
+  const Value wide = ops::cast(x, widest_cheap_type(x));
+  return real_type(wide->type) == DType::float64 && wide->type != x->type
+             ? root_of_squares(Reducer::plain_sum, wide, over)
+             : norm_in_own_type(wide, over);
 }
 
 Value truth(Reducer reducer, Value x, const ops::Reduced& over) {

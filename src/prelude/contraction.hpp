@@ -3,7 +3,7 @@
 // What the back ends' schedules for a contraction have in common. ir/contraction.hpp describes such
 // a kernel.
 
-#include "prelude/reducers.hpp"
+#include "prelude/paired.hpp"
 
 namespace afx::prelude {
 
@@ -16,13 +16,13 @@ template <class... Items> struct List {
 };
 
 /// How much of a tile its mask lets through.
-enum class Sight : u8 { hidden, mixed, shown };
+enum class Visibility : u8 { hidden, mixed, shown };
 
 /// The tiles that a sweep visits.
-enum class Sweep : u8 { visible, hidden, all };
+enum class TileSet : u8 { visible, hidden, all };
 
-AFX_INLINE bool visits(Sweep sweep, Sight sight) {
-  return sweep == Sweep::all || (sweep == Sweep::hidden) == (sight == Sight::hidden);
+AFX_INLINE bool visits(TileSet tiles, Visibility visibility) {
+  return tiles == TileSet::all || (tiles == TileSet::hidden) == (visibility == Visibility::hidden);
 }
 
 /// The greatest score of a row so far, and a base for totals of `exp(score - base())`. The base
@@ -48,7 +48,9 @@ template <class T> struct RunningMaximum {
 };
 
 /// The total of such exponentials. They are positive and bounded, so a double holds it well enough.
-template <class T> struct ExponentialSum : Fold<T, Adding, double> {};
+template <class T> struct ExponentialSum : Fold<T, Adding, double> {
+  AFX_INLINE void scale_by(T factor) { this->value *= factor; }
+};
 
 // Whether a total stays as it is, however often it takes a term.
 template <class T, class How, class Wide>
@@ -57,6 +59,7 @@ AFX_INLINE bool is_inert(const Fold<T, How, Wide>& total, T term) {
   else return How::combine(total.value, term) == total.value;
 }
 AFX_INLINE bool is_inert(const Sum<double>& /*total*/, double term) { return term == 0; }
+AFX_INLINE bool is_inert(const PairedSum<float>& /*total*/, float term) { return term == 0; }
 template <class T, class How> AFX_INLINE bool is_inert(const Position<T, How>& total, T term) {
   return !total.loses_to(term, 0);
 }
@@ -72,8 +75,8 @@ AFX_INLINE bool can_skip_hidden(const typename K::Args& a, typename K::At row,
   bool can_skip = K::are_factors_finite(a);
   for (int sign = -1; sign <= 1; sign += 2) {
     x.products[0][0] = sign * K::bound(a);
-    K::template score<Sight::hidden, W>(a, row, x, 0);
-    K::template terms<Sight::hidden, W>(a, row, totals, x, 0);
+    K::template score<Visibility::hidden, W>(a, row, x, 0);
+    K::template terms<Visibility::hidden, W>(a, row, totals, x, 0);
     if constexpr (K::has_maximum) can_skip &= x.score[0] <= totals.maximum.value;
     totals.each(x, [&](auto& total, auto& terms) { can_skip &= is_inert(total, terms[0]); });
     K::WeightedSums::each([&](auto sum) { can_skip &= x.weights[sum.index][0] == 0; });

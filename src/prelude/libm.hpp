@@ -4,7 +4,7 @@
 
 #include "prelude/types.hpp"
 
-// The routines that glibc's libmvec has, by their number of operands.
+// The routines that a CPU has for whole vectors, by their number of operands.
 // clang-format off
 #define AFX_VECTOR_ROUTINES(ONE, TWO)                                                              \
   ONE(cbrt) ONE(exp) ONE(exp2) ONE(expm1) ONE(log) ONE(log2) ONE(log10) ONE(log1p)                 \
@@ -29,27 +29,75 @@
 
 namespace afx::prelude::libm {
 
-#ifdef AFX_LIBMVEC
+#ifdef AFX_VECTOR_BYTES
 
-// libmvec's results differ from libm's in the last bits, and between vector widths. So one width is
+// Their results differ from libm's in the last bits, and between vector widths. So one width is
 // called directly, for single values too, and a result never depends on its place in a loop.
-using Floats = float __attribute__((vector_size(32)));
-using Doubles = double __attribute__((vector_size(32)));
+using Floats = float __attribute__((vector_size(AFX_VECTOR_BYTES)));
+using Doubles = double __attribute__((vector_size(AFX_VECTOR_BYTES)));
 
-AFX_INLINE Floats spread(float x) { return Floats{x, x, x, x, x, x, x, x}; }
-AFX_INLINE Doubles spread(double x) { return Doubles{x, x, x, x}; }
+AFX_INLINE Floats spread(float x) { return x - Floats{}; }
+AFX_INLINE Doubles spread(double x) { return x - Doubles{}; }
 
-#define AFX_VECTOR_1(name)                                                                         \
+#ifdef __x86_64__ // glibc's libmvec
+
+#define AFX_LIBMVEC_1(name)                                                                        \
   [[gnu::const]] Floats name(Floats) noexcept __asm__("_ZGVdN8v_" #name "f");                      \
-  [[gnu::const]] Doubles name(Doubles) noexcept __asm__("_ZGVdN4v_" #name);                        \
-  template <class T> AFX_INLINE T name(T x) { return name(spread(x))[0]; }
-
-#define AFX_VECTOR_2(name)                                                                         \
+  [[gnu::const]] Doubles name(Doubles) noexcept __asm__("_ZGVdN4v_" #name);
+#define AFX_LIBMVEC_2(name)                                                                        \
   [[gnu::const]] Floats name(Floats, Floats) noexcept __asm__("_ZGVdN8vv_" #name "f");             \
-  [[gnu::const]] Doubles name(Doubles, Doubles) noexcept __asm__("_ZGVdN4vv_" #name);              \
+  [[gnu::const]] Doubles name(Doubles, Doubles) noexcept __asm__("_ZGVdN4vv_" #name);
+
+AFX_VECTOR_ROUTINES(AFX_LIBMVEC_1, AFX_LIBMVEC_2)
+
+#else // SLEEF, in the variants whose lanes do not depend on each other
+
+namespace scalar {
+AFX_VECTOR_ROUTINES(AFX_SCALAR_1, AFX_SCALAR_2)
+}
+
+/// Several of SLEEF's routines overflow where their result does not, so libm checks each infinity.
+template <class Vector, class Scalar, class... Operands>
+AFX_INLINE Vector without_early_overflow(Vector result, Scalar scalar, Operands... operands) {
+  for (unsigned l = 0; l < sizeof result / sizeof result[0]; ++l)
+    if (__builtin_expect(__builtin_isinf(result[l]), false)) result[l] = scalar(operands[l]...);
+  return result;
+}
+
+#define AFX_SLEEF(Vector, name, symbol, parameters, ...)                                           \
+  [[gnu::const]] Vector sleef_##name parameters noexcept __asm__("Sleef_finz_" symbol "advsimd");  \
+  [[gnu::const, gnu::noinline]] static Vector name parameters noexcept {                           \
+    return without_early_overflow(                                                                 \
+        sleef_##name(__VA_ARGS__), [](auto... lane) { return scalar::name(lane...); },             \
+        __VA_ARGS__);                                                                              \
+  }
+// `bound` is the greatest error, in tenths of an ULP.
+#define AFX_SLEEF_1(name, bound)                                                                   \
+  AFX_SLEEF(Floats, name, #name "f4_u" #bound, (Floats x), x)                                      \
+  AFX_SLEEF(Doubles, name, #name "d2_u" #bound, (Doubles x), x)
+#define AFX_SLEEF_2(name, bound)                                                                   \
+  AFX_SLEEF(Floats, name, #name "f4_u" #bound, (Floats x, Floats y), x, y)                         \
+  AFX_SLEEF(Doubles, name, #name "d2_u" #bound, (Doubles x, Doubles y), x, y)
+
+// clang-format off
+AFX_SLEEF_1(cbrt, 35) AFX_SLEEF_1(exp, 10) AFX_SLEEF_1(exp2, 10) AFX_SLEEF_1(expm1, 10)
+AFX_SLEEF_1(log, 35) AFX_SLEEF_1(log2, 35) AFX_SLEEF_1(log10, 10) AFX_SLEEF_1(log1p, 10)
+AFX_SLEEF_1(sin, 35) AFX_SLEEF_1(cos, 35) AFX_SLEEF_1(tan, 35)
+AFX_SLEEF_1(asin, 35) AFX_SLEEF_1(acos, 35) AFX_SLEEF_1(atan, 35)
+AFX_SLEEF_1(sinh, 35) AFX_SLEEF_1(cosh, 35) AFX_SLEEF_1(tanh, 35)
+AFX_SLEEF_1(asinh, 10) AFX_SLEEF_1(acosh, 10) AFX_SLEEF_1(atanh, 10)
+AFX_SLEEF_1(erf, 10) AFX_SLEEF_1(erfc, 15)
+AFX_SLEEF_2(pow, 10) AFX_SLEEF_2(atan2, 35) AFX_SLEEF_2(hypot, 35)
+// clang-format on
+
+#endif
+
+#define AFX_SPREAD_1(name)                                                                         \
+  template <class T> AFX_INLINE T name(T x) { return name(spread(x))[0]; }
+#define AFX_SPREAD_2(name)                                                                         \
   template <class T> AFX_INLINE T name(T x, T y) { return name(spread(x), spread(y))[0]; }
 
-AFX_VECTOR_ROUTINES(AFX_VECTOR_1, AFX_VECTOR_2)
+AFX_VECTOR_ROUTINES(AFX_SPREAD_1, AFX_SPREAD_2)
 
 /// Within 1 ULP. It is plain arithmetic, so it stays in its caller's loop and runs while that waits
 /// for memory, which a call cannot. With x = n ln 2 + r, it is 2^n times a Taylor series in r.

@@ -65,7 +65,9 @@ template <class T> using PlainSum = Fold<T, Adding>;
 template <class T> struct Sum : Fold<T, Adding> {};
 
 template <> struct Sum<float> : Fold<float, Adding, double> {
-  AFX_INLINE float mean(double count) const { return static_cast<float>(value * (1 / count)); }
+  AFX_INLINE float mean(i64 count) const {
+    return static_cast<float>(value * (1 / static_cast<double>(count)));
+  }
 };
 
 template <> struct Sum<double> {
@@ -84,7 +86,8 @@ template <> struct Sum<double> {
     coarse += other.coarse;
   }
   AFX_INLINE double result() const { return mean(1); }
-  AFX_INLINE double mean(double count) const {
+  AFX_INLINE double mean(i64 terms) const {
+    const auto count = static_cast<double>(terms);
     const double total = value + error;
     return isfinite(total) ? total / count : coarse / count * 0x1p64;
   }
@@ -97,21 +100,23 @@ template <> struct Sum<double> {
   }
 };
 
-template <class T> struct Sum<Complex<T>> {
+template <class T, class Part> struct ComplexSum {
   using Combiner = Adding;
-  Sum<T> re, im;
+  Part re, im;
 
   AFX_INLINE void take(Complex<T> z) {
     re.take(z.re);
     im.take(z.im);
   }
-  AFX_INLINE void merge(const Sum& other) {
+  AFX_INLINE void merge(const ComplexSum& other) {
     re.merge(other.re);
     im.merge(other.im);
   }
   AFX_INLINE Complex<T> result() const { return {re.result(), im.result()}; }
-  AFX_INLINE Complex<T> mean(double count) const { return {re.mean(count), im.mean(count)}; }
+  AFX_INLINE Complex<T> mean(i64 count) const { return {re.mean(count), im.mean(count)}; }
 };
+
+template <class T> struct Sum<Complex<T>> : ComplexSum<T, Sum<T>> {};
 
 /// Whether the sum of a run, made in the element type, can stand for its terms. If not, it may have
 /// overflowed where the wider total will not.
@@ -267,15 +272,15 @@ template <class T> struct Moments {
 
 /// The sum of exp(x - base), in one pass. The base rises only for a value well above it, so that
 /// the sum is rescaled, and rounded, few times.
-template <class T> struct Exponentials {
+template <class T, class Wide = double> struct Exponentials {
   static constexpr T margin = 2;
   T base = -0x1.fffffep127F;
-  double sum = 0;
+  Wide sum = 0;
 
   AFX_INLINE void take(T x) { merge({x, 1}); }
   AFX_INLINE void merge(const Exponentials& other) {
     const T rise = other.base - base;
-    const double factor = exp(rise > margin ? -rise : rise);
+    const T factor = exp(rise > margin ? -rise : rise);
     sum = rise > margin ? sum * factor + other.sum : sum + other.sum * factor;
     base = rise > margin ? other.base : base;
   }
@@ -283,7 +288,7 @@ template <class T> struct Exponentials {
   AFX_INLINE void admit(T greatest) {
     if (__builtin_expect(greatest - base > margin, false)) merge({greatest, 0});
   }
-  AFX_INLINE Pair result() const { return {base, sum}; }
+  AFX_INLINE Pair result() const { return {base, static_cast<double>(sum)}; }
 };
 
 /// Like Moments, for doubles, which have neither digits nor range to spare. So `squares` is kept

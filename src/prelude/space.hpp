@@ -10,6 +10,11 @@ namespace afx::prelude {
 /// The lanes of a CPU kernel.
 constexpr int run_length = 256;
 
+/// A CPU kernel, which runs a range of its outer units.
+using Entry = void (*)(const void* words, i64 first, i64 last, i64 split);
+/// Passed as the split, asks for the splits to be merged.
+constexpr i64 merge_splits = -1;
+
 /// The first words of every kernel's arguments.
 struct Geometry {
   void* scratch; ///< For the partial results of a split reduction.

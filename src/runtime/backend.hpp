@@ -4,8 +4,8 @@
 // decision is made above it. All but its Link goes to the `work` stream, for which only a download
 // or synchronize() waits.
 
+#include "ir/library_calls.hpp"
 #include "ir/sequence.hpp"
-#include "ir/transforms.hpp"
 #include "runtime/device_profile.hpp"
 #include "runtime/link.hpp"
 

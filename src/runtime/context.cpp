@@ -70,6 +70,11 @@ runtime::Context& runtime::context(Device device) {
   return *contexts.emplace_back(std::make_unique<Context>(device, std::move(backend)));
 }
 
+runtime::DeviceProfile runtime::planned_profile(Device device) {
+  return detail::options().warm.empty() ? context(device).backend->profile()
+                                        : nominal_gpu(warmed_capability());
+}
+
 void runtime::imitate_gpu(int capability) {
   const Lock lock;
   registry().imitated_gpu = capability;

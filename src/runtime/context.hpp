@@ -29,6 +29,9 @@ struct Context {
 Context& context(Device device);
 std::vector<Context*> open_contexts();
 
+/// That of the device or, while a GPU's cache is being warmed, that of that GPU.
+DeviceProfile planned_profile(Device device);
+
 /// Where nothing has chosen a default device yet, takes the GPU whose turn this is, if there is
 /// any.
 void prefer_gpu(int turn);

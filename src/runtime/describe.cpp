@@ -23,7 +23,7 @@ std::string schedule_text(const ir::Kernel& kernel, const ir::Launch& launch) {
   const ir::Analysis analysis(kernel);
   const ir::Schedule& schedule = kernel.schedule;
   std::string words = kernel.rank_of(ir::outer_scope) == 1 ? "flat" : "strided";
-  if (ir::has_partial_sums(kernel.stores)) words = "blocks of rows";
+  if (ir::has_partial_reductions(kernel.stores)) words = "blocks of rows";
   else if (schedule.contraction) return contraction_text(*schedule.contraction);
   else if (schedule.batch.products > 0)
     words = fmt::format("{} products to a block", schedule.batch.products);
@@ -69,16 +69,6 @@ double operations_in(const KernelPart& part) {
   return operations;
 }
 
-std::string traffic_text(const KernelStep& step, bool is_written) {
-  std::map<int, int64_t> by_array;
-  for (const KernelStep::Pointer& pointer : step.pointers)
-    if (pointer.is_written == is_written)
-      by_array[pointer.array] = std::max(by_array[pointer.array], pointer.bytes);
-  int64_t total = 0;
-  for (const auto& [array, bytes] : by_array) total += bytes;
-  return bytes_text(total);
-}
-
 struct Namer {
   std::string operator()(const KernelStep& step) const { return "kernel " + step.code->name(); }
   std::string operator()(const GemmStep& step) const {
@@ -92,7 +82,7 @@ struct Namer {
     return fmt::format("{}{}, {}", name_of(step.call.routine),
                        step.call.vectors ? "" : " without vectors", text(step.call.type));
   }
-  std::string operator()(const TransformStep& step) const { return std::visit(*this, step.call); }
+  std::string operator()(const LibraryStep& step) const { return std::visit(*this, step.call); }
   std::string operator()(const ir::Fft& fft) const {
     return fmt::format("{}{}fft, {}", fft.is_inverse ? "i" : "", fft.is_real ? "r" : "",
                        text(fft.precision));
@@ -129,8 +119,9 @@ struct Sizer {
     double operations = 0;
     for (const KernelPart& part : parts_of(step)) operations += operations_in(part);
     return fmt::format(", {}: reads {}, writes {}, {:.3g} operations{}",
-                       schedule_text(step.code->kernel, step.launch), traffic_text(step, false),
-                       traffic_text(step, true), operations, step.is_tuned ? ", tuned" : "");
+                       schedule_text(step.code->kernel, step.launch),
+                       bytes_text(traffic_of(step, false)), bytes_text(traffic_of(step, true)),
+                       operations, step.is_tuned ? ", tuned" : "");
   }
   std::string operator()(const GemmStep& step) const {
     const ir::Gemm& call = step.call;
@@ -148,7 +139,7 @@ struct Sizer {
     return fmt::format(", m={} n={}{}{}", step.call.m, step.call.n, batch_text(step.call.batch),
                        step.call.at_once > 1 ? ", batched" : "");
   }
-  std::string operator()(const TransformStep& step) const { return std::visit(*this, step.call); }
+  std::string operator()(const LibraryStep& step) const { return std::visit(*this, step.call); }
   std::string operator()(const ir::Fft& fft) const {
     return fmt::format(", lengths {}{}", text(fft.signal()), batch_text(fft.batch));
   }
@@ -195,7 +186,7 @@ std::string describe(const Plan& plan, Device device) {
   for (const int64_t buffer : plan.buffer_bytes) bytes += buffer;
   std::string out = fmt::format(
       "plan on {}: {}, {}, {} allocated\n", text(device), count("kernel", KernelStep{}),
-      count("library call", GemmStep{}, SolverStep{}, TransformStep{}), bytes_text(bytes));
+      count("library call", GemmStep{}, SolverStep{}, LibraryStep{}), bytes_text(bytes));
   if (plan.is_stepwise) out += "its arrays are not all on the device, so it runs step by step\n";
   if (plan.blocked_write != prim::none)
     out += "a small write to a large array will run first, by itself, and so need no copy\n";

@@ -34,6 +34,7 @@ DeviceProfile nominal_gpu(int capability) {
           .shared_bytes = 48 * kibibyte,
           .most_shared_bytes = card.shared_kibibytes * kibibyte,
           .cache_bytes = card.cache_mebibytes * mebibyte,
+          .has_fast_doubles = capability == 80 || capability == 90 || capability == 100,
           .has_tensor_cores = capability >= 80,
           .tensor_speedup = card.tensor_speedup,
           .has_warp_groups = capability == 90,

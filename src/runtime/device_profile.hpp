@@ -21,6 +21,8 @@ struct DeviceProfile {
   int access_bytes = 16;               ///< Of a thread's widest load.
   /// Roughly, those on one element each that run in the time that a byte takes to come from memory.
   int instructions_per_byte = 10;
+  /// If not, doubles run at 1/32 or 1/64 of the rate of floats.
+  bool has_fast_doubles = true;
   bool has_tensor_cores = false; ///< For float16, bfloat16 and TF32.
   /// How many times as fast they multiply halves as the other units multiply floats.
   int tensor_speedup = 1;

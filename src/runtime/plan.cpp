@@ -1,6 +1,22 @@
 #include "runtime/plan.hpp"
 
+#include <map>
+
 namespace afx::runtime {
+
+int64_t traffic_of(const KernelStep& step, bool is_written) {
+  std::map<int, std::multimap<int64_t, int64_t>> stretches; // By array, and then by start.
+  for (const KernelStep::Pointer& pointer : step.pointers)
+    if (pointer.is_written == is_written)
+      stretches[pointer.array].emplace(pointer.address.byte, pointer.address.byte + pointer.bytes);
+  int64_t total = 0;
+  for (const auto& [array, own] : stretches)
+    for (int64_t counted_until = INT64_MIN; const auto& [start, end] : own) {
+      total += std::max<int64_t>(end - std::max(start, counted_until), 0);
+      counted_until = std::max(counted_until, end);
+    }
+  return total;
+}
 
 SmallVector<KernelPart, 1> parts_of(const KernelStep& step) {
   if (!step.code->sequence) return {{&step.code->kernel, step.words}};
@@ -30,14 +46,15 @@ bool is_slow(const Step& step, const DeviceProfile& device) {
                  },
                  [&](const GemmStep& gemm) {
                    const ir::Gemm& call = gemm.call;
-                   return gemm.split || (device.is_synchronous &&
-                                         1.0 * call.batch * call.m * call.n * call.k > 8 * brief);
+                   return gemm.bf16_parts ||
+                          (device.is_synchronous &&
+                           1.0 * call.batch * call.m * call.n * call.k > 8 * brief);
                  },
                  [&](const CopyStep& copy) {
                    return device.is_synchronous && static_cast<double>(copy.bytes) > 8 * brief;
                  },
                  // The Lock is what keeps the collectives of a process in order.
-                 [](const TransformStep& transform) {
+                 [](const LibraryStep& transform) {
                    return !std::holds_alternative<ir::Collective>(transform.call);
                  },
                  [&](const CheckStep&) { return !device.is_synchronous; },
@@ -63,13 +80,13 @@ std::vector<Use> uses_of(const Step& step) {
                           read(gemm.b);
                           add(gemm.c, true);
                           if (gemm.call.adds_bias) read(gemm.bias);
-                          if (gemm.split)
-                            for (const auto& factor : *gemm.split) factor.map(read);
+                          if (gemm.bf16_parts)
+                            for (const auto& factor : *gemm.bf16_parts) factor.map(read);
                         },
                         [&](const SolverStep& solver) {
                           for (const auto& array : solver.arrays) add(array.start, uses.empty());
                         },
-                        [&](const TransformStep& transform) {
+                        [&](const LibraryStep& transform) {
                           for (const Address input : transform.inputs) add(input, false);
                           add(transform.output, true);
                         },

@@ -64,6 +64,9 @@ struct KernelStep {
   bool is_tuned = false;
 };
 
+/// About how many bytes it reads, or writes. What several accesses share is counted once.
+int64_t traffic_of(const KernelStep& step, bool is_written);
+
 /// A kernel that a step runs, and its arguments but for the pointers and numbers.
 struct KernelPart {
   const ir::Kernel* kernel;
@@ -82,7 +85,7 @@ struct GemmStep {
   bool accumulates = false; ///< If not, C is never read.
   Address bias = {};
   /// A and B in parts, for Precision::split_bf16.
-  std::optional<std::array<prim::Bf16Parts<Address>, 2>> split = {};
+  std::optional<std::array<prim::Bf16Parts<Address>, 2>> bf16_parts = {};
 };
 
 struct SolverStep {
@@ -95,7 +98,7 @@ struct SolverStep {
   std::vector<Array> arrays = {};
 };
 
-struct TransformStep {
+struct LibraryStep {
   ir::Transform call;
   std::vector<Address> inputs;
   Address output;
@@ -141,7 +144,7 @@ struct Step {
     std::string_view reason;
   };
 
-  std::variant<KernelStep, GemmStep, SolverStep, TransformStep, CopyStep, CheckStep> work;
+  std::variant<KernelStep, GemmStep, SolverStep, LibraryStep, CopyStep, CheckStep> work;
   /// What it does, without its sizes.
   std::string name = {};
   /// The rewrites that made it, and what kept it from being fused.
@@ -153,8 +156,8 @@ struct Step {
 
   /// It needs all its arrays on the device, and may ask for more memory, or wait, as it runs.
   bool is_opaque() const {
-    return std::holds_alternative<SolverStep>(work) ||
-           std::holds_alternative<TransformStep>(work) || std::holds_alternative<CheckStep>(work);
+    return std::holds_alternative<SolverStep>(work) || std::holds_alternative<LibraryStep>(work) ||
+           std::holds_alternative<CheckStep>(work);
   }
 };
 

@@ -30,6 +30,10 @@ private:
   static bool is_default() {
 #ifdef __x86_64__
     return (_mm_getcsr() & ~_MM_EXCEPT_MASK) == _MM_MASK_MASK;
+#elif defined(__aarch64__)
+    unsigned long control = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(control));
+    return control == 0;
 #else
     return false;
 #endif

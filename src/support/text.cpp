@@ -3,6 +3,7 @@
 #include <afx/core/memory.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cstdio>

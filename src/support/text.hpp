@@ -6,7 +6,7 @@
 #include <afx/core/dtype.hpp>
 #include <afx/core/shape.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <string>

@@ -9,9 +9,6 @@
 
 namespace afx::transforms {
 
-/// Cut, or padded with zeros, at the end of each axis.
-Value resized(Value x, const Shape& shape);
-
 /// See Op::chain_multiply.
 inline Value chained(const Argument& x, const Argument& y) {
   return apply(Op::chain_multiply, {x, y});

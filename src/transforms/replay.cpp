@@ -68,7 +68,7 @@ void Replay::repeat(int entry) {
                            [&](Tape::Use use) { return is_null(values_[use.variable]); }))
     return;
   Inputs inputs;
-  for (Operand& input : step.inputs) inputs.push_back(std::move(input.value));
+  for (StepArray& input : step.inputs) inputs.push_back(std::move(input.value));
   give(entry, perform(step, std::move(inputs)));
 }
 

@@ -87,7 +87,7 @@ void Tape::hold(int variable, const Value& x, bool may_recompute) {
 /// Holds the inputs of a cheap value in its place, if that takes no more memory.
 bool Tape::try_plan_recipe(int variable, graph::Node& node) {
   constexpr int deepest = 3;
-  constexpr int dearest = 128;
+  constexpr int most_cost = 128;
   const int entry = variables_[variable].maker;
   if (entry == none || node.was_assigned || !(node.is<prim::Statement>() || node.is<prim::View>()))
     return false;
@@ -114,7 +114,7 @@ bool Tape::try_plan_recipe(int variable, graph::Node& node) {
     depth = std::max<int>(depth, source.recipe_depth);
     cost += source.recipe_cost;
   }
-  if (depth >= deepest || cost > dearest) return false;
+  if (depth >= deepest || cost > most_cost) return false;
   for (std::size_t i = 0; i < inputs.size(); ++i)
     if (variables_[inputs[i].variable].recipe_depth == 0) held[inputs[i].variable] = node.inputs[i];
   variables_[variable].recipe_depth = static_cast<std::uint8_t>(depth + 1);

@@ -115,7 +115,7 @@ Inputs perform(const Operation& operation, Inputs inputs, std::span<const graph:
 
 Inputs perform(const Step& step, Inputs inputs) {
   SmallVector<graph::ArrayType, 1> types;
-  for (const Operand& result : step.results) types.push_back({result.type(), result.shape()});
+  for (const StepArray& result : step.results) types.push_back({result.type(), result.shape()});
   return perform(step.operation, std::move(inputs), {types.data(), types.size()},
                  step.result().spec->device);
 }

@@ -30,7 +30,8 @@ struct Spec {
   friend bool operator==(const Spec&, const Spec&) = default;
 };
 
-struct Operand {
+/// An input or a result of a step.
+struct StepArray {
   const Shape& shape() const { return spec->shape; }
   DType type() const { return spec->type; }
 
@@ -40,12 +41,12 @@ struct Operand {
 };
 
 struct Step {
-  const Operand& input() const { return inputs.front(); }
-  const Operand& result() const { return results.front(); }
+  const StepArray& input() const { return inputs.front(); }
+  const StepArray& result() const { return results.front(); }
 
   const Operation& operation;
-  SmallVector<Operand, 8> inputs = {};
-  SmallVector<Operand, 1> results = {};
+  SmallVector<StepArray, 8> inputs = {};
+  SmallVector<StepArray, 1> results = {};
 };
 
 /// Records an operation again, on these inputs, for results of these types.

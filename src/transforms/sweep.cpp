@@ -111,7 +111,7 @@ void Sweep::pass_on(int entry) {
   SmallVector<Cotangent*, 8> totals;
   for (std::size_t i = 0; const auto [variable, is_needed, enters_loop] : tape_.uses_of(entry)) {
     const bool is_input = i < step.inputs.size();
-    Operand& operand = is_input ? step.inputs[i] : step.results[i - step.inputs.size()];
+    StepArray& operand = is_input ? step.inputs[i] : step.results[i - step.inputs.size()];
     if (is_needed) operand.value = value_of(variable);
     if (is_input) totals.push_back(cotangent_of(variable));
     ++i;

@@ -2,6 +2,7 @@
 
 #include "contractions/tiled.hpp"
 #include "internal/gpu_plan.hpp"
+#include "runtime/context.hpp"
 
 namespace afx::test {
 namespace {
@@ -13,7 +14,14 @@ template <ArrayLike X> std::string plan_for_h100(const X& x) {
   return runtime::describe(gpu_plan(detail::value_of(x)), default_device());
 }
 
+/// Without tensor cores, a GPU is faster with cuBLAS.
+bool prefers_tiles() {
+  const runtime::DeviceProfile& profile = runtime::context(default_device()).backend->profile();
+  return !profile.is_gpu || profile.has_tensor_cores;
+}
+
 TEST_CASE("named scores are not stored, and can be read afterwards", "[contractions]") {
+  if (!prefers_tiles()) return;
   const int64_t heads = default_device().is_cpu() ? 4 : 32;
   const Array<float> q = noise<float>({heads, 1024, 16}, 1);
   const Array<float> k = noise<float>({heads, 1024, 16}, 2);
@@ -34,6 +42,7 @@ TEST_CASE("named scores are not stored, and can be read afterwards", "[contracti
 }
 
 TEST_CASE("layers of attention and their gradient store no scores", "[contractions]") {
+  if (!prefers_tiles()) return;
   const int64_t heads = default_device().is_cpu() ? 2 : 32;
   constexpr int64_t length = 2048;
   const Array<float> start = noise<float>({heads, length, 16}, 1);

@@ -141,6 +141,11 @@ TEST_CASE("a cut is explained", "[engine]") {
   check_fused(2, 1e-14, [&] { return square - sum(square, 1); });
   CHECK(lacks(explain(square - sum(square, 1)), {"other indices"}) == "");
   CHECK(lacks(explain(x * tan(exp(x(0)))), {"a broadcast would repeat its work"}) == "");
+  // Each of the planes has accesses of its own.
+  const Array<float> planes = sample<float>({4, 512, 512});
+  const Array<int> places = counting<int>({512});
+  CHECK(lacks(explain(softmax(where(places <= places(slice(), newaxis), planes, -inf), -1)),
+              {"reads 4.00", "writes 4 MiB"}) == "");
   CHECK(explain(x) == "nothing to compute\n");
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/host/cgroups.hpp"
 #include "runtime/lock.hpp"
 #include "runtime/memory/upload_ring.hpp"
+#include "support/hostile_mode.hpp"
 #include "support/simulation.hpp"
 
 #include <dlfcn.h>
@@ -14,10 +15,6 @@
 
 #include <cfenv>
 #include <thread>
-
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
 
 namespace afx::test {
 namespace {
@@ -34,22 +31,6 @@ bool holds_in_child(const std::function<bool()>& claim) {
   return status == 0;
 }
 
-#ifdef __x86_64__
-/// Flushes subnormals to zero, rounds upwards and traps, while it lives.
-struct HostileMode {
-  HostileMode() {
-    std::fegetenv(&outer);
-    std::fesetround(FE_UPWARD);
-    _mm_setcsr(_mm_getcsr() | 0x8040);
-    feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
-  }
-  ~HostileMode() { std::fesetenv(&outer); }
-
-  static unsigned now() { return _mm_getcsr() & ~_MM_EXCEPT_MASK; }
-
-  std::fenv_t outer{};
-};
-
 /// In kernels, BLAS and FFTW, each on several threads.
 bool is_right_in_hostile_mode(bool computes_in_it) {
   const ScopedOptions guard({.device = Device::cpu(), .threads = 3});
@@ -61,10 +42,10 @@ bool is_right_in_hostile_mode(bool computes_in_it) {
                                             real(fft(x))(slice(), slice(0, 1))};
   bool is_mode_kept = true;
   if (computes_in_it) {
-    const HostileMode mode;
-    const unsigned before = HostileMode::now();
+    const HostileMode mode(FE_UPWARD);
+    const unsigned before = HostileMode::control();
     eval(results);
-    is_mode_kept = HostileMode::now() == before && std::fegetround() == FE_UPWARD;
+    is_mode_kept = HostileMode::control() == before && std::fegetround() == FE_UPWARD;
   }
   const std::array expected{2 * tiny, 1.0F, static_cast<float>(inf), 512 * tiny, 512 * tiny};
   for (std::size_t i = 0; i < results.size(); ++i)
@@ -78,7 +59,6 @@ TEST_CASE("the caller's floating-point mode neither changes a result nor is chan
   CHECK(holds_in_child(
       [] { return is_right_in_hostile_mode(true) && is_right_in_hostile_mode(false); }));
 }
-#endif
 
 TEST_CASE("what the host works out for an operation sets off no trap", "[fork]") {
   const auto work = [] {

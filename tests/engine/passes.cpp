@@ -1,6 +1,7 @@
 // Rewrites that save a pass over memory.
 
 #include "engine/by_hand.hpp"
+#include "runtime/context.hpp"
 
 #include <algorithm>
 
@@ -35,7 +36,10 @@ TEST_CASE("reductions along both axes share a pass", "[engine]") {
   CHECK_VALUES(lowest, least);
 
   const Array<float> centred = x - mean(x, 0) - mean(x, 1, keepdims) + mean(x);
-  CHECK(lacks(explain(centred), {"share-axes", "4 kernels"}) == "");
+  // Sums of blocks of rows are kept as doubles.
+  const bool shares_sums = runtime::planned_profile(default_device()).has_fast_doubles;
+  CHECK(uses(explain(centred), shares_sums ? "4 kernels" : "3 kernels"));
+  CHECK(uses(explain(centred), "share-axes") == shares_sums);
   eval(centred);
   const double centre = total_of(shape[1], [&](int64_t j) { return columns[j]; });
   CHECK_VALUES(centred(5),
@@ -45,12 +49,12 @@ TEST_CASE("reductions along both axes share a pass", "[engine]") {
                                rows[5] + centre / static_cast<double>(shape.elements());
                       }),
                1e-6);
-  CHECK(uses(explain(sum(x / sum(abs(x), 1, keepdims), 0)), "share-axes"));
+  CHECK(uses(explain(sum(x / sum(abs(x), 1, keepdims), 0)), "share-axes") == shares_sums);
   CHECK_FALSE(uses(explain(sum(x / sum(abs(x), 0), 1)), "share-axes"));
   CHECK_FALSE(uses(explain(sum(x, 0), max(x, axis(0))), "share-axes"));
 }
 
-TEST_CASE("a variance shares the pass of its mean, however it is spelt", "[engine]") {
+TEST_CASE("a variance shares the pass of its mean, however it is spelt", "[engine][sums]") {
   const Array<float> x = sample<float>({3, 100003}) + 100;
   const std::vector<float> host = x.to_vector();
   const std::vector<double> expected = listed(3, [&](int64_t row) {

@@ -27,6 +27,21 @@ TEST_CASE("a named value that was not stored keeps its inputs", "[engine]") {
   CHECK_VALUES(pairs(slice(0, 3)), {1, 5, 9});
 }
 
+TEST_CASE("a slice that turns out to be a view of an input keeps its elements", "[engine]") {
+  const Array<double> x = counting({4, 3});
+  const Array<double> piece =
+      GENERATE(false, true) ? x(slice(2, {})) : x(slice(0, 3)).t()(slice(0, 2));
+  const std::vector<double> expected = piece.to_vector();
+  Array<double> written = tanh(x);
+  written(slice(2, {})) = piece;
+  for (const Array<double>& whole :
+       {Array<double>(concatenate({x(slice(0, 2)), piece})), written}) {
+    const Array<double> part = whole(slice(2, {}));
+    eval(part + 1);
+    CHECK_VALUES(part, expected);
+  }
+}
+
 TEST_CASE("a pending array is stored once its slices have cost more than that", "[engine]") {
   const Array<double> x = sample({64, 512});
   const Array<double> e = exp(x);

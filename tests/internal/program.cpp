@@ -106,8 +106,8 @@ TEST_CASE("schedules follow the device's profile", "[internal]") {
 
   const Matrix<float> data = reshape(x(slice(0, 512)), {-1, 64}); // 4 MiB.
   const Array<float> gradient = data.t() * tanh(data * data(0));
-  CHECK(ir::has_partial_sums(kernel_on(small, gradient).code->kernel.stores));
-  CHECK_FALSE(ir::has_partial_sums(kernel_on(large, gradient).code->kernel.stores));
+  CHECK(ir::has_partial_reductions(kernel_on(small, gradient).code->kernel.stores));
+  CHECK_FALSE(ir::has_partial_reductions(kernel_on(large, gradient).code->kernel.stores));
 }
 
 } // namespace

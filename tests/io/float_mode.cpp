@@ -1,25 +1,14 @@
+#include "support/hostile_mode.hpp"
 #include "support/testing.hpp"
 
 #include <cfenv>
 #include <sstream>
 
-#ifdef __x86_64__
-#include <xmmintrin.h>
-
 namespace afx::test {
 namespace {
 
-/// Runs `work` with directed rounding, subnormals flushed to zero, and traps.
 template <class Work> auto in_unusual_mode(int rounding, Work work) {
-  struct Restorer {
-    Restorer() { std::fegetenv(&outer); }
-    ~Restorer() { std::fesetenv(&outer); }
-    std::fenv_t outer{};
-  } const restorer;
-  std::fesetround(rounding);
-  _mm_setcsr(_mm_getcsr() | 0x8040);
-  std::feclearexcept(FE_ALL_EXCEPT);
-  feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW);
+  const HostileMode mode(rounding);
   return work();
 }
 
@@ -50,4 +39,3 @@ TEST_CASE("files and printing do not depend on the floating-point mode", "[io]")
 
 } // namespace
 } // namespace afx::test
-#endif

@@ -80,7 +80,7 @@ TEST_CASE("reductions of views and of several axes", "[language]") {
   check_reductions(broadcast_to(x(0, 0), {300, 45}), 1, axis(0));
 }
 
-TEST_CASE("the other reductions", "[language]") {
+TEST_CASE("the other reductions", "[language][sums]") {
   const Matrix<int> x{{1, 0, 3}, {4, 5, -6}};
   CHECK_VALUES(prod(x, 1), {0, -120});
   CHECK_VALUES(mean(x, 0), {2.5, 2.5, -1.5});
@@ -103,7 +103,7 @@ TEST_CASE("the other reductions", "[language]") {
   CHECK_VALUES(norm(z), {std::sqrt(26.0)}, 1e-15);
 }
 
-TEST_CASE("reductions of nothing", "[language]") {
+TEST_CASE("reductions of nothing", "[language][sums]") {
   const Array<double> none = zeros<double>({0, 2});
   CHECK_VALUES(sum(none, 0), {0, 0});
   CHECK_VALUES(prod(none), {1});
@@ -117,7 +117,7 @@ TEST_CASE("reductions of nothing", "[language]") {
   CHECK_FAILS(ShapeError, dot(counting({3}), counting({1})), "dot", "(3,)", "(1,)");
 }
 
-TEST_CASE("NaN and infinity in reductions", "[language]") {
+TEST_CASE("NaN and infinity in reductions", "[language][sums]") {
   const Array<double> x{2, nan, 9, nan};
   CHECK_VALUES(max(x), {nan});
   CHECK_VALUES(argmax(x), {1});
@@ -131,7 +131,7 @@ TEST_CASE("NaN and infinity in reductions", "[language]") {
   CHECK_VALUES(argmin(wide), {200001});
 }
 
-TEST_CASE("long sums stay accurate on any axis", "[language]") {
+TEST_CASE("long sums stay accurate on any axis", "[language][sums]") {
   constexpr int n = 20'000'000;
   const bool is_stored = GENERATE(false, true);
   const auto filled = [&]<class T>(const Shape& shape, T value) {

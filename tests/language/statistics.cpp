@@ -16,7 +16,7 @@ template <class T> std::vector<double> column_variances(const std::vector<T>& x,
   return {squares.begin(), squares.end()};
 }
 
-TEST_CASE("var and stddev", "[language]") {
+TEST_CASE("var and stddev", "[language][sums]") {
   const Array<int> x{{1, 2, 6}, {4, 4, 4}};
   CHECK_VALUES(var(x), {31.0 / 12}, 1e-15);
   CHECK_VALUES(var(x, 1, ddof(1)), {7, 0}, 1e-15);

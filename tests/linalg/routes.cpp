@@ -217,7 +217,7 @@ template <class T> void check_tall_qr(const Matrix<T>& a, const std::string& las
   CHECK((host(q) * host(r) - judge.a).norm() < threshold * epsilon<T> * judge.a.norm());
 }
 
-TEST_CASE("CholeskyQR2 gives way where it would lose orthogonality", "[linalg]") {
+TEST_CASE("CholeskyQR2 gives way where it would lose orthogonality", "[linalg][sums]") {
   check_tall_qr(Matrix<float>{{5, 10}, {5, 10}, {5, 10}}, "orgqr");
   check_tall_qr<double>(counting({10, 3}) + 1, "orgqr");
   check_tall_qr<float>(1e4 + sample<float>({2000, 6}), "trsm");

@@ -138,15 +138,15 @@ TEST_CASE("manual: recurrences", "[manual]") {
 }
 
 TEST_CASE("manual: tiles", "[manual]") {
-  const Array<float> q = ones<float>({4, 512, 32});
-  const Array<float> k = ones<float>({4, 512, 32});
-  const Array<float> v = ones<float>({4, 512, 2});
-  const Array<int> places = arange<int>(512);
+  const Array<float> q = ones<float>({8, 1024, 32});
+  const Array<float> k = ones<float>({8, 1024, 32});
+  const Array<float> v = ones<float>({8, 1024, 2});
+  const Array<int> places = arange<int>(1024);
 
   const auto is_visible = places <= places(slice(), newaxis);
   const auto scores = where(is_visible, matmul(q, k.t()) / std::sqrt(32), -INFINITY);
   const Array<float> mixed = matmul(softmax(scores, -1), v);
-  SHOWS("512.0", round(mean(sum(mixed, 1))));
+  SHOWS("1024.0", round(mean(sum(mixed, 1))));
 }
 
 TEST_CASE("manual: layers", "[manual]") {

@@ -146,6 +146,23 @@ template <class T> void join(Program& p, const Array<T>& x, const Tensor& value)
         }));
 }
 
+/// The end of x and the start of another, in the shape of x, so that such joins can nest.
+template <class T> void shift_in(Program& p, int chosen, const Array<T>& x, const Tensor& value) {
+  Index shape = value.shape;
+  const auto other = p.partner<T>(shape, false);
+  const int64_t places = 1 + p.choose(shape[0]);
+  const Array<T> next = broadcast_to(other.first, shape);
+  Variable made{concatenate({x(slice(places, {})), next(slice(0, places))}).array(),
+                naive::generate(shape, [&](Index index) {
+                  index[0] += places;
+                  if (index[0] < shape[0]) return value[index];
+                  index[0] -= shape[0];
+                  return other.second[index];
+                })};
+  if (p.choose(2) == 0) p.variables[chosen] = std::move(made);
+  else p.variables.push_back(std::move(made));
+}
+
 template <class T> void accumulate(Program& p, const Array<T>& x, const Tensor& value) {
   const int along = p.choose(std::ssize(value.shape));
   Tensor totals =
@@ -230,6 +247,7 @@ template <class T> const char* act_on(Program& p, int chosen, Array<T> x) {
       {"add at rows", axes, [&] { add_at_rows(p, x, value); }},
       {"gather", 4 * axes, [&] { pick(p, x, value); }},
       {"join", 2 * axes, [&] { join(p, x, value); }},
+      {"shift in", 5 * axes, [&] { shift_in(p, chosen, x, value); }},
       {"cumsum", 2 * axes, [&] { accumulate(p, x, value); }},
       {"sort", axes, [&] { sort_rows(p, x, value); }},
       {"product", 5 * axes,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <numeric>
 
 namespace afx::test {
 namespace {
@@ -25,8 +26,8 @@ template <class T, class Reduce> Array<T> every_way(const Array<T>& x, const Red
   CHECK_RELATIVE(every_way<T>(x, [](const Array<T>& a, int along) { return name(a, along); }),     \
                  std::vector<double>(5, expected), 8 * epsilon<T>)
 
-TEMPLATE_TEST_CASE("a sum or a mean overflows only if its result does", "[language][range]", float,
-                   double) {
+TEMPLATE_TEST_CASE("a sum or a mean overflows only if its result does", "[language][range][sums]",
+                   float, double) {
   using T = TestType;
   const T large = Ends<T>::top;
   CHECK_EVERY_WAY(sum, repeated<T>({large, -large}, 2000), 0);
@@ -41,7 +42,8 @@ TEMPLATE_TEST_CASE("a sum or a mean overflows only if its result does", "[langua
   CHECK_RELATIVE(mean(repeated<std::complex<T>>({z}, 3)), {c128(z)}, 4 * epsilon<T>);
 }
 
-TEMPLATE_TEST_CASE("norms and spreads cover the whole range", "[language][range]", float, double) {
+TEMPLATE_TEST_CASE("norms and spreads cover the whole range", "[language][range][sums]", float,
+                   double) {
   using T = TestType;
   using E = Ends<T>;
   const T unit = GENERATE(T{1}, E::huge, E::tiny, E::subnormal, E::greatest / 512);
@@ -54,7 +56,7 @@ TEMPLATE_TEST_CASE("norms and spreads cover the whole range", "[language][range]
   CHECK_RELATIVE(stddev(z), {5.0 * unit}, 4 * epsilon<T>);
 }
 
-TEST_CASE("norms and spreads of values that lie far apart", "[language][range]") {
+TEST_CASE("norms and spreads of values that lie far apart", "[language][range][sums]") {
   using T = double;
   CHECK_EVERY_WAY(norm, repeated<T>({1e-300, 3e200, 1, 4e200}, 1024), 160e200);
   CHECK_EVERY_WAY(stddev, repeated<T>({1e-300, 1, 2e200, 2e200}, 1024), 1e200);
@@ -62,6 +64,26 @@ TEST_CASE("norms and spreads of values that lie far apart", "[language][range]")
   CHECK_EVERY_WAY(norm, repeated<T>({1e200, inf}, 2048), inf);
   CHECK_EVERY_WAY(norm, repeated<T>({1e200, nan}, 2048), nan);
   CHECK_RELATIVE(stddev(Array<c128>{c128(1e200, 1), c128(1e200, 3)}), {1}, 1e-15);
+}
+
+TEST_CASE("the statistics of floats lose nothing to a large mean or to an outlier",
+          "[language][range][sums]") {
+  using T = float;
+  const T offset = GENERATE(0.0F, 1e7F);
+  const auto [place, outlier] =
+      GENERATE(std::pair(0, 0.0F), std::pair(0, 3e6F), std::pair(777, -1e18F));
+  std::vector<T> values = host_random<T>(1'000'003, 5);
+  for (T& value : values) value = offset + 8 * value;
+  values[place] += outlier;
+  const auto count = static_cast<long double>(values.size());
+  const long double centre = std::accumulate(values.begin(), values.end(), 0.0L) / count;
+  long double squares = 0;
+  for (const T value : values) squares += (value - centre) * (value - centre);
+
+  const Array<T> x = from_host(values);
+  CHECK_EVERY_WAY(var, x, static_cast<double>(squares / count));
+  CHECK_EVERY_WAY(norm, x, static_cast<double>(std::sqrt(squares + count * centre * centre)));
+  if (offset != 0 || outlier != 0) CHECK_EVERY_WAY(mean, x, static_cast<double>(centre));
 }
 
 TEMPLATE_TEST_CASE("a product overflows only if its result does", "[language][range]", float,
@@ -91,7 +113,7 @@ TEST_CASE("Wallis's product", "[language][range]") {
 }
 
 TEMPLATE_TEST_CASE("running totals of weights never fall, and stand still at a zero",
-                   "[language][range]", float, double) {
+                   "[language][range][sums]", float, double) {
   using T = TestType;
   const Shape shape = GENERATE(Shape(100000, 1), Shape(3000, 1), Shape(5001, 3));
   std::vector<T> weights = host_random<T>(shape.elements(), 1);
@@ -118,8 +140,8 @@ TEMPLATE_TEST_CASE("running totals of weights never fall, and stand still at a z
   CHECK_RELATIVE(rising, expected, 4 * epsilon<T>);
 }
 
-TEMPLATE_TEST_CASE("running totals are in range wherever the true ones are", "[language][range]",
-                   float, double) {
+TEMPLATE_TEST_CASE("running totals are in range wherever the true ones are",
+                   "[language][range][sums]", float, double) {
   using T = TestType;
   using E = Ends<T>;
   const int64_t length = GENERATE(24, 3000, 30000);

@@ -45,13 +45,11 @@ void require(bool condition, const char* complaint) {
 
 class SimulatedBackend : public runtime::Backend, runtime::Link, runtime::Library {
 public:
-  explicit SimulatedBackend(int64_t bytes) : capacity(bytes) {}
-
-  const runtime::DeviceProfile& profile() const override {
-    static constexpr runtime::DeviceProfile host_with_graphs{.cache_bytes = 256 * kibibyte,
-                                                             .has_graphs = true};
-    return host_with_graphs;
+  SimulatedBackend(int64_t bytes, bool has_fast_doubles) : capacity(bytes) {
+    profile_.has_fast_doubles = has_fast_doubles;
   }
+
+  const runtime::DeviceProfile& profile() const override { return profile_; }
   std::string model() const override { return "a simulation"; }
   std::string description() override { return model(); }
   // Like some pairs of GPUs, they look as if they could be connected, and then cannot.
@@ -157,6 +155,8 @@ public:
   int64_t updated_kernels = 0;
 
 private:
+  runtime::DeviceProfile profile_{.cache_bytes = 256 * kibibyte, .has_graphs = true};
+
   struct LazyModule : runtime::Module {
     LazyModule(SimulatedBackend& owner, std::shared_ptr<Module> loaded)
         : backend(owner), module(std::move(loaded)) {}
@@ -338,8 +338,8 @@ private:
   bool has_failed_ = false;
 };
 
-Simulation::Simulation(int64_t limit)
-    : backend_(new SimulatedBackend(ceil_div(limit, 9) * 10)),
+Simulation::Simulation(int64_t limit, bool has_fast_doubles)
+    : backend_(new SimulatedBackend(ceil_div(limit, 9) * 10, has_fast_doubles)),
       device_(runtime::adopt(std::unique_ptr<runtime::Backend>(backend_))) {}
 
 Simulation::~Simulation() { trim_memory(); }

@@ -14,7 +14,7 @@ class SimulatedBackend;
 class Simulation {
 public:
   /// Its capacity is such that the default limit is about `limit`.
-  explicit Simulation(int64_t limit);
+  explicit Simulation(int64_t limit, bool has_fast_doubles = true);
   ~Simulation();
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;

@@ -34,7 +34,7 @@ template <Element T, Kind K, class Code> class Expression : public BasicArray<T,
   using Base = BasicArray<T, K>;
 
 public:
-  explicit Expression(std::span<const Operand> operands) {
+  explicit Expression(std::span<const ElementwiseArgument> operands) {
     detail::combine(Access::handle(*this), statement_, operands);
   }
   Expression(const Expression& other) : Base(other) {}
@@ -70,7 +70,7 @@ template <class X> constexpr auto code_of() {
   else return typename Inlined<X>::Code{};
 }
 
-template <class X> Operand operand(X&& x) {
+template <class X> ElementwiseArgument operand(X&& x) {
   if constexpr (Plain<X>) return {.number = x};
   else if constexpr (!Temporary<X>) return {.named = &Access::handle(x)};
   else

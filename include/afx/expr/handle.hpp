@@ -18,7 +18,7 @@ namespace afx::detail {
 struct Node;
 struct Promise;
 struct Anchor;
-class Place;
+class WriteTarget;
 
 void retain(Node* node) noexcept;
 void release(Node* node) noexcept;
@@ -130,7 +130,7 @@ public:
   }
 
 private:
-  friend Place;
+  friend WriteTarget;
 
   void let_go() noexcept;
   bool try_copy_promise(const Handle& other);
@@ -153,16 +153,16 @@ void release(Anchor* anchor) noexcept;
 
 /// The variable that a slice writes to. A function can return a slice of its own variable, so this
 /// is a weak reference.
-class Place {
+class WriteTarget {
 public:
   /// Names no variable.
-  Place() = default;
-  explicit Place(Handle& variable);
-  explicit Place(const Place& other) noexcept : anchor_(other.anchor_) {
+  WriteTarget() = default;
+  explicit WriteTarget(Handle& variable);
+  explicit WriteTarget(const WriteTarget& other) noexcept : anchor_(other.anchor_) {
     if (anchor_ != nullptr) anchor_->references.fetch_add(1, std::memory_order_relaxed);
   }
-  Place& operator=(const Place&) = delete;
-  ~Place() {
+  WriteTarget& operator=(const WriteTarget&) = delete;
+  ~WriteTarget() {
     if (anchor_ != nullptr) release(anchor_);
   }
 
@@ -175,7 +175,7 @@ private:
 };
 
 /// An argument of an elementwise operation.
-struct Operand {
+struct ElementwiseArgument {
   const Handle* named = nullptr;
   Handle* temporary = nullptr;
   /// The result's code includes that of the temporary.
@@ -184,7 +184,7 @@ struct Operand {
 };
 
 /// Checks shapes and devices, and fills `statement`, which `result` then holds.
-void combine(Handle& result, Statement& statement, std::span<const Operand> operands);
+void combine(Handle& result, Statement& statement, std::span<const ElementwiseArgument> operands);
 
 /// An argument and its kind. A plain number has no handle.
 struct KindedOperand {

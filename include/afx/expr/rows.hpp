@@ -16,7 +16,7 @@ public:
   RowIterator(Value whole, std::int64_t row) : whole_(std::move(whole)), row_(row) {}
 
   value_type operator*() const {
-    const Place nowhere;
+    const WriteTarget nowhere;
     return value_type(whole_, nowhere, 1, row_);
   }
   RowIterator& operator++() {

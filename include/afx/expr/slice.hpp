@@ -40,7 +40,7 @@ public:
   /// `count` indices apply to `whole`.
   template <class Origin, class... Is>
   Slice(Value whole, Origin& origin, std::size_t count, const Is&... indices)
-      : indices_{indices...}, place_(origin) {
+      : indices_{indices...}, target_(origin) {
     detail::hold_indexed(Access::handle(*this), std::move(whole), std::span(indices_).last(count));
   }
   // A copy names no place.
@@ -78,14 +78,14 @@ public:
   // NOLINTEND(misc-unconventional-assign-operator)
 
   template <IndexLike... Is> auto operator()(const Is&... indices) const& {
-    const Place nowhere;
+    const WriteTarget nowhere;
     return Slice<T, indexed_kind<Is...>(K), sizeof...(Is), false>(
         Access::handle(*this).share(), nowhere, sizeof...(Is), indices...);
   }
   template <IndexLike... Is> auto operator()(const Is&... indices) && {
     using Inner = Slice<T, indexed_kind<Is...>(K), N + 1 + sizeof...(Is), Writable>;
     const auto after = [&](const auto&... outer) {
-      return Inner(Access::handle(*this).take(), place_, sizeof...(Is), outer..., Then{},
+      return Inner(Access::handle(*this).take(), target_, sizeof...(Is), outer..., Then{},
                    indices...);
     };
     return std::apply(after, indices_);
@@ -111,13 +111,13 @@ private:
   template <class Source> Written<T, K> store(Source source) {
     if constexpr (!Writable) refuse_write();
     Access::handle(*this).reset(); // Or the write would have to preserve this view's old value.
-    Handle* const variable = place_.take();
+    Handle* const variable = target_.take();
     if (variable != nullptr) detail::write(*variable, indices_, std::move(source));
     return {variable, indices_};
   }
 
   std::array<Index, N> indices_;
-  Place place_;
+  WriteTarget target_;
 };
 
 template <class X> inline constexpr bool is_slice = false;

@@ -1,18 +1,25 @@
 #include "backends/cpu/host_compiler.hpp"
 
 #include "backends/cpu/thread_pool.hpp"
+#include "prelude/space.hpp"
 #include "runtime/disk_cache.hpp"
 #include "support/file.hpp"
 #include "support/shared_library.hpp"
 #include "support/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifdef __aarch64__
+#include <dlfcn.h>
+#include <sleef.h>
+#endif
 
 #include <csignal>
 #include <filesystem>
@@ -44,9 +51,14 @@ Architecture host_architecture() {
   Architecture architecture{avx512 ? "x86-64-v4" : "x86-64-v3", {}};
   architecture.flags.push_back("-march=" + architecture.name);
 #if __GLIBC_PREREQ(2, 35)
-  architecture.flags.insert(architecture.flags.end(), {"-DAFX_LIBMVEC", "-lmvec"});
+  architecture.flags.insert(architecture.flags.end(), {"-DAFX_VECTOR_BYTES=32", "-lmvec"});
 #endif
   return architecture;
+#elif defined(__aarch64__)
+  // The file that afx itself was linked with: the compiler may know of none, or of another.
+  Dl_info sleef{};
+  dladdr(reinterpret_cast<const void*>(&Sleef_expf_u10), &sleef);
+  return {"aarch64", {"-DAFX_VECTOR_BYTES=16", "-Xlinker", sleef.dli_fname}};
 #else
   return {"generic", {}};
 #endif
@@ -193,8 +205,7 @@ public:
   }
 
 private:
-  using Entry = void (*)(const void* words, int64_t first, int64_t last, int64_t split);
-  static constexpr int64_t merge_splits = -1;
+  using Entry = prelude::Entry;
 
   /// A sequence calls this for its parts.
   static void spread(Entry entry, const std::uint64_t* words, int64_t tasks, int64_t units_each,
@@ -206,7 +217,8 @@ private:
     if (tasks * splits == 1) return run_task(0, 0);
     // The tasks of one split are neighbours, since they read the same cache lines.
     parallel_for(tasks * splits, [&](int64_t i) { run_task(i % tasks, i / tasks); });
-    if (splits > 1) parallel_for(tasks, [&](int64_t task) { run_task(task, merge_splits); });
+    if (splits > 1)
+      parallel_for(tasks, [&](int64_t task) { run_task(task, prelude::merge_splits); });
   }
 
   SharedLibrary library_;

@@ -316,7 +316,7 @@ public:
     int64_t points = program_.points_in(ir::outer_scope, words);
     int64_t share = ceil_div(points_per_task, program_.points_in(ir::inner_scope, words));
     if (program_.kernel.stores.front().offset >= 0) share = points;
-    if (ir::has_partial_sums(program_.kernel.stores)) {
+    if (ir::has_partial_reductions(program_.kernel.stores)) {
       points = static_cast<int64_t>(words[ir::ArgumentLayout::outer_units]);
       share = launch.block_x;
     }

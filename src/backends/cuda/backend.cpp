@@ -77,6 +77,8 @@ runtime::DeviceProfile profile_of(const Queue& queue) {
           .most_shared_bytes =
               queue.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
           .cache_bytes = queue.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+          .has_fast_doubles =
+              queue.attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO) <= 4,
           .has_tensor_cores = typical.has_tensor_cores,
           .tensor_speedup = typical.tensor_speedup,
           .has_warp_groups = typical.has_warp_groups,

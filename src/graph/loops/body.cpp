@@ -9,7 +9,7 @@
 namespace afx::graph {
 namespace {
 
-using From = LoopBody::Operand::From;
+using From = LoopBody::Origin::From;
 
 /// Writes the offsets of a map, if its other links are those of the model.
 bool try_read_offsets(const IndexMap& map, const LoopBody::Operation& operation, int64_t* offsets) {

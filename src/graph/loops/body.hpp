@@ -16,7 +16,7 @@ namespace afx::graph {
 /// earlier iterations made. Its *fields* may vary: the extents, offsets and numbers of its
 /// operations.
 struct LoopBody {
-  struct Operand {
+  struct Origin {
     enum class From : std::uint8_t { operation, input };
 
     From from;
@@ -31,7 +31,7 @@ struct LoopBody {
     int offsets = 0;     ///< One for each axis that its index map leads to.
     int first_field = 0; ///< Its extents, then its offsets or the words of its numbers.
     IndexMap steps = {}; ///< Its index map, without the offsets.
-    SmallVector<Operand, 4> operands = {};
+    SmallVector<Origin, 4> operands = {};
     int uses = 0;          ///< In its own iteration.
     int slot = prim::none; ///< Where it enters the state, if a later iteration reads it.
   };

@@ -8,7 +8,7 @@
 namespace afx::graph {
 namespace {
 
-using From = LoopBody::Operand::From;
+using From = LoopBody::Origin::From;
 
 constexpr int least_iterations = 6;
 /// How many iterations later a value may be read.
@@ -166,7 +166,7 @@ private:
     inputs_.resize(body_.slots.size());
   }
 
-  LoopBody::Operand operand_of(int operation, int position) {
+  LoopBody::Origin operand_of(int operation, int position) {
     const int distance = dependences_.of(start_ + operation)[position];
     if (distance == 0)
       return invariant(*dependences_.model_of(start_ + operation).inputs[position]);
@@ -191,7 +191,7 @@ private:
     return {From::input, slot};
   }
 
-  LoopBody::Operand invariant(Node& node) {
+  LoopBody::Origin invariant(Node& node) {
     auto known = std::find_if(inputs_.begin() + count_of(body_.slots), inputs_.end(),
                               [&](Node* other) { return is_same_array(node, *other); });
     if (known == inputs_.end()) {
@@ -216,7 +216,7 @@ private:
     for (const LoopBody::Operation& operation : body_.operations) {
       const prim::Kind kind = traits_of(operation.primitive).kind;
       const auto [from, index] =
-          operation.operands.empty() ? LoopBody::Operand{} : operation.operands[0];
+          operation.operands.empty() ? LoopBody::Origin{} : operation.operands[0];
       if (kind == prim::Kind::reindexing && from == From::input && index < count_of(is_stored))
         is_stored[index] = true;
       if (operation.slot != prim::none && kind != prim::Kind::elementwise)
@@ -239,7 +239,7 @@ private:
       const int position = start_ + count_of(differs);
       Node& model = dependences_.model_of(position);
       differs.push_back(dependences_.moves(position) ||
-                        std::ranges::any_of(operation.operands, [&](LoopBody::Operand x) {
+                        std::ranges::any_of(operation.operands, [&](LoopBody::Origin x) {
                           return x.from == From::operation ? bool{differs[x.index]}
                                                            : x.index < count_of(body_.slots);
                         }));

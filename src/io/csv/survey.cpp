@@ -6,6 +6,8 @@
 #include "io/csv/preamble.hpp"
 #include "io/files.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <functional>
 #include <numeric>

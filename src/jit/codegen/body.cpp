@@ -322,9 +322,9 @@ private:
           format("*({}) = {};", names_.address(store.operand), use(store.value)));
     if (kernel_.operands[store.operand].run == ir::Run::field) return write_field(store);
     const std::string name = names_.operand(store.operand);
-    if (store.fold && kernel_.schedule.keeps_partial_sums)
+    if (store.fold && kernel_.schedule.keeps_partial_totals)
       return inside_.push_back(
-          format("totals.partial_sums.{}.take(l, {});", name, use(store.value)));
+          format("totals.partial_totals.{}.take(l, {});", name, use(store.value)));
     before_.push_back(format("{} {};", names_.lanes_type(store.operand), name));
     before_.push_back(format("{}.aim({});", name, names_.lanes_arguments(store.operand)));
     inside_.push_back(store.fold ? format("{0}[l] = at.i[1] == 0 ? {1} : {2}({0}[l], {1});", name,

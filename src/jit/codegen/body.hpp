@@ -7,7 +7,7 @@ namespace afx::jit {
 /// Writes the statements of one pass: its values, its reductions and its stores. The pass after the
 /// last is what follows the reductions of a row.
 ///
-/// On the CPU, the routines that libmvec has are called on whole runs of lanes.
+/// On the CPU, the functions that have a vector routine are called on whole runs of lanes.
 void write_pass(Writer& out, const Names& names, int pass, bool on_cpu);
 
 /// Writes the statements that compute one value, and leave it in the Pack `result`.

@@ -4,6 +4,7 @@
 #include "jit/codegen/state.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -123,14 +124,14 @@ private:
   void write_cases(Givens givens, const std::vector<Assignment>& assignments) {
     if (!form_.mask) return write_formula(form_.column_axis(), givens, assignments);
     const Contraction::Mask& mask = *form_.mask;
-    out_.line(
-        format("if constexpr (S {}) {{", mask.is_bias ? "!= Sight::hidden" : "== Sight::mixed"));
+    out_.line(format("if constexpr (S {}) {{",
+                     mask.is_bias ? "!= Visibility::hidden" : "== Visibility::mixed"));
     write_formula(form_.column_axis(), givens, assignments);
     out_.line("} else {");
     givens[mask.value] = {mask.is_bias
                               ? format("cast<{}>({})", type_of(mask.value), mask.hiding_bias)
-                          : mask.showing ? "S == Sight::shown"
-                                         : "S == Sight::hidden"};
+                          : mask.showing ? "S == Visibility::shown"
+                                         : "S == Visibility::hidden"};
     write_formula(form_.column_axis(), givens, assignments);
     out_.line("}");
   }
@@ -177,15 +178,17 @@ private:
   void write_totals() {
     out_.lines({"", "struct Totals {", "RunningMaximum<Weight> maximum;"});
     for (const int v : totals_)
-      out_.line(
-          format("{} v{};", is_rescaled(v) ? "ExponentialSum<Weight>" : names_.reducer(v), v));
+      out_.line(format("{} v{};",
+                       is_rescaled(v) && !kernel_.is_paired(v) ? "ExponentialSum<Weight>"
+                                                               : names_.reducer(v),
+                       v));
     out_.line("template <class F> AFX_INLINE void each(F f) {");
     for (const int v : totals_) out_.line(format("f(v{});", v));
     out_.lines({"}", "template <int N, class F> AFX_INLINE void each(Lanes<N>& x, F f) {"});
     for (const int v : totals_) out_.line(format("f(v{0}, x.terms{0});", v));
     out_.lines({"}", "AFX_INLINE void rescale_sums(Weight factor) {"});
     for (const int v : totals_)
-      if (is_rescaled(v)) out_.line(format("v{}.value *= factor;", v));
+      if (is_rescaled(v)) out_.line(format("v{}.scale_by(factor);", v));
     out_.lines({"}", "};"});
   }
 
@@ -254,7 +257,7 @@ private:
   /// What happens at the points of a tile: first the scores, if the maximum must rise to them, and
   /// then the rest.
   void write_sweep() {
-    constexpr const char* parameters = "Sight S, int W, int N";
+    constexpr const char* parameters = "Visibility S, int W, int N";
     const auto signature = [](const char* name) {
       return format("{}(const Args& a, const At& at, const Totals& totals, Lanes<N>& x, int first)",
                     name);
@@ -295,7 +298,7 @@ private:
       out_.lines({"", format("static AFX_INLINE {} {} {{", type, function),
                   format("return {}{{{}}};", type, value), "}"});
     };
-    write("Sight", "sight(const Args& a, const At& at)", form_.mask->sight, "");
+    write("Visibility", "visibility(const Args& a, const At& at)", form_.mask->visibility, "");
     write("bool", "are_factors_finite(const Args& a)", form_.mask->are_factors_finite, "true");
     write("Element", "bound(const Args& a)", form_.mask->bound, "0");
   }

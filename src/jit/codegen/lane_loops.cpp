@@ -1,6 +1,7 @@
 #include "jit/codegen/lane_loops.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

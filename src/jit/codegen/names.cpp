@@ -2,7 +2,7 @@
 
 #include "prelude/space.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -92,7 +92,8 @@ std::string Names::reducer(int value) const {
   bool is_short = false;
   for (const ir::Axis& axis : kernel_.axes)
     is_short = is_short || (axis.scope == reduction.source && axis.fixed_extent != 0);
-  return fmt::format("{}{}<{}>", is_short && reduction.reducer == ir::Reducer::sum ? "Plain" : "",
+  const bool is_plain = is_short && reduction.reducer == ir::Reducer::sum;
+  return fmt::format("{}{}<{}>", is_plain ? "Plain" : (kernel_.is_paired(value) ? "Paired" : ""),
                      info(reduction.reducer).state,
                      type(kernel_.values[reduction.arguments[0]].type));
 }
@@ -100,7 +101,7 @@ std::string Names::reducer(int value) const {
 std::string Names::result(int value, std::string_view total) const {
   const ir::Value& reduction = kernel_.values[value];
   if (reduction.reducer != ir::Reducer::mean) return fmt::format("{}.result()", total);
-  std::string count = "1.0";
+  std::string count = "i64{1}";
   for (int axis = 0; axis < count_of(kernel_.axes); ++axis)
     if (kernel_.axes[axis].scope == reduction.source) count += " * " + extent(axis);
   return fmt::format("{}.mean({})", total, count);
@@ -171,10 +172,10 @@ Names::Timing Names::timing(int operand) const {
       kernel_.operands[operand].strides[kernel_.lane_axis()] == ir::Stride::any)
     return Timing::held;
   // Read on use, it would make each row of a block wait for memory a second time.
-  if (kernel_.schedule.keeps_partial_sums && scopes == 1U << ir::outer_scope) return Timing::held;
+  if (kernel_.schedule.keeps_partial_totals && scopes == 1U << ir::outer_scope) return Timing::held;
   // What all rows share is in the cache, and would crowd a row out of the registers.
   if (analysis_.passes > 1 && kernel_.schedule.lanes_are_inner &&
-      !kernel_.schedule.keeps_partial_sums && kernel_.rank_of(ir::outer_scope) > 0 &&
+      !kernel_.schedule.keeps_partial_totals && kernel_.rank_of(ir::outer_scope) > 0 &&
       !contains(scopes, ir::outer_scope))
     return Timing::on_use;
   const int sweeping = kernel_.rank_of(ir::inner_scope) == 0 ? ir::outer_scope : ir::inner_scope;

@@ -7,6 +7,7 @@
 #include "jit/codegen/state.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace afx::jit {
 
@@ -134,7 +135,7 @@ const char* loops_for(const ir::Schedule& schedule) {
   if (schedule.combines_scatter) return "ScatterSchedule";
   if (schedule.chains_scan) return "ChainedScanSchedule";
   if (schedule.shares_columns) return "ColumnScanSchedule";
-  return schedule.keeps_partial_sums ? "PartialReductionSchedule" : "Schedule";
+  return schedule.keeps_partial_totals ? "PartialReductionSchedule" : "Schedule";
 }
 
 void write_scatter_target(Writer& out, const Names& names) {

@@ -100,13 +100,13 @@ void write_held(Writer& out, const Names& names) {
   out.lines({"}", "};"});
 }
 
-void write_partial_sums(Writer& out, const Names& names) {
+void write_partial_totals(Writer& out, const Names& names) {
   std::vector<std::string> visits;
-  out.line("struct PartialSums {");
+  out.line("struct PartialTotals {");
   for (const ir::Store& store : names.kernel().stores) {
     if (!store.fold) continue;
     const std::string name = names.operand(store.operand);
-    out.line(format("PartialSum<{}, {}, lanes> {};",
+    out.line(format("PartialTotal<{}, {}, lanes> {};",
                     store.fold == Op::add       ? "Adding"
                     : store.fold == Op::minimum ? "Least"
                                                 : "Greatest",
@@ -120,10 +120,10 @@ void write_partial_sums(Writer& out, const Names& names) {
 
 void write_totals(Writer& out, const Names& names) {
   const ir::Analysis& analysis = names.analysis();
-  const bool keeps_partial_sums = names.kernel().schedule.keeps_partial_sums;
-  if (keeps_partial_sums) write_partial_sums(out, names);
+  const bool keeps_partial_totals = names.kernel().schedule.keeps_partial_totals;
+  if (keeps_partial_totals) write_partial_totals(out, names);
   out.line("template <int W, template <class> class As = Itself> struct Totals {");
-  if (keeps_partial_sums) out.line("PartialSums partial_sums;");
+  if (keeps_partial_totals) out.line("PartialTotals partial_totals;");
   for (const int v : analysis.main_reductions)
     out.line(format("Pack<As<{}>, W> v{};", names.reducer(v), v));
   for (int v = 0; v < count_of(analysis.kept_by); ++v)

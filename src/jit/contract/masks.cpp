@@ -82,8 +82,8 @@ int add_showing(Program& program, const Condition& condition) {
   return is_inverted ? program.apply(Op::logical_not, DType::boolean, {flags}) : flags;
 }
 
-/// A prelude::Sight for each tile. Its shape is the kernel's loops, with the tiles for the row and
-/// the column, and with 1 where the condition does not change.
+/// A prelude::Visibility for each tile. Its shape is the kernel's loops, with the tiles for the row
+/// and the column, and with 1 where the condition does not change.
 int add_sights(Program& program, const Condition& condition, const TiledNest& tiled) {
   const int row = tiled.form.row_axis;
   SymShape shape;
@@ -173,7 +173,7 @@ void skip_hidden_tiles(Program& program, ContractionDraft& draft, const TiledNes
 
   ir::Contraction::Mask mask = condition->mask;
   const int sights = add_sights(program, *condition, tiled);
-  mask.sight =
+  mask.visibility =
       lowering.read(ir::Operand::Role::input, sights, IndexMap::identity(program[sights].shape));
   int all = none;
   for (const ContractionDraft::Member& member : draft.members()) {

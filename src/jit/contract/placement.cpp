@@ -26,7 +26,7 @@ int summed_axis(const Program& program, const Sink& sink) {
 }
 
 /// The coarsest shape that both can be split into, if there is one. They have the same size.
-std::optional<SymShape> common_split(const SymShape& a, const SymShape& b) {
+std::optional<SymShape> common_refinement(const SymShape& a, const SymShape& b) {
   SymShape common;
   std::array rests{squeezed(a), squeezed(b)};
   for (std::array axes{0, 0}; axes[0] < rests[0].ndim();) {
@@ -49,7 +49,7 @@ std::vector<Domain> domains_for(const Program& program, const Region& region, co
   std::vector<Domain> domains{{shape, IndexMap::identity(shape)}};
   const auto consider = [&](const SymShape& other) {
     const std::optional<SymShape> loops =
-        other.elements() == shape.elements() ? common_split(shape, other) : std::nullopt;
+        other.elements() == shape.elements() ? common_refinement(shape, other) : std::nullopt;
     if (!loops || loops->ndim() == squeezed(shape).ndim() ||
         std::ranges::count(domains, *loops, &Domain::loops) > 0)
       return;

@@ -4,6 +4,7 @@
 #include "support/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace afx::jit {
 namespace {

@@ -116,7 +116,7 @@ public:
   }
 
   void operator()(const prim::Product& product) const {
-    if (!product.split) takes(2);
+    if (!product.bf16_parts) takes(2);
     const SymShape& left = operand(0).shape;
     const SymShape& right = operand(1).shape;
     require(operand(0).type == term_.type && operand(1).type == term_.type &&

@@ -15,7 +15,7 @@ bool is_view(const Trace::Entry& entry) {
   return std::get_if<prim::View>(entry.primitive) != nullptr;
 }
 
-/// What computing `demand` elements of an entry asks of each of its inputs.
+/// What computing the demanded elements of an entry asks of each of its inputs.
 void pass_on_demand(const Program& program, const Trace& trace, int entry,
                     std::vector<SymInt>& demands) {
   const bool is_by_element = is_of(Kind::elementwise, trace[entry]) ||

@@ -92,7 +92,7 @@ bool match_order(runtime::KernelStep& part, const runtime::KernelStep& whole,
 
 std::optional<runtime::Chunks> cut_into_chunks(Nest nest, const runtime::KernelStep& whole,
                                                const Target& target) {
-  if (ir::has_partial_sums(nest.stores) ||
+  if (ir::has_partial_reductions(nest.stores) ||
       std::any_of(nest.accesses.begin(), nest.accesses.end(),
                   [](const Nest::Access& access) { return access.grain != 0; }))
     return std::nullopt;

@@ -101,6 +101,7 @@ ir::Kernel kernel_of(const Nest& nest, const ir::Schedule& schedule, const Targe
                     nest.stores,
                     schedule,
                     count_of(nest.frame.slabs)};
+  kernel.avoids_doubles = !target.has_fast_doubles;
   for (const Nest::Loop& loop : nest.loops) {
     const bool is_unrolled = !schedule.contraction && loop.scope >= ir::first_serial_scope &&
                              nest.points_in(loop.scope) <= longest_unrolled_loop;

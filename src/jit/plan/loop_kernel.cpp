@@ -37,7 +37,7 @@ bool can_be_part(const ir::Kernel& kernel, const Target& target) {
   const ir::Schedule& schedule = kernel.schedule;
   const bool scans_rows =
       schedule.lanes_are_inner && std::ranges::any_of(kernel.values, &ir::Value::is_running);
-  return !ir::has_partial_sums(kernel.stores) && !schedule.combines_scatter &&
+  return !ir::has_partial_reductions(kernel.stores) && !schedule.combines_scatter &&
          !schedule.multiplies() &&
          std::ranges::count(kernel.values, ir::Value::Form::routine, &ir::Value::form) == 0 &&
          !(target.is_gpu &&

@@ -134,7 +134,7 @@ bool gather_transposed_loop(Nest& nest, int scope) {
 }
 
 void form_blocks(Nest& nest, bool on_gpu) {
-  const SymInt height = ir::rows_per_partial_sum(nest.loops[0].extent, on_gpu);
+  const SymInt height = ir::rows_per_partial_total(nest.loops[0].extent, on_gpu);
   const SymInt blocks = ceil_div(std::exchange(nest.loops[0].extent, height), height);
   const SymInt length = nest.points_in(ir::inner_scope);
   nest.loops.insert(nest.loops.begin(), {blocks, ir::outer_scope});

@@ -156,8 +156,8 @@ Mapping map_to_cpu(Nest& nest, int passes, const Target& target, LaunchShape wis
   unroll_short_folds(nest, target);
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
-  const bool partial_sums = ir::has_partial_sums(nest.stores);
-  schedule.lanes_are_inner = partial_sums || runs_along_inner_loop(nest);
+  const bool partial_totals = ir::has_partial_reductions(nest.stores);
+  schedule.lanes_are_inner = partial_totals || runs_along_inner_loop(nest);
   schedule.lanes = nest.has(ir::Value::Form::routine) ? routine_lanes : prelude::run_length;
   const int scope = schedule.lanes_are_inner ? ir::inner_scope : ir::outer_scope;
   form_tiles(nest, scope, schedule);
@@ -172,7 +172,7 @@ Mapping map_to_cpu(Nest& nest, int passes, const Target& target, LaunchShape wis
   if (passes > 1 && schedule.lanes_are_inner && mapping.inner_units <= kept_runs &&
       nest.loops[last_loop(nest, scope)].extent == nest.points_in(scope))
     schedule.kept_runs = kept_runs;
-  if (partial_sums) {
+  if (partial_totals) {
     form_blocks(nest, false);
     mapping.launch = {.grid_x = nest.loops[0].extent, .block_x = nest.loops[1].extent};
     return mapping;

@@ -139,7 +139,7 @@ bool gains_by_gathering_ahead(const Nest& nest, const ir::Schedule& schedule) {
 } // namespace
 
 Mapping map_to_gpu(Nest& nest, int passes, const Target& target, LaunchShape wish) {
-  if (ir::has_partial_sums(nest.stores)) return map_partial_reduction(nest, passes, target);
+  if (ir::has_partial_reductions(nest.stores)) return map_partial_reduction(nest, passes, target);
   if (const auto batch = map_batch(nest, passes, target)) return *batch;
   if (const auto filter = map_filter(nest, passes, target)) return *filter;
   if (const auto pairs = map_pairs(nest, passes, target)) return *pairs;

@@ -139,7 +139,8 @@ private:
       const int term = program_.entries[entry];
       if (term == blocked_write_) plan_.blocked_write = entry;
       if (trace[entry].primitive == nullptr || !buffers_.is_kept(term)) continue;
-      if (buffers_.of(term) != none) {
+      // One that has turned out to be an input stays pending, since a result is a whole buffer.
+      if (buffers_.of(term) != none && !program_[term].is<prim::Input>()) {
         plan_.results.push_back(
             {entry, buffers_.of(term), std::max(steps_until_[term], steps_until_checked_)});
       } else {
@@ -294,8 +295,9 @@ private:
                            gemm.scalars,
                            gemm.accumulates};
     if (gemm.bias != none) work.bias = operand(gemm.bias);
-    if (gemm.split)
-      work.split = {gemm.split->front().map(operand), gemm.split->back().map(operand)};
+    if (gemm.bf16_parts)
+      work.bf16_parts = {gemm.bf16_parts->front().map(operand),
+                         gemm.bf16_parts->back().map(operand)};
     add_step(std::move(work), [call = gemm.call, matrices = gemm.matrices](runtime::GemmStep& step,
                                                                            SizeValues value_of) {
       step.call = with_sizes(call, value_of);
@@ -375,7 +377,7 @@ private:
                 Transform>
   void add_call(const Transform& transform, const Stage& stage) {
     buffers_.place(stage.call);
-    runtime::TransformStep work{transform.call, {}, address_of(stage.call)};
+    runtime::LibraryStep work{transform.call, {}, address_of(stage.call)};
     if constexpr (requires { transform.alpha; }) work.alpha = transform.alpha;
     for (const int input : stage.inputs) work.inputs.push_back(address_of(input));
     plan_.steps.push_back({std::move(work)});

@@ -223,7 +223,7 @@ SymInt splits_for(const Mapping& mapping, int least_batches, int rounds, const T
 Mapping map_partial_reduction(Nest& nest, int passes, const Target& target) {
   Mapping mapping;
   ir::Schedule& schedule = mapping.schedule;
-  schedule.lanes_are_inner = schedule.keeps_partial_sums = true;
+  schedule.lanes_are_inner = schedule.keeps_partial_totals = true;
   schedule.lanes = choose_lanes(nest, last_loop(nest, ir::inner_scope), passes, target);
   mapping.outer_units = units_in(nest, ir::outer_scope);
   mapping.inner_units = units_in(nest, ir::inner_scope) / schedule.lanes;

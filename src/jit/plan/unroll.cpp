@@ -202,15 +202,18 @@ void try_make_record(Nest& nest, std::span<const int> fields, int loop) {
 
 void unroll_short_folds(Nest& nest, const Target& target) {
   if (nest.points_in(ir::outer_scope) * nest.points_in(ir::inner_scope) < least_points ||
-      ir::has_partial_sums(nest.stores))
+      ir::has_partial_reductions(nest.stores))
     return;
   while (nest.loops.back().scope != ir::outer_scope) {
     const int scope = nest.loops.back().scope;
     const auto loops = static_cast<int>(std::ranges::count(nest.loops, scope, &Nest::Loop::scope));
-    // A CPU does not vectorise the chain that finds a position.
     const auto is_in_the_way = [&](const ir::Value& value) {
-      return value.folds() && value.source == scope &&
-             (!as_chain(value) || (gives_position(value.reducer) && (loops > 1 || !target.is_gpu)));
+      if (!value.folds() || value.source != scope) return false;
+      // A CPU does not vectorise the chain that finds a position.
+      if (gives_position(value.reducer)) return loops > 1 || !target.is_gpu;
+      const auto chain = as_chain(value);
+      return !chain || (*chain == std::pair(Op::add, DType::float64) &&
+                        value.type == DType::float32 && !target.has_fast_doubles);
     };
     // A thread group for so few steps would spend all its time on merging.
     constexpr int leeway_of_shortest = 3;
@@ -229,7 +232,8 @@ void unroll_short_loops(Nest& nest, const Target& target) {
   // Chunks and rolled loops work on the loops as they are. A reduction must add alike everywhere.
   const bool reduces = last_loop(nest, ir::inner_scope) >= 0;
   if ((!reduces && (target.is_stepwise() || target.repeats != Repeats::no)) ||
-      nest.is_sequential() || !nest.frame.slabs.empty() || ir::has_partial_sums(nest.stores) ||
+      nest.is_sequential() || !nest.frame.slabs.empty() ||
+      ir::has_partial_reductions(nest.stores) ||
       nest.points_in(ir::outer_scope) * nest.points_in(ir::inner_scope) < least_points)
     return;
   for (int loop = last_loop(nest, ir::outer_scope); loop >= 0; --loop) {

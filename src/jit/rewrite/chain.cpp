@@ -135,9 +135,9 @@ private:
 
     const int first = count_of(chain_.factors);
     add(left);
-    const int split = chain_.all().last;
+    const int middle = chain_.all().last;
     add(right);
-    chain_.written[{first, chain_.all().last}] = split;
+    chain_.written[{first, chain_.all().last}] = middle;
     chain_.scales[{first, chain_.all().last}] = value.scale;
   }
 

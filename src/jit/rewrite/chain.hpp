@@ -17,7 +17,7 @@ struct Span {
 };
 
 /// For each product of a chain, the last factor of its left operand.
-using Splits = std::map<Span, int>;
+using Bracketing = std::map<Span, int>;
 
 struct Chain {
   /// What is wanted of the product of all the factors.
@@ -28,7 +28,7 @@ struct Chain {
   std::map<Span, ir::Coefficient> scales;
   Part part = Part::whole;
   SymInt divisor = 1; ///< Of a mean.
-  Splits written;
+  Bracketing written;
   Precision precision = Precision::tf32; ///< The highest that any of its products asks for.
   /// The product terms that it stands for.
   std::vector<int> products;

@@ -6,8 +6,8 @@ namespace afx::jit {
 
 /// The order with the fewest multiplications. The written one stands unless another is clearly
 /// cheaper.
-Splits cheapest_order(Chain chain);
+Bracketing cheapest_order(Chain chain);
 
-SymInt multiplications_in(const Chain& chain, const Splits& order);
+SymInt multiplications_in(const Chain& chain, const Bracketing& order);
 
 } // namespace afx::jit

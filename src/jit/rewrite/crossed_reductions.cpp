@@ -12,7 +12,7 @@ namespace {
 using ir::Reducer;
 
 /// A reduction of a function of a stored matrix.
-struct Sweep {
+struct MatrixReduction {
   enum class Along : std::uint8_t { rows, columns, both };
 
   int reduce;
@@ -21,14 +21,15 @@ struct Sweep {
   bool is_transposed; ///< The reduction's operand is, against that layout.
   Along along;
 };
-using Along = Sweep::Along;
+using Along = MatrixReduction::Along;
 
 bool passes_elements_on(const Term& term) {
   return term.is(prim::Kind::elementwise) || (term.is<prim::View>() && !term.is_flat_view());
 }
 
 /// One for each large matrix that the reduction reads.
-void add_sweeps(const Program& program, int id, const Target& target, std::vector<Sweep>& sweeps) {
+void add_reductions(const Program& program, int id, const Target& target,
+                    std::vector<MatrixReduction>& reductions) {
   constexpr std::size_t most_terms = 64;
   const SymShape shape = squeezed(domain_of(program, id));
   if (shape.ndim() != 2 || shape.elements() * size_of(DType::complex128) < target.cache_bytes / 4)
@@ -52,7 +53,7 @@ void add_sweeps(const Program& program, int id, const Target& target, std::vecto
                                                         : Along::rows;
     if (layout.strides[1] == 1 &&
         gains_by_sharing_axes(layout.shape[0], layout.shape[1], program[term].type, target))
-      sweeps.push_back({id, term, layout, is_transposed, along});
+      reductions.push_back({id, term, layout, is_transposed, along});
   }
 }
 
@@ -84,28 +85,34 @@ std::optional<DType> partial_type(const Term& term) {
 }
 
 /// Whether two sweep one matrix, and the first need not wait for the second.
-bool meet(const Program& program, const Sweep& first, const Sweep& second) {
+bool meet(const Program& program, const MatrixReduction& first, const MatrixReduction& second) {
   return program.are_aliases(first.matrix, second.matrix) && first.layout == second.layout &&
          dependence(program, first.reduce, second.reduce) == Dependence::none;
 }
 
-bool can_follow(const Program& program, const Sweep& lines, const Sweep& whole) {
-  return lines.along != Along::both && whole.along == Along::both &&
-         partial_type(program[whole.reduce]) && meet(program, lines, whole) &&
+/// A second pass over floats costs less than adding them as slow doubles.
+bool has_cheap_partials(const Term& term, const Target& target) {
+  const std::optional<DType> type = partial_type(term);
+  return type && (*type == term.type || target.has_fast_doubles);
+}
+
+bool can_follow(const Program& program, const MatrixReduction& lines,
+                const MatrixReduction& whole) {
+  return lines.along != Along::both && whole.along == Along::both && meet(program, lines, whole) &&
          meet(program, whole, lines);
 }
 
-bool can_share(const Program& program, const Sweep& row, const Sweep& column) {
+bool can_share(const Program& program, const MatrixReduction& row, const MatrixReduction& column) {
   constexpr int64_t most_partial_bytes = 64 * kibibyte; // A GPU block keeps them in registers.
-  const auto type = partial_type(program[column.reduce]);
-  return row.along == Along::rows && column.along == Along::columns && type &&
-         column.layout.shape[1] * size_of(*type) <= most_partial_bytes &&
+  const DType type = *partial_type(program[column.reduce]);
+  return row.along == Along::rows && column.along == Along::columns &&
+         column.layout.shape[1] * size_of(type) <= most_partial_bytes &&
          meet(program, row, column) &&
          dependence(program, column.reduce, row.reduce) != Dependence::otherwise;
 }
 
 /// The operand, as a matrix whose rows are those in memory.
-int upright(Program& program, const Sweep& x) {
+int upright(Program& program, const MatrixReduction& x) {
   const int operand = program[x.reduce].operands[0];
   const SymShape shape = squeezed(program[operand].shape);
   const Factor given = Factor::of(operand, program[operand].shape, shape[0], shape[1]);
@@ -127,7 +134,8 @@ void finish_from(Program& program, int id, int partials, AxisSet axes) {
   program.replace(id, program.cast(total, written.type));
 }
 
-void share(Program& program, const Sweep& row, const Sweep& column, const Target& target) {
+void share(Program& program, const MatrixReduction& row, const MatrixReduction& column,
+           const Target& target) {
   program.set_operands(row.reduce, {upright(program, row)});
   auto& along = *program[row.reduce].as<prim::Reduce>();
   along.axes = 0b10;
@@ -137,7 +145,7 @@ void share(Program& program, const Sweep& row, const Sweep& column, const Target
   const Op fold = how == Reducer::min ? Op::minimum : how == Reducer::max ? Op::maximum : Op::add;
   const DType type = *partial_type(program[column.reduce]);
   const SymInt rows = column.layout.shape[0];
-  const SymShape blocks(ceil_div(rows, ir::rows_per_partial_sum(rows, target.is_gpu)),
+  const SymShape blocks(ceil_div(rows, ir::rows_per_partial_total(rows, target.is_gpu)),
                         column.layout.shape[1]);
   const int values = program.cast(upright(program, column), type);
   finish_from(program, column.reduce,
@@ -145,7 +153,7 @@ void share(Program& program, const Sweep& row, const Sweep& column, const Target
 }
 
 /// A reduction of the whole goes line by line, in the kernel of one that does.
-void follow(Program& program, const Sweep& lines, const Sweep& whole) {
+void follow(Program& program, const MatrixReduction& lines, const MatrixReduction& whole) {
   const int axis = lines.along == Along::rows ? 1 : 0;
   const Term written = program[whole.reduce];
   const DType type = *partial_type(written);
@@ -173,15 +181,16 @@ void read_through_first(Program& program, int first, int second) {
 
 /// Returns whether it changed the program.
 bool share_one(Program& program, const Target& target) {
-  std::vector<Sweep> sweeps;
+  std::vector<MatrixReduction> reductions;
   for (int id = 0; id < program.size(); ++id) {
     const auto* reduce = program[id].as<prim::Reduce>();
     if (reduce != nullptr && program[id].is_live() && !program[id].marks.unfused &&
         (program[id].marks.reassociate || reduce->is_product))
-      add_sweeps(program, id, target, sweeps);
+      add_reductions(program, id, target, reductions);
   }
-  for (const Sweep& second : sweeps)
-    for (const Sweep& first : sweeps) {
+  for (const MatrixReduction& second : reductions)
+    for (const MatrixReduction& first : reductions) {
+      if (!has_cheap_partials(program[second.reduce], target)) continue;
       if (can_follow(program, first, second)) follow(program, first, second);
       else if (can_share(program, first, second)) share(program, first, second, target);
       else continue;

@@ -216,7 +216,7 @@ private:
     }
     const auto written = as_blas_operand(*output, false);
     // The parts of a split factor are those of all of it, with its scalars.
-    const bool is_split = attributes.split && !is_half(root().type);
+    const bool is_split = attributes.bf16_parts && !is_half(root().type);
     const bool may_scale =
         term.marks.reassociate && !is_split && has_alpha && may_move_scalars(program_);
     auto a = factor(factors[0], product.conjugated, transpose, may_scale);
@@ -259,10 +259,10 @@ private:
                     add_operand(added.bias)};
     if (is_split) {
       const auto parts_of = [&](int side) {
-        return (*attributes.split)[side].map(
+        return (*attributes.bf16_parts)[side].map(
             [&](int position) { return add_operand(term.operands[position]); });
       };
-      gemm.split = {parts_of(transpose ? 1 : 0), parts_of(transpose ? 0 : 1)};
+      gemm.bf16_parts = {parts_of(transpose ? 1 : 0), parts_of(transpose ? 0 : 1)};
     }
     program_[id_].rules =
         rules_for(gemm, term.rules, !a->layout.is_row_major() || !b->layout.is_row_major());
@@ -288,7 +288,7 @@ private:
     if (is_half(root().type)) rules.emplace_back("fold-cast");
     if (gemm.is_update) rules.emplace_back("fold-store");
     if (gemm.call.algorithm != ir::Algorithm{}) rules.emplace_back("tuned-algorithm");
-    if (gemm.split) rules.emplace_back("split-bf16");
+    if (gemm.bf16_parts) rules.emplace_back("split-bf16");
     return rules;
   }
 

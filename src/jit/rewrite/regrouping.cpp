@@ -69,7 +69,7 @@ std::optional<Regrouping> regroup(const Program& program, Chain chain, const Tar
     saving += elements_of(chain.factors.front()) * chain.factors.back().columns;
   if (may_check && saving > (target.is_gpu ? cost_of_gpu_wait : 0)) return bold;
   if (needs_check) return std::nullopt;
-  Splits written = chain.written;
+  Bracketing written = chain.written;
   return Regrouping{std::move(chain), std::move(written)};
 }
 

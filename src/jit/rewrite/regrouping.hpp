@@ -12,7 +12,7 @@ namespace afx::jit {
 struct Regrouping {
   /// Its only inverses are those that become solves.
   Chain chain;
-  Splits order;
+  Bracketing order;
   bool is_checked = false;
   /// Scalars have been taken off the factors, to be applied last.
   bool moves_scalars = false;

@@ -114,8 +114,8 @@ private:
   }
 
   std::pair<Factor, Factor> operands_of(Span span) {
-    const int split = order_.at(span);
-    return {intermediate({span.first, split}), intermediate({split + 1, span.last})};
+    const int middle = order_.at(span);
+    return {intermediate({span.first, middle}), intermediate({middle + 1, span.last})};
   }
 
   Factor diagonal_of(const Factor& a, const Factor& b) {
@@ -203,7 +203,7 @@ private:
   Program& program_;
   const Target& target_;
   Chain chain_;
-  Splits order_;
+  Bracketing order_;
   DType type_;
   std::optional<RangeCheck> check_;
   std::vector<std::string_view> rules_;

@@ -55,7 +55,7 @@ void split_factors(Program& program, const Target& target) {
     const auto b =
         add_parts(program, Factor::of(operands[1], right, right[0], right[1]).transposed())
             .map(as_operand);
-    program[id].as<prim::Product>()->split = {a, b};
+    program[id].as<prim::Product>()->bf16_parts = {a, b};
     program.set_operands(id, std::move(operands));
   }
 }

@@ -62,11 +62,7 @@ private:
   }
   /// Along an axis, counted from the start of the box.
   int place(int axis) {
-    SymShape line;
-    for (int later = axis; later < write_.shape.ndim(); ++later)
-      line.push_back(later == axis ? write_.shape[axis] : 1);
-    const DType type = line[0] < INT32_MAX / 4 ? DType::int32 : DType::int64;
-    return with(Op::subtract, program_.cast(program_.iota(line), type), box_.start[axis]);
+    return with(Op::subtract, program_.positions(write_.shape, axis), box_.start[axis]);
   }
   int nearest(int axis) {
     return with(Op::minimum, with(Op::maximum, place(axis), 0), box_.extents[axis] - 1);

@@ -50,11 +50,8 @@ int stretched(Program& program, const Term& term, int piece, int position, SymIn
 int chosen_among_pieces(Program& program, int id) {
   const Term term = program[id];
   const auto& join = *term.as<prim::Concatenate>();
-  SymShape line;
-  for (int axis = join.axis; axis < term.shape.ndim(); ++axis)
-    line.push_back(axis == join.axis ? term.shape[axis] : 1);
-  const DType type = line[0] < INT32_MAX / 4 ? DType::int32 : DType::int64;
-  const int position = program.cast(program.iota(line), type);
+  const int position = program.positions(term.shape, join.axis);
+  const DType type = program[position].type;
   int chosen = none;
   SymInt start = 0;
   for (const int piece : term.operands) {

@@ -74,7 +74,8 @@ std::optional<Svd> svd_by_polar(Factorization& f, const Value& a, bool vectors) 
   Factorization attempt({f.name(), f.call().problem, a->type, detail::Choices(with_status)}, a,
                         a->type);
   // Double has the digits to hold the square of H for a float matrix, and that is just A^H A.
-  const bool is_squared = real_type(f.type()) == DType::float32;
+  const bool is_squared =
+      real_type(f.type()) == DType::float32 && real_type(widest_cheap_type(a)) == DType::float64;
   const bool is_checked = vectors || !is_squared;
   const Value h = is_squared ? gram_of(a) : hermitian_factor(attempt, a);
   const auto eigen = detail::eigh_factors(0 - h, is_checked, detail::Choices(with_status));

@@ -67,8 +67,21 @@ Qr by_parts(Factorization& f, const Value& a, const graph::Split& split, QrRoute
 } // namespace
 
 Value gram_of(const Value& a) {
-  const Value wide = cast(a, promote(a->type, DType::float64));
-  return detail::product(adjoint(wide), wide);
+  const auto squared = [](const Value& x) { return detail::product(adjoint(x), x); };
+  const Value wide = cast(a, widest_cheap_type(a));
+  const int64_t side = columns_of(a->shape);
+  const int64_t height = std::max<int64_t>(512, 4 * side);
+  const int64_t blocks = rows_of(a->shape) / height;
+  if (real_type(wide->type) == DType::float64 || blocks < 2 || a->shape.ndim() == Shape::max_ndim)
+    return squared(wide);
+
+  // The error of a product grows with its depth, and that of a sum of short products does not.
+  const int axis = a->shape.ndim() - 2;
+  Shape stack = batch_of(a->shape);
+  for (const int64_t extent : {blocks, height, side}) stack.push_back(extent);
+  const Value parts = squared(graph::reshape(leading(wide, -2, blocks * height), stack));
+  return fold_along(axis, ir::Reducer::sum, parts, false) +
+         squared(narrowed(wide, axis, blocks * height, rows_of(a->shape) % height));
 }
 
 Qr qr_of(Factorization& f, const Value& a, QrRoute route) {

@@ -7,12 +7,12 @@
 namespace afx::lower {
 namespace {
 
-enum Place : std::uint8_t { cpu, gpu, gpu_batch };
+enum Setting : std::uint8_t { cpu, gpu, gpu_batch };
 constexpr int64_t any = INT64_MAX;
 
 /// A fast route, and the matrices that it is for.
 template <class Route> struct Rule {
-  Place place;
+  Setting setting;
   int64_t least_aspect; ///< Rows over columns.
   int64_t least_columns;
   int64_t most_columns;
@@ -23,9 +23,10 @@ template <class Route> struct Rule {
   bool fits(const Shape& shape, DType type, Device device) const {
     const bool is_batch = batch_of(shape).elements() != 1;
     const int64_t columns = columns_of(shape);
-    return (place != cpu) == runtime::plans_for_gpu(device) && (place == gpu_batch) == is_batch &&
-           rows_of(shape) >= least_aspect * columns && columns >= least_columns &&
-           columns <= most_columns && shape.elements() * size_of(type) >= least_bytes;
+    return (setting != cpu) == runtime::plans_for_gpu(device) &&
+           (setting == gpu_batch) == is_batch && rows_of(shape) >= least_aspect * columns &&
+           columns >= least_columns && columns <= most_columns &&
+           shape.elements() * size_of(type) >= least_bytes;
   }
 };
 

@@ -33,7 +33,8 @@ Qr qr_by_householder(Factorization& f, const Value& a);
 /// For a finite matrix that is not wide, whose greatest element is near 1. Nothing if it fails.
 std::optional<Svd> svd_by_polar(Factorization& f, const Value& a, bool vectors);
 
-/// A^H A in double, which lets a float matrix have a condition number of 1e7 rather than 3e3.
+/// A^H A. It is in double where that is cheap, which lets a float matrix have a condition number of
+/// 1e7 rather than 3e3.
 Value gram_of(const Value& a);
 
 } // namespace afx::lower

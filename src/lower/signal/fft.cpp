@@ -20,17 +20,6 @@ namespace {
 using Line = composite::Fourier::Line;
 using Lines = std::vector<Line>;
 
-/// Cut, or padded with zeros, at the ends.
-Value resized(Value x, const Shape& shape) {
-  detail::Margins margins(0);
-  margins.axes.clear();
-  for (int axis = 0; axis < shape.ndim(); ++axis) {
-    if (shape[axis] < x->shape[axis]) x = narrowed(std::move(x), axis, 0, shape[axis]);
-    margins.axes.emplace_back(0, shape[axis] - x->shape[axis]);
-  }
-  return x->shape == shape ? x : detail::padded(std::move(x), margins, false);
-}
-
 /// A real signal has no part in what is not Hermitian in the first plane of its spectrum, or in the
 /// last of an even length. NumPy ignores such a part, but cuFFT may not.
 Value made_hermitian(const Value& x, std::span<const Line> lines) {

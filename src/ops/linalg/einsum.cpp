@@ -82,7 +82,7 @@ public:
   }
 
 private:
-  using Place = std::vector<Tensor>::iterator;
+  using TensorIterator = std::vector<Tensor>::iterator;
 
   Tensor in_range(const Tensor& x) {
     if (!rescales_) return x;
@@ -108,8 +108,8 @@ private:
   }
 
   /// The pair with the fewest multiplications, but an outer product only if there is nothing else.
-  std::pair<Place, Place> cheapest_pair() {
-    const auto rating = [&](std::pair<Place, Place> pair) {
+  std::pair<TensorIterator, TensorIterator> cheapest_pair() {
+    const auto rating = [&](std::pair<TensorIterator, TensorIterator> pair) {
       const Labels both = united(pair.first->labels, pair.second->labels);
       return std::pair(both == pair.first->labels + pair.second->labels, size_of(both));
     };

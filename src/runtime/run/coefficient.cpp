@@ -56,7 +56,7 @@ GemmArguments scalars_of(const GemmStep& step, std::span<const Number> numbers) 
 bool has_safe_coefficients(const Plan& plan, std::span<const Number> numbers) {
   return std::all_of(plan.steps.begin(), plan.steps.end(), [&](const Step& step) {
     // cuSPARSE does not say whether it scales an operand or the result.
-    if (const auto* transform = std::get_if<TransformStep>(&step.work))
+    if (const auto* transform = std::get_if<LibraryStep>(&step.work))
       return can_move(transform->alpha, transform->alpha, numbers);
     const auto* gemm = std::get_if<GemmStep>(&step.work);
     return gemm == nullptr || (is_normal(gemm->scalars.alpha, gemm->call.type, numbers) &&

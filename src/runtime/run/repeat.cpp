@@ -92,12 +92,9 @@ int repeat_in_blocks(const Plan& plan, int count, Context& context, Addresses& a
 bool has_long_steps(const Plan& plan) {
   constexpr int64_t long_step_bytes = 12 * mebibyte;
   int64_t bytes = 0;
-  for (const Step& step : plan.steps) {
-    std::map<int, int64_t> by_array;
-    for (const KernelStep::Pointer& pointer : std::get<KernelStep>(step.work).pointers)
-      by_array[pointer.array] = std::max(by_array[pointer.array], pointer.bytes);
-    for (const auto& [array, touched] : by_array) bytes += touched;
-  }
+  for (const Step& step : plan.steps)
+    for (const bool is_written : {false, true})
+      bytes += traffic_of(std::get<KernelStep>(step.work), is_written);
   return bytes > long_step_bytes * count_of(plan.steps);
 }
 
@@ -106,7 +103,7 @@ bool has_long_steps(const Plan& plan) {
 bool can_repeat(const Plan& plan) {
   return std::ranges::none_of(plan.steps, [](const Step& step) {
     const auto* gemm = std::get_if<GemmStep>(&step.work);
-    return step.is_opaque() || (gemm != nullptr && gemm->split);
+    return step.is_opaque() || (gemm != nullptr && gemm->bf16_parts);
   });
 }
 

@@ -56,7 +56,7 @@ struct Runner {
 
   /// Waits to learn whether the parts will do.
   bool try_in_parts(const GemmStep& step, const GemmArguments& arguments) const {
-    const auto& [a, b] = *step.split;
+    const auto& [a, b] = *step.bf16_parts;
     if (!can_split(magnitudes_of(a), magnitudes_of(b), step.call.k)) return false;
     const auto parts = [&](const prim::Bf16Parts<Address>& x) {
       return Parts{at(x.parts[0]), at(x.parts[1]), at(x.parts[2])};
@@ -71,7 +71,7 @@ struct Runner {
     arguments.b = at(step.b);
     arguments.c = at(step.c);
     if (step.call.adds_bias) arguments.bias = at(step.bias);
-    if (!step.split || !try_in_parts(step, arguments))
+    if (!step.bf16_parts || !try_in_parts(step, arguments))
       context.backend->library().gemm(step.call, arguments);
   }
 
@@ -113,7 +113,7 @@ struct Runner {
     }
   }
 
-  void operator()(const TransformStep& step) const {
+  void operator()(const LibraryStep& step) const {
     PooledWorkspace workspace(context.memory);
     const auto input = [&](int i) { return at(step.inputs[i]); };
     std::byte* const output = at(step.output);
@@ -180,7 +180,7 @@ bool calls_library(const Step& step) {
 void issue(const Step& step, Context& context, const Addresses& addresses,
            std::span<const Number> numbers) try {
   if (const auto* gemm = std::get_if<GemmStep>(&step.work);
-      std::holds_alternative<CheckStep>(step.work) || (gemm != nullptr && gemm->split))
+      std::holds_alternative<CheckStep>(step.work) || (gemm != nullptr && gemm->bf16_parts))
     ++counters().waits;
   const SlowStep slow(is_slow(step, context.backend->profile()));
   std::visit(Runner{context, addresses, numbers, step}, step.work);

@@ -16,7 +16,7 @@ bool is_kernel(const Step& step) { return std::holds_alternative<KernelStep>(ste
 /// A split product waits for the device.
 bool can_be_captured(const Step& step) {
   const auto* gemm = std::get_if<GemmStep>(&step.work);
-  return gemm != nullptr ? !gemm->split : !step.is_opaque();
+  return gemm != nullptr ? !gemm->bf16_parts : !step.is_opaque();
 }
 
 /// Adds all that a change of offsets may have changed in a step that can be captured.

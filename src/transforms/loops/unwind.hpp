@@ -7,7 +7,7 @@
 
 namespace afx::transforms {
 
-/// As Sweep::unwind(). The histories take little memory if it is `frugal`.
+/// As Sweep::unwind(). The histories take little memory if `is_frugal`.
 void unwind_loop(Sweep& sweep, const Tape& tape, const Tape::Checkpoint& loop, bool is_frugal);
 
 } // namespace afx::transforms

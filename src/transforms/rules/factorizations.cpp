@@ -22,7 +22,7 @@ public:
   Inputs tangents(const Inputs& given) const {
     if (const Function definition = definition_of_call()) {
       Values operands;
-      for (const Operand& input : step_.inputs) operands.push_back(input.value);
+      for (const StepArray& input : step_.inputs) operands.push_back(input.value);
       const Values own = push_forward(definition, operands, {given.begin(), given.end()});
       return {own.begin(), own.end()};
     }

@@ -98,7 +98,7 @@ public:
   Inputs operator()(const whole::Custom& /*custom*/) {
     const auto arguments = tangents_.begin() + count_of(step_.results);
     Values zeros;
-    for (const Operand& result : step_.results) zeros.push_back(result.spec->zeros());
+    for (const StepArray& result : step_.results) zeros.push_back(result.spec->zeros());
     const Values own =
         pull_back([&](const Values& seeds) { return custom_cotangents(step_, seeds); }, zeros,
                   Values(arguments, tangents_.end()));
@@ -118,7 +118,7 @@ public:
 private:
   Inputs of_tangents() {
     for (std::size_t i = 0; i < tangents_.size(); ++i)
-      if (const Operand& input = step_.inputs[i]; is_null(tangents_[i]))
+      if (const StepArray& input = step_.inputs[i]; is_null(tangents_[i]))
         tangents_[i] = is_inexact(input.type()) ? filled_in({}, *input.spec) : input.value;
     return perform(step_, std::move(tangents_));
   }

@@ -182,12 +182,12 @@ private:
 
   Inputs take_inputs() {
     Inputs inputs;
-    for (Operand& input : step_.inputs) inputs.push_back(std::move(input.value));
+    for (StepArray& input : step_.inputs) inputs.push_back(std::move(input.value));
     return inputs;
   }
   std::vector<graph::ArrayType> result_types() const {
     std::vector<graph::ArrayType> types;
-    for (const Operand& result : step_.results) {
+    for (const StepArray& result : step_.results) {
       types.push_back({result.type(), joined(rows_, result.shape())});
       require_valid("vmap", types.back().shape);
     }
@@ -253,7 +253,7 @@ private:
   Inputs by_rows() {
     const auto results_for = [&](int64_t row) {
       Inputs inputs;
-      for (const Operand& input : step_.inputs)
+      for (const StepArray& input : step_.inputs)
         inputs.push_back(input.varies ? row_of(input.value, row) : input.value);
       inputs = perform(step_, std::move(inputs));
       return Values(inputs.begin(), inputs.end());

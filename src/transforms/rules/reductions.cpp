@@ -41,12 +41,13 @@ Value weights_of_extreme(const Value& x, const Value& extreme, const Reduced& ov
   return is_extreme * (1.0 / fold(Reducer::sum, is_extreme, over));
 }
 
-} // namespace
-
+/// For a prim::Reduce or a whole::Statistic.
 AxisSet reduced_axes(const Step& step) {
   const auto* reduce = std::get_if<prim::Reduce>(&step.operation);
   return reduce != nullptr ? reduce->axes : std::get<whole::Statistic>(step.operation).axes;
 }
+
+} // namespace
 
 bool is_linear_reduction(const Step& step) {
   const auto* reduce = std::get_if<prim::Reduce>(&step.operation);

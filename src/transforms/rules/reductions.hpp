@@ -4,8 +4,6 @@
 
 namespace afx::transforms {
 
-/// For a prim::Reduce or a whole::Statistic.
-AxisSet reduced_axes(const Step& step);
 /// Whether it is a sum or a mean, which need no weights.
 bool is_linear_reduction(const Step& step);
 /// For any other: the derivative of the result by each element. For a real function of complex

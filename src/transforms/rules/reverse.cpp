@@ -209,7 +209,7 @@ private:
   /// The forward rule is linear in the tangents, so its own reverse is this rule.
   void by_forward_rule() {
     Values zeros;
-    for (const Operand& input : step_.inputs) zeros.push_back(filled_in({}, *input.spec));
+    for (const StepArray& input : step_.inputs) zeros.push_back(filled_in({}, *input.spec));
     const auto linear = [&](const Values& given) {
       Inputs tangents;
       for (std::size_t i = 0; i < given.size(); ++i)
@@ -257,14 +257,14 @@ Values custom_cotangents(const Step& step, const Values& seeds) {
   const std::span arguments =
       std::span(step.inputs.data(), step.inputs.size()).subspan(seeds.size());
   Values all;
-  for (const Operand& argument : arguments) all.push_back(argument.value);
-  for (const Operand& result : step.results) all.push_back(result.value);
+  for (const StepArray& argument : arguments) all.push_back(argument.value);
+  for (const StepArray& result : step.results) all.push_back(result.value);
   for (std::size_t i = 0; i < seeds.size(); ++i)
     all.push_back(filled_in(seeds[i], *step.results[i].spec));
   Values terms = std::get<whole::Custom>(step.operation).backward(std::move(all));
 
   // It may leave out the last arguments, if nothing needs their cotangents.
-  const auto varies = [](const Operand& argument) { return argument.varies; };
+  const auto varies = [](const StepArray& argument) { return argument.varies; };
   if (terms.size() > arguments.size() ||
       std::ranges::any_of(arguments.subspan(terms.size()), varies))
     fail<ValueError>("custom_vjp: the backward function gives {} arrays for {} in the arguments",
@@ -274,7 +274,7 @@ Values custom_cotangents(const Step& step, const Values& seeds) {
       fail<ShapeError>(
           "custom_vjp: the backward function gives shape {} for an argument of shape {}",
           text(terms[i]->shape), text(arguments[i].shape()));
-  for (const Operand& argument : arguments.subspan(terms.size()))
+  for (const StepArray& argument : arguments.subspan(terms.size()))
     terms.push_back(argument.spec->zeros());
   return terms;
 }

@@ -19,7 +19,7 @@ public:
     for (const Instruction instruction : statement.code) {
       Item item{instruction};
       if (instruction.op == Op::input) {
-        const Operand& operand = step.inputs[input];
+        const StepArray& operand = step.inputs[input];
         item.value = formulas_.array(operand.value, operand.type(), operand.shape(), input);
         item.varies = operand.varies;
         item.input = input++;
@@ -144,7 +144,7 @@ Value slope_of_call(const Step& step, int operand) {
   derivative.on_host = nullptr;
   derivative.by.insert(std::ranges::upper_bound(derivative.by, operand), operand);
   Values operands;
-  for (const Operand& input : step.inputs) operands.push_back(input.value);
+  for (const StepArray& input : step.inputs) operands.push_back(input.value);
   const runtime::Lock lock;
   return graph::call(*ir::intern(std::move(derivative)), operands);
 }

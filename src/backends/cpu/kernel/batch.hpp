@@ -44,7 +44,7 @@ template <class K> struct BatchSchedule {
   }
 
   static AFX_INLINE Vector add_product(Vector sum, Vector x, Vector y) {
-#if defined(__FMA__)
+#if defined(__FMA__) || defined(__aarch64__)
     return fma(x, y, sum);
 #else
     return sum + x * y;

@@ -24,7 +24,7 @@ template <class T> struct Strips {
 };
 
 /// The rows whose sums fit in the vector registers.
-constexpr int group_rows = register_bytes == 64 ? 8 : 4;
+constexpr int group_rows = register_count / 4;
 
 /// `group_rows` rows, each so many elements after the one before.
 template <class T> struct RowGroup {
@@ -104,17 +104,17 @@ public:
   AFX_INLINE void run() {
     K::Products::each([&](auto product) { pack_left(product); });
     clear_sums();
-    for (Sweep sweep = Sweep::visible;; sweep = Sweep::hidden) {
-      for_each_row(sweep, [&](const At& at, int row, Lanes& x, Sight sight) {
-        if (!K::has_mask || sight == Sight::shown) take<Sight::shown>(at, row, x);
-        else take<Sight::mixed>(at, row, x);
+    for (TileSet tiles = TileSet::visible;; tiles = TileSet::hidden) {
+      for_each_row(tiles, [&](const At& at, int row, Lanes& x, Visibility visibility) {
+        if (!K::has_mask || visibility == Visibility::shown) take<Visibility::shown>(at, row, x);
+        else take<Visibility::mixed>(at, row, x);
       });
-      if (sweep == Sweep::hidden || can_skip_hidden()) break;
+      if (tiles == TileSet::hidden || can_skip_hidden()) break;
     }
     if constexpr (K::has_maximum)
       if (!finish_totals() && K::may_sweep_again) {
         clear_sums();
-        for_each_row(Sweep::all, [&](const At& at, int row, Lanes& x, Sight /*sight*/) {
+        for_each_row(TileSet::all, [&](const At& at, int row, Lanes& x, Visibility /*visibility*/) {
           K::template written_weights<run_length>(a_, at, totals_[row], x, 0);
         });
       }
@@ -184,12 +184,13 @@ private:
     return {&first[0], sizeof(Lanes) / sizeof(T)};
   }
 
-  /// `weigh(at, row, lanes, sight)` gets the products of a row of a tile, and gives its weights.
-  template <class Weigh> AFX_INLINE void for_each_row(Sweep sweep, Weigh weigh) {
+  /// `weigh(at, row, lanes, visibility)` gets the products of a row of a tile, and gives its
+  /// weights.
+  template <class Weigh> AFX_INLINE void for_each_row(TileSet tiles, Weigh weigh) {
     Lanes x[group_rows] = {};
     for (At tile = corner_; tile.i[K::column_axis] < end_; tile.i[K::column_axis] += K::columns) {
-      const Sight sight = sight_of(tile);
-      if (!visits(sweep, sight)) continue;
+      const Visibility visibility = visibility_of(tile);
+      if (!visits(tiles, visibility)) continue;
       const int columns = tile.count = inside(tile, K::column_axis, K::columns);
       K::Products::each([&](auto product) {
         pack_right<typename decltype(product)::Right>(tile, right_[product.index],
@@ -208,7 +209,7 @@ private:
                          extent(product.axis), columns, false);
         });
         for (int row = first; row < minimum(first + group_rows, rows_); ++row)
-          weigh(moved(tile, K::row_axis, row), row, x[row - first], sight);
+          weigh(moved(tile, K::row_axis, row), row, x[row - first], visibility);
         K::WeightedSums::each([&](auto sum) {
           multiply_group(from_first(sums_[sum.index]), across_group(x[0].weights[sum.index]),
                          weighed_[sum.index], columns, inside(tile, sum.axis, sum.width), true);
@@ -217,14 +218,14 @@ private:
     }
   }
 
-  AFX_INLINE Sight sight_of(At tile) const {
+  AFX_INLINE Visibility visibility_of(At tile) const {
     tile.i[K::row_axis] /= K::rows;
     tile.i[K::column_axis] /= K::columns;
-    if constexpr (K::has_mask) return K::sight(a_, tile);
-    else return Sight::shown;
+    if constexpr (K::has_mask) return K::visibility(a_, tile);
+    else return Visibility::shown;
   }
 
-  template <Sight S> AFX_INLINE void take(const At& at, int row, Lanes& x) {
+  template <Visibility S> AFX_INLINE void take(const At& at, int row, Lanes& x) {
     auto& totals = totals_[row];
     if constexpr (K::has_maximum) {
       K::template score<S, run_length>(a_, at, x, 0);

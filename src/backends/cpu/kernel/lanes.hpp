@@ -4,6 +4,7 @@
 // are read and written in place, and the last run of a row is short.
 
 #include "backends/cpu/kernel/fold.hpp"
+#include "prelude/paired.hpp"
 #include "prelude/space.hpp"
 
 // An output may share an input's memory, but only element for element.
@@ -134,7 +135,9 @@ template <class How> struct Pack<Fold<bool, How>, run_length> : Pack<FlagTotal<H
 
 template <class Total, class T, int W>
 AFX_INLINE void take_lanes(Total& total, int n, const Pack<T, W>& x) {
-  total.take(fold<typename Total::Combiner>(x, n));
+  if constexpr (is_paired<Total>) // Only a simulation of a GPU has these.
+    for (int l = 0; l < n; ++l) total.take(x[l]);
+  else total.take(fold<typename Total::Combiner>(x, n));
 }
 
 template <class T, class How, int W>

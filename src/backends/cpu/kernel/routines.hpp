@@ -27,9 +27,9 @@ AFX_INLINE void checked_index_lanes(int n, Pack<T, W>& result, const Pack<T, W>&
   AFX_SERIAL_LANES(n) result[l] = checked_index(index[l], extent[l], address[l]);
 }
 
-#ifdef AFX_LIBMVEC
+#ifdef AFX_VECTOR_BYTES
 
-/// Applies a libmvec routine to the first n lanes. The last vector is padded with a harmless value.
+/// Applies a vector routine to the first n lanes. The last vector is padded with a harmless value.
 template <class Routine, class T, int W, class... Packs>
 AFX_INLINE void by_vector(Routine routine, int n, Pack<T, W>& result, Packs&... operands) {
   using Vector = decltype(libm::spread(T{}));
@@ -100,7 +100,8 @@ template <class T, int W>
     if (is_small_power(y[l])) result[l] = small_power(x[l], static_cast<int>(y[l]));
 }
 
-#ifdef __F16C__
+#if defined(__F16C__) || defined(__aarch64__)
+#define AFX_FLOAT16_VECTORS
 
 /// The conversions of float16 in hardware.
 struct Float16Vectors {
@@ -112,7 +113,11 @@ struct Float16Vectors {
   /// It makes a signalling NaN quiet.
   static AFX_INLINE Floats widen_quietly(Halves x) {
     Floats result;
+#ifdef __aarch64__
+    asm("fcvtl %0.4s, %1.4h" : "=w"(result) : "w"(x));
+#else
     asm("vcvtph2ps %1, %0" : "=v"(result) : "v"(x));
+#endif
     return result;
   }
   static AFX_INLINE Words widen(Halves x) {
@@ -125,7 +130,11 @@ struct Float16Vectors {
     const auto bits = bit_cast<Words>(x);
     const Words plain = x == x ? bits : (bits & 0xff800000U) | quiet_bit;
     Halves result;
+#ifdef __aarch64__
+    asm("fcvtn %0.4h, %1.4s" : "=w"(result) : "w"(plain));
+#else
     asm("vcvtps2ph $0, %1, %0" : "=v"(result) : "v"(plain));
+#endif
     return result;
   }
   static AFX_INLINE Floats round(Floats x) { return widen_quietly(narrow(x)); }
@@ -156,7 +165,7 @@ template <int W> AFX_INLINE void cast_lanes(int n, Pack<Half, W>& result, const 
 
 template <int W>
 AFX_INLINE void round_to_float16_lanes(int n, Pack<float, W>& result, const Pack<float, W>& x) {
-#ifdef __F16C__
+#ifdef AFX_FLOAT16_VECTORS
   convert_vectors(Float16Vectors::round, n, result, x);
 #else
   AFX_LANES(n) result[l] = widen(narrow<Half>(x[l]));
@@ -222,6 +231,13 @@ template <class Words> AFX_INLINE Words multiply_lower(Words x, Words y) {
 #ifdef __AVX2__
   Words product;
   asm("vpmuludq %2, %1, %0" : "=v"(product) : "v"(x), "v"(y));
+  return product;
+#elif defined(__aarch64__)
+  using Halves = typename Builtin<u32, sizeof(Words) / 2>::Type;
+  Words product;
+  asm("umull %0.2d, %1.2s, %2.2s"
+      : "=w"(product)
+      : "w"(__builtin_convertvector(x, Halves)), "w"(__builtin_convertvector(y, Halves)));
   return product;
 #else
   return (x & 0xffffffffU) * (y & 0xffffffffU);

@@ -7,9 +7,6 @@
 
 namespace afx::prelude {
 
-/// Passed as the split, asks for the splits to be merged.
-constexpr i64 merge_splits = -1;
-
 template <class K> struct Schedule {
   static constexpr int outer_lanes = K::lanes_are_inner ? 1 : K::lanes;
   static constexpr int inner_lanes = K::lanes_are_inner ? K::lanes : 1;

@@ -8,7 +8,6 @@
 
 namespace afx::prelude {
 
-using Entry = void (*)(const void* words, i64 first, i64 last, i64 split);
 /// Runs all the tasks of a kernel. It is the back end's own word of a sequence.
 using Spread = void (*)(Entry entry, const void* words, i64 tasks, i64 units_each, i64 splits);
 

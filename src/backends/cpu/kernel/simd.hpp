@@ -16,6 +16,12 @@ constexpr int register_bytes = 32;
 constexpr int register_bytes = 16;
 #endif
 
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int register_count = 32;
+#else
+constexpr int register_count = 16;
+#endif
+
 template <class T, int Bytes = register_bytes> struct Simd;
 
 template <class T, int Bytes> constexpr bool is_real<Simd<T, Bytes>> = is_real<T>;
@@ -116,6 +122,11 @@ template <class T, int Bytes> struct Simd {
       asm("vfmadd231ps %2, %1, %0" : "+v"(z.lanes) : "v"(x.lanes), "v"(y.lanes));
     else asm("vfmadd231pd %2, %1, %0" : "+v"(z.lanes) : "v"(x.lanes), "v"(y.lanes));
     return z;
+#elif defined(__aarch64__)
+    if constexpr (same<T, float>)
+      asm("fmla %0.4s, %1.4s, %2.4s" : "+w"(z.lanes) : "w"(x.lanes), "w"(y.lanes));
+    else asm("fmla %0.2d, %1.2d, %2.2d" : "+w"(z.lanes) : "w"(x.lanes), "w"(y.lanes));
+    return z;
 #else
     return each([](auto... lane) { return libm::fma(lane...); }, x, y, z);
 #endif
@@ -124,6 +135,10 @@ template <class T, int Bytes> struct Simd {
 #ifdef __AVX__
     if constexpr (same<T, float>) asm("vsqrtps %0, %0" : "+v"(x.lanes));
     else asm("vsqrtpd %0, %0" : "+v"(x.lanes));
+    return x;
+#elif defined(__aarch64__)
+    if constexpr (same<T, float>) asm("fsqrt %0.4s, %0.4s" : "+w"(x.lanes));
+    else asm("fsqrt %0.2d, %0.2d" : "+w"(x.lanes));
     return x;
 #else
     return each([](T lane) { return libm::sqrt(lane); }, x);

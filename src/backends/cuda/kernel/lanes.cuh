@@ -2,7 +2,7 @@
 
 // Lanes on the GPU: up to 16 bytes of neighbouring elements, which one thread keeps in registers.
 
-#include "prelude/reducers.hpp"
+#include "prelude/paired.hpp"
 #include "prelude/space.hpp"
 
 #define AFX_LANES(n) AFX_UNROLL for (int l = 0; l < W; ++l)
@@ -146,11 +146,20 @@ AFX_INLINE void take_lanes(Fold<T, How>& total, int /*n*/, const Pack<T, W>& x) 
   total.take(fold<How, 0, W>(x));
 }
 
-template <class T, int W>
-AFX_INLINE void take_lanes(Sum<T>& total, int /*n*/, const Pack<T, W>& x) {
+template <class Total, class T, int W> AFX_INLINE void add_run(Total& total, const Pack<T, W>& x) {
   const T run = fold<Adding, 0, W>(x);
   if (__builtin_expect(W == 1 || is_sound_sum(run), true)) return total.take(run);
   AFX_LANES(W) total.take(x[l]);
+}
+
+template <class T, int W>
+AFX_INLINE void take_lanes(Sum<T>& total, int /*n*/, const Pack<T, W>& x) {
+  add_run(total, x);
+}
+
+template <class T, int W>
+AFX_INLINE void take_lanes(PairedSum<T>& total, int /*n*/, const Pack<T, W>& x) {
+  add_run(total, x);
 }
 
 template <class T, class How, int W>
@@ -171,12 +180,12 @@ AFX_INLINE void take_lanes(Moments<T>& total, int /*n*/, const Pack<T, W>& x) {
   total.count += W;
 }
 
-template <class T, int W>
-AFX_INLINE void take_lanes(Exponentials<T>& total, int /*n*/, const Pack<T, W>& x) {
+template <class T, class Wide, int W>
+AFX_INLINE void take_lanes(Exponentials<T, Wide>& total, int /*n*/, const Pack<T, W>& x) {
   total.admit(fold<Greatest, 0, W>(x));
   Pack<T, W> terms;
   AFX_LANES(W) terms[l] = exp(x[l] - total.base);
-  total.sum += fold<Adding, 0, W>(terms);
+  total.sum = total.sum + fold<Adding, 0, W>(terms);
 }
 
 /// The sum of the few floats of one batch. Converting to double is slow, so they are added as they
@@ -189,11 +198,20 @@ struct BriefSum {
     sum += x;
     coarse = fma(x, 0x1p-8F, coarse);
   }
+  AFX_INLINE void add_to(Sum<float>& total) const {
+    const bool is_sound = isfinite(sum);
+    total.value = fma<double>(is_sound ? sum : coarse, is_sound ? 1 : 0x1p8, total.value);
+  }
+  AFX_INLINE void add_to(PairedSum<float>& total) const {
+    if (__builtin_expect(isfinite(sum), true)) total.take(sum);
+    else total.spilled += coarse * 0x1p8;
+  }
 };
 
 /// The state of a reduction during one batch. Any other is the lasting state itself.
 template <class State>
-using BriefState = typename Choice<same<State, Sum<float>>, BriefSum, State>::Type;
+using BriefState = typename Choice<same<State, Sum<float>> || same<State, PairedSum<float>>,
+                                   BriefSum, State>::Type;
 
 template <class State, class Brief, int W>
 AFX_INLINE void begin_briefly(const Pack<State, W>& lasting, Pack<Brief, W>& brief) {
@@ -203,11 +221,7 @@ AFX_INLINE void begin_briefly(const Pack<State, W>& lasting, Pack<Brief, W>& bri
 template <class State, class Brief, int W>
 AFX_INLINE void end_briefly(Pack<State, W>& lasting, const Pack<Brief, W>& brief) {
   if constexpr (same<State, Brief>) lasting = brief;
-  else AFX_LANES(W) {
-      const bool is_sound = isfinite(brief[l].sum);
-      lasting[l].value = fma<double>(is_sound ? brief[l].sum : brief[l].coarse,
-                                     is_sound ? 1 : 0x1p8, lasting[l].value);
-    }
+  else AFX_LANES(W) brief[l].add_to(lasting[l]);
 }
 
 /// Ends a kernel at one point, for a schedule that has made the kernel's only sum itself.

@@ -8,23 +8,25 @@
 namespace afx::prelude {
 
 /// The running totals of W neighbouring columns.
-template <class How, class T, int W> struct PartialSum {
+template <class How, class T, int W> struct PartialTotal {
   Pack<Fold<T, How>, W> totals;
 
   AFX_INLINE void take(int lane, T x) { totals[lane].take(x); }
-  AFX_INLINE void merge(const PartialSum& other) { AFX_LANES(W) totals[l].merge(other.totals[l]); }
+  AFX_INLINE void merge(const PartialTotal& other) {
+    AFX_LANES(W) totals[l].merge(other.totals[l]);
+  }
   AFX_INLINE void store(T* address) const { AFX_LANES(W) address[l] = totals[l].result(); }
 };
 
 template <class K> struct PartialReductionSchedule {
   AFX_USING_UNITS(Units<K, LaunchedBlock>);
   using Rows = ReductionSchedule<K>;
-  using PartialSums = typename K::PartialSums;
+  using PartialTotals = typename K::PartialTotals;
 
   /// Gives each thread group K::rows rows, from `first` on. Those from `end` on repeat the block's
   /// first.
   static AFX_INLINE void add_rows(const Args& a, Index first, Index end,
-                                  PartialSums (&sums)[K::unroll]) {
+                                  PartialTotals (&sums)[K::unroll]) {
     At at[K::rows];
     bool live[K::rows];
     Held held[K::rows];
@@ -44,9 +46,9 @@ template <class K> struct PartialReductionSchedule {
       for (int r = 0; r < K::rows; ++r) {
         AFX_UNROLL
         for (int s = 0; s < K::unroll; ++s) {
-          totals[r].partial_sums = sums[s];
+          totals[r].partial_totals = sums[s];
           batch[r].run_unit(s, pass, a, held[r], totals[r]);
-          if (live[r]) sums[s] = totals[r].partial_sums;
+          if (live[r]) sums[s] = totals[r].partial_totals;
         }
       }
       Rows::merge(pass, totals);
@@ -60,7 +62,7 @@ template <class K> struct PartialReductionSchedule {
     const auto block = static_cast<Index>(blockIdx.x);
     const auto height = static_cast<Index>(a.space.extent[1]);
     const Index end = min(height, static_cast<Index>(a.space.outer_units) - block * height);
-    PartialSums sums[K::unroll];
+    PartialTotals sums[K::unroll];
 #pragma unroll 1
     for (Index first = 0; first < end; first += K::rows * RowGroup::per_block())
       add_rows(a, first, end, sums);

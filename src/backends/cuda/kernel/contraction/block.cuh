@@ -49,7 +49,7 @@ template <class K> struct BlockPlace {
   }
 
   /// Calls `visit(corner, is_shown)`. All threads of a warp must call it together.
-  template <class Visit> AFX_INLINE void for_each_tile(Sweep sweep, Visit visit) const {
+  template <class Visit> AFX_INLINE void for_each_tile(TileSet wanted, Visit visit) const {
     auto tile = corner;
     auto& column = tile.i[K::column_axis];
     if constexpr (K::has_mask) {
@@ -60,10 +60,10 @@ template <class K> struct BlockPlace {
         own.i[K::row_axis] /= K::rows;
         own.i[K::column_axis] = first + threadIdx.x % warp_size;
         const bool is_tile = own.i[K::column_axis] < tiles;
-        const Sight sight = is_tile ? K::sight(a, own) : Sight::mixed;
-        const u32 shown = __ballot_sync(~0U, sight == Sight::shown);
+        const Visibility visibility = is_tile ? K::visibility(a, own) : Visibility::mixed;
+        const u32 shown = __ballot_sync(~0U, visibility == Visibility::shown);
 #pragma unroll 1
-        for (u32 left = __ballot_sync(~0U, is_tile && visits(sweep, sight)); left != 0;
+        for (u32 left = __ballot_sync(~0U, is_tile && visits(wanted, visibility)); left != 0;
              left &= left - 1) {
           const int next = __ffs(left) - 1;
           column = (first + next) * K::columns;

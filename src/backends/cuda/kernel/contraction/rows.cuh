@@ -20,8 +20,8 @@ public:
   AFX_INLINE TileRows(const BlockPlace<K>& block, Panels& panels)
       : a_(block.a), block_(block), panels_(panels) {}
 
-  AFX_INLINE void sweep(Sweep sweep) {
-    block_.for_each_tile(sweep, [&](const At& corner, bool is_shown) {
+  AFX_INLINE void sweep(TileSet tiles) {
+    block_.for_each_tile(tiles, [&](const At& corner, bool is_shown) {
       for_each_strip(corner, [&](const At& strip, Lanes(&x)[2]) {
         if (is_shown && strip.i[K::column_axis] + 64 <= block_.end && can_divide_quickly(strip, x))
           take<true>(strip, x);
@@ -64,7 +64,7 @@ public:
   AFX_INLINE void sweep_carefully() {
     AFX_UNROLL
     for (Tile<T>& sums : sums_) sums = {};
-    block_.for_each_tile(Sweep::all, [&](const At& corner, bool /*is_shown*/) {
+    block_.for_each_tile(TileSet::all, [&](const At& corner, bool /*is_shown*/) {
       for_each_strip(corner, [&](const At& strip, Lanes(&x)[2]) {
         for_each_run<1>(strip, [&](const At& at, int row, int l) {
           K::template written_weights<1>(a_, at, totals_[row], x[row], l);
@@ -155,8 +155,8 @@ private:
     Lanes x[2] = {given[0], given[1]};
     for_each_run<2>(strip, [&](const At& at, int row, int l) {
       x[row].quotients.are_quick = true;
-      K::template score<Sight::shown, 2>(a_, at, x[row], l);
-      K::template terms<Sight::shown, 2>(a_, at, totals_[row], x[row], l);
+      K::template score<Visibility::shown, 2>(a_, at, x[row], l);
+      K::template terms<Visibility::shown, 2>(a_, at, totals_[row], x[row], l);
     });
     return __all_sync(~0U, x[0].quotients.are_in_range & x[1].quotients.are_in_range);
   }
@@ -165,21 +165,21 @@ private:
   /// quickly.
   template <bool IsWhole> AFX_INLINE void take(const At& strip, Lanes (&x)[2]) {
     constexpr int W = IsWhole ? 2 : 1;
-    constexpr Sight sight = IsWhole ? Sight::shown : Sight::mixed;
+    constexpr Visibility visibility = IsWhole ? Visibility::shown : Visibility::mixed;
     x[0].quotients.are_quick = x[1].quotients.are_quick = IsWhole;
     const auto blank = [&](auto& values, auto filler) {
       AFX_LANES_OF(lanes) values[l] = IsWhole || has_lane(strip, l) ? values[l] : filler;
     };
     if constexpr (K::has_maximum) {
       for_each_run<W>(strip, [&](const At& at, int row, int l) {
-        K::template score<sight, W>(a_, at, x[row], l);
+        K::template score<visibility, W>(a_, at, x[row], l);
       });
       blank(x[0].score, lowest<T>());
       blank(x[1].score, lowest<T>());
       raise_maxima(x);
     }
     for_each_run<W>(strip, [&](const At& at, int row, int l) {
-      K::template terms<sight, W>(a_, at, totals_[row], x[row], l);
+      K::template terms<visibility, W>(a_, at, totals_[row], x[row], l);
     });
     if constexpr (K::stores_points) {
       if constexpr (IsWhole && sizeof(x[0].result[0]) == 2) store_halves(strip, x);

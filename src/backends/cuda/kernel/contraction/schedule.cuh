@@ -16,10 +16,10 @@ template <class K> struct ContractionSchedule {
   /// Every thread takes this course, so that they all meet at its votes.
   template <class Role> static AFX_INLINE void take_part(Role& role) {
 #pragma unroll 1
-    for (Sweep sweep = Sweep::visible;; sweep = Sweep::hidden) {
-      role.sweep(sweep);
+    for (TileSet tiles = TileSet::visible;; tiles = TileSet::hidden) {
+      role.sweep(tiles);
       if constexpr (K::has_mask)
-        if (sweep == Sweep::visible && Block::any(!role.can_skip_hidden())) continue;
+        if (tiles == TileSet::visible && Block::any(!role.can_skip_hidden())) continue;
       break;
     }
     const bool is_sound = role.finish_totals();
@@ -38,8 +38,8 @@ template <class K> struct ContractionSchedule {
     const Block& block;
     Panels<K>& panels;
 
-    template <bool WithSums> AFX_INLINE void send(Sweep sweep) {
-      block.for_each_tile(sweep, [&](const typename K::At& corner, bool /*is_shown*/) {
+    template <bool WithSums> AFX_INLINE void send(TileSet tiles) {
+      block.for_each_tile(tiles, [&](const typename K::At& corner, bool /*is_shown*/) {
         K::Products::each([&](auto product) {
           if constexpr (decltype(product)::Left::parts > 0)
             panels.template send_product<decltype(product)>(corner);
@@ -51,8 +51,8 @@ template <class K> struct ContractionSchedule {
       });
     }
 
-    AFX_INLINE void sweep(Sweep sweep) { send<true>(sweep); }
-    AFX_INLINE void sweep_carefully() { send<false>(Sweep::all); }
+    AFX_INLINE void sweep(TileSet tiles) { send<true>(tiles); }
+    AFX_INLINE void sweep_carefully() { send<false>(TileSet::all); }
     AFX_INLINE bool can_skip_hidden() const { return true; }
     AFX_INLINE bool finish_totals() const { return true; }
   };

@@ -129,7 +129,7 @@ template <class K> struct SmallProductSchedule {
       AFX_UNROLL
       for (int group = 0; group < groups; ++group)
         x.products[0][0] += memory.sums[group][row][column / 4].at[column % 4];
-      K::template terms<Sight::shown, 1>(a, at, {}, x, 0);
+      K::template terms<Visibility::shown, 1>(a, at, {}, x, 0);
       K::template store<1>(a, at, x.result, 0);
     }
   }

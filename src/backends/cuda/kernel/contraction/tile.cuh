@@ -38,12 +38,12 @@ AFX_INLINE T element(const Args& a, const At& at) {
   return x[0];
 }
 
-/// `corner` is the block's first row and the tile's first column.
+/// The part of a product from the step at `corner` to the one before `end`.
 template <class K, class Product, class T>
-AFX_INLINE void multiply_plainly(const typename K::Args& a, typename K::At corner, Tile<T>& tile) {
-  tile = {};
+AFX_INLINE Tile<T> partial_product(const typename K::Args& a, typename K::At corner, i64 end) {
+  Tile<T> tile = {};
 #pragma unroll 1
-  for (auto& k = corner.i[Product::axis]; k < a.space.extent[Product::axis]; ++k) {
+  for (auto& k = corner.i[Product::axis]; k < end; ++k) {
     T left[2];
     AFX_UNROLL
     for (int row = 0; row < 2; ++row)
@@ -56,6 +56,22 @@ AFX_INLINE void multiply_plainly(const typename K::Args& a, typename K::At corne
       AFX_UNROLL
       for (int row = 0; row < 2; ++row) tile.at(row, l) = fma(left[row], right, tile.at(row, l));
     }
+  }
+  return tile;
+}
+
+/// `corner` is the block's first row and the tile's first column.
+template <class K, class Product, class T>
+AFX_INLINE void multiply_plainly(const typename K::Args& a, typename K::At corner, Tile<T>& tile) {
+  constexpr int longest_chain = 64; // It bounds the rounding error.
+  const i64 depth = a.space.extent[Product::axis];
+  tile = {};
+#pragma unroll 1
+  for (auto& k = corner.i[Product::axis]; k < depth; k += longest_chain) {
+    const Tile<T> part =
+        partial_product<K, Product, T>(a, corner, minimum<i64>(k + longest_chain, depth));
+    AFX_UNROLL
+    for (int e = 0; e < 32; ++e) tile[e] += part[e];
   }
 }
 
