@@ -1,0 +1,5 @@
+cxx_compiler_version: ["13"]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.34"]
+cuda_compiler: [cuda-nvcc]
+cuda_compiler_version: ["12.9"]
