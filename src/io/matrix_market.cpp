@@ -129,8 +129,8 @@ private:
     for (char& c : found) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
     const auto* match = std::find(known.begin(), known.end(), found);
     if (match == known.end())
-      refuse(
-          fmt::format("the {} is {}, and not {}", what, excerpt(found), fmt::join(known, " or ")));
+      refuse(fmt::format("the {} is {}, and not {}", what, excerpt(found),
+                         fmt::join(known.begin(), known.end(), " or ")));
     return static_cast<int>(match - known.begin());
   }
 

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/stat.h>
@@ -17,7 +18,6 @@
 #include <unistd.h>
 
 #ifdef __aarch64__
-#include <dlfcn.h>
 #include <sleef.h>
 #endif
 
@@ -39,6 +39,15 @@ struct Architecture {
   std::vector<std::string> flags;
 };
 
+/// Lets kernels call the vector routines of the library that has this one. It names the very file,
+/// since the compiler may know of none, or of an older one.
+void add_vector_library(Architecture& architecture, const void* routine, int vector_bytes) {
+  if (Dl_info library{}; routine != nullptr && dladdr(routine, &library) != 0)
+    architecture.flags.insert(
+        architecture.flags.end(),
+        {fmt::format("-DAFX_VECTOR_BYTES={}", vector_bytes), "-Xlinker", library.dli_fname});
+}
+
 /// A level of the psABI rather than -march=native, so that a cache is right on any machine that
 /// shares it.
 Architecture host_architecture() {
@@ -50,15 +59,14 @@ Architecture host_architecture() {
                       __builtin_cpu_supports("avx512vl");
   Architecture architecture{avx512 ? "x86-64-v4" : "x86-64-v3", {}};
   architecture.flags.push_back("-march=" + architecture.name);
-#if __GLIBC_PREREQ(2, 35)
-  architecture.flags.insert(architecture.flags.end(), {"-DAFX_VECTOR_BYTES=32", "-lmvec"});
-#endif
+  // Before glibc 2.35 it has only a few of the routines, and not this one.
+  if (void* libmvec = dlopen("libmvec.so.1", RTLD_LAZY))
+    add_vector_library(architecture, dlsym(libmvec, "_ZGVdN8v_erff"), 32);
   return architecture;
 #elif defined(__aarch64__)
-  // The file that afx itself was linked with: the compiler may know of none, or of another.
-  Dl_info sleef{};
-  dladdr(reinterpret_cast<const void*>(&Sleef_expf_u10), &sleef);
-  return {"aarch64", {"-DAFX_VECTOR_BYTES=16", "-Xlinker", sleef.dli_fname}};
+  Architecture architecture{"aarch64", {}};
+  add_vector_library(architecture, reinterpret_cast<const void*>(&Sleef_expf_u10), 16);
+  return architecture;
 #else
   return {"generic", {}};
 #endif
