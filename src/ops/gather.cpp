@@ -1,6 +1,7 @@
 #include "ops/gather.hpp"
 
 #include "graph/checks.hpp"
+#include "graph/inherit.hpp"
 #include "graph/observe.hpp"
 #include "support/number.hpp"
 
@@ -112,6 +113,7 @@ Value ops::resized(Value x, const Shape& shape) {
 }
 
 Value ops::padded_to(Value x, const Shape& before, const Shape& shape, const Number& filler) {
+  if (x->size() == 0) return graph::inheriting(graph::constant(filler, shape, x->device), {x});
   if (graph::is_observed(x))
     return graph::observe(whole::Pad{before, filler}, {x},
                           [&] { return padded_to(x, before, shape, filler); });

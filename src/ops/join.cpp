@@ -188,8 +188,6 @@ Value detail::rolled(const Value& x, std::int64_t shift, std::optional<Axis> axi
 Value detail::padded(Value x, const Margins& margins, const Number& value) {
   const Padding padding(x->shape, margins);
   const Number filler = convert(value, x->type);
-  if (x->size() == 0)
-    return graph::inheriting(graph::constant(filler, padding.shape, x->device), {x});
   return padded_to(std::move(x), padding.before, padding.shape, filler);
 }
 

@@ -56,6 +56,7 @@ TEST_CASE("transforms take any type, view and length", "[signal]") {
   const Array<float> x = counting<float>({9});
   CHECK_VALUES(rfft(x(slice(1, 5))), {10, {-2, 2}, -2}, 1e-6);
   CHECK(rfft(zeros<float>({0, 6})).shape() == Shape(0, 4));
+  CHECK_VALUES(abs(fft(zeros<float>({0}), 3)), {0, 0, 0});
 
   const Array<c128> spectrum = rfft2(sample({6, 8}));
   const std::vector<c128> before = spectrum.to_vector();
