@@ -5,7 +5,7 @@
 // Every rank runs the same statements. A split array has its whole shape, and is used as any other.
 // An array that is not split, and meets one that is, must be the same on all ranks.
 
-#include <afx/expr/array.hpp>
+#include <afx/afx.hpp>
 
 #include <mpi.h>
 

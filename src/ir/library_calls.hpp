@@ -110,6 +110,10 @@ struct Collective {
   DType type;
 };
 
-using Transform = std::variant<Fft, SparseProduct, SparseSolve, SparseGemm, Layer, Collective>;
+inline const char* name_of(Collective::Kind kind) {
+  return std::array{"all_reduce", "all_gather", "broadcast"}[static_cast<std::size_t>(kind)];
+}
+
+using LibraryCall = std::variant<Fft, SparseProduct, SparseSolve, SparseGemm, Layer, Collective>;
 
 } // namespace afx::ir

@@ -1,6 +1,7 @@
 #include "mpi/collectives.hpp"
 
 #include "graph/evaluate.hpp"
+#include "graph/inherit.hpp"
 #include "mpi/transport.hpp"
 #include "runtime/lock.hpp"
 
@@ -27,7 +28,11 @@ Value collective(Kind kind, Value part, const Shape& shape) {
   Transport& transport = Transport::get();
   const DType type = part->type;
   const Device device = part->device;
-  if (shape.elements() == 0) return ops::zeros(type, shape, device);
+  if (shape.elements() == 0) { // No step would run, but another rank may have another shape.
+    flush_collectives();
+    transport.agree(fmt::format("{} of {} {}", name_of(kind), text(type), text(shape)));
+    return graph::inheriting(ops::zeros(type, shape, device), {part});
+  }
   if (shape.elements() > INT_MAX)
     fail<ShapeError>("mpi: shape {} has more than the 2^31 - 1 elements of a collective",
                      text(shape));

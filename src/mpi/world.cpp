@@ -12,6 +12,33 @@ void end_world(bool finalizes) {
   if (finalizes) MPI_Finalize();
 }
 
+/// Runs the pending collectives, and waits for the other ranks to end too.
+void take_leave(Transport& transport) {
+  try {
+    if (transport.is_abandoned()) return;
+    flush_collectives();
+    transport.agree("the end of its World");
+  } catch (const std::exception& error) {
+    transport.abandon(error.what());
+    log_line(error.what());
+  }
+}
+
+/// MPI_Finalize first deletes the attributes of MPI_COMM_SELF, while every call still works.
+int end_world_at_finalize() {
+  const auto end = [](MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*state*/) {
+    const runtime::Lock lock;
+    if (Transport::current() == nullptr) return MPI_SUCCESS;
+    take_leave(Transport::get());
+    end_world(false);
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  return key;
+}
+
 } // namespace
 
 World::World(MPI_Comm ranks) : exceptions_(std::uncaught_exceptions()) {
@@ -31,6 +58,7 @@ World::World(MPI_Comm ranks) : exceptions_(std::uncaught_exceptions()) {
   }
 
   require_mpi_thread();
+  [[maybe_unused]] static const int key = end_world_at_finalize();
   Transport& transport = *new Transport(ranks);
   try {
     runtime::prefer_gpu(transport.local_rank());
@@ -44,17 +72,10 @@ World::World(MPI_Comm ranks) : exceptions_(std::uncaught_exceptions()) {
 
 World::~World() {
   const runtime::Lock lock;
-  auto& transport = static_cast<Transport&>(*Transport::current());
+  if (Transport::current() == nullptr) return; // The program has finalised MPI.
+  Transport& transport = Transport::get();
   if (std::uncaught_exceptions() > exceptions_) transport.abandon("an exception ended its World");
-  try {
-    if (!transport.is_abandoned()) {
-      flush_collectives();
-      transport.agree("the end of its World");
-    }
-  } catch (const std::exception& error) {
-    transport.abandon(error.what());
-    log_line(error.what());
-  }
+  take_leave(transport);
   end_world(owns_mpi_);
 }
 

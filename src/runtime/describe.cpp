@@ -104,8 +104,7 @@ struct Namer {
     return fmt::format("convolution layer{}, {}", slots[call.result], text(call.type));
   }
   std::string operator()(const ir::Collective& call) const {
-    constexpr std::array names{"all_reduce", "all_gather", "broadcast"};
-    return fmt::format("{} of {}", names[static_cast<std::size_t>(call.kind)], text(call.type));
+    return fmt::format("{} of {}", name_of(call.kind), text(call.type));
   }
   std::string operator()(const CopyStep& /*step*/) const { return "copy"; }
   std::string operator()(const CheckStep& /*step*/) const { return "wait for the check of range"; }

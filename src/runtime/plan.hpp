@@ -99,7 +99,7 @@ struct SolverStep {
 };
 
 struct LibraryStep {
-  ir::Transform call;
+  ir::LibraryCall call;
   std::vector<Address> inputs;
   Address output;
   ir::Coefficient alpha = {};

@@ -23,6 +23,15 @@ TEST_CASE("shapes that disagree are an error on all ranks", "[mpi]") {
   CHECK_FAILS(mpi::RankError, mpi::barrier(), "the ranks disagree");
 }
 
+TEST_CASE("an empty array does not slip past the comparison of shapes", "[mpi]") {
+  const auto how = GENERATE(mpi::Combine::sum, mpi::Combine::max);
+  const mpi::World world(all_ranks());
+  CHECK(mpi::all_reduce(ones<float>({0, 2}), how).shape() == Shape(0, 2));
+  if (mpi::size() == 1) return;
+  CHECK_FAILS(ShapeError, eval(mpi::all_reduce(ones<float>({mpi::rank()}), how)), "disagree");
+  CHECK_FAILS(mpi::RankError, mpi::all_reduce(ones<float>({0}), how), "disagree");
+}
+
 TEST_CASE("an exception on one rank is an error on the others", "[mpi]") {
   bool is_culprit = false;
   const std::string message = message_of<std::exception>([&] {

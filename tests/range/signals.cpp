@@ -136,5 +136,19 @@ TEMPLATE_TEST_CASE("a normalized transform covers the whole range", "[signal][ra
   }
 }
 
+TEMPLATE_TEST_CASE("a transform of a prime length covers the whole range", "[signal][range]", float,
+                   double) {
+  using T = TestType;
+  const int64_t n = GENERATE(101, 5003);
+  const T height = Ends<T>::greatest / 8 * 7;
+  const Array<T> spike = where(arange<int>(n) == 1, Scalar<T>(height), 0);
+  CHECK(all(abs(abs(fft(spike)) / height - 1) <= 100 * epsilon<T>).item());
+  CHECK(all(abs(abs(rfft(spike)) / height - 1) <= 100 * epsilon<T>).item());
+}
+
+TEST_CASE("the scaling of a transform keeps an infinity", "[signal][range]") {
+  CHECK_VALUES(real(ifft(Array<double>{1, inf})), {inf, -inf});
+}
+
 } // namespace
 } // namespace afx::test

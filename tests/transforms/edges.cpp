@@ -56,11 +56,13 @@ TEST_CASE("stable rules hold at zeros and at the ends of the range", "[transform
   check_slopes(OF_X(logaddexp(x, -inf)), {-inf, 0}, {0.5, 1});
   check_slopes(OF_X(pow(x, 0.0) + pow(x, 1.0) + pow(0, x + 1)), {0}, {1});
   check_slopes(OF_X(hypot(x, 0)), {0, 1e300, -1e-300}, {0, 1, -1});
+  check_slopes(OF_X(hypot(x, 1.6e308)), {1.2e308, -inf}, {0.6, -1});
   check_slopes(OF_X(lgamma(x)), {1, 0.5, -0.5},
                {-std::numbers::egamma, -1.9635100260214235, 0.03648997397857652});
   check_gradient(OF_X(norm(x)), {0, 0}, {0, 0});
   check_gradient(OF_X(norm(x)), {3e200, -4e200}, {0.6, -0.8});
   check_gradient(OF_X(norm(x)), {3e-200, -4e-200}, {0.6, -0.8});
+  check_gradient(OF_X(norm(x)), {1.2e308, 1.6e308}, {nan, nan});
   check_gradient(OF_X(stddev(x)), {2, 2}, {0, 0});
   check_gradient(OF_X(var(x)), {1e9, 1e9 + 2}, {-1, 1});
   check_gradient(OF_X(prod(x)), {2, 0, 3}, {0, 6, 0});
@@ -74,6 +76,27 @@ TEST_CASE("stable rules hold at zeros and at the ends of the range", "[transform
 }
 
 #undef OF_X
+
+TEMPLATE_TEST_CASE("the slopes of a spread ignore an offset", "[transforms]", float, double) {
+  using T = TestType;
+  const auto variance = [](const Array<T>& x) { return var(x); };
+  const auto deviation = [](const Array<T>& x) { return stddev(x); };
+  for (int64_t count = 2; count <= 50; ++count)
+    CHECK_FALSE(any(grad(deviation)(from_host(std::vector<T>(count, T(0.1)))) != 0).item());
+
+  const T far = 1 / std::numeric_limits<T>::epsilon(); // No number lies between these two.
+  const Array<T> x{far, far + 1};
+  CHECK_VALUES(grad(variance)(x), {-0.5, 0.5}, 1e-6);
+  CHECK_VALUES(grad(deviation)(x), {-0.5, 0.5}, 1e-6);
+  CHECK_VALUES(jvp(deviation, x, ones_like(x)).second + 0, {0});
+  const Array<T> y{far, far + 1, far + 3};
+  CHECK_VALUES(jvp(variance, y, y).second, {28.0 / 9}, 1e-6);
+
+  const T huge = std::numeric_limits<T>::max();
+  const double slope = std::numbers::sqrt3 / 12;
+  CHECK_VALUES(grad(deviation)(Array<T>{huge, -huge, -huge, -huge}),
+               {3 * slope, -slope, -slope, -slope}, 1e-6);
+}
 
 TEMPLATE_TEST_CASE("a gradient has the type of its argument", "[transforms]", float16, bf16,
                    float) {

@@ -371,14 +371,14 @@ private:
     });
   }
 
-  /// The sizes of a transform are attributes of its primitive, and so are part of the key.
+  /// The sizes of such a call are attributes of its primitive, and so are part of the key.
   template <detail::OneOf<prim::Fft, prim::SparseProduct, prim::SparseSolve, prim::SparseGemm,
                           prim::Layer, prim::Collective>
-                Transform>
-  void add_call(const Transform& transform, const Stage& stage) {
+                Primitive>
+  void add_call(const Primitive& primitive, const Stage& stage) {
     buffers_.place(stage.call);
-    runtime::LibraryStep work{transform.call, {}, address_of(stage.call)};
-    if constexpr (requires { transform.alpha; }) work.alpha = transform.alpha;
+    runtime::LibraryStep work{primitive.call, {}, address_of(stage.call)};
+    if constexpr (requires { primitive.alpha; }) work.alpha = primitive.alpha;
     for (const int input : stage.inputs) work.inputs.push_back(address_of(input));
     plan_.steps.push_back({std::move(work)});
   }

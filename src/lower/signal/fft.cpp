@@ -83,36 +83,47 @@ Value transformed(Value x, std::span<const Line> lines, bool is_inverse, bool is
       back);
 }
 
+/// Each part on its own, so that an infinite one does not make a NaN of the other.
+Value scaled(const Value& x, const Value& factor) {
+  if (!is_complex(x->type)) return x * factor;
+  return apply(Op::join_parts,
+               {cast(apply(Op::real, {x}) * factor, x->type), apply(Op::imag, {x}) * factor});
+}
+
 /// The division by the number of points, or by its root. It follows the transform, where small
-/// values keep their digits. Lines whose sums might overflow first are scaled down before it too.
+/// values keep their digits. Lines whose sums might overflow where their results do not are scaled
+/// down before it too. With no division, that takes a large prime factor, which is a convolution.
 class Normalization {
 public:
   explicit Normalization(const composite::Fourier& how) {
     for (const Line& line : how.lines) {
       points_ *= static_cast<double>(line.length);
       axes_.push_back(line.axis);
+      is_needed_ = is_needed_ || !composite::has_small_factors(line.length);
     }
     if (how.norm == FftNorm::ortho) scale_ = 1 / std::sqrt(points_);
     else if (how.is_inverse == (how.norm == FftNorm::backward)) scale_ = 1 / points_;
+    is_needed_ = is_needed_ || scale_ != 1;
   }
 
   Value before(const Value& x) {
-    if (scale_ == 1) return x;
+    if (!is_needed_) return x;
     const DType real = real_type(x->type);
     const double room = std::exp2(std::ceil(std::log2(points_)) + 2);
     const Value greatest =
         fold(ir::Reducer::max, larger_part(x), Reduced("", x->shape, {axes_, true}));
     const Value is_large = greatest > (real == DType::float32 ? FLT_MAX : DBL_MAX) / room;
     last_ = cast(where(is_large, scale_ * room, scale_), real);
-    return x * cast(where(is_large, 1 / room, 1.0), real);
+    return scaled(x, cast(where(is_large, 1 / room, 1.0), real));
   }
 
-  Value after(const Value& y) const { return scale_ == 1 ? y : y * last_; }
+  Value after(const Value& y) const { return is_needed_ ? scaled(y, last_) : y; }
 
 private:
   Shape axes_;
   double points_ = 1;
   double scale_ = 1;
+  bool is_needed_ = false;
   Value last_;
 };
 

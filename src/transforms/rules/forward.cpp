@@ -59,9 +59,10 @@ public:
   Inputs operator()(const Reduction& reduction) {
     if (is_linear_reduction(step_)) return of_tangents();
     const Value weights = weights_of(step_);
+    const Value tangent = effective_tangent(step_, tangents_[0]);
     const Value terms = std::same_as<Reduction, prim::Reduce>
-                            ? chained(tangents_[0], weights)
-                            : real_part(chained(tangents_[0], conjugated(weights)));
+                            ? chained(tangent, weights)
+                            : real_part(chained(tangent, conjugated(weights)));
     return {graph::reshape(summed_to(terms, collapsed(terms->shape, reduction.axes)),
                            step_.result().shape())};
   }

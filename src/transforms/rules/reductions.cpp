@@ -5,6 +5,7 @@
 #include "transforms/algebra.hpp"
 
 #include <cfloat>
+#include <cmath>
 
 namespace afx::transforms {
 namespace {
@@ -41,6 +42,14 @@ Value weights_of_extreme(const Value& x, const Value& extreme, const Reduced& ov
   return is_extreme * (1.0 / fold(Reducer::sum, is_extreme, over));
 }
 
+Value less_mean(const Value& x, const Reduced& over) { return x - fold(Reducer::mean, x, over); }
+
+/// x over a length. It is zero at a length of zero, and unknown at one that has overflowed.
+Value direction(const Value& x, const Value& length) {
+  const Value divisor = where(isfinite(length), length, NAN);
+  return where(length == 0, 0, apply(Op::chain_divide, {x, divisor}));
+}
+
 /// For a prim::Reduce or a whole::Statistic.
 AxisSet reduced_axes(const Step& step) {
   const auto* reduce = std::get_if<prim::Reduce>(&step.operation);
@@ -62,14 +71,21 @@ Value weights_of(const Step& step) {
     return reduce->reducer == Reducer::prod ? weights_of_product(x, y, over.axes)
                                             : weights_of_extreme(x, y, over);
 
-  // At a norm or a deviation of zero, the weights are zero.
   const auto& statistic = std::get<whole::Statistic>(step.operation);
-  if (statistic.reduction == detail::Reduction::norm) return apply(Op::chain_divide, {x, y});
+  if (statistic.reduction == detail::Reduction::norm) return direction(x, y);
   const double freedom = std::max(static_cast<double>(over.count) - statistic.ddof, 0.0);
-  const Value deviations = x - fold(Reducer::mean, x, over);
-  return statistic.reduction == detail::Reduction::var
-             ? deviations * (2 / freedom)
-             : apply(Op::chain_divide, {deviations, y}) / freedom;
+  // A deviation may overflow, and its half cannot. The second centring makes up for the rounding of
+  // the mean, which may be as large as the deviations themselves.
+  const Value scale = cast(where(y > 1, 0.5, 1), y->type);
+  const Value deviations = less_mean(x * scale - fold(Reducer::mean, x, over) * scale, over);
+  return statistic.reduction == detail::Reduction::var ? deviations * (2 / freedom / scale)
+                                                       : direction(deviations, y * scale) / freedom;
+}
+
+Value effective_tangent(const Step& step, const Value& tangent) {
+  const auto* statistic = std::get_if<whole::Statistic>(&step.operation);
+  if (statistic == nullptr || statistic->reduction == detail::Reduction::norm) return tangent;
+  return less_mean(widened(tangent), Reduced("", tangent->shape, {listed(statistic->axes), true}));
 }
 
 } // namespace afx::transforms

@@ -39,7 +39,7 @@ public:
                                           : f(chain_multiply, z, f(log, f(where, x == 0, 1, x))));
     case sqrt:      return over(z * 2);
     case cbrt:      return over(f(square, z) * 3);
-    case hypot:     return times(f(chain_divide, own_, z));
+    case hypot:     return times(over_hypot(own_));
     case exp:       return times(z);
     case exp2:      return times(z * ln2);
     case expm1:     return times(f(exp, x));
@@ -99,6 +99,13 @@ private:
   Formula over(Formula divisor) const { return over(divisor, d_); }
   Formula over(Formula divisor, Formula d) const {
     return scaled(Op::divide, Op::chain_divide, d, divisor);
+  }
+
+  /// An operand over the hypot of both, which may overflow where that of their halves does not.
+  Formula over_hypot(Formula side) const {
+    const Formula scale = 1 - transforms::cast(f(Op::abs, side) > 1, side.type()) * 0.5;
+    return f(Op::where, f(Op::isinf, side), f(Op::sign, side),
+             f(Op::chain_divide, side * scale, f(Op::hypot, x_ * scale, y_ * scale)));
   }
 
   /// Equal operands share it, and a NaN takes all.
