@@ -62,7 +62,8 @@ foreach(part language io interop manual linalg routes signal sparse engine growt
   afx_suite(cuda.${part} ${filter} AFX_DEVICE=cuda)
 endforeach()
 # Each takes minutes, and repeats what the other way of running kernels has checked.
-set_tests_properties(cpu.linalg cpu.routes cpu.rules cpu.transforms interpreter.large PROPERTIES LABELS slow)
+set_tests_properties(cpu.linalg cpu.routes cpu.rules cpu.transforms cpu.vocabulary interpreter.large
+  PROPERTIES LABELS slow)
 
 # The interpreter stores every product.
 afx_suite(cpu.contractions [contractions] AFX_DEVICE=cpu)
@@ -82,10 +83,15 @@ afx_suite(simulated.sums [sums] ${slow_doubles})
 afx_suite(simulated.routes [routes] ${slow_doubles} AFX_CXX=no-such-compiler)
 afx_suite(simulated.faults [simulated] AFX_DEVICE=cpu)
 # Interpreted, since each chunk's kernel would be compiled too.
-afx_suite(simulated.programs [programs] AFX_DEVICE=cpu AFX_TEST_SIMULATION=32768 AFX_CXX=no-such-compiler
-          AFX_TEST_PROGRAMS=0:400)
+set(tiny_device AFX_DEVICE=cpu AFX_TEST_SIMULATION=32768 AFX_CXX=no-such-compiler)
+afx_suite(simulated.programs [programs]~[loops]~[stencils] ${tiny_device} AFX_TEST_PROGRAMS=0:400)
+afx_suite(simulated.loops [programs][loops],[programs][stencils] ${tiny_device})
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize) # These then take minutes each.
+  set_tests_properties(interpreter.linalg interpreter.rules simulated.loops simulated.sums PROPERTIES LABELS slow)
+endif()
 # The longest start first, so that no core is left idle at the end.
-set_tests_properties(cpu.linalg cpu.language simulated.programs interpreter.linalg PROPERTIES COST 200)
+set_tests_properties(cpu.linalg cpu.language simulated.programs interpreter.engine interpreter.linalg
+  PROPERTIES COST 200)
 afx_suite(cpu.threads [threads],[concurrent] AFX_DEVICE=cpu)
 afx_suite(cuda.threads [concurrent] AFX_DEVICE=cuda)
 afx_suite(simulated.threads [threads] AFX_DEVICE=cpu AFX_TEST_SIMULATION=1000000000)
