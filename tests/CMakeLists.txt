@@ -18,7 +18,8 @@ add_executable(afx-tests ${sources})
 target_link_libraries(afx-tests PRIVATE afx-test-settings)
 set_source_files_properties(linalg/host_matrix.cpp contractions/dense.cpp programs/loops.cpp PROPERTIES COMPILE_OPTIONS -O2)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  target_compile_options(afx-tests PRIVATE -fsanitize-address-outline-instrumentation) # Builds faster.
+  # Both build faster. The second hides the text of an unexpected exception, which the default build shows.
+  target_compile_options(afx-tests PRIVATE -fsanitize-address-outline-instrumentation -DCATCH_CONFIG_FAST_COMPILE)
 elseif(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
   target_link_options(afx-tests PRIVATE LINKER:-z,muldefs) # Its operator new goes before ours.
 endif()
@@ -61,8 +62,8 @@ foreach(part language io interop manual linalg routes signal sparse engine growt
   afx_suite(interpreter.${part} ${filter} AFX_DEVICE=cpu AFX_CXX=no-such-compiler)
   afx_suite(cuda.${part} ${filter} AFX_DEVICE=cuda)
 endforeach()
-# Each takes minutes, and repeats what the other way of running kernels has checked.
-set_tests_properties(cpu.linalg cpu.routes cpu.rules cpu.transforms cpu.vocabulary interpreter.large
+# Each takes a minute or more, and repeats what the other way of running kernels has checked.
+set_tests_properties(cpu.linalg cpu.routes cpu.rules cpu.signal cpu.transforms cpu.vocabulary interpreter.large
   PROPERTIES LABELS slow)
 
 # The interpreter stores every product.
