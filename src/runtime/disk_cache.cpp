@@ -76,9 +76,11 @@ std::optional<std::string> DiskCache::find(const std::string& key) const {
 
 bool DiskCache::store(const std::string& key, std::string_view code) const {
   if (folder_.empty()) return false;
-  const bool is_kept = replace_file((folder_ / key).concat(kernel_extension),
-                                    (checksum(key, code) + '\n').append(code));
-  trim();
+  const std::string entry = (checksum(key, code) + '\n').append(code);
+  const bool is_kept = replace_file((folder_ / key).concat(kernel_extension), entry);
+  // Listing a full cache takes as long as compiling a kernel. So the key draws lots, which needs
+  // nothing shared between processes: on average it is listed once for each 1/256 that is written.
+  if (!is_kept || std::hash<std::string>{}(key) % (capacity_ / 256 + 1) < entry.size()) trim();
   return is_kept;
 }
 
@@ -93,7 +95,7 @@ void DiskCache::trim() const {
     entries.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size, it->path());
     total += status.st_size;
   }
-  if (total <= capacity_) return;
+  if (total <= capacity_ / 8 * 7) return; // The rest is room for what comes before the next look.
 
   std::sort(entries.begin(), entries.end());
   for (const auto& [seconds, nanoseconds, bytes, path] : entries) {

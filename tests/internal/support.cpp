@@ -61,5 +61,27 @@ TEST_CASE("the disk cache is capped, and binds an entry to its key", "[internal]
   CHECK_FALSE(other.find("new-generator"));
 }
 
+TEST_CASE("few stores list the disk cache, and yet enough to keep it capped", "[internal]") {
+  const TemporaryFolder folder;
+  constexpr std::uintmax_t capacity = 1 << 22;
+  const runtime::DiskCache cache(folder.path(), "arch", capacity);
+  const std::string code(1000, 'x');
+  const std::filesystem::path excess = folder.path() / "arch/excess.kernel";
+  int listings = 0;
+  int longest_gap = 0;
+  for (int i = 0, gap = 0; i < 400; ++i) {
+    if (gap == 0) {
+      folder.write("arch/excess.kernel", "");
+      std::filesystem::resize_file(excess, capacity);
+    }
+    cache.store(std::to_string(i), code);
+    gap = std::filesystem::exists(excess) ? gap + 1 : 0;
+    listings += static_cast<int>(gap == 0);
+    longest_gap = std::max(longest_gap, gap);
+  }
+  CHECK(listings < 50);
+  CHECK(longest_gap * code.size() < capacity / 32);
+}
+
 } // namespace
 } // namespace afx::test
