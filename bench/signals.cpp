@@ -28,6 +28,25 @@ void fourier(Run& run) {
   run.floor_bytes(16 * z.size());
 }
 
+void prime_fourier(Run& run) {
+  constexpr int64_t n = 4099;
+  const Shape shape{run.count(4096), n};
+  const Array<std::complex<float>> z =
+      run.random(shape) + std::complex<float>(0, 1) * run.random(shape);
+  eval(z);
+  const auto work = [&] { return fft(z); };
+  run.check(abs(work()(-1)), 1e-3, [z = z(-1).to_vector()](int64_t k) {
+    std::complex<double> sum;
+    for (int64_t i = 0; i < n; ++i) {
+      const double turns = static_cast<double>(i * k % n) / n;
+      sum += std::complex<double>(z[i]) * std::polar(1.0, -2 * std::numbers::pi * turns);
+    }
+    return std::abs(sum);
+  });
+  run.time(work);
+  run.floor_bytes(16 * z.size());
+}
+
 void filter(Run& run, int64_t side) {
   const int64_t n = run.side(8192);
   const Floats image = run.random({n, n});
@@ -108,6 +127,7 @@ void sparse_laplacian(Run& run) {
 
 std::vector<Workload> signal_workloads() {
   return {{"fft2", fourier},
+          {"fft_prime", prime_fourier},
           {"filter_5", [](Run& run) { filter(run, 5); }},
           {"filter_15", [](Run& run) { filter(run, 15); }},
           {"filter_31", [](Run& run) { filter(run, 31); }},

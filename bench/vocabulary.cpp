@@ -30,6 +30,18 @@ void variance(Run& run) {
   run.floor_bytes(4 * x.size());
 }
 
+void variance_gradient(Run& run) {
+  const Floats x = run.random({run.count(mega), width}, 5, 6);
+  const auto slopes = grad([](const Floats& at) { return sum(var(at, 1)); });
+  const auto work = [&] { return slopes(x); };
+  run.check(work(), 1e-6, [x = Host(x)](int64_t i) {
+    const double mean = total(width, [&](int64_t j) { return x(i / width, j); }) / width;
+    return 2 * (x(i / width, i % width) - mean) / width;
+  });
+  run.time(work);
+  run.floor_bytes(8 * x.size());
+}
+
 void laplacian(Run& run) {
   const int64_t n = run.side(8192);
   const Floats u = run.random({n, n});
@@ -105,10 +117,10 @@ void sort_all(Run& run) {
 } // namespace
 
 std::vector<Workload> vocabulary_workloads() {
-  return {{"variance", variance},  {"laplacian", laplacian},
-          {"concatenate", join},   {"gather_rows", gather_rows},
-          {"cumsum", running_sum}, {"scatter_add", scatter},
-          {"sort", sort_all}};
+  return {{"variance", variance},       {"variance_grad", variance_gradient},
+          {"laplacian", laplacian},     {"concatenate", join},
+          {"gather_rows", gather_rows}, {"cumsum", running_sum},
+          {"scatter_add", scatter},     {"sort", sort_all}};
 }
 
 } // namespace bench

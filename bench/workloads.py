@@ -118,6 +118,11 @@ WORKLOADS = {
     "standardize": Workload(standardize, [Input((MEGA, 128), 0, 3)]),
     "nearest": Workload(nearest, [Input((MEGA, 16)), Input((64, 16))]),
     "variance": Workload(lambda _, x: x.var(0), [Input((MEGA, 128), 5, 6)]),
+    "variance_grad": Workload(
+        lambda xp, x: xp.grad(lambda at: at.var(1).sum())(x),
+        [Input((MEGA, 128), 5, 6)],
+        needs="grad",
+    ),
     "laplacian": Workload(laplacian, [Input(SQUARE)]),
     "concatenate": Workload(
         lambda xp, x, y: 2 * xp.concatenate((x, y), 1), [Input((MEGA // 2, 128))] * 2
@@ -142,6 +147,7 @@ WORKLOADS = {
         [Input((2 * MEGA, 256), 0, 1), Input((256,), -0.1, 0.1), Input((2 * MEGA,), 0, 0.2)],
     ),
     "fft2": Workload(lambda xp, z: xp.fft.fft2(z), [Input((4096, 4096), dtype="complex64")]),
+    "fft_prime": Workload(lambda xp, z: xp.fft.fft(z), [Input((4096, 4099), dtype="complex64")]),
     **{
         f"filter_{side}": Workload(
             lambda xp, x, taps: xp.correlate(x, taps),
