@@ -5,6 +5,8 @@
 #include "support/number.hpp"
 #include "support/text.hpp"
 
+#include <afx/sparse/matrix.hpp>
+
 #include <fmt/ranges.h>
 
 namespace afx::io {
@@ -59,17 +61,31 @@ std::string summary_of(const detail::Handle& handle) {
   return fmt::format("shape {} on {}{}", text(x->shape), text(x->device), values_text(*x));
 }
 
-} // namespace
-} // namespace afx::io
+std::string summary_of(const detail::Compressed& s) {
+  graph::Node& values = *s.values.get();
+  return fmt::format("shape {} on {}, {} entries{}", text(s.shape()), text(values.device),
+                     values.size(), values_text(values));
+}
 
 /// The text lasts until the thread's next call.
-extern "C" const char* afx_summary_for_debugger(const afx::detail::Handle* handle) {
+const char* lasting_summary_of(const auto& handle) {
   thread_local std::string summary;
   try {
-    const afx::runtime::Lock lock;
-    summary = afx::io::summary_of(*handle);
+    const runtime::Lock lock;
+    summary = summary_of(handle);
   } catch (const std::exception& error) {
     summary = error.what();
   }
   return summary.c_str();
+}
+
+} // namespace
+} // namespace afx::io
+
+extern "C" const char* afx_summary_for_debugger(const afx::detail::Handle* handle) {
+  return afx::io::lasting_summary_of(*handle);
+}
+
+extern "C" const char* afx_sparse_summary_for_debugger(const afx::detail::Compressed* handle) {
+  return afx::io::lasting_summary_of(*handle);
 }

@@ -10,5 +10,6 @@ int main() {
   const auto column = stored(afx::slice(), 1);
   const std::vector list{afx::arange<int>(100)};
   afx::eval(list);
+  const auto entries = sparse(afx::Matrix<float>{{0, 7, 0}, {8, 0, 9}}).t();
   return std::raise(SIGTRAP);
 }
