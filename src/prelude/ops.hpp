@@ -279,6 +279,16 @@ template <class T> AFX_INLINE T multiply_padded(T sample, T tap) {
   return sample * (bit_cast<Bits>(sample) == bit_cast<Bits>(-T{0}) ? T{0} : tap);
 }
 
+/// An integer, of which a GPU's optimiser then knows nothing.
+template <class T> AFX_INLINE T opaque(T x) {
+#ifdef __CUDACC_RTC__
+  if constexpr (sizeof(T) == 8) asm("" : "+l"(x));
+  else if constexpr (sizeof(T) == 4) asm("" : "+r"(x));
+  else return static_cast<T>(opaque(i32{x}));
+#endif
+  return x;
+}
+
 /// A status word keeps the greatest of the values that are reported to it.
 AFX_INLINE void report(u64* status, u64 value) {
 #ifdef __CUDACC_RTC__

@@ -47,6 +47,24 @@ TEST_CASE("the kernels around products and solvers compile", "[nvrtc]") {
   compile(large * large);
 }
 
+// Unbroken, each would take the compiler hours.
+TEMPLATE_TEST_CASE("long chains of integer choices compile", "[nvrtc]", std::uint8_t, int,
+                   int64_t) {
+  const Array<TestType> x = counting<TestType>({100});
+  const Array<TestType> y = counting<TestType>({100}) * 2;
+  eval(x, y);
+  Array<TestType> clamped = x;
+  Array<TestType> chosen = x;
+  for (int step = 1; step <= 16; ++step) {
+    clamped = minimum(maximum(clamped - step, y), 100 - step);
+    chosen = where(chosen + step > y, chosen + step, y);
+  }
+  const std::vector<runtime::KernelStep> kernels = gpu_kernels(clamped + chosen);
+  REQUIRE(kernels.size() == 1);
+  REQUIRE(lacks(kernels[0].code->source, {"opaque("}) == "");
+  CHECK(runtime::cuda_compiler(90)->compile(kernels[0].code->source).starts_with("\177ELF"));
+}
+
 TEST_CASE("large kernels are cut into chunks that compile", "[nvrtc]") {
   const Array<float> row = sample<float>({4096});
   const auto compiler = runtime::cuda_compiler(90);

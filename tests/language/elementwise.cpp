@@ -160,6 +160,20 @@ TEST_CASE("where, clip, minimum and sign", "[language]") {
   CHECK_VALUES(sign(x), {1, -1, nan});
 }
 
+TEMPLATE_TEST_CASE("long chains of integer choices", "[language]", std::int8_t, int, int64_t) {
+  using T = TestType;
+  std::vector<T> expected{-100, -7, 0, 30, 60, 100};
+  Array<T> x = from_host(expected, {6});
+  for (int step = 1; step <= 12; ++step) {
+    x = minimum(maximum(x - 2, step - 60), 90 - step);
+    x = where(x + 1 > -55, x + 1, -55);
+    for (T& value : expected)
+      value = static_cast<T>(
+          std::max(std::clamp(static_cast<int>(value) - 2, step - 60, 90 - step) + 1, -55));
+  }
+  CHECK(x.to_vector() == expected);
+}
+
 TEST_CASE("casts are defined for every value", "[language]") {
   const Array<double> x{1.9, -1.9, 1e30, -1e30, nan};
   CHECK_VALUES(cast<int>(x), {1, -1, INT32_MAX, INT32_MIN, 0});

@@ -1,5 +1,6 @@
 #include "jit/codegen/body.hpp"
 
+#include "jit/codegen/choices.hpp"
 #include "jit/codegen/lane_loops.hpp"
 #include "jit/codegen/lane_routines.hpp"
 #include "jit/codegen/order.hpp"
@@ -169,6 +170,8 @@ private:
     const char* name = info(value.op).name;
     if (info(value.op).rule == detail::Rule::cast)
       return define(v, format("{}<{}>({})", name, type_of(v), use_arguments(v)));
+    if (!on_cpu_ && breaks_chain_[v])
+      return define(v, format("opaque({}({}))", name, use_arguments(v)));
     constexpr std::array manners{"", "roughly::", "x.quotients."};
     define(v, format("{}{}({})", manners[static_cast<std::size_t>(value.manner)], name,
                      use_arguments(v)));
@@ -334,6 +337,7 @@ private:
   }
 
   bool isolates_gathers_ = on_cpu_ && outweighs_gathers(kernel_, varies_);
+  std::vector<bool> breaks_chain_ = breaks_in_chains_of_choices(kernel_);
   AxisSet open_scopes_ = 1U << ir::outer_scope | 1U << ir::inner_scope;
 
   std::optional<std::vector<std::string>> gathered_; ///< While it writes the gathers of Inputs.
