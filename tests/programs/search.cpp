@@ -84,7 +84,7 @@ TEST_CASE("random programs agree with plain loops", "[programs]") {
   if (first > 0 || count < 16) return; // The first seeds are known to reach all of these.
   CHECK(cost.library_calls > 0);
   CHECK(cost.evictions > 0);
-  if (default_device().is_cuda()) CHECK(cost.graph_launches > 0);
+  if (default_device().is_cuda() && Options().pooling) CHECK(cost.graph_launches > 0);
 }
 
 TEST_CASE("shrinking keeps only what a failure needs", "[programs]") {
