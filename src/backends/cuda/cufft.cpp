@@ -35,6 +35,14 @@ cufftType type_of(const ir::Fft& call) {
   return is_single ? CUFFT_R2C : CUFFT_D2Z;
 }
 
+/// cuFFT uploads a new plan's tables on the default stream, which afx's streams do not wait for.
+void await_tables() {
+  // That stream is out of use, also for cuFFT, while the program captures one that waits for it.
+  CUstreamCaptureStatus capture{};
+  if (driver().cuStreamIsCapturing(CU_STREAM_LEGACY, &capture) == CUDA_SUCCESS)
+    check(driver().cuStreamSynchronize(CU_STREAM_LEGACY), "prepare a Fourier transform");
+}
+
 } // namespace
 
 class Cufft::Plan {
@@ -68,6 +76,7 @@ public:
                                             stride, 1, layout(to), stride, 1, type_of(call),
                                             call.batch, &work_bytes_));
     check_fft(fourier().cufftSetStream(handle_, queue_.stream()));
+    await_tables();
   }
 
   void run(void* input, void* output, bool is_inverse, runtime::Workspace& workspace) const {
