@@ -85,6 +85,21 @@ TEST_CASE("small results let go of arrays that are dropped much later", "[growth
   CHECK((peaks[0].item() == 0 && peaks[399].item() == 399));
 }
 
+TEST_CASE("the status of a pending factorization may be the oldest small result", "[growth]") {
+  const Array<float> a{{4, 2}, {2, 2}};
+  Array<float> w = zeros<float>(mebibyte);
+  std::vector<Array<float>> factors;
+  std::vector<Scalar<float>> peaks;
+  for (int step = 1; step <= 100; ++step) {
+    w = w + 1;
+    factors.emplace_back(cholesky(a * (step * step)));
+    peaks.push_back(max(w));
+  }
+  CHECK(peaks[99].item() == 100);
+  CHECK_VALUES(factors[0], {2, 0, 1, 1}, 1e-6);
+  CHECK_VALUES(factors[99], {200, 0, 100, 100}, 1e-6);
+}
+
 TEST_CASE("thousands of small views do not keep their buffer", "[growth]") {
   const int64_t before = memory_use().live;
   std::vector<Array<float>> items;
