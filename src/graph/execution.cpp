@@ -98,12 +98,27 @@ void Execution::try_run(jit::BoundPlan& bound) {
   } catch (const runtime::GaveWay&) {
     using enum runtime::Caution::Order;
     setbacks_.order = setbacks_.order == checked_quickly ? checked_thoroughly : as_written;
-  } catch (const OutOfMemory&) { // A solver's workspace, another thread or another process took the
-                                 // room.
-    if (runtime::LongRun::wait_for_another()) return;
-    if (plan.is_stepwise || !context_.memory.is_limited()) throw;
-    setbacks_.must_step = true;
+  } catch (const runtime::StarvedLibrary&) {
+    if (!try_trimming() && !try_making_room(plan)) throw;
+  } catch (const OutOfMemory&) {
+    if (!try_making_room(plan)) throw;
   }
+}
+
+/// A library that allocates for itself cannot reach the idle blocks of afx's pools.
+bool Execution::try_trimming() {
+  if (std::exchange(setbacks_.has_trimmed, true)) return false;
+  context_.memory.trim();
+  context_.finish(); // A GPU's driver lets go only then.
+  return true;
+}
+
+/// A solver's workspace, another thread or another process has taken the room.
+bool Execution::try_making_room(const runtime::Plan& plan) {
+  if (runtime::LongRun::wait_for_another()) return true;
+  if (plan.is_stepwise || !context_.memory.is_limited()) return false;
+  setbacks_.must_step = true;
+  return true;
 }
 
 void Execution::run(jit::BoundPlan& bound) {

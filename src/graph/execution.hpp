@@ -9,7 +9,8 @@ namespace afx::graph {
 /// What failed attempts at a request have shown.
 struct Setbacks {
   runtime::Caution::Order order = runtime::Caution::Order::checked_quickly;
-  bool must_step = false; ///< The plan that runs whole ran out of memory.
+  bool must_step = false;   ///< The plan that runs whole ran out of memory.
+  bool has_trimmed = false; ///< So did a library, and it has been given all that was idle.
 };
 
 /// One attempt at a request. The caller holds the Lock.
@@ -31,6 +32,8 @@ private:
   bool is_blocked(const runtime::Plan& plan) const;
   bool is_for_root(const Node& node) const;
   void try_run(jit::BoundPlan& bound);
+  bool try_trimming();
+  bool try_making_room(const runtime::Plan& plan);
   void run(jit::BoundPlan& bound);
 
   const DefaultFloatMode mode_; ///< For the planner too, since plans are cached.

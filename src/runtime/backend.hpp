@@ -10,6 +10,7 @@
 #include "runtime/link.hpp"
 
 #include <afx/core/device.hpp>
+#include <afx/core/error.hpp>
 
 #include <cstddef>
 #include <functional>
@@ -47,6 +48,12 @@ class Workspace {
 public:
   virtual ~Workspace() = default;
   virtual void* reserve(int64_t bytes) = 0;
+};
+
+/// A library could not allocate for itself. That memory is outside afx's pools and its limit.
+class StarvedLibrary : public OutOfMemory {
+public:
+  using OutOfMemory::OutOfMemory;
 };
 
 /// What ir::Gemm leaves open.
@@ -168,6 +175,8 @@ public:
   virtual void free(std::byte* block) = 0;
   /// Empty if the device has no memory but the host's.
   virtual std::optional<int64_t> free_bytes() = 0;
+  /// Drops what its libraries keep from earlier calls. No thread may be in one.
+  virtual void trim() {}
   virtual Link& link() = 0;
 
   /// These three may be called without the Lock. The host's memory is free once they return.

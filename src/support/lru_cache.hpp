@@ -38,6 +38,12 @@ public:
     return entries_.front().second;
   }
 
+  void clear() {
+    index_.clear();
+    entries_.clear();
+    key_bytes_ = 0;
+  }
+
 private:
   using Entries = std::list<std::pair<const std::string, T>>;
 

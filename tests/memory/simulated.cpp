@@ -126,6 +126,23 @@ TEST_CASE("a tile that finds no memory is not an error to retry", "[simulated]")
   CHECK(A.to_vector() == host_random<double>(22500, 1));
 }
 
+TEST_CASE("a library that allocates for itself is given what lies idle", "[simulated]") {
+  SmallDevice device(mebibyte);
+  const Array<float> x{1, 2, 3, 4};
+  const std::vector<c128> spectrum{10, c128(-2, 2), -2};
+  eval(counting<float>({200000}) + 1);
+  REQUIRE(memory_use().pooled > 750 * kibibyte);
+
+  device.keep_tables(700 * kibibyte);
+  CHECK_VALUES(rfft(x), spectrum);
+  CHECK_VALUES(rfft(x), spectrum); // The tables of the first must go.
+
+  device.keep_tables(2 * mebibyte);
+  CHECK_FAILS(OutOfMemory, eval(rfft(x)), "no room for tables");
+  device.keep_tables(0);
+  CHECK_VALUES(rfft(x), spectrum);
+}
+
 TEST_CASE("several devices share the tiles of a product", "[simulated]") {
   const auto product = [] {
     const Matrix<double> A = sample({150, 130}, 1);

@@ -122,9 +122,13 @@ public:
     cpu_->sort(call, keys, origins, prompt);
   }
   void fft(const ir::Fft& call, void* input, void* output, runtime::Workspace& workspace) override {
+    if (table_bytes > capacity - allocated) throw runtime::StarvedLibrary("no room for tables");
+    allocated += table_bytes;
+    kept_tables_ += table_bytes;
     PromptWorkspace prompt(*this, workspace);
     cpu_->fft(call, input, output, prompt);
   }
+  void trim() override { allocated -= std::exchange(kept_tables_, 0); }
   void multiply(const ir::SparseProduct& call, const runtime::SparseArguments& arguments,
                 runtime::Workspace& workspace) override {
     PromptWorkspace(*this, workspace).reserve(1);
@@ -150,6 +154,7 @@ public:
   bool breaks_next_kernel = false;
   int64_t products = 0;
   int64_t starved_product = -1;
+  int64_t table_bytes = 0;
   int64_t overlapped_transfers = 0;
   bool refuses_graphs = false;
   int64_t updated_kernels = 0;
@@ -335,6 +340,7 @@ private:
   Ranges own_;
   std::span<std::byte> workspace_;
   int64_t last_computed_ = 0;
+  int64_t kept_tables_ = 0;
   bool has_failed_ = false;
 };
 
@@ -356,6 +362,7 @@ bool Simulation::stop_refusing() {
 
 void Simulation::lose(int64_t bytes) { backend_->capacity -= bytes; }
 void Simulation::starve_product(int64_t count) { backend_->starved_product = count; }
+void Simulation::keep_tables(int64_t bytes) { backend_->table_bytes = bytes; }
 void Simulation::break_next_kernel() { backend_->breaks_next_kernel = true; }
 void Simulation::refuse_graphs() { backend_->refuses_graphs = true; }
 int64_t Simulation::updated_kernels() const { return backend_->updated_kernels; }

@@ -29,6 +29,8 @@ public:
   void lose(int64_t bytes);
   /// The library throws OutOfMemory once it has made so many products.
   void starve_product(int64_t count);
+  /// Each Fourier transform allocates so much for itself, and keeps it until it is trimmed.
+  void keep_tables(int64_t bytes);
   /// The next kernel fails, which shows at the next wait.
   void break_next_kernel();
   void refuse_graphs();

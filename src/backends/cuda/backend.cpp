@@ -152,6 +152,8 @@ public:
     return static_cast<int64_t>(free);
   }
 
+  void trim() override { fft_.drop_plans(); }
+
   runtime::Link& link() override { return link_; }
 
   void upload(void* to, const void* from, int64_t bytes) override {

@@ -23,7 +23,8 @@ struct FftApi {
 const FftApi& fourier() { return runtime::immortal<FftApi>(); }
 
 void check_fft(cufftResult status) {
-  if (status == CUFFT_ALLOC_FAILED) throw OutOfMemory("there is no room on the GPU for cuFFT");
+  if (status == CUFFT_ALLOC_FAILED)
+    throw runtime::StarvedLibrary("there is no room on the GPU for cuFFT");
   if (status != CUFFT_SUCCESS)
     fail<DeviceError>("cuFFT failed with status {}", static_cast<int>(status));
 }

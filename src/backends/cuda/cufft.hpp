@@ -12,6 +12,8 @@ public:
   explicit Cufft(const Queue& queue) : queue_(queue) {}
 
   void run(const ir::Fft& call, void* input, void* output, runtime::Workspace& workspace);
+  /// The tables of a length with a large prime factor take several times the memory of a line.
+  void drop_plans() { plans_.clear(); }
 
 private:
   class Plan;

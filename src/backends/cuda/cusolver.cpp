@@ -21,7 +21,7 @@ namespace afx::cuda {
 
 void check(cusolverStatus_t status) {
   if (status == CUSOLVER_STATUS_ALLOC_FAILED)
-    throw OutOfMemory("there is no room on the GPU for cuSOLVER");
+    throw runtime::StarvedLibrary("there is no room on the GPU for cuSOLVER");
   if (status != CUSOLVER_STATUS_SUCCESS)
     fail<DeviceError>("cuSOLVER failed with status {}", static_cast<int>(status));
 }

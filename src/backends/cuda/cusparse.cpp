@@ -57,7 +57,7 @@ const SparseApi& sparse() { return runtime::immortal<SparseApi>(); }
 
 void check_sparse(cusparseStatus_t status) {
   if (status == CUSPARSE_STATUS_ALLOC_FAILED || status == CUSPARSE_STATUS_INSUFFICIENT_RESOURCES)
-    throw OutOfMemory("there is no room on the GPU for cuSPARSE");
+    throw runtime::StarvedLibrary("there is no room on the GPU for cuSPARSE");
   if (status != CUSPARSE_STATUS_SUCCESS)
     fail<DeviceError>("cuSPARSE failed: {}", sparse().cusparseGetErrorString(status));
 }

@@ -253,7 +253,10 @@ void Memory::move(Stream stream, Block& to, Block& from, const char* kind) {
 }
 
 void Memory::trim() {
-  if (!is_library_busy) standing_workspace(0);
+  if (!is_library_busy) {
+    standing_workspace(0);
+    backend_.trim();
+  }
   for (Storage& storage : storages_)
     if (storage.holds == 0) storage.drop_other_copy();
   arrays_.shrink_idle_to(0);
