@@ -122,7 +122,7 @@ void lower_composite(Node& node) {
     log_line(fmt::format("lowered {}", name_of(recording->operation)));
   if (const std::shared_ptr<Check> check = recording->check.lock())
     check->stand_for(values, node.checks);
-  // The operation's own status has no more to report, but may be what is being evaluated.
+  // The route's checks replace the operation's status. Whoever still holds that must get a value.
   if (values.size() < node.results.size() && node.results.back() != nullptr)
     values.push_back(constant(std::int32_t{0}, {}, node.device));
   for (std::size_t i = 0; i < values.size(); ++i)

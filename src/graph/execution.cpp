@@ -99,9 +99,9 @@ void Execution::try_run(jit::BoundPlan& bound) {
     using enum runtime::Caution::Order;
     setbacks_.order = setbacks_.order == checked_quickly ? checked_thoroughly : as_written;
   } catch (const runtime::StarvedLibrary&) {
-    if (!try_trimming() && !try_making_room(plan)) throw;
+    if (!try_trimming() && !try_waiting_or_stepping(plan)) throw;
   } catch (const OutOfMemory&) {
-    if (!try_making_room(plan)) throw;
+    if (!try_waiting_or_stepping(plan)) throw;
   }
 }
 
@@ -114,7 +114,7 @@ bool Execution::try_trimming() {
 }
 
 /// A solver's workspace, another thread or another process has taken the room.
-bool Execution::try_making_room(const runtime::Plan& plan) {
+bool Execution::try_waiting_or_stepping(const runtime::Plan& plan) {
   if (runtime::LongRun::wait_for_another()) return true;
   if (plan.is_stepwise || !context_.memory.is_limited()) return false;
   setbacks_.must_step = true;

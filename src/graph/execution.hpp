@@ -10,7 +10,7 @@ namespace afx::graph {
 struct Setbacks {
   runtime::Caution::Order order = runtime::Caution::Order::checked_quickly;
   bool must_step = false;   ///< The plan that runs whole ran out of memory.
-  bool has_trimmed = false; ///< So did a library, and it has been given all that was idle.
+  bool has_trimmed = false; ///< Idle memory was released for a starved library.
 };
 
 /// One attempt at a request. The caller holds the Lock.
@@ -33,7 +33,7 @@ private:
   bool is_for_root(const Node& node) const;
   void try_run(jit::BoundPlan& bound);
   bool try_trimming();
-  bool try_making_room(const runtime::Plan& plan);
+  bool try_waiting_or_stepping(const runtime::Plan& plan);
   void run(jit::BoundPlan& bound);
 
   const DefaultFloatMode mode_; ///< For the planner too, since plans are cached.

@@ -47,7 +47,7 @@ TEST_CASE("the kernels around products and solvers compile", "[nvrtc]") {
   compile(large * large);
 }
 
-// Unbroken, each would take the compiler hours.
+// Without breaks in the chains, NVRTC's time doubles with each link.
 TEMPLATE_TEST_CASE("long chains of integer choices compile", "[nvrtc]", std::uint8_t, int,
                    int64_t) {
   const Array<TestType> x = counting<TestType>({100});

@@ -84,6 +84,7 @@ TEST_CASE("random programs agree with plain loops", "[programs]") {
   if (first > 0 || count < 16) return; // The first seeds are known to reach all of these.
   CHECK(cost.library_calls > 0);
   CHECK(cost.evictions > 0);
+  // A graph is replayed where addresses recur, which takes the pool.
   if (default_device().is_cuda() && Options().pooling) CHECK(cost.graph_launches > 0);
 }
 

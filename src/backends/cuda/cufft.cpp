@@ -38,7 +38,7 @@ cufftType type_of(const ir::Fft& call) {
 
 /// cuFFT uploads a new plan's tables on the default stream, which afx's streams do not wait for.
 void await_tables() {
-  // That stream is out of use, also for cuFFT, while the program captures one that waits for it.
+  // The query fails while the program captures a blocking stream. A wait would spoil that capture.
   CUstreamCaptureStatus capture{};
   if (driver().cuStreamIsCapturing(CU_STREAM_LEGACY, &capture) == CUDA_SUCCESS)
     check(driver().cuStreamSynchronize(CU_STREAM_LEGACY), "prepare a Fourier transform");

@@ -12,7 +12,7 @@ public:
   explicit Cufft(const Queue& queue) : queue_(queue) {}
 
   void run(const ir::Fft& call, void* input, void* output, runtime::Workspace& workspace);
-  /// The tables of a length with a large prime factor take several times the memory of a line.
+  /// Frees their tables, which for a length with a large prime factor can be larger than the data.
   void drop_plans() { plans_.clear(); }
 
 private:

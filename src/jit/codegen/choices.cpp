@@ -9,7 +9,7 @@ constexpr int longest_chain = 5;
 
 bool is_integer_choice(const ir::Value& value) {
   return value.form == ir::Value::Form::apply &&
-         (is_signed_integer(value.type) || is_unsigned(value.type)) &&
+         category(value.type) == detail::Category::integer &&
          (value.op == Op::minimum || value.op == Op::maximum || value.op == Op::where);
 }
 
