@@ -70,11 +70,13 @@ bool Execution::is_for_root(const Node& node) const {
   });
 }
 
-void Execution::advance() {
+void Execution::advance() try {
   if (capture_.is_ready()) return try_run(*plan());
   for (Value& composite : capture_.composites)
     (composite->is<Loop>() ? finish_loop : lower_composite)(*std::exchange(composite, {}));
   if (capture_.awaited.get() != nullptr) await(*capture_.awaited);
+} catch (const runtime::StarvedLibrary&) { // A route starts a library, or kernels are loaded.
+  if (!try_trimming()) throw;
 }
 
 void Execution::try_run(jit::BoundPlan& bound) {

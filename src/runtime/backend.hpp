@@ -50,7 +50,7 @@ public:
   virtual void* reserve(int64_t bytes) = 0;
 };
 
-/// A library could not allocate for itself. That memory is outside afx's pools and its limit.
+/// A library or the driver could not allocate for itself, outside afx's pools and its limit.
 class StarvedLibrary : public OutOfMemory {
 public:
   using OutOfMemory::OutOfMemory;
@@ -175,8 +175,8 @@ public:
   virtual void free(std::byte* block) = 0;
   /// Empty if the device has no memory but the host's.
   virtual std::optional<int64_t> free_bytes() = 0;
-  /// Drops what its libraries keep from earlier calls. No thread may be in one.
-  virtual void trim() {}
+  /// Drops what its libraries keep from earlier calls, and says whether there was anything.
+  virtual bool trim() { return false; }
   virtual Link& link() = 0;
 
   /// These three may be called without the Lock. The host's memory is free once they return.

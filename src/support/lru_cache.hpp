@@ -38,6 +38,8 @@ public:
     return entries_.front().second;
   }
 
+  bool empty() const { return entries_.empty(); }
+
   void clear() {
     index_.clear();
     entries_.clear();

@@ -24,8 +24,9 @@ int64_t room() {
 
 void at_each_extent(const std::string& what, int64_t bytes,
                     const std::function<bool(int64_t)>& is_right) {
+  static const int64_t room_at_first = room(); // No case may take any away from the next.
   for (const int64_t n : extents()) {
-    if (n * bytes > room()) continue;
+    if (n * bytes > room_at_first) continue;
     INFO(what << ", with n = " << n);
     try {
       const bool result_is_right = is_right(n);

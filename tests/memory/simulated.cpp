@@ -143,6 +143,19 @@ TEST_CASE("a library that allocates for itself is given what lies idle", "[simul
   CHECK_VALUES(rfft(x), spectrum);
 }
 
+TEST_CASE("what a library keeps makes way for arrays", "[simulated]") {
+  SmallDevice device(mebibyte);
+  device.keep_tables(700 * kibibyte);
+  eval(rfft(Array<float>{1, 2, 3, 4}));
+  const int64_t limit = memory_use().limit;
+
+  const Array<float> x = counting<float>({150000}) + 1;
+  eval(x);
+  CHECK(memory_use().evicted == 0);
+  CHECK(memory_use().limit == limit);
+  CHECK(x(-1).item() == 150000);
+}
+
 TEST_CASE("several devices share the tiles of a product", "[simulated]") {
   const auto product = [] {
     const Matrix<double> A = sample({150, 130}, 1);

@@ -48,9 +48,12 @@ afx_outside_test(gdb ${CMAKE_CURRENT_SOURCE_DIR}/with_gdb.sh ${PROJECT_SOURCE_DI
 afx_outside_test(clang ${CMAKE_CURRENT_SOURCE_DIR}/with_clang.sh $<TARGET_FILE:afx>)
 
 if(AFX_HAS_CUB)
-  add_executable(afx-test-streams streams.cu)
-  afx_cuda_program(afx-test-streams)
-  afx_outside_test(cuda.streams afx-test-streams)
+  foreach(name streams crowded)
+    add_executable(afx-test-${name} ${name}.cu)
+    afx_cuda_program(afx-test-${name})
+    afx_outside_test(cuda.${name} afx-test-${name})
+  endforeach()
+  set_tests_properties(cuda.crowded PROPERTIES LABELS slow RUN_SERIAL ON) # It fills the GPU.
 else()
   afx_skipped_test(cuda.streams)
 endif()

@@ -128,7 +128,10 @@ public:
     PromptWorkspace prompt(*this, workspace);
     cpu_->fft(call, input, output, prompt);
   }
-  void trim() override { allocated -= std::exchange(kept_tables_, 0); }
+  bool trim() override {
+    allocated -= kept_tables_;
+    return std::exchange(kept_tables_, 0) > 0;
+  }
   void multiply(const ir::SparseProduct& call, const runtime::SparseArguments& arguments,
                 runtime::Workspace& workspace) override {
     PromptWorkspace(*this, workspace).reserve(1);

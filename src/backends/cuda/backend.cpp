@@ -152,7 +152,7 @@ public:
     return static_cast<int64_t>(free);
   }
 
-  void trim() override { fft_.drop_plans(); }
+  bool trim() override { return fft_.drop_plans(); }
 
   runtime::Link& link() override { return link_; }
 
@@ -203,7 +203,7 @@ public:
                                       call.key_bits > 0 ? call.key_bits : 8 * size_of(call.type),
                                       origins, call.m, call.n, queue_.stream(),
                                       [&](int64_t bytes) { return workspace.reserve(bytes); }});
-    if (failure != nullptr) fail<DeviceError>("CUDA could not sort: {}", failure);
+    if (failure != nullptr) fail_in_library("CUB", failure);
   }
 
   void fft(const ir::Fft& call, void* input, void* output, runtime::Workspace& workspace) override {

@@ -102,10 +102,9 @@ cublasStatus_t run(cublasHandle_t handle, const ir::Solver& call, std::span<void
 } // namespace
 
 void check(cublasStatus_t status) {
-  if (status == CUBLAS_STATUS_ALLOC_FAILED)
-    throw OutOfMemory("there is no room on the GPU for cuBLAS");
   if (status != CUBLAS_STATUS_SUCCESS)
-    fail<DeviceError>("cuBLAS failed: {}", blas().cublasGetStatusString(status));
+    fail_in_library("cuBLAS", blas().cublasGetStatusString(status),
+                    status == CUBLAS_STATUS_ALLOC_FAILED);
 }
 
 cublasOperation_t flag(ir::Transpose op) {

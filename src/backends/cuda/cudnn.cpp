@@ -42,8 +42,7 @@ struct DnnApi {
 const DnnApi& dnn() { return runtime::immortal<DnnApi>(); }
 
 void check_dnn(cudnnStatus_t status) {
-  if (status != CUDNN_STATUS_SUCCESS)
-    fail<DeviceError>("cuDNN failed: {}", dnn().cudnnGetErrorString(status));
+  if (status != CUDNN_STATUS_SUCCESS) fail_in_library("cuDNN", dnn().cudnnGetErrorString(status));
 }
 
 template <class T> using Owned = std::unique_ptr<T, cudnnStatus_t (*)(T*)>;

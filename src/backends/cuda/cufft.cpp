@@ -23,10 +23,10 @@ struct FftApi {
 const FftApi& fourier() { return runtime::immortal<FftApi>(); }
 
 void check_fft(cufftResult status) {
-  if (status == CUFFT_ALLOC_FAILED)
-    throw runtime::StarvedLibrary("there is no room on the GPU for cuFFT");
+  // An internal error is what a plan gives when there is room for only some of its tables.
   if (status != CUFFT_SUCCESS)
-    fail<DeviceError>("cuFFT failed with status {}", static_cast<int>(status));
+    fail_in_library("cuFFT", fmt::format("status {}", static_cast<int>(status)),
+                    status == CUFFT_ALLOC_FAILED || status == CUFFT_INTERNAL_ERROR);
 }
 
 cufftType type_of(const ir::Fft& call) {
@@ -96,16 +96,25 @@ private:
 
 void Cufft::run(const ir::Fft& call, void* input, void* output, runtime::Workspace& workspace) {
   const Queue::Entered entered(queue_);
+  plan_for(call)->run(input, output, call.is_inverse, workspace);
+}
+
+bool Cufft::drop_plans() {
+  const bool had_some = !plans_.empty();
+  plans_.clear();
+  return had_some;
+}
+
+std::shared_ptr<Cufft::Plan> Cufft::plan_for(const ir::Fft& call) {
   ir::Fft either_way = call;
   either_way.is_inverse = call.destroys_input();
   const std::string_view key(reinterpret_cast<const char*>(&either_way), sizeof either_way);
-  const std::shared_ptr<Plan>* plan = plans_.find(key);
-  if (plan == nullptr) {
-    auto made = std::make_shared<Plan>(queue_);
-    made->make(call);
-    plan = &plans_.insert(key, std::move(made));
-  }
-  (*plan)->run(input, output, call.is_inverse, workspace);
+  if (const runtime::Lock lock; const auto* known = plans_.find(key)) return *known;
+
+  auto made = std::make_shared<Plan>(queue_);
+  made->make(call);
+  const runtime::Lock lock;
+  return plans_.insert(key, std::move(made));
 }
 
 } // namespace afx::cuda

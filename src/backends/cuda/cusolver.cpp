@@ -20,10 +20,9 @@
 namespace afx::cuda {
 
 void check(cusolverStatus_t status) {
-  if (status == CUSOLVER_STATUS_ALLOC_FAILED)
-    throw runtime::StarvedLibrary("there is no room on the GPU for cuSOLVER");
   if (status != CUSOLVER_STATUS_SUCCESS)
-    fail<DeviceError>("cuSOLVER failed with status {}", static_cast<int>(status));
+    fail_in_library("cuSOLVER", fmt::format("status {}", static_cast<int>(status)),
+                    status == CUSOLVER_STATUS_ALLOC_FAILED);
 }
 
 namespace {

@@ -56,10 +56,10 @@ struct SparseApi {
 const SparseApi& sparse() { return runtime::immortal<SparseApi>(); }
 
 void check_sparse(cusparseStatus_t status) {
-  if (status == CUSPARSE_STATUS_ALLOC_FAILED || status == CUSPARSE_STATUS_INSUFFICIENT_RESOURCES)
-    throw runtime::StarvedLibrary("there is no room on the GPU for cuSPARSE");
   if (status != CUSPARSE_STATUS_SUCCESS)
-    fail<DeviceError>("cuSPARSE failed: {}", sparse().cusparseGetErrorString(status));
+    fail_in_library("cuSPARSE", sparse().cusparseGetErrorString(status),
+                    status == CUSPARSE_STATUS_ALLOC_FAILED ||
+                        status == CUSPARSE_STATUS_INSUFFICIENT_RESOURCES);
 }
 
 /// A descriptor that destroys itself.

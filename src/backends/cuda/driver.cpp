@@ -64,8 +64,17 @@ void check(CUresult status, const char* action) {
   if (status == CUDA_SUCCESS) return;
   const std::string message =
       fmt::format("CUDA could not {}: {}", action, meaning(driver(), status));
-  if (status == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(message);
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) throw runtime::StarvedLibrary(message);
   throw DeviceError(message);
+}
+
+void fail_in_library(const char* name, std::string_view reason, bool lacks_room) {
+  constexpr std::size_t ample = 256 * mebibyte; // For a library's handle and kernels.
+  std::size_t free = 0;
+  std::size_t total = 0;
+  if (lacks_room || (driver().cuMemGetInfo(&free, &total) == CUDA_SUCCESS && free < ample))
+    fail<runtime::StarvedLibrary>("there is no room on the GPU for {} ({})", name, reason);
+  fail<DeviceError>("{} failed: {}", name, reason);
 }
 
 Queue::Queue(int index) {

@@ -129,6 +129,7 @@ Block Memory::take_from(Pool& pool, int64_t bytes) {
     if (Block block = pool.take(bytes, unused_bytes() + pool.used_bytes())) return block;
 
     arrays_.shrink_idle_to(0);
+    if (backend_.trim()) continue;
     measure_capacity();
     if (!is_limited() || !evict_some(size)) refuse(bytes, "the device has no more");
   }
@@ -144,7 +145,7 @@ std::shared_ptr<std::byte[]> Memory::take_uncounted(int64_t bytes) {
   };
   while (true) {
     if (std::byte* const memory = backend_.allocate(bytes)) return {memory, give_back};
-    if (arrays_.idle_bytes() == 0 && !(is_limited() && evict_some(bytes)))
+    if (arrays_.idle_bytes() == 0 && !backend_.trim() && !(is_limited() && evict_some(bytes)))
       refuse(bytes, "the device has no more");
     arrays_.shrink_idle_to(0);
   }
@@ -253,10 +254,8 @@ void Memory::move(Stream stream, Block& to, Block& from, const char* kind) {
 }
 
 void Memory::trim() {
-  if (!is_library_busy) {
-    standing_workspace(0);
-    backend_.trim();
-  }
+  if (!is_library_busy) standing_workspace(0);
+  backend_.trim();
   for (Storage& storage : storages_)
     if (storage.holds == 0) storage.drop_other_copy();
   arrays_.shrink_idle_to(0);
