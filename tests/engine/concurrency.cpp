@@ -57,6 +57,25 @@ TEST_CASE("one thread's long step does not hold up another's work", "[concurrent
                  [&] { CHECK(sum(few).item() == 28); }));
 }
 
+TEST_CASE("memory is trimmed while other threads transform", "[engine][threads]") {
+  std::atomic<int> wrong = 0;
+  const std::jthread trimmer([](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::microseconds(200)))
+      trim_memory();
+  });
+  {
+    std::vector<std::jthread> threads;
+    for (const int64_t n : {4096, 65537, 100000})
+      threads.emplace_back([&wrong, n] {
+        for (int round = 0; round < 10; ++round) {
+          const Array<double> spike = abs(fft(ones<double>({n}), axis(0), FftNorm::forward));
+          if (!(max(abs(spike - (arange<int64_t>(n) == 0))).item() < 1e-12)) ++wrong;
+        }
+      });
+  }
+  CHECK(wrong == 0);
+}
+
 TEST_CASE("threads that need one pending result wait for it, and compute it once",
           "[engine][threads]") {
   const Matrix<double> a = 4 * eye<double>(200);
