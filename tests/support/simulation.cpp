@@ -1,6 +1,7 @@
 #include "support/simulation.hpp"
 
 #include "runtime/context.hpp"
+#include "runtime/lock.hpp"
 #include "support/lazy_streams.hpp"
 
 #include <unistd.h>
@@ -122,9 +123,7 @@ public:
     cpu_->sort(call, keys, origins, prompt);
   }
   void fft(const ir::Fft& call, void* input, void* output, runtime::Workspace& workspace) override {
-    if (table_bytes > capacity - allocated) throw runtime::StarvedLibrary("no room for tables");
-    allocated += table_bytes;
-    kept_tables_ += table_bytes;
+    make_tables();
     PromptWorkspace prompt(*this, workspace);
     cpu_->fft(call, input, output, prompt);
   }
@@ -163,6 +162,13 @@ public:
   int64_t updated_kernels = 0;
 
 private:
+  void make_tables() {
+    const runtime::Lock lock; // Another thread may trim.
+    if (table_bytes > capacity - allocated) throw runtime::StarvedLibrary("no room for tables");
+    allocated += table_bytes;
+    kept_tables_ += table_bytes;
+  }
+
   runtime::DeviceProfile profile_{.cache_bytes = 256 * kibibyte, .has_graphs = true};
 
   struct LazyModule : runtime::Module {
