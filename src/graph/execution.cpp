@@ -75,7 +75,7 @@ void Execution::advance() try {
   for (Value& composite : capture_.composites)
     (composite->is<Loop>() ? finish_loop : lower_composite)(*std::exchange(composite, {}));
   if (capture_.awaited.get() != nullptr) await(*capture_.awaited);
-} catch (const runtime::StarvedLibrary&) { // A route starts a library, or kernels are loaded.
+} catch (const runtime::StarvedLibrary&) { // Lowering and loading kernels allocate too.
   if (!try_trimming()) throw;
 }
 
@@ -107,7 +107,7 @@ void Execution::try_run(jit::BoundPlan& bound) {
   }
 }
 
-/// A library that allocates for itself cannot reach the idle blocks of afx's pools.
+/// Releases afx's idle memory, which a library cannot reach. False if that has been tried already.
 bool Execution::try_trimming() {
   if (std::exchange(setbacks_.has_trimmed, true)) return false;
   context_.memory.trim();
@@ -115,7 +115,8 @@ bool Execution::try_trimming() {
   return true;
 }
 
-/// A solver's workspace, another thread or another process has taken the room.
+/// A plan that seemed to fit did not: a solver's workspace, another thread or another process took
+/// the room. Says whether another attempt may succeed.
 bool Execution::try_waiting_or_stepping(const runtime::Plan& plan) {
   if (runtime::LongRun::wait_for_another()) return true;
   if (plan.is_stepwise || !context_.memory.is_limited()) return false;

@@ -279,7 +279,7 @@ template <class T> AFX_INLINE T multiply_padded(T sample, T tap) {
   return sample * (bit_cast<Bits>(sample) == bit_cast<Bits>(-T{0}) ? T{0} : tap);
 }
 
-/// An integer, of which a GPU's optimiser then knows nothing.
+/// Returns the integer `x`, and hides from a GPU's optimiser how it was computed.
 template <class T> AFX_INLINE T opaque(T x) {
 #ifdef __CUDACC_RTC__
   if constexpr (sizeof(T) == 8) asm("" : "+l"(x));

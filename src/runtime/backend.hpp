@@ -175,8 +175,8 @@ public:
   virtual void free(std::byte* block) = 0;
   /// Empty if the device has no memory but the host's.
   virtual std::optional<int64_t> free_bytes() = 0;
-  /// Drops what its libraries keep from earlier calls, and says whether there was anything. A
-  /// thread may be in one of them meanwhile.
+  /// Drops what its libraries keep from earlier calls, and says whether there was anything.
+  /// It is safe while a library is running.
   virtual bool trim() { return false; }
   virtual Link& link() = 0;
 

@@ -24,7 +24,8 @@ int64_t room() {
 
 void at_each_extent(const std::string& what, int64_t bytes,
                     const std::function<bool(int64_t)>& is_right) {
-  static const int64_t room_at_first = room(); // No case may take any away from the next.
+  // Measured once, so that memory which one case leaks cannot make a later one skip.
+  static const int64_t room_at_first = room();
   for (const int64_t n : extents()) {
     if (n * bytes > room_at_first) continue;
     INFO(what << ", with n = " << n);

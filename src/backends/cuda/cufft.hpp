@@ -13,12 +13,14 @@ public:
 
   void run(const ir::Fft& call, void* input, void* output, runtime::Workspace& workspace);
   /// Frees their tables, which for a length with a large prime factor can be larger than the data.
+  /// False if there were none.
   bool drop_plans();
 
 private:
   class Plan;
 
-  /// Shared, since any allocation may drop the plans, even that of its own work area.
+  /// The caller shares the plan, since any allocation may call drop_plans(), even the one for
+  /// this plan's work area.
   std::shared_ptr<Plan> plan_for(const ir::Fft& call);
 
   const Queue& queue_;

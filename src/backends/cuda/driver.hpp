@@ -75,7 +75,7 @@ const Driver& driver();
 void check(CUresult status, const char* action);
 
 /// Throws StarvedLibrary if the library says that it lacks room, or if the GPU is all but full:
-/// most of a library's failures to allocate come back as internal errors.
+/// some failures to allocate come back as internal errors. Otherwise it throws a DeviceError.
 [[noreturn]] void fail_in_library(const char* name, std::string_view reason,
                                   bool lacks_room = false);
 
